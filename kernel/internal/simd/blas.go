@@ -1,0 +1,41 @@
+package simd
+
+import "math"
+
+// total adds eight partial sums in the one order that every path uses.
+func total(s *[8]float64) float64 {
+	return ((s[0] + s[4]) + (s[1] + s[5])) + ((s[2] + s[6]) + (s[3] + s[7]))
+}
+
+// dot returns x·y.
+func dot(x, y []float64) float64 {
+	var s [8]float64
+	for j, v := range x {
+		s[j&7] = math.FMA(v, y[j], s[j&7])
+	}
+	return total(&s)
+}
+
+// axpy sets y += c·x.
+func axpy(c float64, x, y []float64) {
+	for j, v := range x {
+		y[j] = math.FMA(c, v, y[j])
+	}
+}
+
+// rotate sets (x, y) = (c·x − s·y, s·x + c·y).
+func rotate(c, s float64, x, y []float64) {
+	for j, u := range x {
+		x[j], y[j] = math.FMA(-s, y[j], float64(c*u)), math.FMA(s, u, float64(c*y[j]))
+	}
+}
+
+// panel8 sets C += X·Y for X of rows × depth and Y of depth × 8; rows is a multiple of 4.
+// Each entry is one chain of FMAs, so no way of blocking a product moves a bit.
+func panel8(c, x, y []float64, cStride, xStride, yStride, rows, depth int) {
+	for i := range rows {
+		for k := range depth {
+			axpy(x[i*xStride+k], y[k*yStride:][:8], c[i*cStride:])
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package simd
+
+import (
+	"math"
+	"math/bits"
+)
+
+// Lanes is the number of repeats that advance together in the kernels that draw their own samples.
+const Lanes = 16
+
+// Generators is the state of one xoshiro256++ generator (Blackman and Vigna) for each lane.
+type Generators [4][Lanes]uint64
+
+// Xoshiro advances one generator and returns its output.
+func Xoshiro(s0, s1, s2, s3 uint64) (out, t0, t1, t2, t3 uint64) {
+	s2, s3, out = s2^s0, s3^s1, bits.RotateLeft64(s0+s3, 23)+s0
+	return out, s0 ^ s3, s1 ^ s2, s2 ^ s1<<17, bits.RotateLeft64(s3, 45)
+}
+
+// bitsGo fills out with random words, lane by lane, as the bits of its floats.
+func bitsGo(g *Generators, out []float64) {
+	for j := range out {
+		var w uint64
+		l := j % Lanes
+		w, g[0][l], g[1][l], g[2][l], g[3][l] = Xoshiro(g[0][l], g[1][l], g[2][l], g[3][l])
+		out[j] = math.Float64frombits(w)
+	}
+}
+
+const (
+	signBit  = 1 << 63
+	mantissa = 1<<52 - 1
+	oneBits  = 0x3ff << 52
+	rootHalf = 0x3fe6a09e667f3bcd
+)
+
+// polynomials holds Chebyshev interpolants in z = x², each within 7e-17 relative of its function.
+var polynomials = [...]float64{
+	// 2·atanh(x)/x for |x| ≤ 3 − 2√2
+	2, 0.6666666666666765, 0.3999999999930194, 0.2857142876073187,
+	0.22222197047088985, 0.18183632204378225, 0.15312514111924624, 0.14809857144887212,
+	// sin(πx/2)/x for |x| ≤ ½
+	1.5707963267948966, -0.6459640975062443, 0.07969262624604301, -0.004681754132340976,
+	0.0001604411507421909, -3.59864335298231e-06, 5.633933781537854e-08,
+	// cos(πx/2) for |x| ≤ ½
+	1, -1.2337005501361513, 0.25366950789986475, -0.02086348073494657,
+	0.000919259950041661, -2.520013526428479e-05, 4.6552961874867623e-07,
+}
+
+func poly(z float64, c []float64) float64 {
+	p := c[len(c)-1]
+	for k := len(c) - 2; k >= 0; k-- {
+		p = math.FMA(p, z, c[k])
+	}
+	return p
+}
+
+// unit turns a random word's low 52 bits into a uniform number in [1, 2).
+func unit(w float64) float64 { return math.Float64frombits(math.Float64bits(w)&mantissa | oneBits) }
+
+// signed flips the sign of x by a random word's top bit.
+func signed(x, w float64) float64 {
+	return math.Float64frombits(math.Float64bits(x) ^ math.Float64bits(w)&signBit)
+}
+
+// negLog returns −ln u for u = 2 − unit(w), from u = 2^e·f with f in [√½, √2).
+func negLog(w float64) float64 {
+	shifted := math.Float64bits(2-unit(w)) + (oneBits - rootHalf)
+	e := float64((float64(shifted>>52) - 1023) * -math.Ln2)
+	f := math.Float64frombits(shifted&mantissa + rootHalf)
+	s := (1 - f) / (1 + f)
+	return math.FMA(s, poly(float64(s*s), polynomials[:8]), e)
+}
+
+// The laws turn random words into draws in place. Each scale serves a pair of draws in every lane.
+
+// gaussian draws N(0, scale²) by Box–Muller without a branch: for θ uniform within ±π/4,
+// (cos θ − sin θ, cos θ + sin θ) has length √2 and covers a quadrant, and two signs do the rest.
+func gaussian(x, scales []float64) {
+	for i, scale := range scales {
+		first, second := x[2*Lanes*i:][:Lanes], x[2*Lanes*i+Lanes:][:Lanes]
+		for l, w := range second {
+			radius := signed(math.Sqrt(negLog(first[l]))*scale, first[l])
+			angle := unit(w) - 1.5
+			z := float64(angle * angle)
+			sin, cos := float64(poly(z, polynomials[8:15])*angle), poly(z, polynomials[15:])
+			first[l], second[l] = (cos-sin)*radius, signed((cos+sin)*radius, w)
+		}
+	}
+}
+
+// uniform draws from (−scale, scale).
+func uniform(x, scales []float64) {
+	for j, w := range x {
+		x[j] = signed((unit(w)-(1-0x1p-53))*scales[j/(2*Lanes)], w)
+	}
+}
+
+// laplace draws with variance 2·scale².
+func laplace(x, scales []float64) {
+	for j, w := range x {
+		x[j] = signed(negLog(w)*scales[j/(2*Lanes)], w)
+	}
+}
+
+// ternary draws ±scale with probability below/2^52, and otherwise 0.
+func ternary(x, scales []float64, below uint64) {
+	for j, w := range x {
+		x[j] = signed(0, w)
+		if math.Float64bits(w)&mantissa < below {
+			x[j] = signed(scales[j/(2*Lanes)], w)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"math"
+
+	b "github.com/mmcloughlin/avo/build"
+	op "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	signBit  = 1 << 63
+	mantissa = 1<<52 - 1
+	oneBits  = 0x3ff << 52
+	rootHalf = 0x3fe6a09e667f3bcd
+)
+
+// Where each polynomial starts in the twin's table of coefficients, and its length.
+var logPoly, sinPoly, cosPoly = [2]int{0, 8}, [2]int{8, 7}, [2]int{15, 7}
+
+func (a isa) draws() {
+	a.kernel("bits", "func(state *byte, out []float64)", func() {
+		g, n := arg("state"), 2*a.lanes
+		for lane := 0; lane < 16; lane += n {
+			var s [4]vs
+			for i := range s {
+				s[i] = a.load(a.span(at(g, 128*i+8*lane), n))
+			}
+			out := base("out")
+			count(size("out"), 16, func(j reg.Register) {
+				store(a.iadd(a.rol(a.iadd(s[0], s[3]), 23), s[0]), a.span(indexed(out, j, 8).Offset(8*lane), n))
+				t := a.shl(s[1], 17)
+				for _, pair := range [][2]vs{{s[2], s[0]}, {s[3], s[1]}, {s[1], s[2]}, {s[0], s[3]}, {s[2], t}} {
+					into(b.VXORPD, pair[0], pair[0], pair[1])
+				}
+				store(a.rol(s[3], 45), s[3])
+			})
+			for i := range s {
+				store(s[i], a.span(at(g, 128*i+8*lane), n))
+			}
+		}
+	})
+	// The radii and the angles take a pass each: short loops let the processor overlap their long chains.
+	a.kernel("gaussian", "func(x, scales []float64)", func() {
+		n := 2 * a.lanes
+		a.pairs(n, 16, func(m, scale op.Mem) {
+			first := a.span(m, n)
+			w := a.load(first)
+			radius := a.negLog(w)
+			for _, r := range radius {
+				b.VSQRTPD(r, r)
+			}
+			store(a.signed(a.mul(radius, a.splat(scale)), w), first)
+		})
+		a.pairs(n, 16, func(m, _ op.Mem) {
+			first, second := a.span(m, n), a.span(m.Offset(128), n)
+			w := a.load(second)
+			x := a.sub(a.unit(w), a.number(1.5))
+			z := a.mul(x, x)
+			sin, cos := a.mul(a.poly(z, sinPoly), x), a.poly(z, cosPoly)
+			radius := a.load(first)
+			store(a.mul(a.sub(cos, sin), radius), first)
+			store(a.signed(a.mul(a.add(cos, sin), radius), w), second)
+		})
+	})
+	law := func(name, signature string, value func(w, scale vs) vs) {
+		a.kernel(name, signature, func() {
+			a.pairs(2*a.lanes, 32, func(m, scale op.Mem) {
+				words := a.span(m, 2*a.lanes)
+				w := a.load(words)
+				store(a.signed(value(w, a.splat(scale)), w), words)
+			})
+		})
+	}
+	law("uniform", "func(x, scales []float64)", func(w, scale vs) vs {
+		return a.mul(a.sub(a.unit(w), a.number(1-0x1p-53)), scale)
+	})
+	law("laplace", "func(x, scales []float64)", func(w, scale vs) vs { return a.mul(a.negLog(w), scale) })
+	law("ternary", "func(x, scales []float64, below uint64)", func(w, scale vs) vs {
+		hit := a.shr(a.isub(a.and(w, a.bits(mantissa)), a.splat(slot("below"))), 63)
+		return a.and(a.isub(a.zeros(1), hit), scale)
+	})
+}
+
+// pairs visits the first width words of every pair of draws, n at a time.
+func (a isa) pairs(n, width int, body func(words, scale op.Mem)) {
+	x, scales := base("x"), base("scales")
+	count(size("scales"), 1, func(i reg.Register) {
+		for lane := 0; lane < width; lane += n {
+			body(at(x, 8*lane), indexed(scales, i, 8))
+		}
+		advance(x, 256)
+	})
+}
+
+func (a isa) rol(x vs, n uint8) vs {
+	if a.wide() {
+		return a.binary(b.VPROLQ, x, vs{op.U8(n)})
+	}
+	return a.or(a.shl(x, n), a.shr(x, 64-n))
+}
+
+func (a isa) unit(w vs) vs { return a.or(a.and(w, a.bits(mantissa)), a.bits(oneBits)) }
+
+func (a isa) signed(x, w vs) vs { return a.xor(x, a.and(w, a.bits(signBit))) }
+
+func (a isa) poly(z vs, where [2]int) vs {
+	coefficient := func(k int) vs {
+		return a.splat(op.NewDataAddr(op.Symbol{Name: "·polynomials"}, 8*(where[0]+k)))
+	}
+	top := coefficient(where[1] - 1)
+	p := scaleAdd(a.load(z), top, coefficient(where[1]-2))
+	for k := where[1] - 3; k >= 0; k-- {
+		scaleAdd(p, z, coefficient(k))
+	}
+	return p
+}
+
+func (a isa) negLog(w vs) vs {
+	shifted := a.iadd(a.sub(a.number(2), a.unit(w)), a.bits(oneBits-rootHalf))
+	e := a.mul(a.toFloat(a.shr(shifted, 52), 1023), a.number(-math.Ln2))
+	f, one := a.iadd(a.and(shifted, a.bits(mantissa)), a.bits(rootHalf)), a.number(1)
+	s := a.binary(b.VDIVPD, a.sub(one, f), a.add(one, f))
+	return fma(e, s, a.poly(a.mul(s, s), logPoly))
+}

@@ -1,0 +1,220 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mmcloughlin/avo/attr"
+	b "github.com/mmcloughlin/avo/build"
+	op "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// isa is an instruction set, and a small vector language on top of it.
+type isa struct {
+	name  string
+	lanes int
+	vec   func() reg.VecVirtual
+}
+
+// vs is a bundle of vectors that every operation treats alike, which interleaves their
+// dependency chains. A bundle of one stands for as many copies as needed.
+type vs []op.Op
+
+func (v vs) at(i int) op.Op { return v[i%len(v)] }
+
+func (a isa) wide() bool { return a.lanes == 8 }
+func (a isa) bytes() int { return 8 * a.lanes }
+
+// kernel emits one function.
+func (a isa) kernel(name, signature string, body func()) {
+	b.TEXT(name+a.name, attr.NOSPLIT, signature)
+	body()
+	b.VZEROUPPER()
+	b.RET()
+}
+
+func arg(name string) reg.Register  { return b.Load(b.Param(name), b.GP64()) }
+func base(name string) reg.Register { return b.Load(b.Param(name).Base(), b.GP64()) }
+func size(name string) reg.Register { return b.Load(b.Param(name).Len(), b.GP64()) }
+
+// slot is an argument where it lies, for kernels that are short of registers.
+func slot(name string) op.Mem {
+	p, err := b.Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return p.Addr
+}
+
+func at(p reg.Register, offset int) op.Mem { return op.Mem{Base: p, Disp: offset} }
+
+func indexed(p, i reg.Register, scale uint8) op.Mem {
+	return op.Mem{Base: p, Index: i, Scale: scale}
+}
+
+func word(from op.Op) reg.Register {
+	r := b.GP64()
+	b.MOVQ(from, r)
+	return r
+}
+
+func advance(p op.Op, bytes int) { b.ADDQ(op.I32(bytes), p) }
+
+var labels int
+
+func label() string {
+	labels++
+	return fmt.Sprint("l", labels)
+}
+
+// count repeats body for i = 0, step, ... below end, and at least once.
+func count(end op.Op, step int, body func(i reg.Register)) {
+	i, top := b.GP64(), label()
+	b.XORL(i.As32(), i.As32())
+	b.Label(top)
+	body(i)
+	advance(i, step)
+	b.CMPQ(i, end)
+	b.JLT(op.LabelRef(top))
+}
+
+// times repeats body n times, and at least once. It uses n up.
+func times(n op.Op, body func()) {
+	top := label()
+	b.Label(top)
+	body()
+	b.DECQ(n)
+	b.JG(op.LabelRef(top))
+}
+
+// each runs body on every struct of a slice argument, which may not be empty.
+func each(slice string, bytes int, body func(p reg.Register)) {
+	p, left := base(slice), b.AllocLocal(8)
+	b.MOVQ(size(slice), left)
+	times(left, func() {
+		body(p)
+		advance(p, bytes)
+	})
+}
+
+// ifZero branches on a word in memory.
+func ifZero(m op.Mem, zero, otherwise func()) {
+	other, end := label(), label()
+	b.CMPQ(m, op.U8(0))
+	b.JNE(op.LabelRef(other))
+	zero()
+	b.JMP(op.LabelRef(end))
+	b.Label(other)
+	otherwise()
+	b.Label(end)
+}
+
+// span is the memory of n consecutive values.
+func (a isa) span(m op.Mem, n int) vs {
+	v := make(vs, n/a.lanes)
+	for i := range v {
+		v[i] = m.Offset(i * a.bytes())
+	}
+	return v
+}
+
+func (a isa) apply(n int, emit func(i int, dst reg.VecVirtual)) vs {
+	out := make(vs, n)
+	for i := range out {
+		dst := a.vec()
+		emit(i, dst)
+		out[i] = dst
+	}
+	return out
+}
+
+func (a isa) load(m vs) vs {
+	return a.apply(len(m), func(i int, dst reg.VecVirtual) { b.VMOVUPD(m[i], dst) })
+}
+
+func store(v, m vs) {
+	for i := range m {
+		b.VMOVUPD(v.at(i), m[i])
+	}
+}
+
+func (a isa) splat(m op.Op) vs {
+	return a.apply(1, func(_ int, dst reg.VecVirtual) { b.VBROADCASTSD(m, dst) })
+}
+
+var constants = map[uint64]op.Mem{}
+
+func (a isa) bits(v uint64) vs {
+	if _, ok := constants[v]; !ok {
+		constants[v] = b.ConstData(fmt.Sprintf("c%x", v), op.U64(v))
+	}
+	return a.splat(constants[v])
+}
+
+func (a isa) number(v float64) vs { return a.bits(math.Float64bits(v)) }
+
+func (a isa) zeros(n int) vs {
+	return a.apply(n, func(_ int, dst reg.VecVirtual) { b.VXORPD(dst, dst, dst) })
+}
+
+// binary is x ∘ y; only y may be memory.
+func (a isa) binary(instruction func(...op.Op), x, y vs) vs {
+	return a.apply(max(len(x), len(y)), func(i int, dst reg.VecVirtual) { instruction(y.at(i), x.at(i), dst) })
+}
+
+func (a isa) add(x, y vs) vs  { return a.binary(b.VADDPD, x, y) }
+func (a isa) sub(x, y vs) vs  { return a.binary(b.VSUBPD, x, y) }
+func (a isa) mul(x, y vs) vs  { return a.binary(b.VMULPD, x, y) }
+func (a isa) max(x, y vs) vs  { return a.binary(b.VMAXPD, x, y) }
+func (a isa) and(x, y vs) vs  { return a.binary(b.VANDPD, x, y) }
+func (a isa) or(x, y vs) vs   { return a.binary(b.VORPD, x, y) }
+func (a isa) xor(x, y vs) vs  { return a.binary(b.VXORPD, x, y) }
+func (a isa) iadd(x, y vs) vs { return a.binary(b.VPADDQ, x, y) }
+func (a isa) isub(x, y vs) vs { return a.binary(b.VPSUBQ, x, y) }
+
+func (a isa) shl(x vs, n uint8) vs { return a.binary(b.VPSLLQ, x, vs{op.U8(n)}) }
+func (a isa) shr(x vs, n uint8) vs { return a.binary(b.VPSRLQ, x, vs{op.U8(n)}) }
+
+// into sets acc = instruction(acc, x, y) in place; only y may be memory.
+func into(instruction func(...op.Op), acc, x, y vs) vs {
+	for i := range acc {
+		instruction(y.at(i), x.at(i), acc[i])
+	}
+	return acc
+}
+
+// fma sets acc += x·y with one rounding.
+func fma(acc, x, y vs) vs { return into(b.VFMADD231PD, acc, x, y) }
+
+// scaleAdd sets acc = acc·x + y with one rounding.
+func scaleAdd(acc, x, y vs) vs { return into(b.VFMADD213PD, acc, x, y) }
+
+// fold adds the upper four of eight partial sums to the lower four.
+func (a isa) fold(s vs) reg.VecVirtual {
+	q := b.YMM()
+	if a.wide() {
+		b.VEXTRACTF64X4(op.U8(1), s[0], q)
+		b.VADDPD(q, s[0].(reg.VecVirtual).AsY(), q)
+	} else {
+		b.VADDPD(s[1], s[0], q)
+	}
+	return q
+}
+
+// total sums eight partial sums in the order of the twin's total.
+func (a isa) total(s vs) reg.VecVirtual {
+	q, x := a.fold(s), b.XMM()
+	b.VHADDPD(q, q, q)
+	b.VEXTRACTF128(op.U8(1), q, x)
+	b.VADDSD(x, q.AsX(), x)
+	return x
+}
+
+// two52 is the float whose low bits read as an integer.
+const two52 = 1 << 52
+
+// toFloat converts integers below 2^52 and subtracts bias.
+func (a isa) toFloat(x vs, bias float64) vs {
+	return a.sub(a.or(x, a.number(two52)), a.number(two52+bias))
+}

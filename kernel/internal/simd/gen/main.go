@@ -1,0 +1,27 @@
+// Command gen writes the AVX-512 and AVX2 kernels of package simd.
+//
+// Each kernel is written once against [isa] and emitted for both vector widths. What it computes
+// is defined by its Go twin, and the offsets here follow the structs declared beside the twins.
+package main
+
+import (
+	b "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	b.ConstraintExpr("!purego")
+	for _, a := range []isa{
+		{"AVX512", 8, func() reg.VecVirtual { return b.ZMM() }},
+		{"AVX2", 4, func() reg.VecVirtual { return b.YMM() }},
+	} {
+		a.blas()
+		a.draws()
+		a.gram()
+		a.primal()
+		a.rule()
+		a.chains()
+		a.merge()
+	}
+	b.Generate()
+}

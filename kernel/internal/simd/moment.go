@@ -1,0 +1,77 @@
+package simd
+
+import (
+	"math"
+	"unsafe"
+)
+
+// zeroExponent lies below the exponent of any number but 0.
+const zeroExponent = -(1 << 53)
+
+// Moment summarises samples whose size may lie far outside float64. Their mean is Mean·2^Exponent
+// and the sum of their squared deviations is M2·4^Exponent. Their number is kept by the caller.
+type Moment struct {
+	Mean, M2, Exponent float64
+	// Overflowed counts the samples that were not finite. They enter the rest as 0.
+	Overflowed float64
+}
+
+// Sample summarises the one sample x·2^exponent.
+func Sample(x, exponent float64) Moment {
+	switch {
+	case x == 0:
+		return Moment{Exponent: zeroExponent}
+	case x-x != 0:
+		return Moment{Exponent: zeroExponent, Overflowed: 1}
+	}
+	fraction, e := math.Frexp(x)
+	return Moment{Mean: fraction, Exponent: exponent + float64(e)}
+}
+
+// Weights returns what Join needs to know of two groups of nx and ny samples.
+func Weights(nx, ny float64) (share, spread float64) {
+	share = ny / (nx + ny)
+	return share, nx * share
+}
+
+// Join summarises the samples of x and y together, by the rule of Chan, Golub and LeVeque:
+//
+//	δ = mean_y − mean_x,   mean = mean_x + δ·share,   M2 = M2_x + M2_y + δ²·spread.
+func (x Moment) Join(y Moment, share, spread float64) Moment {
+	top := max(x.Exponent, y.Exponent)
+	sx, sy := power(x.Exponent-top), power(y.Exponent-top)
+	mean := float64(sx * x.Mean)
+	delta := float64(sy*y.Mean) - mean
+	m2 := float64(sx*x.M2*sx) + float64(sy*y.M2*sy)
+	return Moment{math.FMA(delta, share, mean), math.FMA(float64(delta*delta), spread, m2), top, x.Overflowed + y.Overflowed}
+}
+
+// power returns 2^e for a whole e ≤ 0, and 0 where that is subnormal.
+func power(e float64) float64 { return math.Float64frombits(uint64(max(e, -1023)+1023) << 52) }
+
+// Block is a Moment for every lane.
+type Block struct {
+	mean, m2, exponent, overflowed [Lanes]float64
+}
+
+// Blocks returns n blocks that start on a cache line.
+func Blocks(n int) []Block {
+	return unsafe.Slice((*Block)(unsafe.Pointer(&Floats(4 * Lanes * n)[0])), n)
+}
+
+// At returns one lane.
+func (b *Block) At(l int) Moment { return Moment{b.mean[l], b.m2[l], b.exponent[l], b.overflowed[l]} }
+
+// Set replaces one lane.
+func (b *Block) Set(l int, m Moment) {
+	b.mean[l], b.m2[l], b.exponent[l], b.overflowed[l] = m.Mean, m.M2, m.Exponent, m.Overflowed
+}
+
+// merge joins y into x, lane by lane.
+func merge(x, y []Block, share, spread float64) {
+	for n := range x {
+		for l := range Lanes {
+			x[n].Set(l, x[n].At(l).Join(y[n].At(l), share, spread))
+		}
+	}
+}

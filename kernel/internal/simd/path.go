@@ -1,0 +1,83 @@
+// Package simd holds every inner loop, three times over: in AVX-512, in AVX2 and in plain Go.
+//
+// The Go twin of a kernel defines it, down to the order of its roundings, and the assembly (written
+// by ./gen) gives the same bits. Callers go through [On]. Unless a kernel says otherwise, no slice or
+// count may be empty, and a vector's length is a multiple of 8, with zeros in the padding.
+package simd
+
+//go:generate go run -C gen . -out ../kernels_amd64.s
+
+import (
+	"fmt"
+	"strings"
+	"unsafe"
+)
+
+// Path is one implementation of all the kernels. Each is described at its twin.
+type Path struct {
+	Name string
+
+	Dot    func(x, y []float64) float64
+	Axpy   func(c float64, x, y []float64)
+	Rotate func(c, s float64, x, y []float64)
+	// Panel8 and Panel32 are matrix products for 8 and 32 columns. Panel32 may be nil.
+	Panel8, Panel32 func(c, x, y []float64, cStride, xStride, yStride, rows, depth int)
+
+	Bits                       func(g *Generators, out []float64)
+	Gaussian, Uniform, Laplace func(x, scales []float64)
+	Ternary                    func(x, scales []float64, below uint64)
+
+	// GramRows[k-1] serves bundles of k step sizes.
+	GramRows             []func(m *Model, bundles []Bundle, steps int)
+	GramLanes            func(m *Model, bundles []Bundle, steps int)
+	Primal               func(m *Model, quads []Quad, steps int)
+	RuleGram, RulePrimal func(m *Model, walkers []Walker, steps int, c []float64)
+
+	// ChainsPlain and ChainsSmall[d-1] equal ChainsFull for a batch of one without ridge or noise.
+	ChainsFull, ChainsPlain func(s *Samples, tiles []Tile, steps int)
+	ChainsSmall             []func(s *Samples, tiles []Tile, steps int)
+	Rescale                 func(tiles []Tile, d int)
+	Measure                 func(tiles []Tile, d int, out []Block)
+	Weigh                   func(tiles []Tile, form [][3]float64, out []float64)
+
+	Merge func(x, y []Block, share, spread float64)
+}
+
+var generic = Path{
+	Name: "generic",
+	Dot:  dot, Axpy: axpy, Rotate: rotate, Panel8: panel8,
+	Bits: bitsGo, Gaussian: gaussian, Uniform: uniform, Laplace: laplace, Ternary: ternary,
+	GramRows: []func(*Model, []Bundle, int){gramRows}, GramLanes: gramLanes, Primal: primal,
+	RuleGram: ruleGram, RulePrimal: rulePrimal,
+	ChainsFull: chains, ChainsPlain: chains, Rescale: rescale, Measure: measure, Weigh: weigh,
+	Merge: merge,
+}
+
+// Paths lists what this processor can run, fastest first.
+var Paths = append(assembly(), &generic)
+
+// On is the path in use.
+var On = Paths[0]
+
+// Use switches paths. No kernel may be running.
+func Use(name string) error {
+	var names []string
+	for _, p := range Paths {
+		if strings.EqualFold(p.Name, name) {
+			On = p
+			return nil
+		}
+		names = append(names, p.Name)
+	}
+	return fmt.Errorf("no kernel path %q on this processor; choose from %s", name, strings.Join(names, ", "))
+}
+
+// Pad rounds a length up to whole vectors.
+func Pad(n int) int { return (n + 7) &^ 7 }
+
+// Floats returns n zeros that start on a cache line. Unaligned rows run 1.45 times slower.
+func Floats(n int) []float64 {
+	raw := make([]float64, n+8)
+	skip := int(-uintptr(unsafe.Pointer(&raw[0])) % 64 / 8)
+	return raw[skip : skip+n : skip+n]
+}

@@ -1,0 +1,121 @@
+//go:build !purego
+
+package simd
+
+import "golang.org/x/sys/cpu"
+
+func assembly() (paths []*Path) {
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL {
+		paths = append(paths, &avx512)
+	}
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		paths = append(paths, &avx2)
+	}
+	return paths
+}
+
+var avx512 = Path{
+	Name:        "avx512",
+	Dot:         dotAVX512,
+	Axpy:        axpyAVX512,
+	Rotate:      rotateAVX512,
+	Panel8:      panel8AVX512,
+	Panel32:     panel32AVX512,
+	Bits:        bitsAVX512,
+	Gaussian:    gaussianAVX512,
+	Uniform:     uniformAVX512,
+	Laplace:     laplaceAVX512,
+	Ternary:     ternaryAVX512,
+	GramLanes:   gramLanesAVX512,
+	Primal:      primalAVX512,
+	RuleGram:    ruleGramAVX512,
+	RulePrimal:  rulePrimalAVX512,
+	ChainsFull:  chainsFullAVX512,
+	ChainsPlain: chainsPlainAVX512,
+	Rescale:     rescaleAVX512,
+	Measure:     measureAVX512,
+	Weigh:       weighAVX512,
+	Merge:       mergeAVX512,
+	GramRows:    []func(*Model, []Bundle, int){gramRows1AVX512, gramRows2AVX512, gramRows3AVX512, gramRows4AVX512},
+	ChainsSmall: []func(*Samples, []Tile, int){chainsSmall1AVX512, chainsSmall2AVX512, chainsSmall3AVX512, chainsSmall4AVX512},
+}
+
+func dotAVX512(x, y []float64) float64
+func axpyAVX512(c float64, x, y []float64)
+func rotateAVX512(c, s float64, x, y []float64)
+func panel8AVX512(c, x, y []float64, cStride, xStride, yStride, rows, depth int)
+func panel32AVX512(c, x, y []float64, cStride, xStride, yStride, rows, depth int)
+func bitsAVX512(state *Generators, out []float64)
+func gaussianAVX512(x, scales []float64)
+func uniformAVX512(x, scales []float64)
+func laplaceAVX512(x, scales []float64)
+func ternaryAVX512(x, scales []float64, below uint64)
+func gramRows1AVX512(m *Model, bundles []Bundle, steps int)
+func gramRows2AVX512(m *Model, bundles []Bundle, steps int)
+func gramRows3AVX512(m *Model, bundles []Bundle, steps int)
+func gramRows4AVX512(m *Model, bundles []Bundle, steps int)
+func gramLanesAVX512(m *Model, bundles []Bundle, steps int)
+func primalAVX512(m *Model, quads []Quad, steps int)
+func ruleGramAVX512(m *Model, walkers []Walker, steps int, c []float64)
+func rulePrimalAVX512(m *Model, walkers []Walker, steps int, c []float64)
+func chainsFullAVX512(s *Samples, tiles []Tile, steps int)
+func chainsPlainAVX512(s *Samples, tiles []Tile, steps int)
+func chainsSmall1AVX512(s *Samples, tiles []Tile, steps int)
+func chainsSmall2AVX512(s *Samples, tiles []Tile, steps int)
+func chainsSmall3AVX512(s *Samples, tiles []Tile, steps int)
+func chainsSmall4AVX512(s *Samples, tiles []Tile, steps int)
+func rescaleAVX512(tiles []Tile, d int)
+func measureAVX512(tiles []Tile, d int, out []Block)
+func weighAVX512(tiles []Tile, form [][3]float64, out []float64)
+func mergeAVX512(x, y []Block, share, spread float64)
+
+var avx2 = Path{
+	Name:        "avx2",
+	Dot:         dotAVX2,
+	Axpy:        axpyAVX2,
+	Rotate:      rotateAVX2,
+	Panel8:      panel8AVX2,
+	Bits:        bitsAVX2,
+	Gaussian:    gaussianAVX2,
+	Uniform:     uniformAVX2,
+	Laplace:     laplaceAVX2,
+	Ternary:     ternaryAVX2,
+	GramLanes:   gramLanesAVX2,
+	Primal:      primalAVX2,
+	RuleGram:    ruleGramAVX2,
+	RulePrimal:  rulePrimalAVX2,
+	ChainsFull:  chainsFullAVX2,
+	ChainsPlain: chainsPlainAVX2,
+	Rescale:     rescaleAVX2,
+	Measure:     measureAVX2,
+	Weigh:       weighAVX2,
+	Merge:       mergeAVX2,
+	GramRows:    []func(*Model, []Bundle, int){gramRows1AVX2, gramRows2AVX2},
+	ChainsSmall: []func(*Samples, []Tile, int){chainsSmall1AVX2, chainsSmall2AVX2, chainsSmall3AVX2, chainsSmall4AVX2},
+}
+
+func dotAVX2(x, y []float64) float64
+func axpyAVX2(c float64, x, y []float64)
+func rotateAVX2(c, s float64, x, y []float64)
+func panel8AVX2(c, x, y []float64, cStride, xStride, yStride, rows, depth int)
+func bitsAVX2(state *Generators, out []float64)
+func gaussianAVX2(x, scales []float64)
+func uniformAVX2(x, scales []float64)
+func laplaceAVX2(x, scales []float64)
+func ternaryAVX2(x, scales []float64, below uint64)
+func gramRows1AVX2(m *Model, bundles []Bundle, steps int)
+func gramRows2AVX2(m *Model, bundles []Bundle, steps int)
+func gramLanesAVX2(m *Model, bundles []Bundle, steps int)
+func primalAVX2(m *Model, quads []Quad, steps int)
+func ruleGramAVX2(m *Model, walkers []Walker, steps int, c []float64)
+func rulePrimalAVX2(m *Model, walkers []Walker, steps int, c []float64)
+func chainsFullAVX2(s *Samples, tiles []Tile, steps int)
+func chainsPlainAVX2(s *Samples, tiles []Tile, steps int)
+func chainsSmall1AVX2(s *Samples, tiles []Tile, steps int)
+func chainsSmall2AVX2(s *Samples, tiles []Tile, steps int)
+func chainsSmall3AVX2(s *Samples, tiles []Tile, steps int)
+func chainsSmall4AVX2(s *Samples, tiles []Tile, steps int)
+func rescaleAVX2(tiles []Tile, d int)
+func measureAVX2(tiles []Tile, d int, out []Block)
+func weighAVX2(tiles []Tile, form [][3]float64, out []float64)
+func mergeAVX2(x, y []Block, share, spread float64)

@@ -1,0 +1,260 @@
+package simd
+
+import (
+	"math"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// arena hands out seeded random vectors with guard values between them, so that comparing two
+// arenas also finds writes out of bounds.
+type arena struct {
+	*rand.Rand
+	memory []float64
+}
+
+func (a *arena) floats(n int) []float64 {
+	from := len(a.memory) + 1 + a.IntN(8)
+	for len(a.memory) < from+n+8 {
+		a.memory = append(a.memory, a.NormFloat64()/8)
+	}
+	return a.memory[from : from+n : from+n]
+}
+
+func (a *arena) keep(v ...float64) { a.memory = append(a.memory, v...) }
+
+func (a *arena) picks(n, below int) []uint32 {
+	out := make([]uint32, n)
+	for i := range out {
+		out[i] = uint32(a.IntN(below))
+	}
+	return out
+}
+
+func (a *arena) model() *Model {
+	width := 8 * (1 + a.IntN(5))
+	m := &Model{Rows: a.floats((width + 1) * (width + 8)), Y: a.floats(width), Stride: width + 8, Width: width}
+	clear(m.Rows[width*m.Stride:])
+	for i := range width {
+		m.Rows[i*m.Stride+width] = 0
+	}
+	return m
+}
+
+func (a *arena) coefficients(ridge bool, batch int) Coefficients {
+	if !ridge {
+		return NewCoefficients(a.Float64(), a.Float64(), a.Float64(), 0, batch)
+	}
+	return NewCoefficients(a.Float64(), a.Float64(), a.Float64(), a.Float64(), batch)
+}
+
+func (a *arena) tiles(d int, ridge bool) []Tile {
+	tiles := make([]Tile, 1+a.IntN(3))
+	for n := range tiles {
+		tiles[n] = Tile{Coefficients: a.coefficients(ridge, 1), State: a.floats(2 * Lanes * d), Offset: Lanes * n}
+		tiles[n].Exponent[n] = -7000
+		for j := range d {
+			v, m := tiles[n].at(j, 5)
+			*v, *m = 0, 0
+		}
+	}
+	return tiles
+}
+
+func (a *arena) keepBlocks(blocks []Block) {
+	for _, b := range blocks {
+		a.keep(slices.Concat(b.mean[:], b.m2[:], b.exponent[:], b.overflowed[:])...)
+	}
+}
+
+var exercises = map[string]func(*Path, *arena){
+	"blas": func(p *Path, a *arena) {
+		n := 8 * (1 + a.IntN(9))
+		x, y := a.floats(n), a.floats(n)
+		p.Axpy(0.3, x, y)
+		p.Rotate(0.6, 0.8, x, y)
+		a.keep(p.Dot(x, y))
+	},
+	"panel": func(p *Path, a *arena) {
+		rows, depth := 4*(1+a.IntN(3)), 1+a.IntN(9)
+		c, x, y := a.floats(rows*40), a.floats(rows*11), a.floats(depth*48)
+		if p.Panel32 != nil {
+			p.Panel32(c, x, y, 40, 11, 48, rows, depth)
+		}
+		for j := 0; j < 40; j += 8 {
+			if j == 32 || p.Panel32 == nil {
+				p.Panel8(c[j:], x, y[j:], 40, 11, 48, rows, depth)
+			}
+		}
+	},
+	"draws": func(p *Path, a *arena) {
+		var g Generators
+		for i := range 4 * Lanes {
+			g[i/Lanes][i%Lanes] = a.Uint64()
+		}
+		scales := a.floats(1 + a.IntN(5))
+		for _, law := range []func(x, scales []float64){
+			p.Gaussian, p.Uniform, p.Laplace, func(x, s []float64) { p.Ternary(x, s, 1<<51) },
+		} {
+			x := a.floats(2 * Lanes * len(scales))
+			p.Bits(&g, x)
+			x[0], x[1] = 0, math.Float64frombits(mantissa)
+			law(x, scales)
+		}
+	},
+	"gram rows": func(p *Path, a *arena) {
+		m, steps := a.model(), GramBlock*(1+a.IntN(4))
+		picks, r := a.picks(steps, m.Width+1), a.floats(12*m.Stride)
+		for k := range 12 {
+			r[k*m.Stride+m.Width] = 0
+		}
+		k := 1 + rand.IntN(len(p.GramRows)) // the bundling may not matter, so it is not seeded
+		bundles := make([]Bundle, 12/k)
+		for n := range bundles {
+			bundles[n] = Bundle{R: r[n*k*m.Stride:], A: make([]float64, 4*m.Stride), Picks: picks}
+			for j := range k {
+				bundles[n].Gain[j] = -0.1 * float64(n*k+j)
+			}
+		}
+		p.GramRows[k-1](m, bundles, steps)
+		for i := range 12 * m.Width {
+			a.keep(bundles[i%12/k].A[4*(i/12)+i%12%k])
+		}
+	},
+	"gram lanes": func(p *Path, a *arena) {
+		m, steps := a.model(), GramBlock*(1+a.IntN(4))
+		bundles := make([]Bundle, 1+a.IntN(3))
+		for n := range bundles {
+			bundles[n] = Bundle{a.floats(8 * m.Stride), a.floats(8 * m.Stride), a.picks(steps, m.Width+1), [8]float64(a.floats(8))}
+			clear(bundles[n].R[8*m.Width:])
+		}
+		p.GramLanes(m, bundles, steps)
+	},
+	"primal": func(p *Path, a *arena) {
+		m, steps := a.model(), 1+a.IntN(20)
+		quads := make([]Quad, 1+a.IntN(3))
+		for n := range quads {
+			quads[n] = Quad{W: a.floats(4 * m.Width), Gain: [4]float64(a.floats(4))}
+			for k := range 4 {
+				quads[n].Picks[k] = a.picks(steps+1, m.Width)
+			}
+		}
+		p.Primal(m, quads, steps)
+	},
+	"rule": func(p *Path, a *arena) {
+		for _, kernel := range []func(*Model, []Walker, int, []float64){p.RuleGram, p.RulePrimal} {
+			m, steps, batch := a.model(), 1+a.IntN(9), 1+a.IntN(3)
+			walkers := make([]Walker, 3)
+			for n := range walkers {
+				walkers[n] = Walker{a.coefficients(n == 1, batch), a.floats(2 * m.Width), a.floats(2 * m.Width), a.picks(steps*batch, m.Width)}
+			}
+			kernel(m, walkers, steps, make([]float64, batch))
+			a.keep(walkers[0].Now...)
+		}
+	},
+	"chains": func(p *Path, a *arena) {
+		d, steps, batch := 1+a.IntN(6), 1+a.IntN(5), 1+a.IntN(3)
+		stride := Lanes * (steps*batch + 2)
+		s := &Samples{a.floats(stride * (d + 1)), d, stride, a.IntN(2), a.floats(d), make([]float64, Lanes*batch)}
+		p.ChainsFull(s, a.tiles(d, true), steps)
+		s.Noisy, s.Dots = 0, s.Dots[:Lanes]
+		p.ChainsPlain(s, a.tiles(d, false), steps)
+		small := p.ChainsPlain
+		if d <= len(p.ChainsSmall) {
+			small = p.ChainsSmall[d-1]
+		}
+		small(s, a.tiles(d, false), steps)
+	},
+	"summaries": func(p *Path, a *arena) {
+		d := 1 + a.IntN(4)
+		tiles, form := a.tiles(d, false), make([][3]float64, d)
+		for j := range form {
+			form[j] = [3]float64(a.floats(3))
+		}
+		x, y := Blocks(len(tiles)), Blocks(len(tiles))
+		p.Weigh(tiles, form, a.floats(Lanes*len(tiles)))
+		p.Measure(tiles, d, x)
+		p.Rescale(tiles, d)
+		for range 3 {
+			for n := range tiles {
+				copy(tiles[n].State, a.floats(Lanes))
+				tiles[n].Exponent[a.IntN(Lanes)] += 600
+			}
+			p.Measure(tiles, d, y)
+			y[0].Set(2, Sample(math.NaN(), 0))
+			p.Merge(x, y, 0.25, 0.75)
+			a.keepBlocks(x)
+		}
+	},
+}
+
+func TestEveryPathGivesTheTwinsBits(t *testing.T) {
+	for name, exercise := range exercises {
+		for seed := range uint64(60) {
+			var want []float64
+			for _, p := range slices.Backward(Paths) {
+				a := &arena{rand.New(rand.NewPCG(seed, 1)), make([]float64, 0, 1<<15)}
+				exercise(p, a)
+				if want == nil {
+					want = a.memory
+				}
+				for i, v := range a.memory {
+					if v != want[i] {
+						t.Fatalf("%s on %s, seed %d: value %d is %v, the twin has %v", name, p.Name, seed, i, v, want[i])
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestAVX2CodeUsesNothingOfAVX512(t *testing.T) {
+	source, err := os.ReadFile("kernels_amd64.s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	foreign, seen := regexp.MustCompile(`\b([XY](1[6-9]|[23]\d)|Z\d+|K[0-7]|VPROLQ|VPTERNLOGQ|BCST)\b`), 0
+	for _, function := range strings.Split(string(source), "\nTEXT ") {
+		if name, _, _ := strings.Cut(function, "("); strings.HasSuffix(name, "AVX2") {
+			seen++
+			if found := foreign.FindString(function); found != "" {
+				t.Errorf("%s uses %s", name, found)
+			}
+		}
+	}
+	if seen == 0 {
+		t.Fatal("found no AVX2 function")
+	}
+}
+
+func TestNormalsHaveFullPrecision(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		x := make([]float64, 2*Lanes)
+		u, v := r.Uint64()>>(12+r.IntN(50)), r.Uint64()>>12
+		if r.IntN(2) == 0 {
+			u = mantissa - u
+		}
+		x[0], x[Lanes] = math.Float64frombits(u), math.Float64frombits(v)
+		On.Gaussian(x, []float64{1})
+		radius := math.Sqrt(-2 * math.Log1p(-float64(u)/(1<<52)))
+		sin, cos := math.Sincos(float64(v) / (1 << 52) * math.Pi / 2)
+		if math.Hypot(x[0]-radius*cos, x[Lanes]-radius*sin) > 1e-15*radius {
+			t.Fatalf("words %#x, %#x give (%v, %v), want (%v, %v)", u, v, x[0], x[Lanes], radius*cos, radius*sin)
+		}
+	}
+}
+
+func TestXoshiroKnownAnswers(t *testing.T) {
+	var got uint64
+	s0, s1, s2, s3 := uint64(1), uint64(2), uint64(3), uint64(4)
+	for _, want := range []uint64{41943041, 58720359, 3588806011781223, 3591011842654386} {
+		if got, s0, s1, s2, s3 = Xoshiro(s0, s1, s2, s3); got != want {
+			t.Fatalf("got %d, want %d", got, want)
+		}
+	}
+}
