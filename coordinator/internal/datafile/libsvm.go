@@ -1,0 +1,160 @@
+package datafile
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var libsvmRow = regexp.MustCompile(`^[^\s:;]+(\s+qid:\d+)?\s+\d+:[^\s:,;]*(\s|$)`)
+
+// lines yields the numbered lines that hold more than a comment.
+func (s *source) lines() iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		number := 0
+		for line := range strings.Lines(s.text) {
+			number++
+			line, _, _ = strings.Cut(line, "#")
+			if line = strings.TrimSpace(line); line != "" && !yield(number, line) {
+				return
+			}
+		}
+	}
+}
+
+// isLIBSVM reports whether most of the first lines with several fields are a label and index:value pairs.
+func (s *source) isLIBSVM() bool {
+	seen, votes := 0, 0
+	for _, line := range s.lines() {
+		label := line[:max(strings.IndexAny(line, " \t"), 0)]
+		if libsvmRow.MatchString(line) && !isText(label) {
+			votes++
+		} else if !isNumber(line) {
+			votes--
+		}
+		if seen++; seen == sampleRows {
+			break
+		}
+	}
+	return votes > 0
+}
+
+// eachPair calls visit for the index:value pairs after a line's label.
+func (s *source) eachPair(line int, pairs []string, visit func(index int, value string) error) error {
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, ":")
+		if key == "qid" {
+			continue
+		}
+		index, err := strconv.ParseUint(key, 10, 31)
+		if !ok || err != nil {
+			return s.errorf(line, "%s is not a LIBSVM pair; write index:value with an index up to the limit of %d", quote(pair), maxInputs)
+		}
+		if err := visit(int(index), value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// measureLIBSVM finds the rows, the columns, and the first index, which scikit-learn writes as 0.
+func (s *source) measureLIBSVM() (rows, columns, base int, err error) {
+	last := 0
+	base = 1
+	for line, text := range s.lines() {
+		rows++
+		err := s.eachPair(line, strings.Fields(text)[1:], func(index int, _ string) error {
+			base, last = min(base, index), max(last, index)
+			return nil
+		})
+		if err != nil {
+			return 0, 0, 0, err
+		}
+		if err := s.checkSize(line, rows, last-base+1); err != nil {
+			return 0, 0, 0, err
+		}
+	}
+	return rows, last - base + 1, base, nil
+}
+
+// keptFeatures returns the numbers, from 1, of the features that are not dropped.
+func (s *source) keptFeatures(columns int) ([]int, error) {
+	if s.Target != "" && !strings.EqualFold(s.Target, "label") {
+		return nil, s.errorf(0, "target is %s, but the target of a LIBSVM file is its label; remove target", quote(s.Target))
+	}
+	kept := make([]int, columns)
+	for k := range kept {
+		kept[k] = k + 1
+	}
+	for _, name := range s.Drop {
+		number, err := strconv.Atoi(name)
+		if err != nil || number < 1 || number > columns {
+			return nil, s.errorf(0, "there is no column %s to drop; a LIBSVM file has no names, so give a number from 1 to %d", quote(name), columns)
+		}
+		kept[number-1] = 0
+	}
+	if kept = slices.DeleteFunc(kept, func(number int) bool { return number == 0 }); len(kept) == 0 {
+		return nil, s.errorf(0, "no input column is left; drop fewer")
+	}
+	return kept, nil
+}
+
+func (s *source) readLIBSVM() (*matrix, error) {
+	rows, columns, base, err := s.measureLIBSVM()
+	if err != nil {
+		return nil, err
+	}
+	kept, err := s.keptFeatures(columns)
+	if err != nil {
+		return nil, err
+	}
+	m := &matrix{width: len(kept) + 1, column: func(k int) column {
+		if k == len(kept) {
+			return column{1, "label"}
+		}
+		return column{number: kept[k]}
+	}}
+	m.values = make([]float64, 0, rows*m.width)
+	seenOn := make([]int, columns)
+	for line, text := range s.lines() {
+		row, complete := m.values[len(m.values):len(m.values)+m.width], true
+		store := func(k int, value string) error {
+			var ok bool
+			switch row[k], ok = decimalPoint.parse(value); {
+			case ok && !strings.Contains(value, ","):
+			case !isMissing(value):
+				return s.errorf(line, "%s has %s; write a finite number with a decimal point", m.column(k), quote(value))
+			case !s.DropMissing:
+				return s.missingError(line, m.column(k), value)
+			default:
+				complete = false
+			}
+			return nil
+		}
+		fields := strings.Fields(text)
+		if err := store(len(kept), fields[0]); err != nil {
+			return nil, err
+		}
+		err := s.eachPair(line, fields[1:], func(index int, value string) error {
+			if seenOn[index-base] == line {
+				return s.errorf(line, "index %d is given twice; keep one", index)
+			}
+			seenOn[index-base] = line
+			if k, ok := slices.BinarySearch(kept, index-base+1); ok {
+				return store(k, value)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if complete {
+			m.values = m.values[:len(m.values)+m.width]
+		} else {
+			clear(row)
+		}
+	}
+	return m, nil
+}

@@ -1,0 +1,162 @@
+package grid
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// builder adds cells to a sweep, and keeps one copy of whatever they share.
+type builder struct {
+	sweep    *pb.Sweep
+	families map[kernel.ID]uint32
+	rules    map[[4]float64]*pb.Rule
+	labels   map[string]uint32
+	numbers  map[float64]uint32
+	// cells finds a cell by the hash of its family and labels, or under the next free key.
+	cells map[uint64]uint32
+	seed  maphash.Seed
+}
+
+func newBuilder(sweep *pb.Sweep, columns []*pb.Column) *builder {
+	sweep.Columns = columns
+	return &builder{
+		sweep: sweep, families: map[kernel.ID]uint32{}, rules: map[[4]float64]*pb.Rule{},
+		labels: map[string]uint32{}, numbers: map[float64]uint32{}, cells: map[uint64]uint32{},
+		seed: maphash.MakeSeed(),
+	}
+}
+
+func (b *builder) addCase(s *scope) error {
+	columns := make([]*variable, len(b.sweep.GetColumns()))
+	for k, c := range b.sweep.GetColumns() {
+		columns[k] = s.vars[c.GetName()]
+	}
+	labels := make([]uint32, len(columns))
+	wanted := s.condition()
+
+	// The family is read again only when one of its axes has moved.
+	var index uint32
+	family := &variable{derive: func() value {
+		r := reader{scope: s}
+		if f := r.family(b.sweep); r.err == nil {
+			index = b.addFamily(f)
+		}
+		return value{reads: r.reads, err: r.err}
+	}}
+	s.follow(family, func(v *variable) bool { return v.param.Name != "" && !isRule(v.name) && v.name != "ridge" })
+
+	return s.eachCell(func() error {
+		if ok, err := wanted(); !ok || err != nil {
+			return err
+		}
+		r := reader{scope: s}
+		r.take(family)
+		rule := r.rule()
+		for _, v := range s.shown {
+			if slices.Contains(columns, v) {
+				r.take(v)
+			}
+		}
+		if r.err != nil {
+			return r.err
+		}
+		for k, v := range columns {
+			var err error
+			if labels[k], err = b.label(v, r.reads); err != nil {
+				return err
+			}
+		}
+		b.addCell(index, rule, labels)
+		return nil
+	})
+}
+
+// follow makes v go stale whenever one of the variables that match does.
+func (s *scope) follow(v *variable, match func(*variable) bool) {
+	for _, axis := range s.axes {
+		if slices.ContainsFunc(axis.followers, match) {
+			axis.followers = append(axis.followers, v)
+		}
+	}
+}
+
+func (b *builder) addFamily(f *pb.Family) uint32 {
+	id := kernel.FamilyID(f, kernel.NumericsVersion)
+	index, known := b.families[id]
+	if !known {
+		index = uint32(len(b.sweep.GetFamilies()))
+		b.families[id], b.sweep.Families = index, append(b.sweep.Families, f)
+	}
+	return index
+}
+
+// addCell adds a cell unless it is there already. The labels determine the rule.
+func (b *builder) addCell(family uint32, rule [4]float64, labels []uint32) {
+	hash := uint64(family)
+	for _, label := range labels {
+		hash = maphash.Comparable(b.seed, hash^uint64(label)<<32)
+	}
+	for ; ; hash++ {
+		k, taken := b.cells[hash]
+		if !taken {
+			break
+		}
+		if c := b.sweep.GetCells()[k]; c.GetFamily() == family && slices.Equal(c.GetLabels(), labels) {
+			return
+		}
+	}
+	shared := b.rules[rule]
+	if shared == nil {
+		shared = &pb.Rule{Eta: rule[0], Alpha: rule[1], Beta: rule[2], Ridge: rule[3]}
+		b.rules[rule] = shared
+	}
+	b.cells[hash] = uint32(len(b.sweep.GetCells()))
+	b.sweep.Cells = append(b.sweep.Cells, &pb.Cell{Family: family, Rule: shared, Labels: slices.Clone(labels)})
+}
+
+// label returns the index of the text that a column shows for a cell that reads the given names.
+func (b *builder) label(v *variable, reads nameSet) (uint32, error) {
+	if v.bit&reads == 0 {
+		return b.text(""), nil
+	}
+	x := v.get()
+	if x.labelled {
+		return x.label, nil
+	}
+	if item := x.item; item != nil && (v.param.Words != nil || item.Each != nil || v.param.PerCoordinate && item.Formula != nil) {
+		x.label = b.text(asText(item.Text))
+	} else {
+		number, err := v.within(finite)
+		if err != nil {
+			return 0, err
+		}
+		var known bool
+		if x.label, known = b.numbers[number]; !known {
+			x.label = b.text(format(number))
+			b.numbers[number] = x.label
+		}
+	}
+	x.labelled = true
+	return x.label, nil
+}
+
+// asText keeps a spreadsheet from running a formula that starts with a sign.
+func asText(formula string) string {
+	if strings.HasPrefix(formula, "-") || strings.HasPrefix(formula, "+") {
+		return "(" + formula + ")"
+	}
+	return formula
+}
+
+func (b *builder) text(text string) uint32 {
+	index, known := b.labels[text]
+	if !known {
+		index = uint32(len(b.sweep.GetLabels()))
+		b.labels[text], b.sweep.Labels = index, append(b.sweep.Labels, text)
+	}
+	return index
+}

@@ -1,0 +1,195 @@
+package grid
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/sweepfile"
+)
+
+const (
+	maxCells       = 1e7
+	maxCheckpoints = 1e5
+	maxRows        = 1e8 // cells × datasets × checkpoints
+	maxCoordinates = 1e8 // in all vectors
+	maxTargets     = 1e5
+	// maxGrowth bounds what one update can multiply a mixing chain by, so that it can be rescaled
+	// before it overflows.
+	maxGrowth = 1e30
+)
+
+// domain is a closed interval and its description.
+type domain struct {
+	least, most float64
+	text        string
+}
+
+func (d domain) holds(x float64) bool { return d.least <= x && x <= d.most }
+
+func wholeNumbers(least, most float64) domain {
+	return domain{least, most, fmt.Sprintf("from %s to the limit of %s", format(least), format(most))}
+}
+
+var (
+	finite      = domain{-math.MaxFloat64, math.MaxFloat64, "a finite number"}
+	positive    = domain{math.SmallestNonzeroFloat64, math.MaxFloat64, "a finite number above 0"}
+	nonNegative = domain{0, math.MaxFloat64, "a finite number, 0 or more"}
+	kurtoses    = domain{1, math.MaxFloat64, "a finite number, at least 1"}
+	momenta     = domain{-maxGrowth, maxGrowth, "within the limit of 1e30 either way"}
+	updates     = wholeNumbers(0, 1e12)
+	dimensions  = wholeNumbers(1, 1e6)
+	samples     = wholeNumbers(1, 1e9)
+	batches     = wholeNumbers(1, 1e6)
+	swarms      = wholeNumbers(1, 1e7)
+)
+
+// within returns the variable's number if it is in the domain.
+func (v *variable) within(d domain) (float64, error) {
+	x := v.get()
+	if x.err == nil && !d.holds(x.number) {
+		return 0, v.place().Errorf("%s is %s%s; it must be %s", v.name, format(x.number), v.context(), d.text)
+	}
+	return x.number + 0, x.err // -0 becomes 0
+}
+
+// place is where the present value was typed.
+func (v *variable) place() sweepfile.Place {
+	if v.value.item != nil && v.value.item.Place != v.scope.file.Grid.Place {
+		return v.value.item.Place
+	}
+	return v.at
+}
+
+// context gives the formula and inputs behind the present value, as " (2*n with n = 0)", or "".
+func (v *variable) context() string {
+	var parts, inputs []string
+	uses := []string(nil)
+	if item := v.value.item; item != nil {
+		if uses = item.Uses; item.Formula != nil {
+			parts = append(parts, item.Text)
+		}
+	} else if v.entry != nil {
+		uses = v.entry.Uses
+	}
+	for _, name := range uses {
+		if in := v.scope.vars[name]; in != nil && !in.param.PerCoordinate {
+			inputs = append(inputs, name+" = "+format(in.value.number))
+		}
+	}
+	if inputs != nil {
+		parts = append(parts, "with "+strings.Join(inputs, ", "))
+	}
+	if parts == nil {
+		return ""
+	}
+	return " (" + strings.Join(parts, " ") + ")"
+}
+
+// total is a sum that gives up soon after it passes its limit.
+type total struct {
+	sum     float64
+	partial bool
+}
+
+func (t total) String() string {
+	if t.partial {
+		return "at least " + format(t.sum)
+	}
+	return format(t.sum)
+}
+
+// add sums weight over all choices on the axes in over. It steps only through the axes in varying,
+// on which the weight depends, and those that decide a length. The others just multiply.
+func (t *total) add(s *scope, over, varying nameSet, limit float64, weight func() float64) (ok bool) {
+	for _, axis := range s.axes {
+		if axis.bit&over != 0 {
+			varying |= axis.lengthAxes()
+		}
+	}
+	var descend func(axes []*variable, times float64)
+	descend = func(axes []*variable, times float64) {
+		if len(axes) == 0 {
+			t.sum += times * weight()
+			return
+		}
+		switch axis := axes[0]; {
+		case axis.bit&over == 0:
+			descend(axes[1:], times)
+		case axis.bit&varying == 0:
+			descend(axes[1:], times*axis.length())
+		default:
+			length := axis.length()
+			if least := t.sum + times*length; least > limit {
+				t.sum, t.partial = least, true
+			}
+			for k := 0; float64(k) < length && !t.partial; k++ {
+				axis.choose(k)
+				descend(axes[1:], times)
+				t.partial = t.partial || t.sum > limit
+			}
+		}
+	}
+	descend(s.axes, 1)
+	return t.sum <= limit
+}
+
+// tally measures a sweep before where and before repeated values are dropped, which is quick.
+type tally struct {
+	cells, rows, coordinates total
+	// vectors holds the definitions counted so far: cases that leave one alone share its values.
+	vectors map[string]bool
+}
+
+func (t *tally) add(s *scope) error {
+	const all = ^nameSet(0)
+	if !t.cells.add(s, all, 0, maxCells, func() float64 { return 1 }) {
+		return s.at.Errorf("the sweep has %s cells and the limit is %d; use fewer values, or split it into several files", t.cells, int(maxCells))
+	}
+	for _, name := range []string{"spectrum", "wstar", "start"} {
+		if v := s.vars[name]; v != nil && v.entry != nil && !t.addVector(v) {
+			return v.at.Errorf("spectrum, wstar and start have %s values in all and the limit is %d; use a lower d, or fewer values of d and of the axes in %s",
+				t.coordinates, int(maxCoordinates), name)
+		}
+	}
+	if s.tuning {
+		return nil
+	}
+	checkpoints := s.vars["t"]
+	ok := t.rows.add(s, all, checkpoints.lengthAxes(), maxRows, func() float64 {
+		count := checkpoints.length()
+		if count > maxCheckpoints {
+			count = 1 // refused under its own limit, if a cell takes it
+		} else if checkpoints.axes == 0 {
+			count = float64(max(len(checkpoints.get().checkpoints), 1))
+		}
+		return count * float64(s.file.Datasets)
+	})
+	if !ok {
+		return checkpoints.at.Errorf("cells × datasets × checkpoints is %s and the limit is %d; lower one of the three", t.rows, int(maxRows))
+	}
+	return nil
+}
+
+func (t *tally) addVector(v *variable) (ok bool) {
+	s, d := v.scope, v.scope.vars["d"]
+	definition := v.name
+	for _, in := range s.order {
+		if in.bit&(v.behind|v.axes) != 0 {
+			definition += fmt.Sprintf(" %p", in.entry)
+		}
+	}
+	if t.vectors[definition] {
+		return true
+	}
+	if t.vectors == nil {
+		t.vectors = map[string]bool{}
+	}
+	t.vectors[definition] = true
+	return t.coordinates.add(s, v.axes, d.axes, maxCoordinates, func() float64 {
+		if size := d.get(); size.err == nil && dimensions.holds(size.number) {
+			return size.number
+		}
+		return 1
+	})
+}

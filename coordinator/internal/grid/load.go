@@ -1,0 +1,175 @@
+package grid
+
+import (
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/datafile"
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/sweepfile"
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Source is a sweep file and all that is needed to resolve it.
+type Source struct {
+	// Name is the file's name in messages. Its base name is the default title.
+	Name string
+	// Dir is the folder that data files are relative to.
+	Dir  string
+	Text io.Reader
+	// Overrides are the KEY=VALUE arguments of --set.
+	Overrides []string
+	// Tuning asks for the problems alone: eta, alpha, beta, t and the axes that feed only them are dropped.
+	Tuning bool
+	// Spectrum gives the largest and least eigenvalue of a data table's covariance.
+	// It is called at most once, and only if a formula uses lmax or lmin.
+	Spectrum func(*pb.Data) (lmax, lmin float64)
+}
+
+// loader holds what the cases of one file share.
+type loader struct {
+	file     *sweepfile.File
+	tuning   bool
+	table    *table // nil without data
+	defaults map[string]*sweepfile.Entry
+	memo     memo
+}
+
+// table is real data and the numbers that formulas can ask of it.
+type table struct {
+	ref      *pb.DataRef
+	d        uint32
+	trace    float64
+	extremes func() (lmax, lmin float64)
+}
+
+// Load reads and expands a sweep. The data is nil unless the file names some.
+// Every error is the user's, and starts with the place of the mistake.
+func Load(src Source) (*pb.Sweep, *pb.Data, error) {
+	file, err := sweepfile.Read(src.Name, src.Text, src.Overrides)
+	if err != nil {
+		return nil, nil, err
+	}
+	l := &loader{file: file, tuning: src.Tuning, defaults: map[string]*sweepfile.Entry{}, memo: newMemo()}
+	for _, p := range sweepfile.Parameters {
+		l.defaults[p.Name] = p.DefaultEntry(file.Grid.Place)
+	}
+	sweep := &pb.Sweep{
+		Experiment: file.Experiment, Numerics: kernel.NumericsVersion, Title: file.Title, Seed: file.Seed,
+		Repeats: file.Repeats, Datasets: file.Datasets, Precision: file.Precision, Exact: file.Exact,
+		Source: file.Text,
+	}
+	for _, argument := range src.Overrides {
+		sweep.Overrides = append(sweep.Overrides, strings.ToValidUTF8(argument, "\uFFFD"))
+	}
+	if sweep.Targets, err = l.targets(); err != nil {
+		return nil, nil, err
+	}
+	data, err := l.readData(src)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := l.expand(sweep); err != nil {
+		return nil, nil, err
+	}
+	return sweep, data, nil
+}
+
+func (l *loader) readData(src Source) (*pb.Data, error) {
+	spec := l.file.Data
+	if spec == nil {
+		return nil, nil
+	}
+	path := filepath.FromSlash(spec.File)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(src.Dir, path)
+	}
+	data, err := datafile.Load(path, spec.Options)
+	if err != nil {
+		return nil, spec.Errorf("%w", err)
+	}
+	width := int(data.GetD()) + 1
+	rows := len(data.GetValues()) / width
+	l.table = &table{
+		ref:      &pb.DataRef{Digest: kernel.DataDigest(data), Rows: uint32(rows)},
+		d:        data.GetD(),
+		extremes: sync.OnceValues(func() (float64, float64) { return src.Spectrum(data) }),
+	}
+	for row := range slices.Chunk(data.GetValues(), width) {
+		norm := 0.0
+		for _, x := range row[:width-1] {
+			norm += float64(x * x) // the conversion forbids fusing, so all machines agree
+		}
+		l.table.trace += norm
+	}
+	if l.table.trace /= float64(rows); !positive.holds(l.table.trace) {
+		return nil, spec.Errorf("the inputs of %s have a mean square norm of %s; it must be %s, so rescale them",
+			spec.File, format(l.table.trace), positive.text)
+	}
+	return data, nil
+}
+
+func (l *loader) targets() ([]float64, error) {
+	e := l.file.Targets
+	if e == nil {
+		return nil, nil
+	}
+	all, err := (&variable{name: e.Name, at: e.Place, entry: e}).all(maxTargets)
+	if err != nil {
+		return nil, err
+	}
+	var targets []float64
+	seen := map[float64]bool{}
+	for _, target := range all {
+		if !positive.holds(target) {
+			return nil, e.Errorf("a target is %s; it must be %s", format(target), positive.text)
+		}
+		if !seen[target] {
+			targets, seen[target] = append(targets, target), true
+		}
+	}
+	return targets, nil
+}
+
+// eachScope visits the cases in order. Scopes are made anew each time, since there may be many.
+func (l *loader) eachScope(visit func(*scope) error) error {
+	cases := l.file.Cases
+	if cases == nil {
+		cases = []sweepfile.Block{{Place: l.file.Grid.Place}}
+	}
+	for _, block := range cases {
+		s, err := l.newScope(block)
+		if err != nil {
+			return err
+		}
+		if err := visit(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) expand(sweep *pb.Sweep) error {
+	var (
+		size  tally
+		roles roles
+	)
+	err := l.eachScope(func(s *scope) error {
+		roles.add(s)
+		return size.add(s)
+	})
+	if err != nil {
+		return err
+	}
+	b := newBuilder(sweep, roles.columns(l.file, l.tuning))
+	if err := l.eachScope(b.addCase); err != nil {
+		return err
+	}
+	if len(sweep.GetCells()) == 0 {
+		return l.file.Where.Errorf("no cell is left, because %q holds for none; loosen where or widen the grid", l.file.Where.Text)
+	}
+	return nil
+}

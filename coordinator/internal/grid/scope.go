@@ -1,0 +1,304 @@
+package grid
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/formula"
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/sweepfile"
+)
+
+// nameSet has one bit for each name in the file, in the file's order.
+type nameSet uint64
+
+// A nameSet must have room for every name.
+var _ nameSet = 1 << (sweepfile.MaxNames - 1)
+
+// variable is a parameter, a user's axis, or a number derived from them such as trace.
+type variable struct {
+	name  string
+	at    sweepfile.Place
+	param sweepfile.Parameter // zero unless it is one
+	bit   nameSet             // zero unless the file names it
+	scope *scope
+
+	// The value comes from entry or from derive. With neither, the variable is not set.
+	entry  *sweepfile.Entry
+	derive func() value
+
+	inputs []*variable // all that its value may read
+	behind nameSet     // itself and its inputs, all the way down
+	axes   nameSet     // the axes that can change its value
+	linked bool
+
+	choice    int         // on an axis, the index of the present value
+	followers []*variable // on an axis, the variables that go stale when it moves
+	fresh     bool
+	value     value
+	compiled  map[*sweepfile.Item]formula.Func
+	i         int // the coordinate being computed, from 0
+}
+
+func (v *variable) set() bool { return v.entry != nil || v.derive != nil }
+
+// isAxis reports whether cells choose among its values. All checkpoints belong to one cell.
+func (v *variable) isAxis() bool {
+	return v.entry != nil && v.name != "t" && (v.entry.Range != nil || len(v.entry.Items) > 1)
+}
+
+func (v *variable) isOwn() bool { return v.param.Name == "" && v.bit != 0 }
+
+func isRule(name string) bool { return name == "eta" || name == "alpha" || name == "beta" }
+
+// isTuned reports whether it is one of the parameters that a group ranges over.
+func (v *variable) isTuned() bool { return isRule(v.name) || v.name == "t" }
+
+// scope is the grid as one case overrides it.
+type scope struct {
+	*loader
+	at    sweepfile.Place
+	vars  map[string]*variable
+	order []*variable // the file's names first, in its order
+	where *variable   // nil without a condition
+	// shown are the user's axes that feed the condition and no parameter.
+	shown []*variable
+	axes  []*variable // in the order of walking
+}
+
+func (l *loader) newScope(block sweepfile.Block) (*scope, error) {
+	s := &scope{loader: l, at: block.Place, vars: make(map[string]*variable, 32)}
+	for k, name := range l.file.Names {
+		s.declare(name).bit = 1 << k
+	}
+	for _, p := range sweepfile.Parameters {
+		if p.In(l.file.Experiment) && (l.table == nil || !p.Synthetic) {
+			s.declare(p.Name).entry = l.defaults[p.Name]
+		}
+	}
+	for _, e := range slices.Concat(l.file.Grid.Entries, block.Entries) {
+		s.vars[e.Name].entry, s.vars[e.Name].at = e, e.Place
+	}
+	s.deriveRest()
+	if w := l.file.Where; w != nil {
+		s.where = &variable{name: "where", at: w.Place, scope: s}
+		s.where.entry = &sweepfile.Entry{Place: w.Place, Items: []*sweepfile.Item{w}, Uses: w.Uses}
+		s.order = append(s.order, s.where)
+	}
+	if err := s.checkRequired(); err != nil {
+		return nil, err
+	}
+	if err := s.linkAll(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *scope) declare(name string) *variable {
+	if s.vars[name] == nil {
+		p, _ := sweepfile.Lookup(name)
+		s.vars[name] = &variable{name: name, at: s.at, param: p, scope: s}
+		s.order = append(s.order, s.vars[name])
+	}
+	return s.vars[name]
+}
+
+// deriveRest defines the variables that follow from the data or from other variables.
+func (s *scope) deriveRest() {
+	d, trace, lmax, lmin := s.declare("d"), s.declare("trace"), s.declare("lmax"), s.declare("lmin")
+	if t := s.table; t != nil {
+		d.derive = func() value { return value{number: float64(t.d)} }
+		trace.derive = func() value { return value{number: t.trace} }
+		lmax.derive = func() value { x, _ := t.extremes(); return value{number: x} }
+		lmin.derive = func() value { _, x := t.extremes(); return value{number: x} }
+		if n := s.vars["n"]; n != nil && !n.set() {
+			n.derive = func() value { return value{number: float64(t.ref.GetRows())} }
+		}
+		return
+	}
+	spectrum := s.vars["spectrum"]
+	summary := func(v *variable, pick func(*vector) float64) {
+		v.inputs = []*variable{spectrum}
+		v.derive = func() value {
+			of := spectrum.get()
+			if of.err != nil {
+				return value{err: of.err}
+			}
+			return value{number: pick(of.vector), reads: of.reads}
+		}
+	}
+	summary(trace, func(x *vector) float64 { return x.sum })
+	summary(lmax, func(x *vector) float64 { return x.max })
+	summary(lmin, func(x *vector) float64 { return x.min })
+	if !d.set() {
+		s.deriveDimension(d)
+	}
+}
+
+// deriveDimension takes d from the length of an each list. It depends on which list is chosen and
+// not on the values, so they may use d in turn.
+func (s *scope) deriveDimension(d *variable) {
+	var sources []*variable
+	for _, v := range s.order {
+		if v.entry != nil && v.entry.HasEach {
+			sources = append(sources, v)
+			if v.isAxis() {
+				d.axes |= v.bit
+			}
+		}
+	}
+	if sources == nil {
+		return
+	}
+	d.derive = func() value {
+		for _, v := range sources {
+			if each := v.entry.Items[v.choice].Each; each != nil {
+				return value{number: float64(len(each))}
+			}
+		}
+		return value{err: d.unset()}
+	}
+}
+
+func (v *variable) unset() error {
+	example := map[string]string{
+		"eta": "the step size, as in eta: 0.1",
+		"t":   "the checkpoints, as in t: [10, 100, 1000]",
+		"d":   "the dimension, as in d: 100",
+		"n":   "the number of training samples, as in n: 100",
+	}[v.name]
+	if example == "" {
+		example = "it a value in the grid or in this case"
+	}
+	return v.at.Errorf("%s is missing; give %s", v.name, example)
+}
+
+func (s *scope) checkRequired() error {
+	for _, name := range []string{"eta", "t", "d"} {
+		if v := s.vars[name]; !v.set() && (!s.tuning || !v.isTuned()) {
+			return v.unset()
+		}
+	}
+	return nil
+}
+
+// linkAll links the variables and orders the axes that matter to this case.
+func (s *scope) linkAll() error {
+	var fed, moving nameSet
+	for _, v := range s.order {
+		if err := s.link(v, nil); err != nil {
+			return err
+		}
+		if v.param.Name != "" {
+			fed |= v.behind
+		}
+		if v == s.where || v.param.Name != "" && (!s.tuning || !v.isTuned()) {
+			moving |= v.axes
+		}
+	}
+	for _, v := range s.order {
+		if v.param.Problem {
+			if rule := v.ruleBehind(); rule != nil {
+				return v.at.Errorf("%s depends on %s, a parameter of the update rule, so the rule would change with the problem; "+
+					"give the axis another name, such as r", v.name, rule.name)
+			}
+		}
+		if v.isOwn() && s.where != nil && v.bit&s.where.behind&^fed != 0 {
+			s.shown = append(s.shown, v)
+		}
+	}
+	s.addAxes(moving)
+	return nil
+}
+
+// ruleBehind returns eta, alpha or beta if v depends on one, even at its default.
+func (v *variable) ruleBehind() *variable {
+	seen := map[*variable]bool{}
+	for queue := slices.Clone(v.inputs); len(queue) > 0; queue = queue[1:] {
+		if in := queue[0]; isRule(in.name) {
+			return in
+		} else if !seen[in] {
+			seen[in], queue = true, append(queue, in.inputs...)
+		}
+	}
+	return nil
+}
+
+func (s *scope) link(v *variable, path []*variable) error {
+	if v.linked {
+		return nil
+	}
+	if k := slices.Index(path, v); k >= 0 {
+		return cycleError(append(path[k:], v))
+	}
+	if v.entry != nil {
+		for _, name := range v.entry.Uses {
+			in, err := s.resolve(v, name)
+			if err != nil {
+				return err
+			}
+			if in != nil {
+				v.inputs = append(v.inputs, in)
+			}
+		}
+		if v.param.PerCoordinate {
+			v.inputs = append(v.inputs, s.vars["d"])
+		}
+	}
+	if v.behind = v.bit; v.isAxis() {
+		v.axes |= v.bit
+	}
+	for _, in := range v.inputs {
+		if err := s.link(in, append(path, v)); err != nil {
+			return err
+		}
+		v.behind, v.axes = v.behind|in.behind, v.axes|in.axes
+	}
+	v.linked = true
+	return nil
+}
+
+func cycleError(cycle []*variable) error {
+	names := make([]string, len(cycle))
+	for k, v := range cycle {
+		names[k] = v.name
+	}
+	typed := slices.IndexFunc(cycle, func(v *variable) bool { return v.bit != 0 })
+	return cycle[max(typed, 0)].at.Errorf("the formulas form a cycle, %s; give one of them a number", strings.Join(names, " -> "))
+}
+
+// wordValue returns the enum value of a law or a way of sampling, or 0.
+func wordValue(word string) int {
+	for _, p := range sweepfile.Parameters {
+		if k := p.Word(word); k > 0 {
+			return k
+		}
+	}
+	return 0
+}
+
+// resolve finds the variable that a formula of v means by name. It is nil for i and for a word.
+func (s *scope) resolve(v *variable, name string) (*variable, error) {
+	in := s.vars[name]
+	vectorial := v.param.PerCoordinate && v.entry.Range == nil
+	switch _, known := sweepfile.Lookup(name); {
+	case name == "t":
+		return nil, v.at.Errorf("%s uses t, which is a list of checkpoints and not an axis; define an axis such as steps, and write t: steps", v.name)
+	case name == "i" && !vectorial:
+		return nil, v.at.Errorf("%s uses i, the number of a coordinate; only a formula for spectrum, wstar or start can", v.name)
+	case name == "i", in == nil && v == s.where && wordValue(name) > 0:
+		return nil, nil
+	case in == nil && known:
+		return nil, v.at.Errorf("%s uses %s, which this sweep does not have because of its experiment or its data; define an axis of your own", v.name, name)
+	case in == nil:
+		var names []string
+		for _, other := range s.order {
+			names = append(names, other.name)
+		}
+		return nil, v.at.Errorf("%s uses %q, which is not defined; %s", v.name, name, sweepfile.Suggest(name, names, "add it to the grid"))
+	case in.param.Words != nil && v != s.where:
+		return nil, v.at.Errorf("%s uses %s, which is a word and not a number; use cases to pair values with words", v.name, name)
+	case in.param.PerCoordinate && in.param.Words == nil && !vectorial:
+		return nil, v.at.Errorf("%s uses %s, which has a value for each coordinate; use trace, lmax, lmin or an axis of your own", v.name, name)
+	}
+	return in, nil
+}

@@ -1,0 +1,305 @@
+package grid
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/formula"
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/sweepfile"
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// value is what a variable is in the present cell. Its domain is checked only when a cell takes it.
+type value struct {
+	number      float64
+	item        *sweepfile.Item // nil for a range or a derived value
+	vector      *vector
+	laws        []pb.Law
+	checkpoints []uint64
+	reads       nameSet // the names that it was computed from, and its own
+	err         error
+
+	label    uint32
+	labelled bool
+}
+
+// vector is the values of a per-coordinate parameter, with their summaries.
+type vector struct {
+	message       *pb.Vector
+	sum, min, max float64
+	listed        bool // in the sweep
+}
+
+// memoKey is a formula and the bits of everything that it reads.
+type memoKey struct {
+	entry  *sweepfile.Entry
+	item   *sweepfile.Item
+	inputs string
+}
+
+// memo keeps the values that are costly to compute or to hold twice.
+type memo struct {
+	vectors     map[memoKey]*vector
+	byDigest    map[string]*vector
+	checkpoints map[memoKey][]uint64
+}
+
+func newMemo() memo {
+	return memo{map[memoKey]*vector{}, map[string]*vector{}, map[memoKey][]uint64{}}
+}
+
+// format writes the shortest text that reads back exactly, and whole numbers without an exponent.
+func format(x float64) string {
+	if x == math.Trunc(x) && math.Abs(x) < 1e15 {
+		return strconv.FormatInt(int64(x), 10)
+	}
+	return strconv.FormatFloat(x, 'g', -1, 64)
+}
+
+func (v *variable) get() *value {
+	if !v.fresh {
+		v.value = value{}
+		if err := v.compute(&v.value); err != nil {
+			v.value.err = err
+		}
+		v.value.reads |= v.bit
+		v.fresh = true
+	}
+	return &v.value
+}
+
+func (v *variable) compute(out *value) (err error) {
+	switch {
+	case v.derive != nil:
+		*out = v.derive()
+		return nil
+	case v.entry == nil:
+		return v.unset()
+	}
+	uses := v.entry.Uses
+	if v.entry.Range == nil && v.name != "t" {
+		out.item = v.entry.Items[v.choice]
+		uses = out.item.Uses
+	}
+	if out.reads, err = v.prepare(uses); err != nil {
+		return err
+	}
+	switch {
+	case v.name == "t":
+		out.checkpoints, err = v.checkpoints()
+		return err
+	case out.item == nil:
+		r, err := v.span()
+		if err != nil {
+			return err
+		}
+		out.number = r.at(v.choice)
+	case !v.param.PerCoordinate || out.item.Formula == nil:
+		out.number = v.eval(out.item)
+	}
+	if v.param.Whole {
+		out.number = math.Round(out.number)
+	}
+	if v.param.PerCoordinate {
+		return v.coordinates(out, uses)
+	}
+	return nil
+}
+
+// prepare computes the named inputs, so that eval cannot fail, and returns what they read.
+func (v *variable) prepare(uses []string) (reads nameSet, err error) {
+	for _, name := range uses {
+		if name == "i" {
+			continue
+		}
+		in := v.scope.vars[name].get()
+		if in.err != nil {
+			return 0, in.err
+		}
+		reads |= in.reads
+	}
+	return reads, nil
+}
+
+func (v *variable) eval(item *sweepfile.Item) float64 {
+	if item.Formula == nil {
+		return item.Number
+	}
+	return v.compile(item)()
+}
+
+func (v *variable) compile(item *sweepfile.Item) formula.Func {
+	if v.compiled[item] == nil {
+		if v.compiled == nil {
+			v.compiled = map[*sweepfile.Item]formula.Func{}
+		}
+		v.compiled[item] = item.Formula.Compile(v.bind)
+	}
+	return v.compiled[item]
+}
+
+func (v *variable) bind(name string) formula.Func {
+	if name == "i" {
+		return func() float64 { return float64(v.i + 1) }
+	}
+	in := v.scope.vars[sweepfile.Canonical(name)]
+	if in.param.PerCoordinate {
+		return func() float64 { return in.value.vector.message.GetValues()[v.i] }
+	}
+	return func() float64 { return in.value.number }
+}
+
+// condition returns a test of where. It reads names only as it needs them, so d > 0 and trace < 9
+// never asks for the trace of no coordinates.
+func (s *scope) condition() func() (bool, error) {
+	if s.where == nil {
+		return func() (bool, error) { return true, nil }
+	}
+	var err error
+	holds := s.file.Where.Formula.Compile(func(name string) formula.Func {
+		in := s.vars[sweepfile.Canonical(name)]
+		if in == nil {
+			word := float64(wordValue(name))
+			return func() float64 { return word }
+		}
+		return func() float64 {
+			x := in.get()
+			if err == nil {
+				err = x.err
+			}
+			return x.number
+		}
+	})
+	return func() (bool, error) {
+		ok := holds() != 0
+		return ok, err
+	}
+}
+
+// key identifies a computation from prepared inputs and any further numbers.
+func (v *variable) key(item *sweepfile.Item, uses []string, numbers ...float64) memoKey {
+	bits := make([]byte, 0, 64)
+	for _, name := range uses {
+		if in := v.scope.vars[name]; in != nil {
+			bits = binary.LittleEndian.AppendUint64(bits, math.Float64bits(in.value.number))
+			if in.value.vector != nil {
+				bits = append(bits, in.value.vector.message.GetDigest()...)
+			}
+		}
+	}
+	for _, x := range numbers {
+		bits = binary.LittleEndian.AppendUint64(bits, math.Float64bits(x))
+	}
+	return memoKey{v.entry, item, string(bits)}
+}
+
+// coordinates completes the value of a per-coordinate parameter.
+func (v *variable) coordinates(out *value, uses []string) error {
+	dimension := v.scope.vars["d"]
+	size, err := dimension.within(dimensions)
+	if err != nil {
+		return err
+	}
+	d, item := int(size), out.item
+	out.reads |= dimension.value.reads
+	if item != nil && item.Each != nil && len(item.Each) != d {
+		return item.Errorf("%s has %d values under each, but d is %d; make them agree", v.name, len(item.Each), d)
+	}
+	if v.param.Words != nil {
+		if out.laws = laws(item); len(out.laws) == 1 {
+			out.number = float64(out.laws[0])
+		}
+		return nil
+	}
+	m, key := v.scope.memo, v.key(item, uses, size, out.number)
+	if out.vector = m.vectors[key]; out.vector != nil {
+		return nil
+	}
+	coordinate := func() float64 { return out.number }
+	if item != nil && item.Each != nil {
+		coordinate = func() float64 { return v.eval(item.Each[v.i]) }
+	} else if item != nil && item.Formula != nil {
+		coordinate = v.compile(item)
+	}
+	values := make([]float64, d)
+	for v.i = 0; v.i < d; v.i++ {
+		values[v.i] = coordinate() + 0 // -0 becomes 0, which has the same digest
+	}
+	out.vector = m.intern(values)
+	m.vectors[key] = out.vector
+	return nil
+}
+
+func (m memo) intern(values []float64) *vector {
+	message := kernel.NewVector(values)
+	x := m.byDigest[string(message.GetDigest())]
+	if x == nil {
+		x = &vector{message: message, min: slices.Min(values), max: slices.Max(values)}
+		for _, coordinate := range values {
+			x.sum += coordinate
+		}
+		m.byDigest[string(message.GetDigest())] = x
+	}
+	return x
+}
+
+// laws returns one law if all coordinates have the same, and otherwise one for each.
+func laws(item *sweepfile.Item) []pb.Law {
+	if item.Each == nil {
+		return []pb.Law{pb.Law(item.Number)}
+	}
+	each := make([]pb.Law, len(item.Each))
+	for k, word := range item.Each {
+		each[k] = pb.Law(word.Number)
+	}
+	if slices.Min(each) == slices.Max(each) {
+		return each[:1]
+	}
+	return each
+}
+
+// all returns every value of a list or range whose inputs are prepared.
+func (v *variable) all(limit int) ([]float64, error) {
+	count := float64(len(v.entry.Items))
+	at := func(k int) float64 { return v.eval(v.entry.Items[k]) }
+	if v.entry.Range != nil {
+		r, err := v.span()
+		if err != nil {
+			return nil, err
+		}
+		count, at = r.count, r.at
+	}
+	if count > float64(limit) {
+		return nil, v.at.Errorf("%s has %s values and the limit is %d; ask for fewer, for example on scale: log", v.name, format(count), limit)
+	}
+	values := make([]float64, int(count))
+	for k := range values {
+		values[k] = at(k)
+	}
+	return values, nil
+}
+
+func (v *variable) checkpoints() ([]uint64, error) {
+	key := v.key(nil, v.entry.Uses)
+	if known := v.scope.memo.checkpoints[key]; known != nil {
+		return known, nil
+	}
+	values, err := v.all(maxCheckpoints)
+	if err != nil {
+		return nil, err
+	}
+	checkpoints := make([]uint64, len(values))
+	for k, t := range values {
+		if t = math.Round(t); !updates.holds(t) {
+			return nil, v.at.Errorf("t is %s%s; it must be %s", format(t), v.context(), updates.text)
+		}
+		checkpoints[k] = uint64(t)
+	}
+	slices.Sort(checkpoints)
+	checkpoints = slices.Clip(slices.Compact(checkpoints))
+	v.scope.memo.checkpoints[key] = checkpoints
+	return checkpoints, nil
+}

@@ -1,0 +1,256 @@
+package sweepfile
+
+import (
+	"io"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/datafile"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+const (
+	// MaxNames is the most parameters and axes that a file can name.
+	MaxNames = 64
+
+	version     = 1
+	maxBytes    = 1 << 20
+	maxRepeats  = 1e12
+	maxDatasets = 1e8
+)
+
+// File is a sweep file after its overrides.
+type File struct {
+	Text       string
+	Title      string
+	Experiment pb.Experiment
+	Seed       uint64
+	Repeats    uint64
+	Datasets   uint32
+	Precision  float64
+	Exact      bool
+	// Targets, Where and Data are nil unless they are given.
+	Targets *Entry
+	Where   *Item
+	Data    *Data
+	Grid    Block
+	Cases   []Block
+	// Names are those of the grid and the cases, in order of first appearance.
+	Names []string
+}
+
+// Block is the grid or one case.
+type Block struct {
+	Place
+	Entries []*Entry
+}
+
+// Data says which table to read, and how.
+type Data struct {
+	Place
+	File string
+	datafile.Options
+}
+
+var (
+	topKeys = []string{"experiment", "version", "title", "seed", "repeats", "datasets", "precision",
+		"exact", "targets", "grid", "cases", "where", "data"}
+	riskKeys = []string{"datasets", "exact", "targets"}
+	// experiments are in the order of their enum.
+	experiments = []string{"risk", "mixing"}
+	identifier  = regexp.MustCompile(`^[\pL_][\pL\p{Nd}_]*$`)
+)
+
+// Read parses the sweep file called name and applies the KEY=VALUE overrides in order.
+func Read(name string, r io.Reader, overrides []string) (*File, error) {
+	top := Place{name, 1}
+	raw, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	if err != nil {
+		return nil, Place{Name: name}.Errorf("%w", err)
+	}
+	if len(raw) > maxBytes {
+		return nil, top.Errorf("the file is longer than the limit of 1 MiB (%d bytes); use ranges and formulas in place of long lists", maxBytes)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	if err != nil {
+		return nil, top.Errorf("%w; save the file as UTF-8", err)
+	}
+	f := &File{Text: strings.ToValidUTF8(string(text), "\uFFFD"), Repeats: 100, Datasets: 1}
+	f.Title = strings.ToValidUTF8(filepath.Base(name), "\uFFFD")
+	root, err := (&treeReader{name: name, numbered: true}).read(f.Text)
+	if err != nil {
+		return nil, err
+	}
+	if root.kind != mapping {
+		return nil, root.Errorf("the file is %s, not a sweep; start it with experiment: risk or experiment: mixing", root.describe())
+	}
+	for _, argument := range overrides {
+		if err := override(root, argument); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.readKeys(root); err != nil {
+		return nil, err
+	}
+	return f, f.checkNames()
+}
+
+func (f *File) readKeys(root *node) error {
+	// A later version has keys that this one would take for typos.
+	if k := root.find("version"); k >= 0 {
+		v, err := readWhole(root.fields[k], 1, math.MaxUint32)
+		if err != nil {
+			return err
+		}
+		if v > version {
+			return root.fields[k].Errorf("version is %d and this program reads up to %d; upgrade sgdsweep", v, version)
+		}
+	}
+	for _, key := range root.fields {
+		if err := f.readKey(key); err != nil {
+			return err
+		}
+	}
+	if f.Experiment == 0 {
+		return root.Errorf("experiment is missing; add experiment: risk or experiment: mixing")
+	}
+	if root.find("grid") < 0 {
+		if f.Grid.Place = root.Place; f.Cases == nil && f.Data == nil {
+			return root.Errorf("grid is missing; add grid: and the parameters under it")
+		}
+	}
+	for _, key := range root.fields {
+		if f.Experiment == mixing && slices.Contains(riskKeys, key.key) {
+			return key.Errorf("%s belongs to the risk experiment, and this one is mixing; remove it", key.key)
+		}
+		if key.key == "precision" && f.Repeats < 2 {
+			return key.Errorf("precision needs a standard error, and repeats is %d; set repeats, the cap, to 2 or more", f.Repeats)
+		}
+	}
+	return nil
+}
+
+func (f *File) readKey(key field) (err error) {
+	switch key.key {
+	case "version":
+	case "experiment":
+		var word string
+		word, err = readWord(key, experiments)
+		f.Experiment = pb.Experiment(slices.Index(experiments, word) + 1)
+	case "title":
+		f.Title, err = readText(key)
+	case "seed":
+		f.Seed, err = readWhole(key, 0, math.MaxUint64)
+	case "repeats":
+		f.Repeats, err = readWhole(key, 0, maxRepeats)
+	case "datasets":
+		var datasets uint64
+		datasets, err = readWhole(key, 1, maxDatasets)
+		f.Datasets = uint32(datasets)
+	case "precision":
+		if f.Precision, err = readNumber(key); err == nil && (f.Precision <= 0 || f.Precision >= 1 || math.IsNaN(f.Precision)) {
+			err = key.Errorf("precision is %s; it must be above 0 and below 1, as in 0.01 for one percent", key.value.text)
+		}
+	case "exact":
+		f.Exact, err = readBool(key)
+	case "targets":
+		if f.Targets, err = readEntry(key.key, key.Place, key.value); err == nil && len(f.Targets.Uses) > 0 {
+			err = key.Errorf("targets uses %s, but they are the same for all cells; write numbers", f.Targets.Uses[0])
+		}
+	case "grid":
+		f.Grid, err = f.readBlock("grid", key.Place, key.value)
+	case "cases":
+		err = f.readCases(key)
+	case "where":
+		f.Where, err = readWhere(key)
+	case "data":
+		f.Data, err = readData(key)
+	default:
+		if _, ok := Lookup(key.key); ok {
+			return key.Errorf("%s is a parameter; indent it under grid, or with --set write grid.%[1]s", key.key)
+		}
+		return key.Errorf("unknown key %s; %s", quote(key.typed), oneOf(key.key, topKeys))
+	}
+	return err
+}
+
+func (f *File) readCases(key field) error {
+	if len(key.value.items) == 0 {
+		return key.Errorf("cases must be a list of one or more maps; start each with a dash, as in - {eta: 0.1, beta: 0.9}")
+	}
+	for _, n := range key.value.items {
+		block, err := f.readBlock("a case", n.Place, n)
+		if err != nil {
+			return err
+		}
+		f.Cases = append(f.Cases, block)
+	}
+	return nil
+}
+
+func (f *File) readBlock(what string, at Place, n *node) (Block, error) {
+	block := Block{Place: at}
+	if n.kind != mapping {
+		return block, at.Errorf("%s is %s; it must be a map of parameters, each written as name: value", what, n.describe())
+	}
+	for _, key := range n.fields {
+		switch reason := taken(key.key); {
+		case slices.Contains(topKeys, key.key) && reason != "":
+			return block, key.Errorf("%s is %s and cannot be an axis; set it at the top level, outside %s", key.key, reason, what)
+		case reason != "":
+			return block, key.Errorf("an axis cannot be named %s, which is %s; choose another name", key.key, reason)
+		case !identifier.MatchString(key.key):
+			return block, key.Errorf("%s is not a name; %s", quote(key.typed),
+				Suggest(key.key, parameterNames(), "use letters, digits and _"))
+		case key.key != "seed" && slices.Contains(topKeys, key.key) && key.value.kind != scalar, key.key == "where":
+			return block, key.Errorf("%s is a top-level key; move it out of %s", key.key, what)
+		}
+		e, err := readEntry(key.key, key.Place, key.value)
+		if err != nil {
+			return block, err
+		}
+		block.Entries = append(block.Entries, e)
+		if f.Names = union(f.Names, []string{e.Name}); len(f.Names) > MaxNames {
+			return block, key.Errorf("%s is name number %d and the limit is %d; write some values into their formulas", e.Name, len(f.Names), MaxNames)
+		}
+	}
+	return block, nil
+}
+
+// checkNames refuses parameters that this sweep has no use for, and axes that no formula reads.
+func (f *File) checkNames() error {
+	entries := slices.Clone(f.Grid.Entries)
+	for _, block := range f.Cases {
+		entries = append(entries, block.Entries...)
+	}
+	var uses []string
+	if f.Where != nil {
+		uses = union(uses, f.Where.Uses)
+	}
+	for _, e := range entries {
+		uses = union(uses, e.Uses)
+	}
+	for _, e := range entries {
+		p, known := Lookup(e.Name)
+		switch {
+		case !p.In(f.Experiment):
+			return e.Errorf("%s belongs to the %s experiment, and this one is %s; remove it",
+				e.Name, experiments[p.Only-1], experiments[f.Experiment-1])
+		case p.Synthetic && f.Data != nil:
+			return e.Errorf("%s cannot be set with data, whose rows are the population; remove one of the two", e.Name)
+		case known || slices.Contains(uses, e.Name):
+		case slices.Contains(topKeys, e.Name):
+			return e.Errorf("%s is a top-level key and no formula uses it as an axis; move it to the top level", e.Name)
+		default:
+			return e.Errorf("%s is not a parameter and no formula uses it; %s", quote(e.Name),
+				Suggest(e.Name, append(parameterNames(), uses...), "use it in a formula or remove it"))
+		}
+	}
+	return nil
+}

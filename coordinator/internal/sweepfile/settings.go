@@ -1,0 +1,154 @@
+package sweepfile
+
+import (
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/datafile"
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/formula"
+)
+
+var (
+	dataKeys     = []string{"file", "target", "drop", "missing", "scale"}
+	missingWords = []string{"error", "drop"}
+	// scaleWords are in the order of datafile.Scale.
+	scaleWords = []string{"max-norm", "unit-trace", "none"}
+)
+
+func readText(f field) (string, error) {
+	if f.value.kind != scalar || f.value.text == "" {
+		return "", f.Errorf("%s is %s; give it one value", f.key, f.value.describe())
+	}
+	return f.value.text, nil
+}
+
+func readWord(f field, words []string) (string, error) {
+	word := strings.ReplaceAll(strings.ToLower(f.value.text), "_", "-")
+	if !slices.Contains(words, word) {
+		return "", f.Errorf("%s cannot be %s; %s", f.key, f.value.describe(), oneOf(word, words))
+	}
+	return word, nil
+}
+
+func readBool(f field) (bool, error) {
+	switch strings.ToLower(f.value.text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, f.Errorf("%s is %s; write true or false", f.key, f.value.describe())
+}
+
+// readNumber reads a number, or a formula that has no names.
+func readNumber(f field) (float64, error) {
+	if _, err := readText(f); err != nil {
+		return 0, err
+	}
+	item, err := readItem(Parameter{Name: f.key}, f.value)
+	switch {
+	case err != nil:
+		return 0, err
+	case len(item.Uses) > 0:
+		return 0, f.Errorf("%s is %s; it is the same for all cells, so write a number", f.key, quote(item.Text))
+	case item.Formula != nil:
+		return item.Formula.Compile(nil)(), nil
+	}
+	return item.Number, nil
+}
+
+// readWhole reads a whole number exactly, although a seed has more digits than a float64.
+func readWhole(f field, least, most uint64) (uint64, error) {
+	v, err := readNumber(f)
+	if err != nil {
+		return 0, err
+	}
+	exact := new(big.Rat)
+	switch text := f.value.text; {
+	case decimal.MatchString(text) && math.Abs(v) >= 1 && len(text) < 100:
+		exact, _ = exact.SetString(strings.ReplaceAll(text, "_", ""))
+	case math.Abs(v) < 1<<53:
+		exact.SetFloat64(v)
+	default:
+		exact = nil
+	}
+	if exact != nil && exact.IsInt() && exact.Num().IsUint64() {
+		if whole := exact.Num().Uint64(); least <= whole && whole <= most {
+			return whole, nil
+		}
+	}
+	return 0, f.Errorf("%s is %s; it must be a whole number from %d to the limit of %s",
+		f.key, quote(f.value.text), least, strconv.FormatUint(most, 10))
+}
+
+func readWhere(f field) (*Item, error) {
+	text, err := readText(f)
+	if err != nil {
+		return nil, err
+	}
+	// The hyphen of this word is no minus sign.
+	condition, err := formula.ParseCondition(strings.ReplaceAll(strings.ToLower(text), "shuffle-once", "shuffle_once"))
+	if err != nil {
+		return nil, f.Errorf("where: cannot read %s: %w", quote(text), err)
+	}
+	return &Item{Place: f.Place, Text: text, Formula: condition, Uses: union(nil, condition.Names)}, nil
+}
+
+// spellOutData turns data: NAME into data: {file: NAME}.
+func spellOutData(n *node) {
+	if n.kind == scalar {
+		name := *n
+		*n = node{Place: n.Place, kind: mapping, fields: []field{{n.Place, "file", "file", &name}}}
+	}
+}
+
+func readData(data field) (*Data, error) {
+	spellOutData(data.value)
+	d := new(Data)
+	for _, f := range data.value.fields {
+		var word string
+		var err error
+		switch f.key {
+		case "file":
+			d.Place = f.Place
+			d.File, err = readText(f)
+		case "target":
+			d.Target, err = readText(f)
+		case "drop":
+			d.Drop, err = readNames(f)
+		case "missing":
+			word, err = readWord(f, missingWords)
+			d.DropMissing = word == "drop"
+		case "scale":
+			word, err = readWord(f, scaleWords)
+			d.Scale = datafile.Scale(slices.Index(scaleWords, word))
+		default:
+			err = f.Errorf("data has no key %s; %s", quote(f.typed), oneOf(f.key, dataKeys))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if d.File == "" {
+		return nil, data.Errorf("data names no file; write data: {file: table.csv}")
+	}
+	return d, nil
+}
+
+func readNames(f field) ([]string, error) {
+	nodes := f.value.items
+	if f.value.kind != list {
+		nodes = []*node{f.value}
+	}
+	names := make([]string, len(nodes))
+	for k, n := range nodes {
+		if n.kind != scalar {
+			return nil, n.Errorf("%s has an item that is %s; list columns by name or number, as in [id, 3]", f.key, n.describe())
+		}
+		names[k] = n.text
+	}
+	return names, nil
+}
