@@ -195,6 +195,8 @@ func (t *table) fieldError(rec record, k int) error {
 	switch {
 	case isNumber(field):
 		return t.errorf(rec.line, "%s has %s, but earlier numbers have %s; use one decimal mark throughout", c, quote(field), t.notation.name)
+	case !t.numeric[k] && k == t.kept[len(t.kept)-1] && t.Target != "":
+		return t.errorf(rec.line, "the target, %s, holds text, such as %s; write plain numbers, or choose another target", c, quote(field))
 	case !t.numeric[k]:
 		return t.errorf(rec.line, "%s holds text, such as %s; add %s under data, or code it as numbers", c, quote(field), c.dropAdvice())
 	}

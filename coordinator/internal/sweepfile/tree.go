@@ -100,6 +100,9 @@ func (r *treeReader) syntaxError(text string, err error) error {
 	if at := tabIndent.FindStringIndex(text); at != nil {
 		return r.place(1 + strings.Count(text[:at[0]], "\n")).Errorf("the line is indented with a tab; YAML needs spaces")
 	}
+	if at := strings.Index(text, ":\u00a0"); at >= 0 {
+		return r.place(1 + strings.Count(text[:at], "\n")).Errorf("a no-break space follows the colon; type a plain space")
+	}
 	m := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(m[1])
 	return r.place(max(line, 1)).Errorf(

@@ -1,0 +1,78 @@
+package formula
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func bind(name string) Func { return constant(map[string]float64{"n": 8, "d": 20, "i": 4}[name]) }
+
+var values = map[string]float64{
+	"-2^2": -4, "i^-2": 0.0625, "2**3": 8, "2^3^2": 512, "1/2": 0.5, "010": 10, "+n": 8, "2*N": 16,
+	"i^-(1+1)*2": 0.125, "1 − 2×n": -15, "pi": math.Pi, "1e3 + .5": 1000.5,
+	"4611686018427387904*4": 1 << 64, "floor(log10(1000))": 3, "log(exp(1))": 1, "log2(n)": 3,
+	"min(d, n, 9) + max(1, 2)": 10, "SQRT(abs(-i))": 2, "ceil(0.1) + round(2.5)": 4,
+}
+
+func TestFormulasHaveTheirValues(t *testing.T) {
+	for text, want := range values {
+		if f, err := Parse(text); err != nil {
+			t.Errorf("%s: %v", text, err)
+		} else if got := f.Compile(bind)(); got != want {
+			t.Errorf("%s = %v, want %v", text, got, want)
+		}
+	}
+}
+
+func TestConditionsHaveTheirValues(t *testing.T) {
+	for text, want := range map[string]float64{
+		"d > n": 1, "d <= n": 0, "d == 20 and n != 8": 0, "d < n OR n >= 8": 1, "not d < n": 1,
+		"not (d > n || n > d)": 0, "i < n < d": 1, `i == "i" && n ≤ 8`: 1,
+	} {
+		if f, err := ParseCondition(text); err != nil {
+			t.Errorf("%s: %v", text, err)
+		} else if got := f.Compile(bind)(); got != want {
+			t.Errorf("%s = %v, want %v", text, got, want)
+		}
+	}
+}
+
+func TestNamesAreListedOnce(t *testing.T) {
+	f, err := Parse("C*sqrt(n)/c + pi")
+	if err != nil || !slices.Equal(f.Names, []string{"c", "n"}) {
+		t.Fatalf("got %v, %v", f, err)
+	}
+}
+
+func TestOtherSyntaxIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"n // 2": "floor(a/b)", "n /* 2 */": "comment", "2 n": "every operator", "(1+n": "brackets",
+		"n +": "ends too soon", "n % 2": "operators are", "n > 2": "does not give a number", "1..5": "a range is",
+		"ln(n)": "log is the natural", "len(n)": "no function len", "sqrt(1, 2)": "one argument", "min(1)": "two or more",
+		"sqrt": "is a function", "n.x": "not arithmetic", `"n"`: "not arithmetic", "n ? 1 : 2": "not arithmetic",
+		"2*99999999999999999999": "exponent", strings.Repeat("(", 5000): "limit is 4096",
+	} {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20s: got %v, want %q", text, err, want)
+		}
+	}
+	for text, want := range map[string]string{"d = n": "==", "d - n": "not a condition", "d > n and 1": "not a condition"} {
+		if _, err := ParseCondition(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for text := range values {
+		f.Add(text, false)
+		f.Add("not d > "+text, true)
+	}
+	f.Fuzz(func(_ *testing.T, text string, condition bool) {
+		if parsed, err := parse(text, condition); err == nil {
+			parsed.Compile(bind)()
+		}
+	})
+}

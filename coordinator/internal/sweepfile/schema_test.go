@@ -1,0 +1,81 @@
+package sweepfile
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
+)
+
+const schemaPath = "../../../docs/sweep.schema.json"
+
+type schema struct {
+	Properties map[string]schema
+	Defs       map[string]schema `json:"$defs"`
+	Enum       []string
+}
+
+func TestSchemaHasTheParsersKeysAndWords(t *testing.T) {
+	text, err := os.ReadFile(schemaPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var s schema
+	if err := json.Unmarshal(text, &s); err != nil {
+		t.Fatal(err)
+	}
+	keys := func(s schema) []string { return slices.Collect(maps.Keys(s.Properties)) }
+	law, _ := Lookup("law")
+	sampling, _ := Lookup("sampling")
+	for _, c := range [][2][]string{
+		{keys(s), topKeys},
+		{keys(s.Defs["parameters"]), parameterNames()},
+		{keys(s.Defs["range"]), rangeKeys},
+		{keys(s.Defs["data"]), dataKeys},
+		{s.Properties["experiment"].Enum, experiments},
+		{s.Defs["range"].Properties["scale"].Enum, rangeScales},
+		{s.Defs["data"].Properties["scale"].Enum, scaleWords},
+		{s.Defs["data"].Properties["missing"].Enum, missingWords},
+		{s.Defs["law"].Enum, law.Words},
+		{s.Defs["sampling"].Enum, sampling.Words},
+	} {
+		if !slices.Equal(slices.Sorted(slices.Values(c[0])), slices.Sorted(slices.Values(c[1]))) {
+			t.Errorf("the schema has %v and the parser %v", c[0], c[1])
+		}
+	}
+}
+
+func TestSchemaJudgesSweeps(t *testing.T) {
+	compiled, err := jsonschema.NewCompiler().Compile(schemaPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	valid := map[string]bool{
+		head + "  t: {from: 1, to: n, points: 3, scale: log}\n  law: [uniform, {each: [ternary]}]": true,
+		head + "  t: {from: 1, to: 5}": false,
+		head + "  law: normal":         false,
+		head + "  n: 1\nrepeets: 1":    false,
+	}
+	examples, _ := filepath.Glob("../../../examples/*.yaml")
+	for _, path := range examples {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		valid[string(text)] = true
+	}
+	for text, want := range valid {
+		var doc any
+		if err := yaml.Unmarshal([]byte(text), &doc); err != nil {
+			t.Fatal(err)
+		}
+		if err := compiled.Validate(doc); (err == nil) != want {
+			t.Errorf("%s\ngot %v, want valid = %v", text, err, want)
+		}
+	}
+}
