@@ -110,3 +110,6 @@ func hashValues(shape uint64, values []float64) []byte {
 	h.Write(buf)
 	return h.Sum(nil)
 }
+
+// ProblemID hashes what decides a problem's datasets.
+func ProblemID(p *pb.Problem) ID { return make(fields, 0, 256).problem(p).id() }

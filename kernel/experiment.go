@@ -1,0 +1,125 @@
+package kernel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/mixing"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/risk"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// experiment is all that the engine knows of one. A new experiment implements it and joins the map below.
+type experiment interface {
+	Check(f *pb.Family, costly bool) error
+	Gaps(f *pb.Family) []string
+	Cost(f *pb.Family, rules []*pb.Rule, costly bool) job.Cost
+	Exact(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, r *pb.Rule, costly bool) *pb.Exact
+	Fits(f *pb.Family, e *pb.Exact) bool
+	Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary.Tree)
+	Stop(f *pb.Family, datasets []job.Outcome, precision float64) (precise, overflowed bool)
+}
+
+var experiments = map[pb.Experiment]experiment{
+	pb.Experiment_EXPERIMENT_RISK:   risk.Experiment{},
+	pb.Experiment_EXPERIMENT_MIXING: mixing.Experiment{},
+}
+
+func experimentOf(f *pb.Family) experiment { return experiments[f.GetProblem().GetExperiment()] }
+
+// Cost estimates the time and memory that some cells of a family need on one dataset.
+type Cost = job.Cost
+
+// Estimate prices cells of a family; costly is the sweep file's "exact".
+func Estimate(f *pb.Family, rules []*pb.Rule, costly bool) Cost {
+	c := experimentOf(f).Cost(f, rules, costly)
+	if p := f.GetProblem(); p.GetData() != nil {
+		c.Fixed += 32 * float64(p.GetData().GetRows()) * float64(p.GetD()+8)
+	}
+	return c
+}
+
+// Check refuses a family whose work would never finish.
+func Check(f *pb.Family, costly bool) error { return experimentOf(f).Check(f, costly) }
+
+// Gaps says, in a sentence each, why columns that a family would fill are empty.
+func Gaps(f *pb.Family) []string { return experimentOf(f).Gaps(f) }
+
+// Table is real inputs, made ready for every problem that uses them.
+type Table struct{ table *problem.Table }
+
+// NewTable prepares real inputs.
+func NewTable(data *pb.Data) *Table { return &Table{problem.NewTable(data)} }
+
+// Extremes returns the largest and least eigenvalue of the inputs' covariance.
+func (t *Table) Extremes() (lmax, lmin float64) { return t.table.Extremes() }
+
+// Dataset is one draw of a problem, with what is computed once for it. Threads may share it.
+type Dataset struct{ ds *problem.Dataset }
+
+// Prepare draws a dataset; table is nil unless the problem has data.
+func Prepare(p *pb.Problem, dataset uint32, table *Table) *Dataset {
+	if table == nil {
+		table = &Table{}
+	}
+	return &Dataset{problem.NewDataset(p, dataset, table.table)}
+}
+
+// Run computes a task. If ctx ends first it returns the repeats that are finished, or nil if not
+// even the exact values are.
+func (d *Dataset) Run(ctx context.Context, task *pb.Task) *pb.TaskResult {
+	f, rules, pacer := task.GetFamily(), task.GetRules(), job.NewPacer(ctx)
+	e := experimentOf(f)
+	result := &pb.TaskResult{End: task.GetFirst(), Cells: make([]*pb.CellResult, len(rules))}
+	for i, r := range rules {
+		result.Cells[i] = &pb.CellResult{}
+		if task.GetExact() {
+			if result.Cells[i].Exact = e.Exact(pacer, d.ds, f, r, task.GetCostly()); result.Cells[i].GetExact() == nil || ctx.Err() != nil {
+				return nil
+			}
+		}
+	}
+	if task.GetFirst() < task.GetEnd() {
+		tree := summary.NewTree(len(rules), e.Cost(f, rules, false).Quantities, task.GetFirst())
+		e.Simulate(pacer, d.ds, task, tree)
+		result.End = tree.End()
+		for i, cell := range result.GetCells() {
+			cell.Summaries = tree.Summaries(i)
+		}
+	}
+	return result
+}
+
+// Fits returns why a result cannot be the answer to a task, or to its first repeats.
+func Fits(task *pb.Task, result *pb.TaskResult) error {
+	f, end := task.GetFamily(), result.GetEnd()
+	if end < task.GetFirst() || end > task.GetEnd() || len(result.GetCells()) != len(task.GetRules()) {
+		return fmt.Errorf("it has %d cells up to repeat %d, but the task has %d with repeats %d to %d",
+			len(result.GetCells()), end, len(task.GetRules()), task.GetFirst(), task.GetEnd())
+	}
+	e := experimentOf(f)
+	n := e.Cost(f, task.GetRules(), false).Quantities
+	for _, cell := range result.GetCells() {
+		if exact := cell.GetExact(); task.GetExact() != (exact != nil) || exact != nil && (!e.Fits(f, exact) || exact.GetCostly() != task.GetCostly()) {
+			return errors.New("its exact values are not the ones asked for")
+		}
+		next := task.GetFirst()
+		for _, s := range cell.GetSummaries() {
+			if next >= end || s.GetFirst() != next || s.GetCount() != summary.NodeAt(next, end) {
+				return fmt.Errorf("its summary of %d repeats from %d is out of place", s.GetCount(), s.GetFirst())
+			}
+			if len(s.GetMean()) != n || len(s.GetM2()) != n || len(s.GetExponent()) != n || len(s.GetOverflowed()) != n {
+				return fmt.Errorf("a summary does not have the %d quantities of its cell", n)
+			}
+			next += s.GetCount()
+		}
+		if next != end {
+			return fmt.Errorf("its summaries end at repeat %d, not %d", next, end)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+// Package job holds what every experiment shares with the engine that drives it.
+package job
+
+import (
+	"context"
+	"runtime"
+
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Cost estimates the work of some cells of one family on one dataset. Times are seconds of one
+// core with AVX-512; the scheduler corrects them by what it measures.
+type Cost struct {
+	// Setup is paid once for the dataset, Exact once for each cell.
+	Setup, Exact float64
+	// A repeat costs Draw, and Repeat for each cell.
+	Draw, Repeat float64
+	// Steps counts the updates in one repeat of one cell.
+	Steps float64
+	// Quantities is the length of a summary.
+	Quantities int
+	// Grain is a power of two; fewer repeats cost about as much.
+	Grain uint64
+	// Shared is the bytes of the prepared dataset. A task needs Fixed more, and PerCell for each cell.
+	Shared, Fixed, PerCell float64
+}
+
+// Outcome is what is known of a cell on one dataset. Either field may be nil.
+type Outcome struct {
+	Exact   *pb.Exact
+	Summary *pb.Summary
+}
+
+// Last is a family's last checkpoint.
+func Last(f *pb.Family) uint64 {
+	if t := f.GetCheckpoints(); len(t) > 0 {
+		return t[len(t)-1]
+	}
+	return 0
+}
+
+// Slice is about a millisecond of multiplies. Assembly cannot be pre-empted, so no call gets more.
+const Slice = 1 << 24
+
+// Pacer lets other goroutines run, and notices cancellation, once in every Slice of work.
+type Pacer struct {
+	ctx  context.Context
+	work int
+}
+
+// NewPacer watches ctx.
+func NewPacer(ctx context.Context) *Pacer { return &Pacer{ctx: ctx} }
+
+// Spend records work and reports whether to go on.
+func (p *Pacer) Spend(multiplies int) bool {
+	if p.work += multiplies; p.work < Slice {
+		return true
+	}
+	p.work = 0
+	runtime.Gosched()
+	return p.ctx.Err() == nil
+}

@@ -1,0 +1,110 @@
+package linalg
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+)
+
+// Epsilon is the spacing of float64 at 1.
+const Epsilon = 0x1p-52
+
+// Eigen returns the eigenvalues of a symmetric matrix, falling, and its unit eigenvectors as rows.
+// It reduces the matrix by Householder reflections and finishes by implicit QR with Wilkinson's
+// shift (Golub and Van Loan, section 8.3). A matrix that is not finite gives NaN.
+func Eigen(symmetric *Matrix) ([]float64, *Matrix) {
+	a, n, largest := symmetric.Clone(), symmetric.Rows, 0.0
+	for _, v := range a.Data {
+		largest = max(largest, math.Abs(v))
+	}
+	_, exponent := math.Frexp(largest)
+	scale := math.Ldexp(1, min(-exponent, 1000))
+	for i := range a.Data {
+		a.Data[i] *= scale
+	}
+	diagonal, off, z := tridiagonalise(a)
+	for hi, sweeps := n-1, 0; hi > 0 && sweeps < 60*n; {
+		lo := hi
+		for lo > 0 && math.Abs(off[lo-1]) > Epsilon/2*(math.Abs(diagonal[lo-1])+math.Abs(diagonal[lo])+1e-3) {
+			lo--
+		}
+		if lo == hi {
+			hi--
+			continue
+		}
+		chase(diagonal, off, z, lo, hi)
+		sweeps++
+	}
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(diagonal[j], diagonal[i]) })
+	for k, i := range order {
+		off[k] = diagonal[i] / scale
+		copy(a.Row(k), z.Row(i))
+	}
+	return off, a
+}
+
+// tridiagonalise returns T and Z with Z·a·Zᵀ = T, and uses a up.
+func tridiagonalise(a *Matrix) (diagonal, off []float64, z *Matrix) {
+	n, on := a.Rows, simd.On
+	diagonal, off, z = make([]float64, n), make([]float64, n), New(n, n)
+	tau, scratch := make([]float64, n), Vector(n)
+	for k := n - 1; k > 0; k-- {
+		diagonal[k] = a.Row(k)[k]
+		v, p := a.Row(k)[:simd.Pad(k)], scratch[:simd.Pad(k)]
+		clear(v[k:])
+		clear(p[k:])
+		norm := math.Copysign(math.Sqrt(on.Dot(v, v)), v[k-1])
+		if math.Abs(norm) < 1e-100 {
+			continue
+		}
+		off[k-1] = -norm
+		v[k-1] += norm
+		tau[k] = 1 / (norm * v[k-1])
+		for i := range k {
+			p[i] = tau[k] * on.Dot(v, a.Row(i))
+		}
+		on.Axpy(-tau[k]/2*on.Dot(v, p), v, p)
+		for i := k - 1; i >= 0; i-- {
+			on.Axpy(-v[i], p, a.Row(i))
+			on.Axpy(-p[i], v, a.Row(i))
+		}
+	}
+	diagonal[0], z.Data[0] = a.Data[0], 1
+	for k := 1; k < n; k++ {
+		v := a.Row(k)[:simd.Pad(k)]
+		for i := range k {
+			on.Axpy(-tau[k]*on.Dot(v, z.Row(i)), v, z.Row(i))
+		}
+		z.Row(k)[k] = 1
+	}
+	return diagonal, off, z
+}
+
+// chase is one QR step on rows lo to hi.
+func chase(diagonal, off []float64, z *Matrix, lo, hi int) {
+	half, last := (diagonal[hi-1]-diagonal[hi])/2, off[hi-1]
+	shift := diagonal[hi] - last*last/(half+math.Copysign(math.Hypot(half, last), half))
+	x, bulge := diagonal[lo]-shift, off[lo]
+	for k := lo; k < hi; k++ {
+		r, c, s := math.Hypot(x, bulge), 1.0, 0.0
+		if r != 0 {
+			c, s = x/r, -bulge/r
+		}
+		if k > lo {
+			off[k-1] = r
+		}
+		a, b, f := diagonal[k], diagonal[k+1], off[k]
+		moved := s * (s*(a-b) + 2*c*f)
+		diagonal[k], diagonal[k+1], off[k] = a-moved, b+moved, c*s*(a-b)+(c*c-s*s)*f
+		if k+1 < hi {
+			x, bulge, off[k+1] = off[k], -s*off[k+1], c*off[k+1]
+		}
+		simd.On.Rotate(c, s, z.Row(k), z.Row(k+1))
+	}
+}

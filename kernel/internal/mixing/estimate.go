@@ -1,0 +1,78 @@
+package mixing
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Point is a cell at one checkpoint. NaN marks what does not apply or is not known.
+type Point struct{ Log10Distance, SE, ESS, Exact float64 }
+
+// Rates are a cell's rates over the window of checkpoints From to To.
+type Rates struct {
+	From, To uint64
+	// Empirical is minus the slope of the log of the mean distance, and ESS is that mean's at To.
+	Empirical, ESS float64
+	// Lyapunov is how fast a typical pair of chains meets. It is for chains that are not resampled.
+	Lyapunov, LyapunovSE float64
+	// MeanSquare estimates Exact. It needs particles.
+	MeanSquare, MeanSquareSE float64
+	Exact                    float64
+}
+
+// Curve returns a cell's estimates.
+func Curve(f *pb.Family, o job.Outcome) ([]Point, Rates) {
+	times, nan := f.GetCheckpoints(), math.NaN()
+	from, ok := window(times)
+	points := make([]Point, len(times))
+	var ts, logs []float64
+	for k, t := range times {
+		s := summary.Of(o.Summary, k)
+		points[k] = Point{s.Log() / math.Ln10, s.RelativeSE() / math.Ln10, s.ESS(), nan}
+		if o.Exact != nil {
+			points[k].Exact = o.Exact.GetMixing().GetLog10Distance()[k]
+		}
+		if k >= from {
+			ts, logs = append(ts, float64(t)), append(logs, s.Log())
+		}
+	}
+	r := Rates{times[from], job.Last(f), nan, points[len(times)-1].ESS, nan, nan, nan, nan, nan}
+	if o.Exact != nil {
+		r.Exact = rateOf(o.Exact.GetMixing().GetSpectralRadius())
+	}
+	if !ok || o.Summary == nil {
+		return points, r
+	}
+	_, slope := stat.LinearRegression(ts, logs, nil, false)
+	if r.Empirical = 0 - slope; math.IsInf(logs[len(logs)-1], -1) {
+		r.Empirical = math.Inf(1)
+	}
+	e := summary.Of(o.Summary, len(times))
+	switch span, variance := float64(r.To-r.From), e.SE()*e.SE()*e.N; {
+	case f.GetParticles() == 1:
+		r.Lyapunov, r.LyapunovSE = e.Average(), e.SE()
+	case e.Overflowed == e.N:
+		r.MeanSquare = e.Average()
+	default:
+		// A population's level is near log-normal, so the log of its mean is the mean log plus half its variance.
+		r.MeanSquare = e.Average() - span*variance/2
+		r.MeanSquareSE = math.Sqrt(variance/e.N + span*span*variance*variance/(2*(e.N-1)))
+	}
+	return points, r
+}
+
+// Stop tells whether a cell's repeats suffice, and why: its rate is known to that relative
+// precision, or some chains have met exactly and the rate is infinite.
+func (Experiment) Stop(f *pb.Family, datasets []job.Outcome, precision float64) (precise, overflowed bool) {
+	_, r := Curve(f, datasets[0])
+	rate, se := r.Lyapunov, r.LyapunovSE
+	if f.GetParticles() > 1 {
+		rate, se = r.MeanSquare, r.MeanSquareSE
+	}
+	return se <= precision*math.Abs(rate), math.IsInf(rate, 0)
+}

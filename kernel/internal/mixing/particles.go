@@ -1,0 +1,169 @@
+package mixing
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/lanes"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/recur"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// swarm is one repeat of one rule: n chains that are resampled by weight, so that the rare paths
+// which carry the mean square stay in the sample. Lanes past n hold zeros.
+type swarm struct {
+	*lanes.Chains
+	n, d int
+	form [][3]float64
+	// The mean square is factor times that of the chains.
+	factor simd.Moment
+	stream random.Stream
+	// from is the weighted level at t_from.
+	from simd.Moment
+	*workspace
+}
+
+// workspace is shared by the swarms of a task.
+type workspace struct {
+	weights, ones, copied []float64
+	euclidean             [][3]float64
+}
+
+func simulateParticles(pacer *job.Pacer, p *problem.Population, task *pb.Task, tree *summary.Tree) {
+	f := task.GetFamily()
+	n, d, batch, times := int(f.GetParticles()), len(p.Spectrum), int(f.GetBatch()), f.GetCheckpoints()
+	tiles := (n + simd.Lanes - 1) / simd.Lanes
+	sampler, perStep := p.Sampler(tiles*batch), tiles*batch*simd.Lanes
+	shared := &workspace{
+		weights: simd.Floats(tiles * simd.Lanes), ones: slices.Repeat([]float64{1}, tiles*simd.Lanes),
+		copied: make([]float64, 2*d*tiles*simd.Lanes), euclidean: slices.Repeat([][3]float64{{2, -2, 1}}, d),
+	}
+	swarms := make([]swarm, len(task.GetRules()))
+	for i, r := range task.GetRules() {
+		s := &swarms[i]
+		*s = swarm{Chains: lanes.New(sampler, slices.Repeat([]*pb.Rule{r}, tiles), d, batch, nil), n: n, d: d, workspace: shared}
+		s.form = shared.lyapunovForm(recur.Modes(r, p.Spectrum))
+		for k := range s.Tiles {
+			s.Tiles[k].Offset = k * batch * simd.Lanes
+		}
+	}
+	v, exponent := start(p, f)
+	from, _ := window(times)
+	draws, choices := random.At(f.GetProblem(), 0, random.Particles), random.At(f.GetProblem(), 0, random.Resampling)
+	for tree.End() < task.GetEnd() {
+		sampler.Seed(draws, tree.End()*simd.Lanes, 1)
+		for i := range swarms {
+			swarms[i].reset(v, exponent, choices.Stream(tree.End()))
+		}
+		out, t, used := tree.Scratch(), uint64(0), sampler.Stride
+		for k, stop := range times {
+			for ; t < stop; t++ {
+				if used == sampler.Stride {
+					sampler.Next()
+					used = 0
+				}
+				for i := range swarms {
+					swarms[i].step(sampler.X[used:])
+				}
+				if used += perStep; !pacer.Spend(16 * perStep * d * (len(swarms) + 2)) {
+					return
+				}
+			}
+			for i := range swarms {
+				s := &swarms[i]
+				out[k*len(swarms)+i] = s.level(s.euclidean)
+				if k == from {
+					s.from = s.level(s.form)
+				}
+				if k == len(times)-1 {
+					out[len(times)*len(swarms)+i] = rate(s.from, s.level(s.form), stop-times[from])
+				}
+			}
+		}
+		tree.Add(1, out)
+	}
+}
+
+// lyapunovForm returns the weight uᵀMu in terms of v and m, where M = I + ĀᵀMĀ is the distance that
+// the mean step has still to cover. With momentum it varies far less than the Euclidean distance,
+// which serves where the mean step does not contract.
+func (w *workspace) lyapunovForm(modes []recur.Mode) [][3]float64 {
+	form := make([][3]float64, len(modes))
+	for j, m := range modes {
+		p, q := m.Companion()
+		a := 2 * (1 - q) / ((1 + q) * m.H * (1 - q + p))
+		if m.Radius() >= 1 || !(a > 0 && a < 1e30) {
+			return w.euclidean
+		}
+		b, c := p*q*a/(1-q), 1+q*q*a
+		form[j] = [3]float64{a + 2*b + c, -2 * (b + c), c}
+	}
+	return form
+}
+
+func (s *swarm) reset(v []float64, exponent float64, stream random.Stream) {
+	s.Reset(v, 0)
+	last := s.Tiles[len(s.Tiles)-1].State
+	for j := range s.d {
+		clear(last[2*j*simd.Lanes:][(s.n-1)%simd.Lanes+1 : simd.Lanes])
+	}
+	s.factor, s.stream = simd.Sample(1, 2*exponent), stream
+}
+
+// weigh fills the weights and returns their sum.
+func (s *swarm) weigh(form [][3]float64) float64 {
+	simd.On.Weigh(s.Tiles, form, s.weights)
+	return simd.On.Dot(s.weights, s.ones)
+}
+
+// level estimates the mean of a quadratic form.
+func (s *swarm) level(form [][3]float64) simd.Moment {
+	return simd.Sample(s.factor.Mean*s.weigh(form)/float64(s.n), s.factor.Exponent)
+}
+
+func (s *swarm) step(x []float64) {
+	s.Samples.X = x
+	s.Step(&s.Samples, s.Tiles, 1)
+	sum := s.weigh(s.form)
+	if sum*sum < float64(s.n)/2*simd.On.Dot(s.weights, s.weights) {
+		s.resample(sum)
+	} else if _, e := math.Frexp(sum); e < -64 || e > 64 {
+		scale := math.Ldexp(1, -e/2)
+		for _, tile := range s.Tiles {
+			for i := range tile.State {
+				tile.State[i] *= scale
+			}
+		}
+		s.factor.Exponent += float64(2 * (e / 2))
+	}
+}
+
+// resample draws n survivors systematically and gives each the weight 1.
+func (s *swarm) resample(sum float64) {
+	size, mean := 2*s.d*simd.Lanes, sum/float64(s.n)
+	for k, tile := range s.Tiles {
+		copy(s.copied[k*size:], tile.State)
+	}
+	last := s.n - 1
+	for s.weights[last] <= 0 {
+		last--
+	}
+	offset, source, reached := s.stream.Float(), 0, s.weights[0]
+	for i := range s.n {
+		for reached <= (float64(i)+offset)*mean && source < last {
+			source++
+			reached += s.weights[source]
+		}
+		scale := 1 / math.Sqrt(s.weights[source])
+		to, from := s.Tiles[i/simd.Lanes].State[i%simd.Lanes:], s.copied[source/simd.Lanes*size+source%simd.Lanes:]
+		for j := 0; j < size; j += simd.Lanes {
+			to[j] = scale * from[j]
+		}
+	}
+	s.factor = simd.Sample(s.factor.Mean*mean, s.factor.Exponent)
+}

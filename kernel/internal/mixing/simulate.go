@@ -1,0 +1,94 @@
+package mixing
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/lanes"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Simulate adds a task's repeats to the tree, or the first of them if the pacer stops it. The
+// quantities of a cell are the distance at each checkpoint and then the repeat's own rate e.
+func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary.Tree) {
+	f, rules := task.GetFamily(), task.GetRules()
+	if f.GetParticles() > 1 {
+		simulateParticles(pacer, ds.Population, task, tree)
+		return
+	}
+	d, batch, times := len(ds.Spectrum), int(f.GetBatch()), f.GetCheckpoints()
+	chains := lanes.New(ds.Sampler(batch), rules, d, batch, nil)
+	periods := make([]uint64, len(rules))
+	for i, r := range rules {
+		periods[i] = period(ds.Population, r)
+	}
+	from, _ := window(times)
+	run := lanes.Run{
+		Chains: chains, Address: random.At(f.GetProblem(), 0, random.Steps), Checkpoints: times, Period: slices.Min(periods),
+		Tend: func(t uint64) {
+			for i, p := range periods {
+				if t&(p-1) == 0 {
+					simd.On.Rescale(chains.Tiles[i:i+1], d)
+				}
+			}
+		},
+		Observe: func(k int, out []simd.Block) {
+			simd.On.Measure(chains.Tiles, d, out[k*len(rules):])
+			if k < len(times)-1 {
+				return
+			}
+			for i := range simd.Lanes * len(rules) {
+				rule, l := i/simd.Lanes, i%simd.Lanes
+				e := rate(out[from*len(rules)+rule].At(l), out[k*len(rules)+rule].At(l), times[k]-times[from])
+				out[len(times)*len(rules)+rule].Set(l, e)
+			}
+		},
+	}
+	run.Start, run.Exponent = start(ds.Population, f)
+	run.Repeats(pacer, tree, task.GetEnd())
+}
+
+// rate is (ln from − ln to)/span. It counts as an overflow if the chains have met exactly.
+func rate(from, to simd.Moment, span uint64) simd.Moment {
+	return simd.Sample((math.Log(from.Mean/to.Mean)+(from.Exponent-to.Exponent)*math.Ln2)/float64(span), 0)
+}
+
+// start returns v with v·2^exponent the chains' first difference, in the population's coordinates.
+func start(p *problem.Population, f *pb.Family) (v []float64, exponent float64) {
+	v = slices.Clone(f.GetStart().GetValues())
+	_, e := math.Frexp(max(slices.Max(v), -slices.Min(v)))
+	for j := range v {
+		v[j] = math.Ldexp(v[j], -e)
+	}
+	if p.Table != nil {
+		v = p.Table.Rotate(v)
+	}
+	return v, float64(e)
+}
+
+// period is how many steps a rule's chains can take before they must be rescaled. One step grows
+// them by a bounded factor. It shrinks them by at most 2^-53 unless it ends at 0, and only discrete
+// inputs or a ridge can keep up that much cancellation.
+func period(p *problem.Population, r *pb.Rule) uint64 {
+	// The largest ξ² is 650, of the Laplace law, unless the ternary law's or a table's is larger.
+	extreme, smooth := max(650, p.Ternary), r.GetRidge() == 0
+	if p.Table != nil {
+		extreme, smooth = float64(p.Table.X.Rows), false
+	}
+	for _, c := range p.Coordinates {
+		smooth = smooth && c.Law != pb.Law_LAW_RADEMACHER && c.Law != pb.Law_LAW_TERNARY
+	}
+	growth := math.Log2(2 + math.Abs(r.GetBeta()) + r.GetEta()*(1+math.Abs(r.GetAlpha()))*(extreme*p.Trace()+r.GetRidge()))
+	switch {
+	case smooth && growth < 15:
+		return 64
+	case growth < 60:
+		return 16
+	}
+	return 1
+}

@@ -1,0 +1,105 @@
+package problem
+
+import (
+	"sync"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Dataset is one draw of a problem. It is read-only, and safe to share between threads.
+type Dataset struct {
+	*Population
+	// Wstar is nil for the mixing experiment.
+	Wstar []float64
+	// X and what follows are nil where every sample is a new draw of a synthetic law.
+	X *linalg.Matrix
+	Y []float64
+	Basis
+	// Force has the components of Xᵀy/n along V.
+	Force []float64
+
+	// RiskForm returns the lower triangular L with aᵀLa = ½‖Xᵀa‖²_H.
+	RiskForm func() *linalg.Matrix
+	// LossForm returns L of d+1 rows with ‖[w, −1]·L‖ = ‖Xw − y‖, and no more columns than that.
+	LossForm func() *linalg.Matrix
+}
+
+// NewDataset draws the index-th dataset of a problem; table is nil unless it has data.
+func NewDataset(p *pb.Problem, index uint32, table *Table) *Dataset {
+	ds := &Dataset{Population: NewPopulation(p, table)}
+	if p.GetExperiment() != pb.Experiment_EXPERIMENT_RISK {
+		return ds
+	}
+	if table != nil {
+		ds.choose(p, index)
+	} else {
+		ds.draw(p, index)
+	}
+	if ds.X != nil {
+		ds.Basis = decompose(ds.X)
+		ds.Force = ds.force(ds.X, ds.Y)
+		ds.RiskForm, ds.LossForm = sync.OnceValue(ds.riskForm), sync.OnceValue(ds.lossForm)
+	}
+	return ds
+}
+
+// choose takes n distinct rows of the table, or all of them in their own order.
+func (ds *Dataset) choose(p *pb.Problem, index uint32) {
+	t, n := ds.Table, int(p.GetN())
+	ds.X, ds.Y, ds.Wstar = t.X, t.y, t.wstar
+	if n == 0 || n == t.X.Rows {
+		return
+	}
+	order, stream := random.Identity(t.X.Rows), random.At(p, index, random.Subset).Stream(0)
+	stream.Shuffle(order)
+	ds.X, ds.Y = linalg.New(n, t.X.Cols), linalg.Vector(n)
+	for i, row := range order[:n] {
+		copy(ds.X.Row(i), t.X.Row(int(row)))
+		ds.Y[i] = t.y[row]
+	}
+}
+
+func (ds *Dataset) draw(p *pb.Problem, index uint32) {
+	if p.GetWstar() != nil {
+		ds.Wstar = linalg.Padded(p.GetWstar().GetValues())
+	} else {
+		ds.Wstar = random.Normals(random.At(p, index, random.Target), int(p.GetD()), p.GetPriorSd())
+	}
+	if n := int(p.GetN()); n > 0 {
+		ds.X = random.Matrix(random.At(p, index, random.Inputs), n, ds.Coordinates, ds.Ternary)
+		ds.Y = random.Normals(random.At(p, index, random.Noise), n, p.GetNoiseSd())
+		simd.On.Axpy(1, ds.X.Apply(ds.Wstar), ds.Y)
+	}
+}
+
+// Dual reports whether SGD runs in the Gram form. That needs XXᵀ of full numerical rank: otherwise
+// the coefficients a grow without bound in its null space, and rounding errors with them.
+func (ds *Dataset) Dual() bool { return len(ds.Values) == ds.X.Rows && ds.Gram != nil }
+
+func (ds *Dataset) riskForm() *linalg.Matrix {
+	n := ds.X.Rows
+	l := linalg.New(n, n).MulSymmetric(ds.X, ds.X.T().ScaleRows(ds.Spectrum))
+	for i := range n {
+		l.Row(i)[i] /= 2
+		clear(l.Row(i)[i+1:])
+	}
+	return l
+}
+
+func (ds *Dataset) lossForm() *linalg.Matrix {
+	n, d := ds.X.Rows, ds.X.Cols
+	l := linalg.New(d+1, n)
+	for i := range n {
+		for j, x := range ds.X.Row(i)[:d] {
+			l.Data[j*l.Stride+i] = x
+		}
+	}
+	copy(l.Row(d), ds.Y)
+	if n > d+1 {
+		return linalg.Compress(l)
+	}
+	return l
+}

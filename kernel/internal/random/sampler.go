@@ -1,0 +1,165 @@
+package random
+
+import (
+	"math"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Coordinate is the law and standard deviation of one independent input.
+type Coordinate struct {
+	Law pb.Law
+	SD  float64
+}
+
+// Kurtosis is E ξ⁴ for a law of unit variance; that of the ternary law is the user's.
+func Kurtosis(law pb.Law, ternary float64) float64 {
+	switch law {
+	case pb.Law_LAW_RADEMACHER:
+		return 1
+	case pb.Law_LAW_UNIFORM:
+		return 1.8
+	case pb.Law_LAW_LAPLACE:
+		return 6
+	case pb.Law_LAW_TERNARY:
+		return ternary
+	default:
+		return 3
+	}
+}
+
+// Sampler draws input vectors for every lane, a block at a time. The size of a block depends on
+// the dimension and the group size alone, so nothing else can change a lane's sequence.
+type Sampler struct {
+	// X and Stride are as in [simd.Samples]. A block has Count samples.
+	X             []float64
+	Stride, Count int
+
+	streams    [simd.Lanes]Stream
+	generators simd.Generators
+	runs       []run
+	rows       *linalg.Matrix
+	picks      []uint32
+}
+
+// run is consecutive coordinates of one law.
+type run struct {
+	law      pb.Law
+	kurtosis float64
+	scales   []float64
+}
+
+// newSampler makes blocks of about 16 KiB that hold whole groups and whole pairs.
+func newSampler(d, group int) *Sampler {
+	unit := group << (group & 1)
+	count := max(1, 128/(d*unit)) * unit
+	return &Sampler{X: simd.Floats(d * count * simd.Lanes), Stride: count * simd.Lanes, Count: count}
+}
+
+// Independent returns a sampler of independent coordinates, to be used group samples at a time.
+func Independent(coordinates []Coordinate, ternary float64, group int) *Sampler {
+	s := newSampler(len(coordinates), group)
+	for j, c := range coordinates {
+		if j == 0 || c.Law != coordinates[j-1].Law {
+			s.runs = append(s.runs, run{law: c.Law, kurtosis: Kurtosis(c.Law, ternary)})
+		}
+		r, scale := &s.runs[len(s.runs)-1], c.SD
+		switch c.Law {
+		case pb.Law_LAW_UNIFORM:
+			scale *= math.Sqrt(3)
+		case pb.Law_LAW_LAPLACE:
+			scale /= math.Sqrt2
+		case pb.Law_LAW_TERNARY:
+			scale *= math.Sqrt(ternary)
+		}
+		for range s.Count / 2 {
+			r.scales = append(r.scales, scale)
+		}
+	}
+	return s
+}
+
+// Rows returns a sampler of a table's rows, with replacement.
+func Rows(rows *linalg.Matrix, group int) *Sampler {
+	s := newSampler(rows.Cols, group)
+	s.rows, s.picks = rows, make([]uint32, s.Count)
+	return s
+}
+
+// Seed gives lane l the stream of repeat first + l·step.
+func (s *Sampler) Seed(a Address, first, step uint64) {
+	for l := range s.streams {
+		s.streams[l] = a.Stream(first + uint64(l)*step)
+		for i, w := range s.streams[l].state {
+			s.generators[i][l] = w
+		}
+	}
+}
+
+// Next draws a block.
+func (s *Sampler) Next() {
+	if s.rows != nil {
+		s.gather()
+		return
+	}
+	simd.On.Bits(&s.generators, s.X)
+	rest := s.X
+	for _, r := range s.runs {
+		x := rest[:2*simd.Lanes*len(r.scales)]
+		rest = rest[len(x):]
+		switch r.law {
+		case pb.Law_LAW_UNIFORM:
+			simd.On.Uniform(x, r.scales)
+		case pb.Law_LAW_LAPLACE:
+			simd.On.Laplace(x, r.scales)
+		case pb.Law_LAW_RADEMACHER, pb.Law_LAW_TERNARY:
+			simd.On.Ternary(x, r.scales, uint64(math.Round((1<<52)/r.kurtosis)))
+		default:
+			simd.On.Gaussian(x, r.scales)
+		}
+	}
+}
+
+func (s *Sampler) gather() {
+	for l := range s.streams {
+		s.streams[l].Fill(s.picks, uint32(s.rows.Rows))
+		for k, i := range s.picks {
+			for j, v := range s.rows.Row(int(i))[:s.rows.Cols] {
+				s.X[j*s.Stride+k*simd.Lanes+l] = v
+			}
+		}
+	}
+}
+
+// Matrix draws n rows of independent coordinates.
+func Matrix(a Address, n int, coordinates []Coordinate, ternary float64) *linalg.Matrix {
+	s, x := Independent(coordinates, ternary, 1), linalg.New(n, len(coordinates))
+	s.Seed(a, 0, 1)
+	for i := range n {
+		if i%s.Stride == 0 {
+			s.Next()
+		}
+		for j, row := 0, x.Row(i); j < x.Cols; j++ {
+			row[j] = s.X[j*s.Stride+i%s.Stride]
+		}
+	}
+	return x
+}
+
+// Normals draws n values of N(0, sd²), padded.
+func Normals(a Address, n int, sd float64) []float64 {
+	const pair = 2 * simd.Lanes
+	var s Sampler
+	s.Seed(a, 0, 1)
+	scales := make([]float64, (n+pair-1)/pair)
+	for i := range scales {
+		scales[i] = sd
+	}
+	x := make([]float64, pair*len(scales))
+	simd.On.Bits(&s.generators, x)
+	simd.On.Gaussian(x, scales)
+	clear(x[n:])
+	return x[:simd.Pad(n)]
+}

@@ -1,0 +1,98 @@
+// Package risk is the experiment of Zou, Wu, Braverman, Gu and Kakade: the excess risk of
+// multi-pass SGD on least squares, beside that of GD.
+//
+// On a training set a simulation divides its trajectories among crews, one kernel each, and a gauge
+// reads them at the checkpoints. Fresh samples of a synthetic law run in package lanes instead.
+// [Experiment.Exact] has GD, the theory table and the exact recursions; [Curve] makes the estimates.
+package risk
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/lanes"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Experiment is the risk experiment as the engine sees it.
+type Experiment struct{}
+
+// maxFiniteWork bounds the multiplies of the exact recursion for one cell and dataset: some minutes.
+const maxFiniteWork = 4e12
+
+// shape returns the rows of the training set, 0 if there is none, and the dimension the kernels see.
+func shape(p *pb.Problem) (n, d float64) {
+	n, d = float64(cmp.Or(p.GetN(), p.GetData().GetRows())), float64(p.GetD())
+	if p.GetData() != nil {
+		d = min(d, float64(p.GetData().GetRows())+1)
+	}
+	return n, d
+}
+
+// Check refuses an exact recursion that would not finish.
+func (Experiment) Check(f *pb.Family, costly bool) error {
+	n, d := shape(f.GetProblem())
+	if reach := maxFiniteWork / finiteWork(n, min(n, d)); costly && n > 0 && float64(job.Last(f)) > reach {
+		return fmt.Errorf("exact: true would need the recursion up to t = %d, but at n = %.0f and d = %.0f its limit is t = %.0f "+
+			"(%.0e multiplies); lower t, n or d, or leave exact out", job.Last(f), n, d, reach, maxFiniteWork)
+	}
+	return nil
+}
+
+// Gaps says why exact values that a family would have are empty.
+func (Experiment) Gaps(f *pb.Family) []string {
+	n, d := shape(f.GetProblem())
+	if reach := freshRecursion(int(d)).Reach(); n == 0 && float64(job.Last(f)) > reach {
+		return []string{fmt.Sprintf("exact_risk is empty where d > 19 and d·t > %.0e", reach*d)}
+	}
+	return nil
+}
+
+// Fits reports whether exact values have the shape that a family's must.
+func (Experiment) Fits(f *pb.Family, e *pb.Exact) bool {
+	return len(e.GetRisk().GetGdRisk()) == len(f.GetCheckpoints())
+}
+
+// Cost estimates the work of some cells of a family.
+func (Experiment) Cost(f *pb.Family, rules []*pb.Rule, costly bool) job.Cost {
+	n, d := shape(f.GetProblem())
+	t, marks, batch := float64(job.Last(f)), float64(len(f.GetCheckpoints())), float64(f.GetBatch())
+	c := job.Cost{Steps: t, Quantities: len(f.GetCheckpoints()), Setup: 5e-6, PerCell: 8 * marks * (d + 8)}
+	if n == 0 {
+		c.Exact, c.Shared = freshRecursion(int(d)).Seconds(f.GetCheckpoints())+marks*d*3e-8, 64*d
+		lanes.Cost(&c, f, false)
+		c.Repeat += marks * (10 + 2*d) * 1e-9
+		return c
+	}
+	rank := min(n, d)
+	c.Quantities *= 2
+	c.Grain = 1
+	c.Setup = (1.5e4 + 8*n*d + 0.13*n*d*rank + 0.6*rank*rank*rank + 100*rank*rank) * 1e-9
+	c.Exact = (3e3 + 2*rank*d + marks*(200+80*rank+3*d+0.15*rank*d)) * 1e-9
+	if costly {
+		c.Exact += t * finiteWork(n, rank) * 6e-11
+	}
+	step, general := 1.5+0.036*n, 6+0.17*n+(batch-1)*(3+0.07*n)
+	if n > d {
+		c.Grain = 4
+		step, general = 2+0.085*d, 4+0.12*d+batch*(3+0.1*d)
+	}
+	simple := 0.0
+	for _, r := range rules {
+		if plain(r, int(batch)) {
+			simple++
+		}
+	}
+	simple /= float64(len(rules))
+	c.Draw = (t*batch + 200) * 1e-9
+	c.Repeat = (t*(simple*step+(1-simple)*general) + marks*(100+3*rank+0.025*rank*rank)) * 1e-9
+	if f.GetSampling() == pb.Sampling_SAMPLING_CYCLIC {
+		// Every repeat is the same, so a task runs one however many it is asked for.
+		c.Exact, c.Draw, c.Repeat, c.Grain = c.Exact+c.Draw+c.Repeat, 0, 1e-18, 1<<40
+	}
+	c.Shared = 8 * (3*(n+8)*(d+8) + 4*rank*rank)
+	c.Fixed = 8*(4*timesAtOnce+8)*(d+8) + 32*(n+batch)
+	c.PerCell = 8*marks*(rank+8) + 512*(rank+8) + 1024*float64(c.Quantities)
+	return c
+}

@@ -1,0 +1,213 @@
+package risk
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+const (
+	// settlePeriod is how often, in steps, a trajectory is tested for having converged or overflowed.
+	settlePeriod = 4096
+	// negligible is where a residual is flushed to 0: its square has underflowed, and soon it would
+	// be subnormal, which some processors handle very slowly.
+	negligible = 0x1p-540
+)
+
+// Simulate adds a task's repeats to the tree, or the first of them if the pacer stops it. The
+// quantities of a cell are q at each checkpoint and then, on a training set, the loss at each.
+func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary.Tree) {
+	if ds.X == nil {
+		simulateFresh(pacer, ds, task, tree)
+		return
+	}
+	s := newSimulation(ds, task)
+	if task.GetFamily().GetSampling() == pb.Sampling_SAMPLING_CYCLIC {
+		if out := [][]simd.Moment{tree.Scratch()}; s.run(pacer, 0, out) {
+			tree.Fill(task.GetEnd(), out[0])
+		}
+		return
+	}
+	for tree.End() < task.GetEnd() {
+		out := make([][]simd.Moment, min(uint64(s.together()), task.GetEnd()-tree.End()))
+		for i := range out {
+			out[i] = tree.Scratch()
+		}
+		if !s.run(pacer, tree.End(), out) {
+			return
+		}
+		for _, moments := range out {
+			tree.Add(1, moments)
+		}
+	}
+}
+
+// simulation runs a few repeats at a time on a training set, for all the rules of a task.
+type simulation struct {
+	ds      *problem.Dataset
+	family  *pb.Family
+	rules   []*pb.Rule
+	batch   int
+	address random.Address
+	model   simd.Model
+	// filler is the row that pads the picks, and stretch the most steps in one call of a kernel.
+	filler  uint32
+	stretch uint64
+	gauge   *gauge
+	state   []float64
+	// picks has a buffer for each repeat: row 0, the rows of a stretch, and filler.
+	picks [][]uint32
+	crews []crew
+}
+
+func newSimulation(ds *problem.Dataset, task *pb.Task) *simulation {
+	f := task.GetFamily()
+	s := &simulation{ds: ds, family: f, rules: task.GetRules(), batch: int(f.GetBatch())}
+	s.address = random.At(f.GetProblem(), task.GetDataset(), random.Steps)
+	rows := ds.X
+	if ds.Dual() {
+		rows, s.filler = ds.Gram, uint32(ds.Gram.Width())
+	}
+	s.model = simd.Model{Rows: rows.Data, Y: ds.Y, Stride: rows.Stride, Width: rows.Width()}
+	s.stretch = uint64(max(1, min(settlePeriod/s.batch, job.Slice/(8*s.batch*s.model.Width))))
+	s.stretch = min(s.stretch, max(1, job.Last(f)))
+	s.state = make([]float64, 2*s.model.Width)
+	s.gauge = newGauge(ds, task)
+	return s
+}
+
+// together is how many repeats are interleaved: enough to hide latency, and few enough to stay in cache.
+func (s *simulation) together() int {
+	switch {
+	case !s.ds.Dual():
+		return 8
+	case s.model.Width <= 64:
+		return 4
+	case s.model.Width <= 256:
+		return 2
+	}
+	return 1
+}
+
+// assemble divides the trajectories among kernels. No division moves a bit.
+func (s *simulation) assemble(repeats int) {
+	s.picks, s.crews = make([][]uint32, repeats), nil
+	for i := range s.picks {
+		s.picks[i] = make([]uint32, 1+int(s.stretch)*s.batch+simd.GramBlock)
+	}
+	var simple, others []int
+	for i, r := range s.rules {
+		if plain(r, s.batch) {
+			simple = append(simple, i)
+		} else {
+			others = append(others, i)
+		}
+	}
+	for who := range slices.Chunk(members(others, repeats), max(1, min(4, 512/s.model.Width))) {
+		s.crews = append(s.crews, crew{engine: newGeneral(&s.model, s.ds.Dual(), s.rules, s.batch, who, s.picks), members: who})
+	}
+	if !s.ds.Dual() {
+		for who := range slices.Chunk(members(simple, repeats), 4*max(1, min(4, 512/s.model.Width))) {
+			s.crews = append(s.crews, crew{engine: newPrimal(&s.model, s.rules, who, s.picks), members: who})
+		}
+		return
+	}
+	for len(simple) > 0 {
+		size := min(8, len(simple))
+		if size < 7 {
+			bundles := (size + len(simd.On.GramRows) - 1) / len(simd.On.GramRows)
+			size = (size + bundles - 1) / bundles
+		}
+		s.crews = append(s.crews, crew{engine: newGram(&s.model, s.rules, simple[:size], s.picks), members: members(simple[:size], repeats)})
+		simple = simple[size:]
+	}
+}
+
+// run fills out[i] with the values of repeat first + i.
+func (s *simulation) run(pacer *job.Pacer, first uint64, out [][]simd.Moment) bool {
+	if len(out) != len(s.picks) {
+		s.assemble(len(out))
+	}
+	pickers := make([]picker, len(out))
+	for i := range pickers {
+		pickers[i] = newPicker(s.family.GetSampling(), s.ds.X.Rows, s.address.Stream(first+uint64(i)))
+	}
+	for i := range s.crews {
+		s.crews[i].reset()
+		s.crews[i].idle = false
+	}
+	t, busy := uint64(0), true
+	for k, stop := range s.family.GetCheckpoints() {
+		for busy && t < stop {
+			steps := min(stop-t, s.stretch, settlePeriod-t%settlePeriod)
+			if !s.advance(pacer, pickers, int(steps)) {
+				return false
+			}
+			if t += steps; t%settlePeriod == 0 {
+				busy = s.settle()
+			}
+		}
+		for _, c := range s.crews {
+			for i, who := range c.members {
+				c.load(i, s.state)
+				s.gauge.read(s.state, who.rule, k, out[who.repeat])
+			}
+		}
+	}
+	s.gauge.flush()
+	return true
+}
+
+func (s *simulation) advance(pacer *job.Pacer, pickers []picker, steps int) bool {
+	n := steps * s.batch
+	for i, buffer := range s.picks {
+		pickers[i].fill(buffer[1:][:n])
+		for j := range simd.GramBlock {
+			buffer[1+n+j] = s.filler
+		}
+	}
+	for _, c := range s.crews {
+		if c.idle {
+			continue
+		}
+		c.advance(steps)
+		if !pacer.Spend(n * len(c.members) * (s.model.Width + 32)) {
+			return false
+		}
+	}
+	return true
+}
+
+// settle tests each trajectory on its own state, and reports whether any still moves.
+func (s *simulation) settle() (busy bool) {
+	for n := range s.crews {
+		c := &s.crews[n]
+		if c.idle {
+			continue
+		}
+		c.idle = true
+		for i, who := range c.members {
+			c.load(i, s.state)
+			switch {
+			case overflowed(s.state[:s.model.Width]) && (!s.ds.Dual() || overflowed(s.state[s.model.Width:])):
+			case s.ds.Dual() && s.rules[who.rule].GetRidge() == 0 && vanished(s.state[:s.model.Width]):
+				c.rest(i)
+			default:
+				c.idle, busy = false, true
+			}
+		}
+	}
+	return busy
+}
+
+func overflowed(x []float64) bool { return slices.ContainsFunc(x, math.IsNaN) }
+
+func vanished(x []float64) bool {
+	return !slices.ContainsFunc(x, func(v float64) bool { return !(math.Abs(v) < negligible) })
+}

@@ -1,0 +1,120 @@
+// Package summary averages repeats along one fixed binary tree over their numbers.
+//
+// A node covers an aligned power-of-two range of repeats and is always the join of its two halves.
+// So its bits do not depend on who computed which repeats, or on how many at a time.
+package summary
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Prefix is the least k for which the node [0, k) is kept after it has been joined,
+// so that the stopping rule of a precision run can be replayed.
+const Prefix = 32
+
+// NodeAt returns the size of the largest node that starts at first and ends by end. At 0 it is at
+// most Prefix, so that the nodes of a range never skip a kept one.
+func NodeAt(first, end uint64) uint64 {
+	size := uint64(1) << (bits.Len64(end-first) - 1)
+	if first == 0 {
+		return min(size, Prefix)
+	}
+	return min(size, first&-first)
+}
+
+type node struct {
+	first, count uint64
+	moments      []simd.Moment
+}
+
+// Tree gathers consecutive repeats of several cells. Quantity q of cell c is at q·cells + c.
+type Tree struct {
+	cells, quantities int
+	end               uint64
+	nodes             []node
+	free              [][]simd.Moment
+}
+
+// NewTree starts at repeat first.
+func NewTree(cells, quantities int, first uint64) *Tree {
+	return &Tree{cells: cells, quantities: quantities, end: first}
+}
+
+// End is the first repeat not yet added.
+func (t *Tree) End() uint64 { return t.end }
+
+// Size is the number of moments in a node.
+func (t *Tree) Size() int { return t.cells * t.quantities }
+
+// Scratch returns room for a node's moments, to be filled and given to Add.
+func (t *Tree) Scratch() []simd.Moment {
+	if n := len(t.free) - 1; n >= 0 {
+		m := t.free[n]
+		t.free = t.free[:n]
+		return m
+	}
+	return make([]simd.Moment, t.Size())
+}
+
+// Add appends the node of the next count repeats, and keeps moments.
+func (t *Tree) Add(count uint64, moments []simd.Moment) {
+	right := node{t.end, count, moments}
+	t.end += count
+	for n := len(t.nodes) - 1; n >= 0; n-- {
+		left := t.nodes[n]
+		if left.count != right.count || NodeAt(left.first, t.end) == left.count {
+			break
+		}
+		Join(left.moments, right.moments, left.count)
+		t.free, t.nodes = append(t.free, right.moments), t.nodes[:n]
+		right = node{left.first, 2 * left.count, left.moments}
+	}
+	t.nodes = append(t.nodes, right)
+}
+
+// Join sets left to the parent of two nodes of count repeats each.
+func Join(left, right []simd.Moment, count uint64) {
+	share, spread := simd.Weights(float64(count), float64(count))
+	for i := range left {
+		left[i] = left[i].Join(right[i], share, spread)
+	}
+}
+
+// Fill adds repeats up to end that all have the given values.
+func (t *Tree) Fill(end uint64, moments []simd.Moment) {
+	for t.end < end {
+		t.Add(NodeAt(t.end, end), slices.Clone(moments))
+	}
+}
+
+// Summaries returns one cell's nodes.
+func (t *Tree) Summaries(cell int) []*pb.Summary {
+	out := make([]*pb.Summary, len(t.nodes))
+	for i, n := range t.nodes {
+		out[i] = encode(n.first, n.count, t.quantities, func(q int) simd.Moment { return n.moments[q*t.cells+cell] })
+	}
+	return out
+}
+
+func encode(first, count uint64, n int, at func(q int) simd.Moment) *pb.Summary {
+	s := &pb.Summary{
+		First: first, Count: count,
+		Mean: make([]float64, n), M2: make([]float64, n), Exponent: make([]int64, n), Overflowed: make([]uint64, n),
+	}
+	for q := range n {
+		m := at(q)
+		s.Mean[q], s.M2[q], s.Exponent[q], s.Overflowed[q] = m.Mean, m.M2, int64(m.Exponent), uint64(m.Overflowed)
+	}
+	return s
+}
+
+// Concat summarises the repeats of a and then b.
+func Concat(a, b *pb.Summary) *pb.Summary {
+	return encode(a.GetFirst(), a.GetCount()+b.GetCount(), len(a.GetMean()), func(q int) simd.Moment {
+		return Of(a, q).With(Of(b, q)).Moment
+	})
+}
