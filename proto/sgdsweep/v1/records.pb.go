@@ -473,8 +473,10 @@ type Header struct {
 	Part            *Part           `protobuf:"bytes,6,opt,name=part,proto3" json:"part,omitempty"`
 	RepeatsComputed uint64          `protobuf:"varint,7,opt,name=repeats_computed,json=repeatsComputed,proto3" json:"repeats_computed,omitempty"`
 	Workers         []*WorkerStatus `protobuf:"bytes,8,rep,name=workers,proto3" json:"workers,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The number of other records, since damage can hide sound ones.
+	Records       uint64 `protobuf:"varint,9,opt,name=records,proto3" json:"records,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Header) Reset() {
@@ -561,6 +563,13 @@ func (x *Header) GetWorkers() []*WorkerStatus {
 		return x.Workers
 	}
 	return nil
+}
+
+func (x *Header) GetRecords() uint64 {
+	if x != nil {
+		return x.Records
+	}
+	return 0
 }
 
 // Blob names a long message that is stored in pieces.
@@ -728,7 +737,7 @@ const file_sgdsweep_v1_records_proto_rawDesc = "" +
 	"\flemma7_bound\x18\x05 \x01(\x01R\vlemma7Bound\"A\n" +
 	"\bNumerics\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x1b\n" +
-	"\tself_test\x18\x02 \x01(\x06R\bselfTest\"\xca\x02\n" +
+	"\tself_test\x18\x02 \x01(\x06R\bselfTest\"\xe4\x02\n" +
 	"\x06Header\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1e\n" +
 	"\n" +
@@ -739,7 +748,8 @@ const file_sgdsweep_v1_records_proto_rawDesc = "" +
 	"\x04data\x18\x05 \x01(\v2\x11.sgdsweep.v1.BlobR\x04data\x12%\n" +
 	"\x04part\x18\x06 \x01(\v2\x11.sgdsweep.v1.PartR\x04part\x12)\n" +
 	"\x10repeats_computed\x18\a \x01(\x04R\x0frepeatsComputed\x123\n" +
-	"\aworkers\x18\b \x03(\v2\x19.sgdsweep.v1.WorkerStatusR\aworkers\"6\n" +
+	"\aworkers\x18\b \x03(\v2\x19.sgdsweep.v1.WorkerStatusR\aworkers\x12\x18\n" +
+	"\arecords\x18\t \x01(\x04R\arecords\"6\n" +
 	"\x04Blob\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x16\n" +
 	"\x06pieces\x18\x02 \x01(\rR\x06pieces\"~\n" +

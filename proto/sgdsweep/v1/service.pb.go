@@ -122,6 +122,86 @@ func (State) EnumDescriptor() ([]byte, []int) {
 	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{1}
 }
 
+// Join is the content of join.json.
+type Join struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Address string                 `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	Token   string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	// SHA-256 of the coordinator's certificate, in hex.
+	Fingerprint string `protobuf:"bytes,3,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// The address on the coordinator's own machine.
+	Local string `protobuf:"bytes,4,opt,name=local,proto3" json:"local,omitempty"`
+	// Set once the sweep is done, for workers that missed the news.
+	Done          bool `protobuf:"varint,5,opt,name=done,proto3" json:"done,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Join) Reset() {
+	*x = Join{}
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Join) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Join) ProtoMessage() {}
+
+func (x *Join) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Join.ProtoReflect.Descriptor instead.
+func (*Join) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Join) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Join) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *Join) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+func (x *Join) GetLocal() string {
+	if x != nil {
+		return x.Local
+	}
+	return ""
+}
+
+func (x *Join) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
 // Worker introduces the caller. It comes with each call, so a restarted coordinator needs no handshake.
 type Worker struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -139,7 +219,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[0]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -151,7 +231,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[0]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -164,7 +244,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{0}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Worker) GetId() uint64 {
@@ -233,7 +313,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[1]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -245,7 +325,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[1]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -258,7 +338,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{1}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Task) GetFamily() *Family {
@@ -321,7 +401,7 @@ type CellResult struct {
 
 func (x *CellResult) Reset() {
 	*x = CellResult{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[2]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -333,7 +413,7 @@ func (x *CellResult) String() string {
 func (*CellResult) ProtoMessage() {}
 
 func (x *CellResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[2]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -346,7 +426,7 @@ func (x *CellResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CellResult.ProtoReflect.Descriptor instead.
 func (*CellResult) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{2}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CellResult) GetSummaries() []*Summary {
@@ -375,7 +455,7 @@ type TaskResult struct {
 
 func (x *TaskResult) Reset() {
 	*x = TaskResult{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[3]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -387,7 +467,7 @@ func (x *TaskResult) String() string {
 func (*TaskResult) ProtoMessage() {}
 
 func (x *TaskResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[3]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -400,7 +480,7 @@ func (x *TaskResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskResult.ProtoReflect.Descriptor instead.
 func (*TaskResult) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{3}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TaskResult) GetEnd() uint64 {
@@ -427,7 +507,7 @@ type Shard struct {
 
 func (x *Shard) Reset() {
 	*x = Shard{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[4]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -439,7 +519,7 @@ func (x *Shard) String() string {
 func (*Shard) ProtoMessage() {}
 
 func (x *Shard) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[4]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -452,7 +532,7 @@ func (x *Shard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shard.ProtoReflect.Descriptor instead.
 func (*Shard) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{4}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Shard) GetId() uint64 {
@@ -478,7 +558,7 @@ type LeaseRequest struct {
 
 func (x *LeaseRequest) Reset() {
 	*x = LeaseRequest{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[5]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +570,7 @@ func (x *LeaseRequest) String() string {
 func (*LeaseRequest) ProtoMessage() {}
 
 func (x *LeaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[5]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +583,7 @@ func (x *LeaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaseRequest.ProtoReflect.Descriptor instead.
 func (*LeaseRequest) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{5}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LeaseRequest) GetWorker() *Worker {
@@ -523,7 +603,7 @@ type LeaseResponse struct {
 
 func (x *LeaseResponse) Reset() {
 	*x = LeaseResponse{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[6]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +615,7 @@ func (x *LeaseResponse) String() string {
 func (*LeaseResponse) ProtoMessage() {}
 
 func (x *LeaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[6]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,7 +628,7 @@ func (x *LeaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaseResponse.ProtoReflect.Descriptor instead.
 func (*LeaseResponse) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{6}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LeaseResponse) GetShard() *Shard {
@@ -575,7 +655,7 @@ type HeartbeatRequest struct {
 
 func (x *HeartbeatRequest) Reset() {
 	*x = HeartbeatRequest{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[7]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -587,7 +667,7 @@ func (x *HeartbeatRequest) String() string {
 func (*HeartbeatRequest) ProtoMessage() {}
 
 func (x *HeartbeatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[7]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -600,7 +680,7 @@ func (x *HeartbeatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeartbeatRequest.ProtoReflect.Descriptor instead.
 func (*HeartbeatRequest) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{7}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HeartbeatRequest) GetWorker() *Worker {
@@ -628,7 +708,7 @@ type HeartbeatResponse struct {
 
 func (x *HeartbeatResponse) Reset() {
 	*x = HeartbeatResponse{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[8]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +720,7 @@ func (x *HeartbeatResponse) String() string {
 func (*HeartbeatResponse) ProtoMessage() {}
 
 func (x *HeartbeatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[8]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +733,7 @@ func (x *HeartbeatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeartbeatResponse.ProtoReflect.Descriptor instead.
 func (*HeartbeatResponse) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{8}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *HeartbeatResponse) GetDrop() []uint64 {
@@ -684,7 +764,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[9]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -696,7 +776,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[9]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -709,7 +789,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{9}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReportRequest) GetWorker() *Worker {
@@ -748,7 +828,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[10]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -760,7 +840,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[10]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -773,7 +853,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{10}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{11}
 }
 
 type FetchDataRequest struct {
@@ -785,7 +865,7 @@ type FetchDataRequest struct {
 
 func (x *FetchDataRequest) Reset() {
 	*x = FetchDataRequest{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[11]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +877,7 @@ func (x *FetchDataRequest) String() string {
 func (*FetchDataRequest) ProtoMessage() {}
 
 func (x *FetchDataRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[11]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -810,7 +890,7 @@ func (x *FetchDataRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchDataRequest.ProtoReflect.Descriptor instead.
 func (*FetchDataRequest) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{11}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *FetchDataRequest) GetDigest() []byte {
@@ -829,7 +909,7 @@ type FetchDataResponse struct {
 
 func (x *FetchDataResponse) Reset() {
 	*x = FetchDataResponse{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[12]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +921,7 @@ func (x *FetchDataResponse) String() string {
 func (*FetchDataResponse) ProtoMessage() {}
 
 func (x *FetchDataResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[12]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +934,7 @@ func (x *FetchDataResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchDataResponse.ProtoReflect.Descriptor instead.
 func (*FetchDataResponse) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{12}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *FetchDataResponse) GetRows() *Data {
@@ -872,7 +952,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[13]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +964,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[13]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +977,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{13}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{14}
 }
 
 type StatusResponse struct {
@@ -915,7 +995,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[14]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1007,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[14]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1020,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{14}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StatusResponse) GetState() State {
@@ -994,7 +1074,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[15]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1086,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[15]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1099,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{15}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ExportRequest) GetTable() string {
@@ -1040,7 +1120,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[16]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1132,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[16]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1145,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{16}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ExportResponse) GetCsv() []byte {
@@ -1086,7 +1166,13 @@ var File_sgdsweep_v1_service_proto protoreflect.FileDescriptor
 
 const file_sgdsweep_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x19sgdsweep/v1/service.proto\x12\vsgdsweep.v1\x1a\x19sgdsweep/v1/records.proto\x1a\x17sgdsweep/v1/sweep.proto\"\xe7\x01\n" +
+	"\x19sgdsweep/v1/service.proto\x12\vsgdsweep.v1\x1a\x19sgdsweep/v1/records.proto\x1a\x17sgdsweep/v1/sweep.proto\"\x82\x01\n" +
+	"\x04Join\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\x12 \n" +
+	"\vfingerprint\x18\x03 \x01(\tR\vfingerprint\x12\x14\n" +
+	"\x05local\x18\x04 \x01(\tR\x05local\x12\x12\n" +
+	"\x04done\x18\x05 \x01(\bR\x04done\"\xe7\x01\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x121\n" +
 	"\bprotocol\x18\x02 \x01(\x0e2\x15.sgdsweep.v1.ProtocolR\bprotocol\x121\n" +
@@ -1178,64 +1264,65 @@ func file_sgdsweep_v1_service_proto_rawDescGZIP() []byte {
 }
 
 var file_sgdsweep_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sgdsweep_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_sgdsweep_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_sgdsweep_v1_service_proto_goTypes = []any{
 	(Protocol)(0),             // 0: sgdsweep.v1.Protocol
 	(State)(0),                // 1: sgdsweep.v1.State
-	(*Worker)(nil),            // 2: sgdsweep.v1.Worker
-	(*Task)(nil),              // 3: sgdsweep.v1.Task
-	(*CellResult)(nil),        // 4: sgdsweep.v1.CellResult
-	(*TaskResult)(nil),        // 5: sgdsweep.v1.TaskResult
-	(*Shard)(nil),             // 6: sgdsweep.v1.Shard
-	(*LeaseRequest)(nil),      // 7: sgdsweep.v1.LeaseRequest
-	(*LeaseResponse)(nil),     // 8: sgdsweep.v1.LeaseResponse
-	(*HeartbeatRequest)(nil),  // 9: sgdsweep.v1.HeartbeatRequest
-	(*HeartbeatResponse)(nil), // 10: sgdsweep.v1.HeartbeatResponse
-	(*ReportRequest)(nil),     // 11: sgdsweep.v1.ReportRequest
-	(*ReportResponse)(nil),    // 12: sgdsweep.v1.ReportResponse
-	(*FetchDataRequest)(nil),  // 13: sgdsweep.v1.FetchDataRequest
-	(*FetchDataResponse)(nil), // 14: sgdsweep.v1.FetchDataResponse
-	(*StatusRequest)(nil),     // 15: sgdsweep.v1.StatusRequest
-	(*StatusResponse)(nil),    // 16: sgdsweep.v1.StatusResponse
-	(*ExportRequest)(nil),     // 17: sgdsweep.v1.ExportRequest
-	(*ExportResponse)(nil),    // 18: sgdsweep.v1.ExportResponse
-	(*Numerics)(nil),          // 19: sgdsweep.v1.Numerics
-	(*Family)(nil),            // 20: sgdsweep.v1.Family
-	(*Rule)(nil),              // 21: sgdsweep.v1.Rule
-	(*Summary)(nil),           // 22: sgdsweep.v1.Summary
-	(*Exact)(nil),             // 23: sgdsweep.v1.Exact
-	(*Data)(nil),              // 24: sgdsweep.v1.Data
-	(*WorkerStatus)(nil),      // 25: sgdsweep.v1.WorkerStatus
+	(*Join)(nil),              // 2: sgdsweep.v1.Join
+	(*Worker)(nil),            // 3: sgdsweep.v1.Worker
+	(*Task)(nil),              // 4: sgdsweep.v1.Task
+	(*CellResult)(nil),        // 5: sgdsweep.v1.CellResult
+	(*TaskResult)(nil),        // 6: sgdsweep.v1.TaskResult
+	(*Shard)(nil),             // 7: sgdsweep.v1.Shard
+	(*LeaseRequest)(nil),      // 8: sgdsweep.v1.LeaseRequest
+	(*LeaseResponse)(nil),     // 9: sgdsweep.v1.LeaseResponse
+	(*HeartbeatRequest)(nil),  // 10: sgdsweep.v1.HeartbeatRequest
+	(*HeartbeatResponse)(nil), // 11: sgdsweep.v1.HeartbeatResponse
+	(*ReportRequest)(nil),     // 12: sgdsweep.v1.ReportRequest
+	(*ReportResponse)(nil),    // 13: sgdsweep.v1.ReportResponse
+	(*FetchDataRequest)(nil),  // 14: sgdsweep.v1.FetchDataRequest
+	(*FetchDataResponse)(nil), // 15: sgdsweep.v1.FetchDataResponse
+	(*StatusRequest)(nil),     // 16: sgdsweep.v1.StatusRequest
+	(*StatusResponse)(nil),    // 17: sgdsweep.v1.StatusResponse
+	(*ExportRequest)(nil),     // 18: sgdsweep.v1.ExportRequest
+	(*ExportResponse)(nil),    // 19: sgdsweep.v1.ExportResponse
+	(*Numerics)(nil),          // 20: sgdsweep.v1.Numerics
+	(*Family)(nil),            // 21: sgdsweep.v1.Family
+	(*Rule)(nil),              // 22: sgdsweep.v1.Rule
+	(*Summary)(nil),           // 23: sgdsweep.v1.Summary
+	(*Exact)(nil),             // 24: sgdsweep.v1.Exact
+	(*Data)(nil),              // 25: sgdsweep.v1.Data
+	(*WorkerStatus)(nil),      // 26: sgdsweep.v1.WorkerStatus
 }
 var file_sgdsweep_v1_service_proto_depIdxs = []int32{
 	0,  // 0: sgdsweep.v1.Worker.protocol:type_name -> sgdsweep.v1.Protocol
-	19, // 1: sgdsweep.v1.Worker.numerics:type_name -> sgdsweep.v1.Numerics
-	20, // 2: sgdsweep.v1.Task.family:type_name -> sgdsweep.v1.Family
-	21, // 3: sgdsweep.v1.Task.rules:type_name -> sgdsweep.v1.Rule
-	22, // 4: sgdsweep.v1.CellResult.summaries:type_name -> sgdsweep.v1.Summary
-	23, // 5: sgdsweep.v1.CellResult.exact:type_name -> sgdsweep.v1.Exact
-	4,  // 6: sgdsweep.v1.TaskResult.cells:type_name -> sgdsweep.v1.CellResult
-	3,  // 7: sgdsweep.v1.Shard.tasks:type_name -> sgdsweep.v1.Task
-	2,  // 8: sgdsweep.v1.LeaseRequest.worker:type_name -> sgdsweep.v1.Worker
-	6,  // 9: sgdsweep.v1.LeaseResponse.shard:type_name -> sgdsweep.v1.Shard
-	2,  // 10: sgdsweep.v1.HeartbeatRequest.worker:type_name -> sgdsweep.v1.Worker
-	2,  // 11: sgdsweep.v1.ReportRequest.worker:type_name -> sgdsweep.v1.Worker
-	5,  // 12: sgdsweep.v1.ReportRequest.results:type_name -> sgdsweep.v1.TaskResult
-	24, // 13: sgdsweep.v1.FetchDataResponse.rows:type_name -> sgdsweep.v1.Data
+	20, // 1: sgdsweep.v1.Worker.numerics:type_name -> sgdsweep.v1.Numerics
+	21, // 2: sgdsweep.v1.Task.family:type_name -> sgdsweep.v1.Family
+	22, // 3: sgdsweep.v1.Task.rules:type_name -> sgdsweep.v1.Rule
+	23, // 4: sgdsweep.v1.CellResult.summaries:type_name -> sgdsweep.v1.Summary
+	24, // 5: sgdsweep.v1.CellResult.exact:type_name -> sgdsweep.v1.Exact
+	5,  // 6: sgdsweep.v1.TaskResult.cells:type_name -> sgdsweep.v1.CellResult
+	4,  // 7: sgdsweep.v1.Shard.tasks:type_name -> sgdsweep.v1.Task
+	3,  // 8: sgdsweep.v1.LeaseRequest.worker:type_name -> sgdsweep.v1.Worker
+	7,  // 9: sgdsweep.v1.LeaseResponse.shard:type_name -> sgdsweep.v1.Shard
+	3,  // 10: sgdsweep.v1.HeartbeatRequest.worker:type_name -> sgdsweep.v1.Worker
+	3,  // 11: sgdsweep.v1.ReportRequest.worker:type_name -> sgdsweep.v1.Worker
+	6,  // 12: sgdsweep.v1.ReportRequest.results:type_name -> sgdsweep.v1.TaskResult
+	25, // 13: sgdsweep.v1.FetchDataResponse.rows:type_name -> sgdsweep.v1.Data
 	1,  // 14: sgdsweep.v1.StatusResponse.state:type_name -> sgdsweep.v1.State
-	25, // 15: sgdsweep.v1.StatusResponse.workers:type_name -> sgdsweep.v1.WorkerStatus
-	7,  // 16: sgdsweep.v1.CoordinatorService.Lease:input_type -> sgdsweep.v1.LeaseRequest
-	9,  // 17: sgdsweep.v1.CoordinatorService.Heartbeat:input_type -> sgdsweep.v1.HeartbeatRequest
-	11, // 18: sgdsweep.v1.CoordinatorService.Report:input_type -> sgdsweep.v1.ReportRequest
-	13, // 19: sgdsweep.v1.CoordinatorService.FetchData:input_type -> sgdsweep.v1.FetchDataRequest
-	15, // 20: sgdsweep.v1.CoordinatorService.Status:input_type -> sgdsweep.v1.StatusRequest
-	17, // 21: sgdsweep.v1.CoordinatorService.Export:input_type -> sgdsweep.v1.ExportRequest
-	8,  // 22: sgdsweep.v1.CoordinatorService.Lease:output_type -> sgdsweep.v1.LeaseResponse
-	10, // 23: sgdsweep.v1.CoordinatorService.Heartbeat:output_type -> sgdsweep.v1.HeartbeatResponse
-	12, // 24: sgdsweep.v1.CoordinatorService.Report:output_type -> sgdsweep.v1.ReportResponse
-	14, // 25: sgdsweep.v1.CoordinatorService.FetchData:output_type -> sgdsweep.v1.FetchDataResponse
-	16, // 26: sgdsweep.v1.CoordinatorService.Status:output_type -> sgdsweep.v1.StatusResponse
-	18, // 27: sgdsweep.v1.CoordinatorService.Export:output_type -> sgdsweep.v1.ExportResponse
+	26, // 15: sgdsweep.v1.StatusResponse.workers:type_name -> sgdsweep.v1.WorkerStatus
+	8,  // 16: sgdsweep.v1.CoordinatorService.Lease:input_type -> sgdsweep.v1.LeaseRequest
+	10, // 17: sgdsweep.v1.CoordinatorService.Heartbeat:input_type -> sgdsweep.v1.HeartbeatRequest
+	12, // 18: sgdsweep.v1.CoordinatorService.Report:input_type -> sgdsweep.v1.ReportRequest
+	14, // 19: sgdsweep.v1.CoordinatorService.FetchData:input_type -> sgdsweep.v1.FetchDataRequest
+	16, // 20: sgdsweep.v1.CoordinatorService.Status:input_type -> sgdsweep.v1.StatusRequest
+	18, // 21: sgdsweep.v1.CoordinatorService.Export:input_type -> sgdsweep.v1.ExportRequest
+	9,  // 22: sgdsweep.v1.CoordinatorService.Lease:output_type -> sgdsweep.v1.LeaseResponse
+	11, // 23: sgdsweep.v1.CoordinatorService.Heartbeat:output_type -> sgdsweep.v1.HeartbeatResponse
+	13, // 24: sgdsweep.v1.CoordinatorService.Report:output_type -> sgdsweep.v1.ReportResponse
+	15, // 25: sgdsweep.v1.CoordinatorService.FetchData:output_type -> sgdsweep.v1.FetchDataResponse
+	17, // 26: sgdsweep.v1.CoordinatorService.Status:output_type -> sgdsweep.v1.StatusResponse
+	19, // 27: sgdsweep.v1.CoordinatorService.Export:output_type -> sgdsweep.v1.ExportResponse
 	22, // [22:28] is the sub-list for method output_type
 	16, // [16:22] is the sub-list for method input_type
 	16, // [16:16] is the sub-list for extension type_name
@@ -1256,7 +1343,7 @@ func file_sgdsweep_v1_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sgdsweep_v1_service_proto_rawDesc), len(file_sgdsweep_v1_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -710,7 +710,7 @@ type Column struct {
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Set for eta, alpha, beta and the axes that feed only them or t.
 	Tuning bool `protobuf:"varint,2,opt,name=tuning,proto3" json:"tuning,omitempty"`
-	// Set for n, formulas of n and the axes that feed only those.
+	// Set for n, formulas of n and the axes that feed only n.
 	Size bool `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
 	// Set where the file gives a list or range, or gives it in a case.
 	Axis          bool `protobuf:"varint,4,opt,name=axis,proto3" json:"axis,omitempty"`

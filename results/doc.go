@@ -1,0 +1,8 @@
+// Package results keeps a sweep's results in its output folder and turns them into tables and a report.
+//
+// A [Store] holds the latest resolved sweep and, for every cell and dataset ever computed there,
+// exact values and nodes of the tree over repeats. What is still to do is derived from those
+// records by [Store.Pending], so no second record can disagree with them. [Store.Commit] makes
+// results durable, [Store.Export] streams one table and [Store.Publish] writes them all.
+// [Merge] joins the folders of parts, and [Repair] salvages a damaged store.
+package results

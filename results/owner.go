@@ -1,0 +1,121 @@
+package results
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Some cluster filesystems lock per node or not at all, so bbolt's lock keeps out only the processes
+// of one host. A writer also keeps an owner file fresh, and stops if it finds another's name there.
+const (
+	ownerFile    = "owner.json"
+	ownerRefresh = 5 * time.Second
+	ownerSilence = 30 * time.Second
+)
+
+type ownerRecord struct {
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+	ID   string `json:"id"`
+}
+
+type owner struct {
+	ownerRecord
+	path       string
+	stop, done chan struct{}
+}
+
+func readOwner(path string) (r ownerRecord, written time.Time, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return r, written, err
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return r, written, err
+	}
+	return r, info.ModTime(), json.Unmarshal(text, &r)
+}
+
+// Owned reports whether a process has taken the folder for writing. It may have died since.
+func Owned(dir string) bool {
+	_, _, err := readOwner(filepath.Join(dir, ownerFile))
+	return err == nil
+}
+
+// awaitOwner returns once no process of another host can be using the folder.
+func awaitOwner(ctx context.Context, dir string) error {
+	host, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	path, began := filepath.Join(dir, ownerFile), time.Now()
+	for _, first, _ := readOwner(path); ; {
+		other, written, err := readOwner(path)
+		if absent := err != nil; absent || other.Host == host || max(time.Since(written), time.Since(began)) > ownerSilence {
+			return nil
+		}
+		if !written.Equal(first) {
+			return fmt.Errorf("%s %w, process %d on %s; wait for it to end, or use another folder", dir, ErrLocked, other.PID, other.Host)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}
+
+func claim(dir string) (*owner, error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	o := &owner{ownerRecord{host, os.Getpid(), rand.Text()}, filepath.Join(dir, ownerFile), make(chan struct{}), make(chan struct{})}
+	if err := WriteFile(o.path, 0o666, func(f *os.File) error { return json.NewEncoder(f).Encode(o.ownerRecord) }); err != nil {
+		return nil, err
+	}
+	go func() {
+		defer close(o.done)
+		for {
+			select {
+			case <-o.stop:
+				return
+			case now := <-time.After(ownerRefresh):
+				if o.check() == nil {
+					_ = os.Chtimes(o.path, now, now) // at worst another takes over, and check stops us
+				}
+			}
+		}
+	}()
+	return o, nil
+}
+
+// check fails if another process has taken the folder over. A nil owner has nothing to lose.
+func (o *owner) check() error {
+	if o == nil {
+		return nil
+	}
+	current, _, err := readOwner(o.path)
+	if err == nil && current.ID != o.ID {
+		err = fmt.Errorf("process %d on %s has taken the folder over", current.PID, current.Host)
+	}
+	return err
+}
+
+func (o *owner) release() error {
+	if o == nil {
+		return nil
+	}
+	close(o.stop)
+	<-o.done
+	if replaced := o.check() != nil; replaced {
+		return nil
+	}
+	return os.Remove(o.path)
+}

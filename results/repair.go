@@ -1,0 +1,80 @@
+package results
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Check verifies every page and record of a folder's store, and returns the number of records.
+func Check(dir string) (records uint64, err error) {
+	s, err := openVerified(dir)
+	if err != nil {
+		return 0, err
+	}
+	return s.header.GetRecords() + 1, s.Close()
+}
+
+// Repair sets a damaged store aside and keeps its sound records in a new one. It returns the new
+// name of the damaged file, or "" if the store was sound and has been left alone.
+func Repair(ctx context.Context, dir string) (aside string, err error) {
+	if err := awaitOwner(ctx, dir); err != nil {
+		return "", err
+	}
+	s, err := openVerified(dir)
+	if err == nil {
+		return "", s.Close()
+	}
+	if !errors.Is(err, errDamaged) {
+		return "", err
+	}
+	path := filepath.Join(dir, storeFile)
+	for n := 1; !errors.Is(err, fs.ErrNotExist); n++ {
+		aside = fmt.Sprintf("%s.damaged-%d", path, n)
+		_, err = os.Stat(aside)
+	}
+	// The damaged file keeps its place until the new one is whole.
+	repaired := path + ".repaired"
+	if err := os.RemoveAll(repaired); err != nil {
+		return "", err
+	}
+	if err := create(repaired, func(s *Store) error { return s.salvageFrom(path) }); err != nil {
+		return "", err
+	}
+	if err := os.Rename(path, aside); err != nil {
+		return "", err
+	}
+	return aside, os.Rename(repaired, path)
+}
+
+func (s *Store) salvageFrom(path string) error {
+	blobs, latest := map[string][]byte{}, &pb.Header{}
+	err := salvage(path, func(key, sealed []byte) error {
+		h := &pb.Header{}
+		if key[0] == kindBlob {
+			blobs[string(key)] = sealed
+		} else if key[0] == kindHeader && decode(key, sealed, h) == nil && h.GetGeneration() > latest.GetGeneration() {
+			latest = h
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if latest.GetFormat() > Format {
+		return fmt.Errorf("%s has store format %d; repair it with a newer release", path, latest.GetFormat())
+	}
+	// Without its sweep the store still keeps its results, for the next run to find.
+	s.header.Numerics = latest.GetNumerics()
+	if sweep, data, lost := readSweep(func(key []byte) []byte { return blobs[string(key)] }, latest); lost == nil && sweep != nil {
+		if err := s.setSweep(sweep, data, latest.GetPart(), latest.GetNumerics()); err != nil {
+			return err
+		}
+	}
+	return s.absorb(func(visit func(key, sealed []byte) error) error { return salvage(path, visit) })
+}
