@@ -1,0 +1,251 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/sched"
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+	"github.com/sgdsweep/sgdsweep/results"
+)
+
+// Config describes a run.
+type Config struct {
+	Sweep *pb.Sweep
+	// Data and Part may be nil.
+	Data *pb.Data
+	Part *pb.Part
+	Dir  string
+	// Listen is HOST:PORT, by default on loopback. Advertise is the host that workers are told to call.
+	Listen, Advertise string
+	// Lease is how long a silent worker keeps its shards. If it is too short, a slow network has them
+	// computed twice, though counted once. If it is too long, a dead worker's shards wait, though near
+	// the end they are dealt again sooner.
+	Lease time.Duration
+	Log   *slog.Logger
+}
+
+// Coordinator is a running sweep.
+type Coordinator struct {
+	config    Config
+	store     *results.Store
+	server    *grpc.Server
+	join      *pb.Join
+	footprint Footprint
+	reports   chan report
+	// done is closed once every result is durable. life ends with a failure, or with Close.
+	done  chan struct{}
+	life  context.Context
+	end   context.CancelCauseFunc
+	loops sync.WaitGroup
+
+	mu    sync.Mutex
+	sched *sched.Scheduler
+	// unsaved counts the reports accepted and not yet durable.
+	unsaved int
+	// news is closed and replaced when a waiting worker may find work.
+	news chan struct{}
+	// uninformed has the workers that have yet to hear that the sweep is done, and when each was last heard.
+	uninformed map[uint64]time.Time
+}
+
+// report is accepted results on their way to the store.
+type report struct {
+	tasks   []*pb.Task
+	results []*pb.TaskResult
+	saved   chan struct{}
+}
+
+// Start opens the folder, finds what it lacks, and serves workers. The caller must Close it.
+func Start(ctx context.Context, config Config) (*Coordinator, error) {
+	store, err := results.Open(ctx, config.Dir, config.Sweep, config.Data, config.Part)
+	if err != nil {
+		return nil, err
+	}
+	c := &Coordinator{
+		config: config, store: store, footprint: Largest(config.Sweep), reports: make(chan report, 1024),
+		done: make(chan struct{}), news: make(chan struct{}), uninformed: map[uint64]time.Time{},
+	}
+	// Shards are numbered from a random point, so that one of an earlier run is merely unknown.
+	c.sched = sched.New(config.Lease, rand.Uint64()>>1, func(t *pb.Task) kernel.Cost {
+		return kernel.Estimate(t.GetFamily(), t.GetRules(), t.GetCostly())
+	})
+	if err = store.Pending(c.sched.Add); err == nil {
+		err = c.serve()
+	}
+	if err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	return c, nil
+}
+
+func (c *Coordinator) serve() error {
+	id, err := loadIdentity(c.config.Dir)
+	if err != nil {
+		return err
+	}
+	l, err := listen(c.config.Dir, c.config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if c.join, err = id.join(l, c.config.Advertise); err == nil {
+		err = writeJoin(c.config.Dir, c.join)
+	}
+	if err != nil {
+		return errors.Join(err, l.Close())
+	}
+	c.life, c.end = context.WithCancelCause(context.Background())
+	c.announce()
+	c.server = newServer(id)
+	pb.RegisterCoordinatorServiceServer(c.server, service{Coordinator: c})
+	grpc_health_v1.RegisterHealthServer(c.server, health.NewServer())
+	c.loops.Go(func() { c.end(c.server.Serve(l)) })
+	c.loops.Go(func() { c.end(c.save()) })
+	c.loops.Go(func() { c.end(c.watch()) })
+	return nil
+}
+
+// announce wakes the waiting workers, and ends the sweep if nothing is left. It needs the lock.
+func (c *Coordinator) announce() {
+	close(c.news)
+	c.news = make(chan struct{})
+	if c.unsaved == 0 && c.sched.Done() && !c.isDone() {
+		close(c.done)
+	}
+}
+
+func (c *Coordinator) isDone() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// save drains the waiting reports into each commit, so that they share its two syncs.
+func (c *Coordinator) save() error {
+	var workers []*pb.WorkerStatus
+	var listed time.Time
+	for {
+		var batch []report
+		select {
+		case <-c.life.Done():
+			return nil
+		case r := <-c.reports:
+			batch = append(batch, r)
+		}
+		for range len(c.reports) {
+			batch = append(batch, <-c.reports)
+		}
+		var all report
+		for _, r := range batch {
+			all.tasks, all.results = append(all.tasks, r.tasks...), append(all.results, r.results...)
+		}
+		if len(workers) < 100 || time.Since(listed) > time.Second {
+			c.mu.Lock()
+			workers, listed = c.sched.Workers(), time.Now()
+			c.mu.Unlock()
+		}
+		var next [][]*pb.Task
+		if err := c.store.Commit(all.tasks, all.results, workers, func(tasks []*pb.Task) { next = append(next, tasks) }); err != nil {
+			return err
+		}
+		c.mu.Lock()
+		for _, tasks := range next {
+			c.sched.Add(tasks)
+		}
+		if c.unsaved -= len(batch); next != nil || c.sched.Done() {
+			c.announce()
+		}
+		c.mu.Unlock()
+		for _, r := range batch {
+			close(r.saved)
+		}
+	}
+}
+
+// watch gives the scheduler the time.
+func (c *Coordinator) watch() error {
+	for {
+		select {
+		case <-c.life.Done():
+			return nil
+		case <-time.After(min(c.config.Lease/4, 250*time.Millisecond)):
+		}
+		c.mu.Lock()
+		err := c.sched.Tick(time.Now())
+		for id, seen := range c.uninformed {
+			if time.Since(seen) > c.config.Lease {
+				delete(c.uninformed, id)
+			}
+		}
+		c.announce()
+		c.mu.Unlock()
+		if poison, ok := errors.AsType[sched.PoisonError](err); ok {
+			return fmt.Errorf("giving up on the cell %s: %w; look in their logs for lack of memory or a time limit, then run again",
+				describe(c.config.Sweep, poison.Task.GetFamily(), poison.Task.GetRules()[0]), err)
+		}
+	}
+}
+
+// Join is what a worker needs to reach this coordinator.
+func (c *Coordinator) Join() *pb.Join { return proto.CloneOf(c.join) }
+
+// Store is the folder's store, open until Close.
+func (c *Coordinator) Store() *results.Store { return c.store }
+
+// Status reports progress.
+func (c *Coordinator) Status() *pb.StatusResponse {
+	status := c.store.Progress()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	status.State, status.Workers, status.Progress = pb.State_STATE_RUNNING, c.sched.Workers(), c.sched.Progress()
+	return status
+}
+
+// Wait returns nil once every result is durable. Otherwise it returns why the run failed or ctx ended.
+func (c *Coordinator) Wait(ctx context.Context) error {
+	select {
+	case <-c.done:
+		join := c.Join()
+		join.Done = true
+		return writeJoin(c.config.Dir, join)
+	case <-c.life.Done():
+		return context.Cause(c.life)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Close stops serving and releases the folder. After a finished sweep it first gives the workers
+// a moment to hear of that.
+func (c *Coordinator) Close() error {
+	for waited := 0; c.isDone() && waited < 100; waited++ {
+		c.mu.Lock()
+		n := len(c.uninformed)
+		c.mu.Unlock()
+		if n == 0 {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	c.end(nil)
+	// The last answers must reach the wire, but a graceful stop would wait for ever on a stalled peer.
+	impatience := time.AfterFunc(500*time.Millisecond, c.server.Stop)
+	c.server.GracefulStop()
+	impatience.Stop()
+	c.loops.Wait()
+	return c.store.Close()
+}

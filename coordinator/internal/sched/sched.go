@@ -1,0 +1,276 @@
+// Package sched decides which worker computes what. It is a pure state machine: it is told the
+// time, and owns no goroutine, socket or file, so a seeded simulation can drive it through any failure.
+//
+// Work waits as jobs. [Scheduler.Lease] cuts a shard off them only when a worker asks, sized to that
+// worker. A shard may be computed twice, but [Scheduler.Finish] accepts it once.
+package sched
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+const (
+	// maxCopies is how many workers may hold one shard near the end.
+	maxCopies = 3
+	// A shard whose workers have vanished suspectAfter times is split, and a worker gets one such
+	// shard at a time. One cell that has lost poisonAfter workers ends the run.
+	suspectAfter, poisonAfter = 2, 5
+)
+
+// Scheduler deals out work. It is not safe for concurrent use.
+type Scheduler struct {
+	lease time.Duration
+	cost  func(*pb.Task) kernel.Cost
+
+	queue []*job
+	// retry has the shards that nobody holds, and overdue those worth a second copy.
+	retry, overdue []*shard
+	shards         map[uint64]*shard
+	workers        map[uint64]*worker
+	lastID         uint64
+	threads        int
+	// queued and finished are estimated seconds of work; total is all that was added.
+	queued, finished, total float64
+	jobs                    int
+}
+
+type shard struct {
+	*pb.Shard
+	// work leaves out the preparing of datasets, which is setup.
+	work, setup, steps float64
+	holders            []holder
+	strikes            int
+	// rest is the job that the shard's worker should go on with, having prepared its dataset.
+	rest *job
+}
+
+type holder struct {
+	worker *worker
+	// The lease ends at deadline. After due, the shard is a straggler.
+	deadline, due time.Time
+}
+
+type worker struct {
+	*pb.Worker
+	seen time.Time
+	warm []*job
+	// estimated, measured and steps are fading sums over its shards.
+	estimated, measured, steps float64
+	suspect                    *shard
+}
+
+// speed is estimated seconds of work for each real one. It starts low, so that a first shard is short.
+func (w *worker) speed() float64 { return (w.estimated + 0.005) / (w.measured + 0.02) }
+
+// New returns a scheduler whose shards are numbered from after firstID.
+func New(lease time.Duration, firstID uint64, cost func(*pb.Task) kernel.Cost) *Scheduler {
+	return &Scheduler{lease: lease, cost: cost, lastID: firstID, shards: map[uint64]*shard{}, workers: map[uint64]*worker{}}
+}
+
+// Add queues tasks on one dataset of one problem.
+func (s *Scheduler) Add(tasks []*pb.Task) { s.total += s.enqueue(tasks) }
+
+func (s *Scheduler) enqueue(tasks []*pb.Task) (work float64) {
+	for _, t := range tasks {
+		work += taskWork(t, s.cost(t))
+	}
+	s.queue, s.queued, s.jobs = append(s.queue, &job{tasks}), s.queued+work, s.jobs+1
+	return work
+}
+
+// Done reports whether all work has been accepted.
+func (s *Scheduler) Done() bool { return s.jobs == 0 && len(s.shards) == 0 }
+
+// Progress is the share of the estimated work that has been accepted.
+func (s *Scheduler) Progress() float64 { return min(1, s.finished/max(s.total, 1e-300)) }
+
+func (s *Scheduler) meet(now time.Time, hello *pb.Worker) *worker {
+	w := s.workers[hello.GetId()]
+	if w == nil {
+		w = &worker{Worker: hello}
+		s.workers[hello.GetId()] = w
+		s.threads += int(hello.GetThreads())
+	}
+	w.seen = now
+	return w
+}
+
+// Lease returns a shard for one of a worker's threads, or nil if there is none for it now.
+func (s *Scheduler) Lease(now time.Time, hello *pb.Worker) *pb.Shard {
+	w := s.meet(now, hello)
+	sh := s.take(&s.retry, w)
+	if sh == nil {
+		sh = s.cut(w)
+	}
+	if sh == nil {
+		sh = s.take(&s.overdue, w)
+	}
+	if sh == nil {
+		return nil
+	}
+	if sh.strikes >= suspectAfter {
+		w.suspect = sh
+	}
+	expected := min(1e6, (sh.work+sh.setup)/w.speed())
+	sh.holders = append(sh.holders, holder{w, now.Add(s.lease), now.Add(time.Duration((1.5*expected + 0.5) * float64(time.Second)))})
+	return sh.Shard
+}
+
+// take removes the first shard of a list that a worker may have.
+func (s *Scheduler) take(list *[]*shard, w *worker) *shard {
+	for len(*list) > 0 && s.shards[(*list)[0].GetId()] == nil {
+		*list = (*list)[1:]
+	}
+	busy := w.suspect != nil && s.shards[w.suspect.GetId()] != nil && w.suspect.heldBy(w) >= 0
+	for i, sh := range *list {
+		if s.shards[sh.GetId()] != nil && sh.heldBy(w) < 0 && (!busy || sh.strikes < suspectAfter) {
+			(*list)[i] = (*list)[0]
+			*list = (*list)[1:]
+			return sh
+		}
+	}
+	return nil
+}
+
+func (sh *shard) heldBy(w *worker) int {
+	return slices.IndexFunc(sh.holders, func(h holder) bool { return h.worker == w })
+}
+
+func (s *Scheduler) newShard(tasks []*pb.Task) *shard {
+	s.lastID++
+	sh := &shard{Shard: &pb.Shard{Id: s.lastID, Tasks: tasks}}
+	for _, t := range tasks {
+		c := s.cost(t)
+		sh.work += taskWork(t, c)
+		sh.steps += c.Steps * float64(len(t.GetRules())) * float64(t.GetEnd()-t.GetFirst())
+	}
+	s.shards[sh.GetId()] = sh
+	return sh
+}
+
+// Heartbeat renews a worker's leases, and returns those of its shards that are no longer wanted.
+func (s *Scheduler) Heartbeat(now time.Time, hello *pb.Worker, held []uint64) (drop []uint64) {
+	w := s.meet(now, hello)
+	for _, id := range held {
+		if sh := s.shards[id]; sh == nil {
+			drop = append(drop, id)
+		} else if i := sh.heldBy(w); i >= 0 {
+			sh.holders[i].deadline = now.Add(s.lease)
+		}
+	}
+	return drop
+}
+
+// Tasks returns those of a shard that is still wanted, and otherwise nil.
+func (s *Scheduler) Tasks(id uint64) []*pb.Task {
+	if sh := s.shards[id]; sh != nil {
+		return sh.GetTasks()
+	}
+	return nil
+}
+
+// Finish accepts results for the first tasks of a shard that is still wanted, from whoever has them,
+// and queues what they leave undone.
+func (s *Scheduler) Finish(now time.Time, hello *pb.Worker, id uint64, results []*pb.TaskResult, seconds float64) {
+	w, sh := s.meet(now, hello), s.shards[id]
+	delete(s.shards, id)
+	undone := 0.0
+	for i, t := range sh.GetTasks() {
+		if i >= len(results) {
+			undone += s.enqueue([]*pb.Task{t})
+		} else if end := results[i].GetEnd(); end < t.GetEnd() {
+			undone += s.enqueue([]*pb.Task{slice(t, t.GetRules(), end, t.GetEnd(), false)})
+		}
+	}
+	s.finished += sh.work - undone
+	if undone == 0 && seconds > 0 {
+		const fade = 0.7
+		w.estimated, w.measured, w.steps = fade*w.estimated+sh.work+sh.setup, fade*w.measured+seconds, fade*w.steps+sh.steps
+	}
+	if sh.rest != nil {
+		w.warm = append(w.warm, sh.rest)
+	}
+}
+
+// PoisonError names a task that has killed every worker that took it.
+type PoisonError struct{ Task *pb.Task }
+
+func (PoisonError) Error() string {
+	return fmt.Sprintf("%d workers in a row vanished while computing it", poisonAfter)
+}
+
+// Tick ends the leases that have run out, forgets silent workers, and finds stragglers.
+func (s *Scheduler) Tick(now time.Time) error {
+	for id, w := range s.workers {
+		if now.Sub(w.seen) >= s.lease {
+			delete(s.workers, id)
+			s.threads -= int(w.GetThreads())
+		}
+	}
+	s.overdue = nil
+	for _, id := range slices.Sorted(maps.Keys(s.shards)) { // map order would spoil replay
+		sh := s.shards[id]
+		if len(sh.holders) == 0 {
+			continue
+		}
+		sh.holders = slices.DeleteFunc(sh.holders, func(h holder) bool {
+			// A worker that is still there never got the shard, so the shard is not to blame.
+			gone := s.workers[h.worker.GetId()] != h.worker
+			if gone {
+				sh.strikes++
+			}
+			return gone || !now.Before(h.deadline) && !h.worker.seen.Before(h.deadline)
+		})
+		if n := len(sh.holders); n == 0 {
+			if err := s.requeue(sh); err != nil {
+				return err
+			}
+		} else if n < maxCopies && now.After(sh.holders[n-1].due) {
+			s.overdue = append(s.overdue, sh)
+		}
+	}
+	return nil
+}
+
+func (s *Scheduler) requeue(sh *shard) error {
+	tasks := sh.GetTasks()
+	if sh.strikes < suspectAfter || len(tasks) == 1 && len(tasks[0].GetRules()) == 1 {
+		if sh.strikes >= poisonAfter {
+			return PoisonError{tasks[0]}
+		}
+		s.retry = append(s.retry, sh)
+		return nil
+	}
+	delete(s.shards, sh.GetId())
+	if t := tasks[0]; len(tasks) == 1 {
+		tasks = nil
+		for rules := range slices.Chunk(t.GetRules(), 1) {
+			tasks = append(tasks, slice(t, rules, t.GetFirst(), t.GetEnd(), t.GetExact()))
+		}
+	}
+	for some := range slices.Chunk(tasks, (len(tasks)+63)/64) {
+		part := s.newShard(some)
+		part.strikes = suspectAfter
+		s.retry = append(s.retry, part)
+	}
+	return nil
+}
+
+// Workers lists the workers heard from within a lease.
+func (s *Scheduler) Workers() []*pb.WorkerStatus {
+	list := make([]*pb.WorkerStatus, 0, len(s.workers))
+	for _, w := range slices.SortedFunc(maps.Values(s.workers), func(a, b *worker) int {
+		return cmp.Or(cmp.Compare(a.GetHost(), b.GetHost()), cmp.Compare(a.GetId(), b.GetId()))
+	}) {
+		speed := float64(w.GetThreads()) * w.steps / max(w.measured, 1e-9)
+		list = append(list, &pb.WorkerStatus{Host: w.GetHost(), Threads: w.GetThreads(), Kernel: w.GetKernel(), StepsPerSecond: speed})
+	}
+	return list
+}

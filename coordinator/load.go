@@ -1,0 +1,77 @@
+package coordinator
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/grid"
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+	"github.com/sgdsweep/sgdsweep/results"
+)
+
+// Source is a sweep file.
+type Source struct {
+	// Name is for messages, and data files are relative to Dir.
+	Name, Dir string
+	Text      io.Reader
+	// Overrides are KEY=VALUE, as given to --set.
+	Overrides []string
+	// Tuning leaves eta, alpha, beta and t out.
+	Tuning bool
+}
+
+// Load reads and checks a sweep file, and its data if it has any. Every error is a fault of the input.
+func Load(src Source) (*pb.Sweep, *pb.Data, error) {
+	sweep, data, err := grid.Load(grid.Source{
+		Name: src.Name, Dir: src.Dir, Text: src.Text, Overrides: src.Overrides, Tuning: src.Tuning,
+		Spectrum: func(data *pb.Data) (lmax, lmin float64) { return kernel.NewTable(data).Extremes() },
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, f := range sweep.GetFamilies() {
+		if err := kernel.Check(f, sweep.GetExact()); err != nil {
+			return nil, nil, fmt.Errorf("%s: %s: %w", src.Name, describe(sweep, f, nil), err)
+		}
+	}
+	return sweep, data, nil
+}
+
+// describe names the first cell of a family that has the rule, or any rule if that is nil.
+func describe(sweep *pb.Sweep, f *pb.Family, rule *pb.Rule) string {
+	i := slices.IndexFunc(sweep.GetCells(), func(c *pb.Cell) bool {
+		return sweep.GetFamilies()[c.GetFamily()] == f && (rule == nil || kernel.RuleID(c.GetRule()) == kernel.RuleID(rule))
+	})
+	return results.Describe(sweep, sweep.GetCells()[i])
+}
+
+// Footprint is the memory that a worker needs for the largest cell of a sweep.
+type Footprint struct {
+	Bytes float64
+	cell  string
+}
+
+// Largest finds a sweep's footprint.
+func Largest(sweep *pb.Sweep) Footprint {
+	var largest *pb.Family
+	var most float64
+	for _, f := range sweep.GetFamilies() {
+		if c := kernel.Estimate(f, []*pb.Rule{{}}, sweep.GetExact()); c.Shared+c.Fixed+c.PerCell > most {
+			largest, most = f, c.Shared+c.Fixed+c.PerCell
+		}
+	}
+	return Footprint{most, describe(sweep, largest, nil)}
+}
+
+// Fit refuses a worker with too little memory.
+func (f Footprint) Fit(memory uint64) error {
+	if f.Bytes <= float64(memory) {
+		return nil
+	}
+	return fmt.Errorf("the cell %s needs about %s of memory, and the limit here is %s; make it smaller or use a larger machine",
+		f.cell, humanize.IBytes(uint64(min(f.Bytes, 1<<63))), humanize.IBytes(memory))
+}

@@ -1,0 +1,197 @@
+package coordinator
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+	"github.com/sgdsweep/sgdsweep/results"
+)
+
+// service answers the calls of workers and of the status and export commands.
+type service struct {
+	pb.UnimplementedCoordinatorServiceServer
+	*Coordinator
+}
+
+var errStopping = status.Error(codes.Unavailable, "the coordinator is stopping")
+
+// screen turns away a worker whose results could not be used.
+func (c *Coordinator) screen(w *pb.Worker) error {
+	code, ours := codes.FailedPrecondition, kernel.Numerics()
+	var err error
+	switch theirs := w.GetNumerics(); {
+	case w.GetProtocol() != pb.Protocol_PROTOCOL_V1:
+		err = fmt.Errorf("the worker speaks protocol %d and the coordinator %d; use the same release for both", w.GetProtocol(), pb.Protocol_PROTOCOL_V1)
+	case !proto.Equal(theirs, ours):
+		err = fmt.Errorf("the worker's numerics (version %d, self-test %016x) are not the coordinator's (%d, %016x); "+
+			"use the same release on the same kind of processor", theirs.GetVersion(), theirs.GetSelfTest(), ours.GetVersion(), ours.GetSelfTest())
+	case w.GetThreads() == 0:
+		err = errors.New("the worker has no threads")
+	default:
+		code, err = codes.ResourceExhausted, c.footprint.Fit(w.GetMemoryBytes())
+	}
+	if err == nil {
+		return nil
+	}
+	c.config.Log.Warn("turned a worker away", "host", w.GetHost(), "reason", err)
+	return status.Error(code, err.Error())
+}
+
+// patience is how long a call may be held open: well within a lease, and within the caller's deadline.
+func (c *Coordinator) patience(ctx context.Context) <-chan time.Time {
+	hold := min(c.config.Lease/4, 5*time.Second)
+	if deadline, ok := ctx.Deadline(); ok {
+		hold = min(hold, time.Until(deadline)/2)
+	}
+	return time.After(hold)
+}
+
+// inform reports whether the sweep is done, and notes that the worker is about to be told.
+func (c *Coordinator) inform(w *pb.Worker) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.isDone() {
+		delete(c.uninformed, w.GetId())
+		return true
+	}
+	c.uninformed[w.GetId()] = time.Now()
+	return false
+}
+
+func (s service) Lease(ctx context.Context, request *pb.LeaseRequest) (*pb.LeaseResponse, error) {
+	if err := s.screen(request.GetWorker()); err != nil {
+		return nil, err
+	}
+	for patience := s.patience(ctx); !s.inform(request.GetWorker()); {
+		s.mu.Lock()
+		shard, news := s.sched.Lease(time.Now(), request.GetWorker()), s.news
+		s.mu.Unlock()
+		if shard != nil {
+			return &pb.LeaseResponse{Shard: shard}, nil
+		}
+		select {
+		case <-news:
+		case <-s.done:
+		case <-patience:
+			return &pb.LeaseResponse{}, nil
+		case <-ctx.Done():
+			return nil, status.FromContextError(ctx.Err()).Err()
+		case <-s.life.Done():
+			return nil, errStopping
+		}
+	}
+	return &pb.LeaseResponse{Done: true}, nil
+}
+
+func (s service) Heartbeat(ctx context.Context, request *pb.HeartbeatRequest) (*pb.HeartbeatResponse, error) {
+	if err := s.screen(request.GetWorker()); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	drop := s.sched.Heartbeat(time.Now(), request.GetWorker(), request.GetShards())
+	s.mu.Unlock()
+	if drop != nil {
+		return &pb.HeartbeatResponse{Drop: drop, Done: s.inform(request.GetWorker())}, nil
+	}
+	select {
+	case <-s.done:
+	case <-s.patience(ctx):
+	case <-ctx.Done():
+		return nil, status.FromContextError(ctx.Err()).Err()
+	case <-s.life.Done():
+		return nil, errStopping
+	}
+	return &pb.HeartbeatResponse{Done: s.inform(request.GetWorker())}, nil
+}
+
+func (s service) Report(_ context.Context, request *pb.ReportRequest) (*pb.ReportResponse, error) {
+	if err := s.screen(request.GetWorker()); err != nil {
+		return nil, err
+	}
+	r, err := s.accept(request)
+	if err != nil {
+		s.config.Log.Warn("rejected a result", "host", request.GetWorker().GetHost(), "reason", err)
+		return nil, status.Errorf(codes.InvalidArgument, "the result does not fit its shard: %v", err)
+	}
+	if r == nil {
+		return &pb.ReportResponse{}, nil // another copy has been counted
+	}
+	select {
+	case s.reports <- *r:
+	case <-s.life.Done():
+	}
+	select {
+	case <-r.saved:
+		return &pb.ReportResponse{}, nil
+	case <-s.life.Done():
+		return nil, errStopping
+	}
+}
+
+// accept takes a shard's results off the scheduler, or returns nil if they are no longer wanted.
+func (c *Coordinator) accept(request *pb.ReportRequest) (*report, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	tasks, given := c.sched.Tasks(request.GetShard()), request.GetResults()
+	if tasks == nil {
+		return nil, nil
+	}
+	if len(given) > len(tasks) {
+		return nil, fmt.Errorf("it answers %d tasks of %d", len(given), len(tasks))
+	}
+	for i, result := range given {
+		if err := kernel.Fits(tasks[i], result); err != nil {
+			return nil, err
+		}
+	}
+	c.sched.Finish(time.Now(), request.GetWorker(), request.GetShard(), given, request.GetSeconds())
+	c.unsaved++
+	return &report{tasks[:len(given)], given, make(chan struct{})}, nil
+}
+
+func (s service) FetchData(request *pb.FetchDataRequest, stream grpc.ServerStreamingServer[pb.FetchDataResponse]) error {
+	data := s.config.Data
+	if data == nil || !bytes.Equal(request.GetDigest(), s.config.Sweep.GetFamilies()[0].GetProblem().GetData().GetDigest()) {
+		return status.Error(codes.NotFound, "the sweep has no such data")
+	}
+	row := int(data.GetD()) + 1
+	for values := range slices.Chunk(data.GetValues(), max(1, 1<<17/row)*row) {
+		if err := stream.Send(&pb.FetchDataResponse{Rows: &pb.Data{D: data.GetD(), Values: values}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s service) Status(context.Context, *pb.StatusRequest) (*pb.StatusResponse, error) {
+	return s.Coordinator.Status(), nil
+}
+
+func (s service) Export(request *pb.ExportRequest, stream grpc.ServerStreamingServer[pb.ExportResponse]) error {
+	warning, err := s.store.Export(stream.Context(), request.GetTable(), exportWriter{stream})
+	if errors.Is(err, results.ErrInput) {
+		return status.Error(codes.InvalidArgument, err.Error())
+	} else if err != nil {
+		return err
+	}
+	return stream.Send(&pb.ExportResponse{Warning: warning})
+}
+
+type exportWriter struct {
+	grpc.ServerStreamingServer[pb.ExportResponse]
+}
+
+func (w exportWriter) Write(p []byte) (int, error) {
+	return len(p), w.Send(&pb.ExportResponse{Csv: bytes.Clone(p)})
+}

@@ -1,0 +1,97 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// cache keeps the most recently used datasets: one more than there are threads, within half the memory.
+type cache struct {
+	entries int
+	bytes   float64
+
+	mu     sync.Mutex
+	recent []*entry
+}
+
+type entry struct {
+	problem kernel.ID
+	index   uint32
+	bytes   float64
+	// dataset prepares it on the first call, and makes other callers wait.
+	dataset func() *kernel.Dataset
+}
+
+// get returns a task's entry, and whether it is new.
+func (c *cache) get(task *pb.Task, table *kernel.Table, size float64) (e *entry, added bool) {
+	p, index := task.GetFamily().GetProblem(), task.GetDataset()
+	id := kernel.ProblemID(p)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.IndexFunc(c.recent, func(e *entry) bool { return e.problem == id && e.index == index }); i >= 0 {
+		e = c.recent[i]
+		c.recent = slices.Delete(c.recent, i, i+1)
+	} else {
+		e, added = &entry{id, index, size, sync.OnceValue(func() *kernel.Dataset { return kernel.Prepare(p, index, table) })}, true
+	}
+	c.recent = slices.Insert(c.recent, 0, e)
+	total := 0.0
+	for i, other := range c.recent {
+		if total += other.bytes; i >= c.entries || i > 0 && total > c.bytes {
+			c.recent = slices.Delete(c.recent, i, len(c.recent))
+			break
+		}
+	}
+	return e, added
+}
+
+// tables holds the sweep's real inputs, which arrive over the wire.
+type tables struct {
+	mu     sync.Mutex
+	digest []byte
+	table  *kernel.Table
+}
+
+func (t *tables) get(ctx context.Context, l *link, ref *pb.DataRef) (*kernel.Table, error) {
+	if ref == nil {
+		return nil, nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if bytes.Equal(t.digest, ref.GetDigest()) {
+		return t.table, nil
+	}
+	data := &pb.Data{}
+	err := l.call(ctx, func(ctx context.Context, c pb.CoordinatorServiceClient) error {
+		data.Reset()
+		stream, err := c.FetchData(ctx, &pb.FetchDataRequest{Digest: ref.GetDigest()})
+		for err == nil {
+			var piece *pb.FetchDataResponse
+			if piece, err = stream.Recv(); err == nil {
+				data.D, data.Values = piece.GetRows().GetD(), append(data.Values, piece.GetRows().GetValues()...)
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			return err
+		}
+		if !bytes.Equal(kernel.DataDigest(data), ref.GetDigest()) {
+			return status.Error(codes.DataLoss, "the data does not match its digest")
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.digest, t.table = ref.GetDigest(), kernel.NewTable(data)
+	return t.table, nil
+}

@@ -1,0 +1,137 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// ErrInput marks errors that trying again cannot cure: a file that is no join file, or a sweep too
+// large for this machine.
+var ErrInput = errors.New("cannot work")
+
+var errDone = errors.New("the sweep is done")
+
+// link keeps a worker in touch with a coordinator that may start late, restart or move.
+type link struct {
+	config Config
+
+	mu     sync.Mutex
+	join   *pb.Join
+	client *Client
+	// silent is when calls began to fail, and zero while they succeed.
+	silent    time.Time
+	contacted bool
+}
+
+// call tries until it gets an answer, a refusal, or no contact for the time that the worker may wait.
+func (l *link) call(ctx context.Context, try func(context.Context, pb.CoordinatorServiceClient) error) error {
+	for failure := error(nil); ; {
+		client, err := l.connect(failure)
+		if err != nil {
+			return err
+		}
+		failure = fs.ErrNotExist
+		if client != nil {
+			failure = try(ctx, client)
+		}
+		switch s, _ := status.FromError(failure); {
+		case failure == nil:
+			l.heard()
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case s.Code() == codes.ResourceExhausted:
+			return fmt.Errorf("%w: %s", ErrInput, s.Message())
+		case s.Code() == codes.NotFound:
+			return failure
+		case client != nil && s.Code() != codes.Unavailable && s.Code() != codes.DeadlineExceeded && s.Code() != codes.Canceled && s.Code() != codes.Internal:
+			return fmt.Errorf("turned away by the coordinator: %s", s.Message())
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func (l *link) heard() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.contacted || !l.silent.IsZero() {
+		l.config.Log.Info("working for the coordinator", "address", l.join.GetAddress(), "threads", l.config.Threads)
+	}
+	l.silent, l.contacted = time.Time{}, true
+}
+
+// connect returns the client to try, which is nil while there is no join file. After a failure it
+// reads that file again, and decides whether to give up.
+func (l *link) connect(failure error) (*Client, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if failure == nil && l.client != nil {
+		return l.client, nil
+	}
+	join, err := l.config.Join, error(nil)
+	if join == nil {
+		join, err = ReadJoin(l.config.JoinFile)
+	}
+	switch old := l.join; {
+	case err != nil:
+		// A file that is being copied into place may be unreadable for a moment.
+		if !errors.Is(err, fs.ErrNotExist) && old == nil && !l.silent.IsZero() && time.Since(l.silent) > min(l.config.Wait, 500*time.Millisecond) {
+			return nil, fmt.Errorf("%w: %w", ErrInput, err)
+		}
+	case join.GetDone() && l.contacted:
+		return nil, errDone
+	case join.GetAddress() != old.GetAddress() || join.GetToken() != old.GetToken() || join.GetFingerprint() != old.GetFingerprint():
+		l.hangUp()
+		if l.client, err = Dial(join.GetAddress(), join); err != nil {
+			return nil, fmt.Errorf("%w: address %q: %w", ErrInput, join.GetAddress(), err)
+		}
+		l.join = join
+	case l.client.stranger.Load():
+		return nil, fmt.Errorf("the certificate at %s does not have the join file's fingerprint; copy join.json again from the coordinator's folder", join.GetAddress())
+	}
+	if failure == nil {
+		return l.client, nil
+	}
+	cause := "no answer from " + l.join.GetAddress()
+	if l.join == nil {
+		cause = "no join file at " + l.config.JoinFile
+	} else if join.GetDone() {
+		cause += ", whose last run had finished"
+	}
+	if l.silent.IsZero() {
+		l.silent = time.Now()
+		l.config.Log.Info("waiting for the coordinator", "cause", cause, "up_to", l.config.Wait)
+	}
+	if time.Since(l.silent) >= l.config.Wait {
+		return nil, fmt.Errorf("gave up after %s without contact: %s; start the coordinator, or raise --wait", l.config.Wait, cause)
+	}
+	return l.client, nil
+}
+
+func (l *link) hangUp() {
+	if l.client != nil {
+		_ = l.client.Close() // it fails only if closed already
+	}
+}
+
+// brief is call for a request that the coordinator answers within seconds.
+func (l *link) brief(ctx context.Context, try func(context.Context, pb.CoordinatorServiceClient) error) error {
+	return l.call(ctx, func(ctx context.Context, c pb.CoordinatorServiceClient) error {
+		ctx, cancel := context.WithTimeout(ctx, min(max(l.config.Wait, 2*time.Second), time.Minute))
+		defer cancel()
+		return try(ctx, c)
+	})
+}

@@ -1,0 +1,222 @@
+// Package worker computes shards for a coordinator: lease, compute, report.
+//
+// [Run] is the whole of a worker, whether it is a process on another machine or the local threads of
+// a run. It holds no state worth keeping, so it may be killed at any moment. [Dial] also serves the
+// commands that ask a running coordinator for its status or a table.
+package worker
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// On a signal, the kernels get stopGrace to return and the coordinator gets reportGrace to take
+// what is finished. Together they stay well under the 5 s that a worker promises to exit in.
+const stopGrace, reportGrace = time.Second, 2 * time.Second
+
+// Config describes a worker.
+type Config struct {
+	// JoinFile is read again whenever contact is lost. Join, if set, takes its place.
+	JoinFile string
+	Join     *pb.Join
+	Threads  int
+	// Wait is how long to go without contact. It should cover a coordinator's time back in the queue.
+	Wait time.Duration
+	Log  *slog.Logger
+}
+
+// Memory is the bytes that this process may use: the machine's, or its control group's if that is less.
+func Memory() uint64 {
+	least := uint64(math.MaxInt64)
+	for _, source := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
+		if limit, err := source(); err == nil {
+			least = min(least, limit)
+		}
+	}
+	return least
+}
+
+type worker struct {
+	link
+	hello  *pb.Worker
+	cache  cache
+	tables tables
+	// memory makes large tasks take turns.
+	memory *semaphore.Weighted
+
+	heldMu sync.Mutex
+	held   map[uint64]context.CancelFunc
+}
+
+// Run works until the sweep is done, and then returns nil. If ctx ends first, it hands in the repeats
+// that are finished and returns the cause.
+func Run(ctx context.Context, config Config) error {
+	host, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	memory := Memory()
+	w := &worker{
+		link: link{config: config},
+		hello: &pb.Worker{
+			Id: rand.Uint64(), Protocol: pb.Protocol_PROTOCOL_V1, Numerics: kernel.Numerics(),
+			Host: host, Threads: uint32(config.Threads), Kernel: kernel.Path(), MemoryBytes: memory,
+		},
+		cache:  cache{entries: config.Threads + 1, bytes: float64(memory) / 2},
+		memory: semaphore.NewWeighted(int64(memory)),
+		held:   map[uint64]context.CancelFunc{},
+	}
+	group, working := errgroup.WithContext(ctx)
+	group.Go(func() error { return w.beat(working) })
+	for range config.Threads {
+		group.Go(func() error { return w.work(working, ctx) })
+	}
+	err = group.Wait()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.hangUp(); errors.Is(err, errDone) {
+		return nil
+	}
+	return err
+}
+
+// beat keeps the leases. The coordinator sets the pace by holding each call open.
+func (w *worker) beat(ctx context.Context) error {
+	for {
+		var response *pb.HeartbeatResponse
+		err := w.brief(ctx, func(ctx context.Context, c pb.CoordinatorServiceClient) (err error) {
+			w.heldMu.Lock()
+			held := slices.Collect(maps.Keys(w.held))
+			w.heldMu.Unlock()
+			response, err = c.Heartbeat(ctx, &pb.HeartbeatRequest{Worker: w.hello, Shards: held})
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if response.GetDone() {
+			return errDone
+		}
+		for _, id := range response.GetDrop() {
+			w.release(id)
+		}
+	}
+}
+
+func (w *worker) release(shard uint64) {
+	w.heldMu.Lock()
+	defer w.heldMu.Unlock()
+	if cancel := w.held[shard]; cancel != nil {
+		cancel()
+		delete(w.held, shard)
+	}
+}
+
+// work is one thread. ctx ends for any reason to stop; signal only when the caller asks for it.
+func (w *worker) work(ctx, signal context.Context) error {
+	for {
+		var response *pb.LeaseResponse
+		err := w.brief(ctx, func(ctx context.Context, c pb.CoordinatorServiceClient) (err error) {
+			response, err = c.Lease(ctx, &pb.LeaseRequest{Worker: w.hello})
+			return err
+		})
+		switch {
+		case err != nil:
+		case response.GetDone():
+			err = errDone
+		case response.GetShard() != nil:
+			err = w.serve(ctx, signal, response.GetShard())
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// serve computes one shard and reports it.
+func (w *worker) serve(ctx, signal context.Context, shard *pb.Shard) error {
+	wanted, cancel := context.WithCancel(ctx)
+	w.heldMu.Lock()
+	w.held[shard.GetId()] = cancel
+	w.heldMu.Unlock()
+	defer w.release(shard.GetId())
+
+	began, results, ended := time.Now(), make(chan *pb.TaskResult, len(shard.GetTasks())), make(chan error, 1)
+	go func() { ended <- w.compute(wanted, shard, results) }()
+	select {
+	case err := <-ended:
+		if status.Code(err) == codes.NotFound {
+			return nil // the shard is of an earlier run, with other data
+		} else if err != nil && wanted.Err() == nil {
+			return err
+		}
+	case <-ctx.Done():
+		// Preparing a dataset cannot be interrupted, and is not worth waiting for.
+		select {
+		case <-ended:
+		case <-time.After(stopGrace):
+		}
+	}
+	request := &pb.ReportRequest{Worker: w.hello, Shard: shard.GetId(), Seconds: time.Since(began).Seconds()}
+	for range len(results) {
+		request.Results = append(request.Results, <-results)
+	}
+	send := func(ctx context.Context, c pb.CoordinatorServiceClient) error {
+		_, err := c.Report(ctx, request)
+		return err
+	}
+	if wanted.Err() == nil {
+		if err := w.call(ctx, send); signal.Err() == nil {
+			return err
+		}
+	}
+	if signal.Err() != nil {
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportGrace)
+		defer cancel()
+		_ = w.call(last, send) // if it fails, the lease runs out instead
+	}
+	return context.Cause(ctx)
+}
+
+// compute sends the results of a shard's tasks in order, until ctx ends.
+func (w *worker) compute(ctx context.Context, shard *pb.Shard, results chan<- *pb.TaskResult) error {
+	for _, task := range shard.GetTasks() {
+		table, err := w.tables.get(ctx, &w.link, task.GetFamily().GetProblem().GetData())
+		if err != nil {
+			return err
+		}
+		cost := kernel.Estimate(task.GetFamily(), task.GetRules(), task.GetCostly())
+		need := cost.Fixed + cost.PerCell*float64(len(task.GetRules()))
+		entry, added := w.cache.get(task, table, cost.Shared)
+		if added {
+			need += cost.Shared
+		}
+		weight := min(int64(need), int64(w.hello.GetMemoryBytes()))
+		if err := w.memory.Acquire(ctx, weight); err != nil {
+			return err
+		}
+		result := entry.dataset().Run(ctx, task)
+		if w.memory.Release(weight); result == nil {
+			return ctx.Err()
+		}
+		results <- result
+	}
+	return nil
+}
