@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"fmt"
+
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/mixing"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/risk"
@@ -44,11 +46,10 @@ func (d *Dataset) ExactRate(f *pb.Family, r *pb.Rule) float64 {
 	return mixing.ExactRate(d.ds.Population, f, r)
 }
 
-// Tune searches for the rule with the best exact rate. It reports false for data past the size
-// that has exact rates.
-func (d *Dataset) Tune(f *pb.Family, ridge float64) (Tuning, bool) {
-	if d.ds.Table != nil && f.GetProblem().GetD() > mixing.MaxTableD {
-		return Tuning{}, false
+// Tune searches for the rule with the best exact rate. It refuses data too wide to have one.
+func (d *Dataset) Tune(f *pb.Family, ridge float64) (Tuning, error) {
+	if n := f.GetProblem().GetD(); d.ds.Table != nil && n > mixing.MaxTableD {
+		return Tuning{}, fmt.Errorf("the data has %d inputs, and the limit for exact rates is %d; drop some columns", n, mixing.MaxTableD)
 	}
-	return mixing.Tune(d.ds.Population, f.GetBatch(), ridge), true
+	return mixing.Tune(d.ds.Population, f.GetBatch(), ridge), nil
 }

@@ -1,0 +1,124 @@
+// Command sgdsweep runs Monte Carlo sweeps of SGD on least squares.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sgdsweep/sgdsweep/kernel"
+	"github.com/sgdsweep/sgdsweep/results"
+	"github.com/sgdsweep/sgdsweep/worker"
+)
+
+func main() {
+	ctx, interrupt := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		first := interrupted{<-signals}
+		interrupt(first)
+		// A second Ctrl-C ends it at once. Slurm may send SIGTERM twice, so that does not.
+		for s := range signals {
+			if s == os.Interrupt {
+				os.Exit(exitCode(first))
+			}
+		}
+	}()
+	err := execute(ctx)
+	if cause := context.Cause(ctx); err != nil && cause != nil {
+		err = cause
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "sgdsweep:", err)
+	}
+	os.Exit(exitCode(err))
+}
+
+// inputError is a fault in what the user typed or wrote.
+type inputError struct{ error }
+
+func badInput(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
+
+type interrupted struct{ os.Signal }
+
+func (i interrupted) Error() string {
+	return fmt.Sprintf("stopped by a signal (%s); nothing stored is lost, and the same command carries on", i.Signal)
+}
+
+func exitCode(err error) int {
+	var stopped interrupted
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &stopped) && stopped.Signal == os.Interrupt:
+		return 130
+	case errors.As(err, &stopped):
+		return 143
+	case errors.As(err, new(inputError)), errors.Is(err, results.ErrInput), errors.Is(err, worker.ErrInput):
+		return 2
+	}
+	return 1
+}
+
+func execute(ctx context.Context) error {
+	root := &cobra.Command{
+		Use:   "sgdsweep",
+		Short: "Monte Carlo sweeps of SGD on least squares",
+		Long: `sgdsweep runs a grid of SGD experiments from one file, on a laptop or across machines.
+It resumes after any interruption and gives the same bytes every time.
+
+Exit codes: 0 done, 1 failed, 2 bad input or usage, 130 after SIGINT, 143 after SIGTERM.
+SGDSWEEP_KERNEL=avx512|avx2|generic forces a kernel path.`,
+		Example: `  sgdsweep run example:figure1
+  sgdsweep example figure1 > study.yaml`,
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	// Whatever fails before a command's own code begins is a fault of usage.
+	began := false
+	for _, c := range []*cobra.Command{
+		runCommand(), planCommand(), workerCommand(), statusCommand(), exportCommand(), reportCommand(),
+		mergeCommand(), slurmCommand(), tuneCommand(), checkCommand(), exampleCommand(), versionCommand(),
+	} {
+		run := c.RunE
+		c.RunE = func(c *cobra.Command, args []string) error {
+			began = true
+			if path := os.Getenv("SGDSWEEP_KERNEL"); path != "" {
+				if err := kernel.UsePath(path); err != nil {
+					return badInput("SGDSWEEP_KERNEL: %w", err)
+				}
+			}
+			return run(c, args)
+		}
+		root.AddCommand(c)
+	}
+	c, err := root.ExecuteContextC(ctx)
+	if err != nil && !began {
+		return badInput("%w\nusage: %s\nRun \"%s --help\" for more", err, c.UseLine(), c.CommandPath())
+	}
+	return err
+}
+
+func logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }
+
+// interruptible returns when work does or when ctx ends, for work that holds nothing worth tidying.
+func interruptible(ctx context.Context, work func() error) error {
+	ended := make(chan error, 1)
+	go func() { ended <- work() }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func completeFolder(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveFilterDirs
+}

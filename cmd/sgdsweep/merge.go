@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sgdsweep/sgdsweep/results"
+)
+
+func mergeCommand() *cobra.Command {
+	var out string
+	c := &cobra.Command{
+		Use:   "merge --out DIR PART_DIR...",
+		Short: "Join the folders of --part runs, then write tables and report",
+		Long: `Merge takes the parts in any order, and may be repeated. If some are missing or unfinished it
+keeps what it was given, names the rest and exits 2.`,
+		Example: "  sgdsweep merge --out out/study out/study/part-*",
+		Args:    cobra.MinimumNArgs(1), ValidArgsFunction: completeFolder,
+		RunE: func(c *cobra.Command, parts []string) error {
+			if err := refuseLive(c.Context(), out); err != nil {
+				return err
+			}
+			store, err := results.Merge(c.Context(), out, parts)
+			if err != nil {
+				return err
+			}
+			return errors.Join(publish(c.Context(), store, out), store.Close())
+		},
+	}
+	c.Flags().StringVar(&out, "out", "", "output folder `DIR`")
+	cobra.CheckErr(c.MarkFlagRequired("out"))
+	return c
+}

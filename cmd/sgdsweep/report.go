@@ -1,0 +1,25 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sgdsweep/sgdsweep/results"
+)
+
+func reportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "report DIR",
+		Short:   "Write report.html, and each figure as SVG, PDF and PNG under DIR/figures",
+		Example: "  sgdsweep report out/figure1",
+		Args:    cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
+		RunE: func(c *cobra.Command, args []string) error {
+			return readStored(c.Context(), args[0], func(store *results.Store) error {
+				summary, err := store.Publish(c.Context(), version())
+				if err == nil {
+					printSummary(summary, args[0])
+				}
+				return err
+			})
+		},
+	}
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+	"github.com/sgdsweep/sgdsweep/results"
+	"github.com/sgdsweep/sgdsweep/worker"
+)
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	c := &cobra.Command{
+		Use:   "status DIR",
+		Short: "Show how far a sweep has come, during a run or after",
+		Example: `  sgdsweep status out/figure1
+  sgdsweep status out/figure1 --json`,
+		Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
+		RunE: func(c *cobra.Command, args []string) error {
+			return readFolder(c.Context(), args[0],
+				func(_ *worker.Client, s *pb.StatusResponse) error { return printStatus(s, asJSON) },
+				func(store *results.Store) error {
+					s, err := store.Status()
+					if err != nil {
+						return err
+					}
+					return printStatus(s, asJSON)
+				})
+		},
+	}
+	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return c
+}
+
+type statusJSON struct {
+	State    string       `json:"state"`
+	Total    uint64       `json:"repeats_total"`
+	Done     uint64       `json:"repeats_done"`
+	Computed uint64       `json:"repeats_computed"`
+	Workers  []workerJSON `json:"workers"`
+}
+
+type workerJSON struct {
+	Host    string  `json:"host"`
+	Threads uint32  `json:"threads"`
+	Kernel  string  `json:"kernel"`
+	Speed   float64 `json:"steps_per_second"`
+}
+
+func printStatus(s *pb.StatusResponse, asJSON bool) error {
+	state := strings.ToLower(strings.TrimPrefix(s.GetState().String(), "STATE_"))
+	out := statusJSON{state, s.GetRepeatsTotal(), s.GetRepeatsDone(), s.GetRepeatsComputed(), []workerJSON{}}
+	for _, w := range s.GetWorkers() {
+		out.Workers = append(out.Workers, workerJSON{w.GetHost(), w.GetThreads(), w.GetKernel(), w.GetStepsPerSecond()})
+	}
+	if asJSON {
+		return json.NewEncoder(os.Stdout).Encode(out)
+	}
+	fmt.Printf("%s: %s of %s stored, %s computed by the latest run\n", state, comma(out.Done), count(out.Total, "repeat"), comma(out.Computed))
+	for _, w := range out.Workers {
+		fmt.Printf("  %s: %s, %s, %s\n", w.Host, count(uint64(w.Threads), "thread"), w.Kernel, humanize.SIWithDigits(w.Speed, 1, "steps/s"))
+	}
+	return nil
+}

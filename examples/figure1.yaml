@@ -1,0 +1,11 @@
+# Multi-pass SGD against GD on two spectra (Figure 1 of Zou et al.)
+experiment: risk
+title: Excess risk of multi-pass SGD and GD
+seed: 1
+repeats: 100
+grid:
+  n: 128
+  d: 256
+  spectrum: [1/(i*log(i+10)^2), i^-2]
+  eta: [0.02, 0.2]
+  t: {from: 1, to: 1e6, points: 61, scale: log}
