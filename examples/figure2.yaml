@@ -1,0 +1,13 @@
+# Steps and gradients that SGD and GD need to reach a risk (Figure 2 of Zou et al.)
+experiment: risk
+title: Iteration and gradient complexity of SGD and GD
+seed: 1
+repeats: 50
+grid:
+  n: 128
+  d: 256
+  spectrum: [1/(i*log(i+10)^2), i^-2]
+  k: {from: 0, to: 25, step: 1}
+  eta: 0.002*2^(k/2)  # factors of √2
+  t: {from: 1, to: 2e5, points: 160, scale: log}
+where: eta < 2/lmax  # about where GD diverges; SGD does so earlier

@@ -1,0 +1,11 @@
+# The mixing rate over step size and momentum, and where the chains diverge
+experiment: mixing
+title: Mixing rate over eta and beta
+seed: 1
+repeats: 256
+grid:
+  spectrum: {each: [0.05, 1]}
+  alpha: 2
+  eta: {from: 0.005, to: 0.5, points: 30, scale: log}
+  beta: {from: 0, to: 0.98, step: 0.02}
+  t: {from: 0, to: 1000, step: 50}

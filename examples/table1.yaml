@@ -1,0 +1,16 @@
+# Table 1 of the SAGD paper, whose printed rates are those of kurtosis 2, not of Gaussian inputs
+experiment: mixing
+title: Rates on Example 8
+seed: 1
+repeats: 64
+grid:
+  spectrum: {each: [0.05, 1]}
+  law: [gaussian, ternary]
+  kurtosis: 2
+  particles: [1, 1000]
+  t: {from: 0, to: 1000, step: 10}
+cases:
+  - {eta: 0.1, beta: 0.95, alpha: 2}
+  - {eta: 0.1, beta: 0.99, alpha: 2}
+  - {eta: 0.1, beta: 0.95, alpha: 3}
+  - {eta: 0.01, beta: 0.95, alpha: 2}

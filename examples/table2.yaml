@@ -1,0 +1,16 @@
+# Table 2 of the SAGD paper, for both of the variances that it gives the Rademacher input
+experiment: mixing
+title: Rates on Example 11
+seed: 1
+repeats: 64
+grid:
+  variance: [0.5, 1]
+  spectrum: {each: [variance, 20/3]}
+  law: {each: [rademacher, uniform]}
+  particles: [1, 1000]
+  t: {from: 0, to: 1000, step: 10}
+cases:
+  - {eta: 0.002, beta: 0.95, alpha: 2}
+  - {eta: 0.002, beta: 0.99, alpha: 2}
+  - {eta: 0.002, beta: 0.95, alpha: 3}
+  - {eta: 0.0004, beta: 0.95, alpha: 2}
