@@ -104,7 +104,9 @@ func (g *group) gradients(m method, t uint64) float64 {
 // riskFindings is what the figures need of the groups. Targets are kept for the first few only.
 type riskFindings struct {
 	groups []group
+	// fits are those of the first few of the series in the scaling table.
 	fits   []fit
+	series int
 }
 
 func riskGroups(r *reading, sheets []*sheet) error {

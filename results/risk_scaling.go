@@ -24,6 +24,7 @@ func (r *reading) riskScaling(scaling *sheet) {
 	groups := r.risk.groups
 	for series, members := range partition(r.sweep, len(groups), func(i int) int { return groups[i].first }, scalingColumn) {
 		first := groups[members[0]].first
+		r.risk.series++
 		for _, m := range r.methods() {
 			f := fit{series: series, method: m, slope: math.NaN(), se: math.NaN()}
 			for _, i := range members {

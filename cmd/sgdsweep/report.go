@@ -14,7 +14,7 @@ func reportCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		RunE: func(c *cobra.Command, args []string) error {
 			return readStored(c.Context(), args[0], func(store *results.Store) error {
-				summary, err := store.Publish(c.Context(), version())
+				summary, err := store.Report(c.Context(), version())
 				if err == nil {
 					printSummary(summary, args[0])
 				}

@@ -1,0 +1,146 @@
+package chart
+
+import (
+	"image/color"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// HeatMap is a grid of equal tiles with a colour bar.
+type HeatMap struct {
+	// Columns run from the left and Rows from the bottom. Neither may be empty.
+	Columns, Rows []string
+	// Tiles are in rows.
+	Tiles []Tile
+	// Bar names the value. It is logarithmic only if every value is positive.
+	Bar Axis
+	// Peers are maps that the colour scale also covers, so that their colours can be compared.
+	Peers []*HeatMap
+}
+
+// Tile is blank if its value is NaN. A marked one is crossed out, and takes no part in the colour scale.
+type Tile struct {
+	Value  float64
+	Marked bool
+}
+
+const (
+	barRoom vg.Length = 48
+	// shades is few enough for neighbouring tiles to merge, which keeps a large map's file small.
+	shades = 96
+	// overlap hides the seams that antialiasing leaves between tiles.
+	overlap vg.Length = 0.4
+)
+
+var markedTile = rgb(0xE4E4E4)
+
+// viridis rises evenly in lightness, so it reads in grey and with any colour vision.
+var viridis = [...]uint32{0x440154, 0x472D7B, 0x3B528B, 0x2C728E, 0x21918C, 0x28AE80, 0x5EC962, 0xADDC30, 0xFDE725}
+
+func shade(unit float64) color.NRGBA {
+	at := math.Round(max(0, min(unit, 1))*(shades-1)) / (shades - 1) * float64(len(viridis)-1)
+	k := min(int(at), len(viridis)-2)
+	a, b := rgb(viridis[k]), rgb(viridis[k+1])
+	mix := func(a, b uint8) uint8 { return uint8(math.Round(float64(a) + (float64(b)-float64(a))*(at-float64(k)))) }
+	return color.NRGBA{R: mix(a.R, b.R), G: mix(a.G, b.G), B: mix(a.B, b.B), A: 0xFF}
+}
+
+func (m *HeatMap) scale() scale {
+	linear, log := newScale(false), newScale(true)
+	for _, peer := range slices.Concat(m.Peers, []*HeatMap{m}) {
+		for _, t := range peer.Tiles {
+			if !t.Marked {
+				linear.cover(t.Value)
+				log.cover(t.Value)
+			}
+		}
+	}
+	if m.Bar.Log && linear.low > 0 {
+		return log
+	}
+	return linear
+}
+
+func (m *HeatMap) draw(c draw.Canvas) {
+	s := m.scale()
+	coloured := !s.empty()
+	s.finish(0, 0)
+	ink := func(t Tile) color.NRGBA {
+		switch {
+		case t.Marked:
+			return markedTile
+		case math.IsNaN(t.Value):
+			return white
+		}
+		return shade(s.unit(t.Value))
+	}
+	width, height := c.Size().X/vg.Length(len(m.Columns)), c.Size().Y/vg.Length(len(m.Rows))
+	for i := 0; i < len(m.Tiles); {
+		column, row, n := i%len(m.Columns), i/len(m.Columns), 1
+		here := ink(m.Tiles[i])
+		for column+n < len(m.Columns) && ink(m.Tiles[i+n]) == here {
+			n++
+		}
+		left, bottom := c.Min.X+width*vg.Length(column), c.Min.Y+height*vg.Length(row)
+		fill(c, here, box(left, bottom, min(left+width*vg.Length(n)+overlap, c.Max.X), min(bottom+height+overlap, c.Max.Y)))
+		i += n
+	}
+	var crosses vg.Path
+	arm := min(width, height, 12) * 0.3
+	for i, t := range m.Tiles {
+		at := c.Min.Add(vg.Point{X: width * (vg.Length(i%len(m.Columns)) + 0.5), Y: height * (vg.Length(i/len(m.Columns)) + 0.5)})
+		if t.Marked {
+			crosses = cross(crosses, at, arm)
+		} else if width > 38 && height > 11 && !math.IsNaN(t.Value) {
+			contrast := black
+			if s.unit(t.Value) < 0.55 {
+				contrast = white
+			}
+			write(c, strconv.FormatFloat(t.Value, 'g', 3, 64), smallSize, contrast, at.Sub(vg.Point{Y: middle}), centred)
+		}
+	}
+	if len(crosses) > 0 {
+		c.SetLineStyle(draw.LineStyle{Color: Neutral.ink(), Width: min(0.8, arm/3)})
+		c.Stroke(crosses)
+	}
+	var widest vg.Length
+	for _, label := range m.Columns {
+		widest = max(widest, textWidth(label, smallSize))
+	}
+	room := min(widest, max(width-6, 60))
+	drawAxes(c, tileTicks(m.Columns, width, room+6, room), tileTicks(m.Rows, height, 13, leftMargin-18))
+	if coloured {
+		m.drawBar(c, s)
+	}
+}
+
+// tileTicks labels tiles of some size at least spacing apart, in text no wider than room.
+func tileTicks(labels []string, size, spacing, room vg.Length) (ticks []tick) {
+	stride := int(math.Ceil(float64(spacing/size) - 1e-9))
+	if stride > 2 {
+		stride = (stride + 4) / 5 * 5 // every fifth value of a range tends to be round
+	}
+	for i := 0; i < len(labels); i += stride {
+		ticks = append(ticks, tick{at: (float64(i) + 0.5) / float64(len(labels)), text: shorten(labels[i], smallSize, room)})
+	}
+	return ticks
+}
+
+func (m *HeatMap) drawBar(c draw.Canvas, s scale) {
+	left, right := c.Max.X+5, c.Max.X+12
+	for k := range shades {
+		fill(c, shade(float64(k)/(shades-1)), box(left, c.Y(float64(k)/shades), right, min(c.Y(float64(k+1)/shades)+overlap, c.Max.Y)))
+	}
+	outline(c, box(left, c.Min.Y, right, c.Max.Y))
+	var widest vg.Length
+	for _, t := range s.ticks() {
+		c.StrokeLine2(frameLine, right, c.Y(t.at), right+t.length(), c.Y(t.at))
+		t.write(c, vg.Point{X: right + 4.5, Y: c.Y(t.at) - middle}, flushLeft)
+		widest = max(widest, t.width())
+	}
+	writeUp(c, shorten(m.Bar.Label, smallSize, c.Size().Y), smallSize, vg.Point{X: min(right+widest+15, c.Max.X+barRoom+rightMargin-2), Y: c.Center().Y})
+}

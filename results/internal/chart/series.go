@@ -1,0 +1,218 @@
+package chart
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Point is a value. If Err is positive, Y ± Err is shown: as a bar on a marker, and else as a band.
+type Point struct{ X, Y, Err float64 }
+
+// Series is points in one style. If it has a line, they rise in X.
+type Series struct {
+	Style  Style
+	Points []Point
+	// Runaway series may leave the panel at its top, so that they do not flatten the others.
+	Runaway bool
+}
+
+// MaxPoints is the most points that Thin leaves, gaps and ends aside.
+const MaxPoints = 300
+
+// Thin keeps the ends of a long curve and, of each stretch of its x axis, the lowest point, the
+// highest and the first gap. An oscillation thus keeps its envelope.
+func Thin(points []Point, logX bool) []Point {
+	if len(points) <= MaxPoints {
+		return points
+	}
+	x := newScale(logX)
+	for _, p := range points {
+		x.cover(p.X)
+	}
+	x.finish(0, 1e-9)
+	stretch := func(i int) float64 { return math.Floor(x.unit(points[i].X) * MaxPoints / 2) }
+	kept := []int{0, len(points) - 1}
+	for i := 0; i < len(points); {
+		low, high, gap := -1, -1, -1
+		for first, here := i, stretch(i); i < len(points) && (i == first || stretch(i) == here); i++ {
+			switch y := points[i].Y; {
+			case !finite(y):
+				if gap < 0 {
+					gap = i
+				}
+			case low < 0:
+				low, high = i, i
+			case y < points[low].Y:
+				low = i
+			case y > points[high].Y:
+				high = i
+			}
+		}
+		kept = append(kept, low, high, gap)
+	}
+	slices.Sort(kept)
+	var thinned []Point
+	for _, i := range slices.Compact(kept) {
+		if i >= 0 {
+			thinned = append(thinned, points[i])
+		}
+	}
+	return thinned
+}
+
+// scales fits a panel's axes to its series.
+func (p *Panel) scales() (x, y scale) {
+	var positiveX, positiveY bool
+	for _, s := range p.Series {
+		for _, point := range s.Points {
+			positiveX, positiveY = positiveX || point.X > 0, positiveY || point.Y > 0 && finite(point.Y)
+		}
+	}
+	x, y = newScale(p.X.Log && positiveX), newScale(p.Y.Log && positiveY)
+	runaways := y
+	for _, s := range p.Series {
+		for _, point := range s.Points {
+			if x.cover(point.X); !finite(x.level(point.X)) {
+				continue
+			}
+			if s.Runaway {
+				runaways.cover(point.Y)
+				continue
+			}
+			if y.cover(point.Y); s.Style.Marker != NoMarker {
+				y.cover(point.Y + point.Err)
+				y.cover(point.Y - point.Err)
+			}
+		}
+	}
+	headroom := 0.05
+	if y.empty() {
+		y = runaways
+	} else if y.low = min(y.low, runaways.low); runaways.high > y.high {
+		headroom = 0.3
+	}
+	x.finish(0.03, 0.03)
+	y.finish(0.05, headroom)
+	return x, y
+}
+
+// plotter draws series within a frame.
+type plotter struct {
+	draw.Canvas
+	x, y scale
+}
+
+func drawSeries(c draw.Canvas, panel *Panel) {
+	p := plotter{Canvas: c}
+	p.x, p.y = panel.scales()
+	xs, ys := p.x.ticks(), p.y.ticks()
+	if !slices.ContainsFunc(panel.Series, func(s Series) bool { return len(p.runs(s)) > 0 }) {
+		write(c, "no finite values", labelSize, Neutral.ink(), c.Center(), centred)
+		ys = nil
+	} else {
+		drawGrid(c, xs, ys)
+	}
+	// Bands go first, so that none tints another series' line.
+	for _, s := range panel.Series {
+		for _, run := range p.runs(s) {
+			if s.Style.Marker == NoMarker {
+				p.band(s.Style, run)
+			}
+		}
+	}
+	drawAxes(c, xs, ys)
+	for _, s := range panel.Series {
+		for _, run := range p.runs(s) {
+			p.trace(s.Style, run)
+		}
+		if s.Runaway {
+			p.exit(s)
+		}
+	}
+}
+
+func (p plotter) place(x, y float64) vg.Point {
+	return vg.Point{X: p.X(p.x.unit(x)), Y: p.Y(p.y.unit(y))}
+}
+
+// runs splits a series at the points that the axes cannot show.
+func (p plotter) runs(s Series) (runs [][]Point) {
+	start := 0
+	for i := range len(s.Points) + 1 {
+		if i == len(s.Points) || !finite(p.x.level(s.Points[i].X)) || !finite(p.y.level(s.Points[i].Y)) {
+			if i > start {
+				runs = append(runs, s.Points[start:i])
+			}
+			start = i + 1
+		}
+	}
+	return runs
+}
+
+// reach returns the ends of a point's error. On a log axis, one that passes zero runs off the bottom.
+func (p plotter) reach(point Point) (low, high vg.Point) {
+	if !finite(point.Err) {
+		point.Err = 0
+	}
+	bottom := point.Y - point.Err
+	if p.y.log {
+		bottom = max(bottom, 0)
+	}
+	return p.place(point.X, bottom), p.place(point.X, point.Y+point.Err)
+}
+
+func (p plotter) band(style Style, run []Point) {
+	if len(run) < 2 || !slices.ContainsFunc(run, func(point Point) bool { return point.Err > 0 }) {
+		return
+	}
+	edge := make([]vg.Point, 2*len(run))
+	for i, point := range run {
+		edge[len(edge)-1-i], edge[i] = p.reach(point)
+	}
+	tint := style.Color.ink()
+	tint.A = 0x38
+	p.FillPolygon(tint, p.ClipPolygonY(edge))
+}
+
+func (p plotter) trace(style Style, run []Point) {
+	places := make([]vg.Point, len(run))
+	for i, point := range run {
+		places[i] = p.place(point.X, point.Y)
+	}
+	if style.Line != NoLine && len(run) > 1 {
+		p.StrokeLines(style.line(), p.ClipLinesY(places)...)
+	}
+	// A lone point has no line to show it, so a marker stands in for its kind of line.
+	if style.Marker == NoMarker && len(run) == 1 {
+		style.Marker = [...]Marker{Solid: Dot, Dashed: Square, Dotted: Diamond}[style.Line]
+	}
+	for i := 0; style.Marker != NoMarker && i < len(run); i++ {
+		if !p.Contains(places[i]) {
+			continue
+		}
+		if low, high := p.reach(run[i]); high.Y-low.Y > 3 { // a shorter bar hides behind its marker
+			p.StrokeLines(draw.LineStyle{Color: style.Color.ink(), Width: 0.6}, p.ClipLinesY([]vg.Point{low, high})...)
+		}
+		mark(p.Canvas, style.Marker, style.Color.ink(), places[i])
+	}
+}
+
+// exit puts an arrow where a series first passes the top of the panel.
+func (p plotter) exit(s Series) {
+	for i, point := range s.Points {
+		if !finite(p.x.level(point.X)) || !(p.y.unit(point.Y) > 1) {
+			continue
+		}
+		at := p.place(point.X, point.Y)
+		if i > 0 && finite(point.Y) {
+			if from := p.place(s.Points[i-1].X, s.Points[i-1].Y); p.Contains(from) && at.Y > from.Y {
+				at.X = from.X + (at.X-from.X)*(p.Max.Y-from.Y)/(at.Y-from.Y)
+			}
+		}
+		mark(p.Canvas, Arrow, s.Style.Color.ink(), vg.Point{X: at.X, Y: p.Max.Y})
+		return
+	}
+}

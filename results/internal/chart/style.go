@@ -1,0 +1,136 @@
+package chart
+
+import (
+	"image/color"
+	"math"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Color is a place in the Okabe-Ito palette, from 0 to Colors-1, or Neutral.
+type Color int
+
+const (
+	// Neutral is the grey of reference lines, and of a key that stands for every colour.
+	Neutral Color = -1
+	// Colors is how many series a reader can tell apart by colour.
+	Colors = len(okabeIto)
+)
+
+// Yellow is faint on white, so it comes last.
+var okabeIto = [...]uint32{0x0072B2, 0xD55E00, 0x009E73, 0xE69F00, 0xCC79A7, 0x56B4E9, 0x000000, 0xF0E442}
+
+var (
+	black, white = rgb(0), rgb(0xFFFFFF)
+	frameLine    = draw.LineStyle{Color: rgb(0x222222), Width: 0.6}
+	gridLine     = draw.LineStyle{Color: rgb(0xE8E8E8), Width: 0.4}
+)
+
+func rgb(v uint32) color.NRGBA {
+	return color.NRGBA{R: uint8(v >> 16), G: uint8(v >> 8), B: uint8(v), A: 0xFF}
+}
+
+func (c Color) ink() color.NRGBA {
+	if c < 0 {
+		return rgb(0x555555)
+	}
+	return rgb(okabeIto[int(c)%Colors])
+}
+
+// Line is how a series' points are joined.
+type Line int
+
+// The kinds of line.
+const (
+	NoLine Line = iota
+	Solid
+	Dashed
+	Dotted
+)
+
+// Marker is what stands at each point.
+type Marker int
+
+// The kinds of marker. Arrow is also drawn where a series leaves its panel, and Cross on a marked tile.
+const (
+	NoMarker Marker = iota
+	Dot
+	Square
+	Diamond
+	Arrow
+	Cross
+)
+
+// Style is how a series looks.
+type Style struct {
+	Color  Color
+	Line   Line
+	Marker Marker
+}
+
+func (s Style) line() draw.LineStyle {
+	switch s.Line {
+	case Dashed:
+		return draw.LineStyle{Color: s.Color.ink(), Width: 1.1, Dashes: []vg.Length{4.5, 2.5}}
+	case Dotted:
+		return draw.LineStyle{Color: s.Color.ink(), Width: 1.7, Dashes: []vg.Length{1.2, 2}}
+	}
+	return draw.LineStyle{Color: s.Color.ink(), Width: 1.1}
+}
+
+// mark draws a marker. Only Dot and Arrow are filled, so that one shows through another.
+func mark(c draw.Canvas, m Marker, ink color.Color, at vg.Point) {
+	var path vg.Path
+	polygon := func(corners int, radius vg.Length, turn float64) {
+		for k := range corners {
+			sin, cos := math.Sincos(turn + 2*math.Pi*float64(k)/float64(corners))
+			if corner := at.Add(vg.Point{X: radius * vg.Length(sin), Y: radius * vg.Length(cos)}); k == 0 {
+				path.Move(corner)
+			} else {
+				path.Line(corner)
+			}
+		}
+		path.Close()
+	}
+	switch m {
+	case NoMarker:
+		return
+	case Dot:
+		path.Move(at.Add(vg.Point{X: 1.8}))
+		path.Arc(at, 1.8, 0, 2*math.Pi)
+		path.Close()
+	case Square:
+		polygon(4, 3, math.Pi/4)
+	case Diamond:
+		polygon(4, 3, 0)
+	case Arrow:
+		polygon(3, 3.6, 0)
+	case Cross:
+		fill(c, markedTile, box(at.X-4, at.Y-4, at.X+4, at.Y+4))
+		path = cross(path, at, 2.5)
+	}
+	if c.SetLineStyle(draw.LineStyle{Color: ink, Width: 0.8}); m == Dot || m == Arrow {
+		c.Fill(path)
+	} else {
+		c.Stroke(path)
+	}
+}
+
+func cross(path vg.Path, at vg.Point, arm vg.Length) vg.Path {
+	for _, rise := range []vg.Length{arm, -arm} {
+		path.Move(at.Sub(vg.Point{X: arm, Y: rise}))
+		path.Line(at.Add(vg.Point{X: arm, Y: rise}))
+	}
+	return path
+}
+
+func fill(c draw.Canvas, ink color.Color, r vg.Rectangle) {
+	c.SetColor(ink)
+	c.Fill(r.Path())
+}
+
+func outline(c draw.Canvas, r vg.Rectangle) {
+	c.SetLineStyle(frameLine)
+	c.Stroke(r.Path())
+}

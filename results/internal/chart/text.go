@@ -1,0 +1,91 @@
+package chart
+
+import (
+	"image/color"
+	"math"
+	"strings"
+	"sync"
+	"unicode"
+
+	"codeberg.org/go-fonts/liberation/liberationsansregular"
+	"golang.org/x/image/font/sfnt"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+const (
+	labelSize, smallSize, exponentSize vg.Length = 9, 8, 6
+	// middle is how far the middle of a small digit is above its baseline.
+	middle vg.Length = 2.8
+)
+
+// alignment is the share of a text's width that lies left of its anchor.
+type alignment vg.Length
+
+const flushLeft, centred, flushRight alignment = 0, 0.5, 1
+
+// Liberation Sans has Arial's widths, so an SVG keeps its layout where only Arial or Helvetica is installed.
+var typeface = sync.OnceValue(func() *sfnt.Font {
+	f, err := sfnt.Parse(liberationsansregular.TTF)
+	if err != nil {
+		panic(err) // the font is compiled in
+	}
+	return f
+})
+
+func face(size vg.Length) *font.Face {
+	return &font.Face{Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Face: typeface()}
+}
+
+func textWidth(text string, size vg.Length) vg.Length { return face(size).Width(text) }
+
+// shorten makes text one line that fits the room. Control characters, which XML forbids, become spaces.
+func shorten(text string, size, room vg.Length) string {
+	const longest = 200 // more than fit any figure
+	var runes []rune
+	for _, r := range text {
+		if !unicode.IsGraphic(r) {
+			r = ' '
+		}
+		if runes = append(runes, r); len(runes) == longest {
+			break
+		}
+	}
+	for text = string(runes); len(runes) > 0 && textWidth(text, size) > room; text = string(runes) + "…" {
+		runes = runes[:len(runes)-1]
+	}
+	return text
+}
+
+// wrap breaks a title after its commas, into three lines at most.
+func wrap(text string, size, room vg.Length) (lines []string) {
+	for part := range strings.SplitAfterSeq(text, ", ") {
+		if n := len(lines); n == 3 || n > 0 && textWidth(lines[n-1]+part, size) <= room {
+			lines[n-1] += part
+		} else if part != "" {
+			lines = append(lines, part)
+		}
+	}
+	for i, line := range lines {
+		lines[i] = shorten(strings.TrimSpace(line), size, room)
+	}
+	return lines
+}
+
+// write sets text on a baseline.
+func write(c draw.Canvas, text string, size vg.Length, ink color.Color, at vg.Point, align alignment) {
+	if text != "" {
+		c.SetColor(ink)
+		c.FillString(*face(size), at.Sub(vg.Point{X: vg.Length(align) * textWidth(text, size)}), text)
+	}
+}
+
+// writeUp centres text that reads upwards.
+func writeUp(c draw.Canvas, text string, size vg.Length, at vg.Point) {
+	c.Push()
+	c.Translate(at)
+	c.Rotate(math.Pi / 2)
+	write(c, text, size, black, vg.Point{}, centred)
+	c.Pop()
+}
