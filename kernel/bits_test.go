@@ -1,0 +1,115 @@
+package kernel
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+func everyKind() []*pb.Family {
+	swarm, batched := mixingFamily(example8, 3, 50, 170), mixingFamily(powerLaw(7, -1), 3, 50, 170)
+	swarm.Particles, batched.Batch = 21, 3
+	return []*pb.Family{
+		riskFamily(13, 20, replacement, 3, 50, 170), riskFamily(20, 11, replacement, 3, 50, 170),
+		riskFamily(13, 20, pb.Sampling_SAMPLING_RESHUFFLE, 3, 50, 170), riskFamily(5, 3, pb.Sampling_SAMPLING_CYCLIC, 3, 50, 170),
+		riskFamily(2, 9, replacement, 3, 50, 9000), riskFamily(0, 3, fresh, 3, 50, 170),
+		mixingFamily(example8, 3, 50, 170), batched, swarm,
+	}
+}
+
+func manyRules() []*pb.Rule {
+	rules := slices.Clone(testRules)
+	for k := range 11 {
+		rules = append(rules, &pb.Rule{Eta: 0.01 * float64(int(1)<<k)}) // the last ones diverge
+	}
+	return rules
+}
+
+// fold joins nodes along the tree as far as it goes.
+func fold(nodes []*pb.Summary) (stack []*pb.Summary) {
+	for _, s := range nodes {
+		for n := len(stack) - 1; n >= 0 && stack[n].GetCount() == s.GetCount() && stack[n].GetFirst()%(2*s.GetCount()) == 0; n-- {
+			stack, s = stack[:n], Join(stack[n], s)
+		}
+		stack = append(stack, s)
+	}
+	return stack
+}
+
+func TestBitsDependOnNeitherPathNorNeighboursNorSplit(t *testing.T) {
+	const repeats = 150
+	defer func() { simd.On = simd.Paths[0] }()
+	r, rules := rand.New(rand.NewPCG(3, 4)), manyRules()
+	for kind, f := range everyKind() {
+		simd.On = simd.Paths[0]
+		whole := Prepare(f.GetProblem(), 0, nil).Run(t.Context(), &pb.Task{Family: f, Rules: rules, End: repeats, Exact: true})
+		for _, simd.On = range simd.Paths {
+			ds, got := Prepare(f.GetProblem(), 0, nil), make([]pb.CellResult, len(rules))
+			for first, end := uint64(0), uint64(0); first < repeats; first = end {
+				end = min(repeats, first+1+r.Uint64N(90))
+				for chosen := range slices.Chunk(r.Perm(len(rules)), 1+r.IntN(len(rules))) {
+					task := &pb.Task{Family: f, First: first, End: end, Exact: end == repeats}
+					for _, i := range chosen {
+						task.Rules = append(task.Rules, rules[i])
+					}
+					for k, cell := range ds.Run(t.Context(), task).GetCells() {
+						got[chosen[k]].Summaries, got[chosen[k]].Exact = append(got[chosen[k]].Summaries, cell.GetSummaries()...), cell.GetExact()
+					}
+				}
+			}
+			for i, want := range whole.GetCells() {
+				if got[i].Summaries = fold(got[i].GetSummaries()); !proto.Equal(&got[i], &pb.CellResult{Summaries: fold(want.GetSummaries()), Exact: want.GetExact()}) {
+					t.Errorf("kind %d, rule %v on %s: the bits differ", kind, rules[i], Path())
+				}
+			}
+		}
+	}
+}
+
+func TestBitsDoNotDependOnOtherCheckpoints(t *testing.T) {
+	for kind, f := range everyKind() {
+		alone := proto.CloneOf(f)
+		alone.Checkpoints = f.GetCheckpoints()[2:]
+		ds := Prepare(f.GetProblem(), 0, nil)
+		for _, r := range manyRules() {
+			if a, b := summary.Of(outcome(t, ds, f, r, 0, 5).Summary, 2), summary.Of(outcome(t, ds, alone, r, 0, 5).Summary, 0); a != b {
+				t.Errorf("kind %d, rule %v: %v with earlier checkpoints and %v without", kind, r, a, b)
+			}
+		}
+	}
+}
+
+func TestCancelledTaskReturnsWholeRepeats(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for kind, f := range everyKind() {
+		task := &pb.Task{Family: f, Rules: testRules, First: 3, End: 1 << 30}
+		result := Prepare(f.GetProblem(), 0, nil).Run(ctx, task)
+		if err := Fits(task, result); err != nil {
+			t.Errorf("kind %d: %v", kind, err)
+		}
+	}
+}
+
+// Stores are filed under these. If the self-test moves, so have results: raise NumericsVersion.
+func TestIdentityIsThatOfTheRelease(t *testing.T) {
+	f := mixingFamily(example8, 10)
+	if family, rule := FamilyID(f, 1), RuleID(lemma9); [4]byte(family[:]) != [4]byte{0x4b, 0xd6, 0xd7, 0x6e} || [4]byte(rule[:]) != [4]byte{0xf7, 0xa0, 0x34, 0xd4} {
+		t.Errorf("the IDs have changed to %#v and %#v", family[:4], rule[:4])
+	}
+	defer func() { simd.On = simd.Paths[0] }()
+	for _, simd.On = range simd.Paths {
+		// Elsewhere the compiler fuses multiplies and adds, so only the paths of amd64 agree to the bit.
+		if got := selfTest(); runtime.GOARCH == "amd64" && got != 0xee37bff6594fd15b {
+			t.Errorf("the self-test on %s is %#x", Path(), got)
+		}
+	}
+}

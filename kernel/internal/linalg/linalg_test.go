@@ -1,0 +1,90 @@
+package linalg
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+func randomMatrix(rows, cols int) *Matrix {
+	r, m := rand.New(rand.NewPCG(uint64(rows), uint64(cols))), New(rows, cols)
+	for i := range rows * cols {
+		m.Row(i / cols)[i%cols] = r.NormFloat64()
+	}
+	return m
+}
+
+func dense(m *Matrix) mat.Matrix {
+	return mat.NewDense(m.Rows, m.Stride, m.Data[:m.Rows*m.Stride]).Slice(0, m.Rows, 0, m.Cols)
+}
+
+func TestProductsAgainstGonum(t *testing.T) {
+	for _, size := range [][3]int{{1, 1, 1}, {5, 9, 3}, {64, 97, 64}, {270, 200, 75}} {
+		a, b, l := randomMatrix(size[0], size[1]), randomMatrix(size[1], size[2]), randomMatrix(size[1], size[1])
+		for i := range l.Rows {
+			clear(l.Row(i)[i+1:])
+		}
+		for name, c := range map[string][2]*Matrix{
+			"full":      {b, Product(a, b)},
+			"lower":     {l, New(a.Rows, l.Cols).MulLower(a, l)},
+			"symmetric": {a.T(), New(a.Rows, a.Rows).MulSymmetric(a, a.T())},
+		} {
+			var want mat.Dense
+			if want.Mul(dense(a), dense(c[0])); !mat.EqualApprox(dense(c[1]), &want, 1e-12) {
+				t.Errorf("%s product of size %v differs", name, size)
+			}
+		}
+	}
+}
+
+func TestEigenAgainstGonum(t *testing.T) {
+	for _, size := range [][2]int{{1, 1}, {2, 5}, {9, 3}, {64, 64}, {130, 200}} {
+		for _, decay := range []float64{1, 0.3, 0} {
+			x, scales := randomMatrix(size[0], size[1]), make([]float64, size[0])
+			for i := range scales {
+				scales[i] = 1e-60 * math.Pow(decay, float64(i))
+			}
+			a := Product(x.ScaleRows(scales), x.T())
+			values, vectors := Eigen(a)
+			var reference mat.EigenSym
+			reference.Factorize(mat.NewSymDense(a.Rows, mat.DenseCopyOf(dense(a)).RawMatrix().Data), false)
+			want := reference.Values(nil)
+			slices.Reverse(want)
+			var residual, gram mat.Dense
+			residual.Sub(dense(Product(vectors.T(), vectors.Clone().ScaleRows(values))), dense(a))
+			gram.Mul(dense(vectors), dense(vectors).T())
+			identity := mat.NewDiagDense(a.Rows, slices.Repeat([]float64{1}, a.Rows))
+			if !(floats.Distance(values, want, 2) < 1e-13*want[0] && mat.Norm(&residual, 1) < 1e-13*want[0] && mat.EqualApprox(&gram, identity, 1e-13)) {
+				t.Errorf("size %v, decay %v: wrong decomposition", size, decay)
+			}
+		}
+	}
+}
+
+func BenchmarkEigenAgainstGonum(b *testing.B) {
+	x := randomMatrix(512, 1024)
+	a := Product(x, x.T())
+	var own, theirs time.Duration
+	for b.Loop() {
+		began := time.Now()
+		Eigen(a)
+		between := time.Now()
+		new(mat.EigenSym).Factorize(mat.NewSymDense(a.Rows, mat.DenseCopyOf(dense(a)).RawMatrix().Data), true)
+		own, theirs = own+between.Sub(began), theirs+time.Since(between)
+	}
+	b.ReportMetric(float64(theirs)/float64(own), "x-gonum")
+}
+
+// BenchmarkProduct runs near the processor's peak of fused multiply-adds.
+func BenchmarkProduct(b *testing.B) {
+	x, y, z := randomMatrix(128, 96), randomMatrix(96, 32), New(128, 32)
+	for b.Loop() {
+		z.Mul(x, y)
+	}
+	b.ReportMetric(128*96*32*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "Gmul/s")
+}
