@@ -57,7 +57,7 @@ func mixingOutcome(t *testing.T, f *pb.Family, r *pb.Rule, repeats uint64) Outco
 func naiveDistances(f *pb.Family, r *pb.Rule, repeat uint64) (distances []float64) {
 	batch := int(f.GetBatch())
 	s := Prepare(f.GetProblem(), 0, nil).ds.Sampler(batch)
-	s.Seed(random.At(f.GetProblem(), 0, random.Steps), repeat, 0)
+	s.Seed(random.At(f.GetProblem(), 0, random.Steps), repeat)
 	v, previous := slices.Clone(f.GetStart().GetValues()), slices.Clone(f.GetStart().GetValues())
 	x, z := make([]float64, len(v)), make([]float64, len(v))
 	for t := 0; len(distances) < len(f.GetCheckpoints()); t++ {

@@ -3,8 +3,6 @@
 package lanes
 
 import (
-	"math/bits"
-
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
@@ -71,59 +69,73 @@ type Run struct {
 	// Tend is called at every multiple of Period, a power of two, whatever the checkpoints are.
 	Period uint64
 	Tend   func(t uint64)
-	// Observe records checkpoint k in out, which has a block for each moment of the tree.
-	Observe func(k int, out []simd.Block)
+	// Observe records quantity q in out, which has a block for each tile. The first quantities are
+	// observed at their checkpoints, and any further ones at the end.
+	Observe func(q int, out []simd.Block)
+
+	// queue has the blocks observed and not yet filed; filed counts the moments before them.
+	queue []simd.Block
+	filed int
+	// out has the moments of one node of all the lanes, or else of each lane that is in use.
+	out    [][]simd.Moment
+	joined bool
 }
 
-// Depth is how many levels of the tree are joined lane by lane before the lanes are joined.
-// It is less where the blocks are many, to bound their memory. No depth moves a bit.
-func Depth(blocks int) int {
-	if blocks > 1<<14 {
-		return 0
-	}
-	return 6
-}
+// queueBlocks is enough to join with full vectors, and little enough to stay in the first cache.
+const queueBlocks = 32
 
 // Repeats adds the repeats up to end to the tree, or fewer if the pacer stops it.
-//
-// Within a node, each lane takes its own consecutive repeats, so that nearly all joins are
-// between whole vectors.
 func (r *Run) Repeats(pacer *job.Pacer, tree *summary.Tree, end uint64) {
-	levels := make([][]simd.Block, Depth(tree.Size())+1)
+	r.queue = simd.Blocks(queueBlocks + len(r.Tiles))[:0]
 	for tree.End() < end {
 		first := tree.End()
-		each := max(1, min(summary.NodeAt(first, end)/simd.Lanes, 1<<(len(levels)-1)))
-		for g := range each {
-			// levels is a binary counter: after pass g it holds a node for each set bit of g + 1.
-			top := bits.OnesCount64(g)
-			if levels[top] == nil {
-				levels[top] = simd.Blocks(tree.Size())
-			}
-			r.Sampler.Seed(r.Address, first+g, each)
-			if !r.pass(pacer, levels[top]) {
-				return
-			}
-			for level := range bits.TrailingZeros64(g + 1) {
-				share, spread := simd.Weights(float64(int(1)<<level), float64(int(1)<<level))
-				simd.On.Merge(levels[top-1], levels[top], share, spread)
-				top--
-			}
+		nodes, each := min(end-first, simd.Lanes-first%simd.Lanes), uint64(1)
+		if r.joined = nodes == simd.Lanes; r.joined {
+			nodes, each = 1, simd.Lanes
 		}
-		for l := 0; l < simd.Lanes && tree.End() < end; l++ {
-			moments := tree.Scratch()
-			for i := range moments {
-				moments[i] = levels[0][i].At(l)
-			}
+		r.out, r.filed = r.out[:0], 0
+		for range nodes {
+			r.out = append(r.out, tree.Scratch())
+		}
+		if r.Sampler.Seed(r.Address, first); !r.pass(pacer) {
+			return
+		}
+		for _, moments := range r.out {
 			tree.Add(each, moments)
-			if each == 1 && tree.End()%simd.Lanes == 0 && end-tree.End() >= 2*simd.Lanes {
-				break // aligned at last: the next repeats can be joined in vectors
+		}
+	}
+}
+
+func (r *Run) record(q int) {
+	n := len(r.queue)
+	r.queue = r.queue[:n+len(r.Tiles)]
+	r.Observe(q, r.queue[n:])
+	if len(r.queue) >= queueBlocks || r.filed+len(r.queue) == len(r.out[0]) {
+		r.file()
+	}
+}
+
+// file empties the queue. Where the lanes make up a node, it joins them in vectors.
+func (r *Run) file() {
+	if r.joined {
+		for n, count := len(r.queue), 1.0; count < simd.Lanes; n, count = (n+1)/2, 2*count {
+			simd.On.Halve(r.queue[:n+n&1], count/2)
+		}
+		for i := range r.queue {
+			r.out[0][r.filed+i] = r.queue[i/simd.Lanes].At(i % simd.Lanes)
+		}
+	} else {
+		for l, moments := range r.out {
+			for i := range r.queue {
+				moments[r.filed+i] = r.queue[i].At(l)
 			}
 		}
 	}
+	r.queue, r.filed = r.queue[:0], r.filed+len(r.queue)
 }
 
 // pass runs one repeat in every lane.
-func (r *Run) pass(pacer *job.Pacer, out []simd.Block) bool {
+func (r *Run) pass(pacer *job.Pacer) bool {
 	r.Reset(r.Start, r.Exponent)
 	perStep := len(r.Samples.Dots)
 	work := 4 * perStep * r.Samples.D * (len(r.Tiles) + 8)
@@ -144,7 +156,10 @@ func (r *Run) pass(pacer *job.Pacer, out []simd.Block) bool {
 				r.Tend(t)
 			}
 		}
-		r.Observe(k, out)
+		r.record(k)
+	}
+	for q := len(r.Checkpoints); q*len(r.Tiles) < len(r.out[0]); q++ {
+		r.record(q)
 	}
 	return true
 }
@@ -163,5 +178,5 @@ func Cost(c *job.Cost, f *pb.Family, plain bool) {
 	c.Draw = (t*batch*draw + 100) * 1e-9
 	c.Repeat = (t*batch*step + float64(c.Quantities)*(1+d/4)) * 1e-9
 	c.Fixed += 256 * (d + 1) * batch
-	c.PerCell += 256*d + float64(512*c.Quantities*(Depth(c.Quantities)+1))
+	c.PerCell += 256*d + 1024*float64(c.Quantities)
 }

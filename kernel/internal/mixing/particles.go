@@ -56,7 +56,7 @@ func simulateParticles(pacer *job.Pacer, p *problem.Population, task *pb.Task, t
 	from, _ := window(times)
 	draws, choices := random.At(f.GetProblem(), 0, random.Particles), random.At(f.GetProblem(), 0, random.Resampling)
 	for tree.End() < task.GetEnd() {
-		sampler.Seed(draws, tree.End()*simd.Lanes, 1)
+		sampler.Seed(draws, tree.End()*simd.Lanes)
 		for i := range swarms {
 			swarms[i].reset(v, exponent, choices.Stream(tree.End()))
 		}

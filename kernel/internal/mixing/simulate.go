@@ -28,24 +28,29 @@ func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task,
 		periods[i] = period(ds.Population, r)
 	}
 	from, _ := window(times)
+	atFrom, longest := simd.Blocks(len(rules)), slices.Max(periods)
 	run := lanes.Run{
 		Chains: chains, Address: random.At(f.GetProblem(), 0, random.Steps), Checkpoints: times, Period: slices.Min(periods),
 		Tend: func(t uint64) {
+			if t&(longest-1) == 0 {
+				simd.On.Rescale(chains.Tiles, d)
+				return
+			}
 			for i, p := range periods {
 				if t&(p-1) == 0 {
 					simd.On.Rescale(chains.Tiles[i:i+1], d)
 				}
 			}
 		},
-		Observe: func(k int, out []simd.Block) {
-			simd.On.Measure(chains.Tiles, d, out[k*len(rules):])
-			if k < len(times)-1 {
-				return
+		Observe: func(q int, out []simd.Block) {
+			simd.On.Measure(chains.Tiles, d, out)
+			if q == from {
+				copy(atFrom, out)
 			}
-			for i := range simd.Lanes * len(rules) {
-				rule, l := i/simd.Lanes, i%simd.Lanes
-				e := rate(out[from*len(rules)+rule].At(l), out[k*len(rules)+rule].At(l), times[k]-times[from])
-				out[len(times)*len(rules)+rule].Set(l, e)
+			for i := 0; q == len(times) && i < len(out); i++ {
+				for l := range simd.Lanes {
+					out[i].Set(l, rate(atFrom[i].At(l), out[i].At(l), job.Last(f)-times[from]))
+				}
 			}
 		},
 	}

@@ -88,10 +88,10 @@ func Rows(rows *linalg.Matrix, group int) *Sampler {
 	return s
 }
 
-// Seed gives lane l the stream of repeat first + l·step.
-func (s *Sampler) Seed(a Address, first, step uint64) {
+// Seed gives lane l the stream of repeat first + l.
+func (s *Sampler) Seed(a Address, first uint64) {
 	for l := range s.streams {
-		s.streams[l] = a.Stream(first + uint64(l)*step)
+		s.streams[l] = a.Stream(first + uint64(l))
 		for i, w := range s.streams[l].state {
 			s.generators[i][l] = w
 		}
@@ -136,7 +136,7 @@ func (s *Sampler) gather() {
 // Matrix draws n rows of independent coordinates.
 func Matrix(a Address, n int, coordinates []Coordinate, ternary float64) *linalg.Matrix {
 	s, x := Independent(coordinates, ternary, 1), linalg.New(n, len(coordinates))
-	s.Seed(a, 0, 1)
+	s.Seed(a, 0)
 	for i := range n {
 		if i%s.Stride == 0 {
 			s.Next()
@@ -152,7 +152,7 @@ func Matrix(a Address, n int, coordinates []Coordinate, ternary float64) *linalg
 func Normals(a Address, n int, sd float64) []float64 {
 	const pair = 2 * simd.Lanes
 	var s Sampler
-	s.Seed(a, 0, 1)
+	s.Seed(a, 0)
 	scales := make([]float64, (n+pair-1)/pair)
 	for i := range scales {
 		scales[i] = sd

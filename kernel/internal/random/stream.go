@@ -76,24 +76,26 @@ func (s *Stream) Fill(out []uint32, n uint32) {
 	if s.spare != 0 && len(out) > 0 {
 		out[0], out, s.spare = s.spare-1, out[1:], 0
 	}
-	square := uint64(n) * uint64(n)
-	reject := -square % square
+	if s.pairs(out, uint64(n)); len(out)%2 == 1 {
+		var last [2]uint32
+		s.pairs(last[:], uint64(n))
+		out[len(out)-1], s.spare = last[0], last[1]+1
+	}
+}
+
+func (s *Stream) pairs(out []uint32, n uint64) {
+	reject := -(n * n) % (n * n)
 	s0, s1, s2, s3 := s.state[0], s.state[1], s.state[2], s.state[3]
-	for i := 0; i < len(out); {
+	for i := 1; i < len(out); i += 2 {
 		var w uint64
 		w, s0, s1, s2, s3 = simd.Xoshiro(s0, s1, s2, s3)
-		first, rest := bits.Mul64(w, uint64(n))
-		second, rest := bits.Mul64(rest, uint64(n))
+		first, rest := bits.Mul64(w, n)
+		out[i-1] = uint32(first)
+		second, rest := bits.Mul64(rest, n)
+		out[i] = uint32(second)
 		if rest < reject {
-			continue
+			i -= 2
 		}
-		out[i] = uint32(first)
-		if i+1 < len(out) {
-			out[i+1] = uint32(second)
-		} else {
-			s.spare = uint32(second) + 1
-		}
-		i += 2
 	}
 	s.state = [4]uint64{s0, s1, s2, s3}
 }

@@ -83,8 +83,17 @@ func (g *gram) advance(steps int) {
 
 func (g *gram) load(k int, state []float64) {
 	b, k := g.bundles[k/g.rules], k%g.rules
-	for j := range g.model.Width {
-		state[j], state[g.model.Width+j] = b.R[k*g.ruleStep+j*g.rowStep], b.A[j*g.dualStep+k]
+	gather(state[:g.model.Width], b.R[k*g.ruleStep:], g.rowStep)
+	gather(state[g.model.Width:], b.A[k:], g.dualStep)
+}
+
+func gather(to, from []float64, step int) {
+	if step == 1 {
+		copy(to, from)
+		return
+	}
+	for j := range to {
+		to[j] = from[j*step]
 	}
 }
 
@@ -99,10 +108,12 @@ func (g *gram) rest(k int) {
 type primal struct {
 	model *simd.Model
 	quads []simd.Quad
+	// The members come in runs of 2^sharing with the same repeat.
+	sharing int
 }
 
-func newPrimal(m *simd.Model, rules []*pb.Rule, all []member, picks [][]uint32) *primal {
-	p := &primal{m, make([]simd.Quad, (len(all)+3)/4)}
+func newPrimal(m *simd.Model, rules []*pb.Rule, all []member, sharing int, picks [][]uint32) *primal {
+	p := &primal{m, make([]simd.Quad, (len(all)+3)/4), sharing}
 	for n := range p.quads {
 		q := &p.quads[n]
 		q.W = simd.Floats(4 * m.Width)
@@ -124,7 +135,7 @@ func (p *primal) advance(steps int) {
 	for n := range p.quads {
 		p.quads[n].Pending = [4]float64{}
 	}
-	simd.On.Primal(p.model, p.quads, steps+1)
+	simd.On.Primal[p.sharing](p.model, p.quads, steps+1)
 }
 
 func (p *primal) load(k int, state []float64) {

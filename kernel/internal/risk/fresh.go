@@ -50,7 +50,7 @@ func simulateFresh(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *s
 		Observe: func(k int, out []simd.Block) {
 			for i := range simd.Lanes * len(chains.Tiles) {
 				rule, l := i/simd.Lanes, i%simd.Lanes
-				out[k*len(means)+rule].Set(l, simd.Sample(ds.Risk(load(&chains.Tiles[rule], l), means[rule].Row(k)), 0))
+				out[rule].Set(l, simd.Sample(ds.Risk(load(&chains.Tiles[rule], l), means[rule].Row(k)), 0))
 			}
 		},
 	}

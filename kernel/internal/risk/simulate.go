@@ -2,6 +2,7 @@ package risk
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
@@ -112,11 +113,12 @@ func (s *simulation) assemble(repeats int) {
 	for who := range slices.Chunk(members(others, repeats), max(1, min(4, 512/s.model.Width))) {
 		s.crews = append(s.crews, crew{engine: newGeneral(&s.model, s.ds.Dual(), s.rules, s.batch, who, s.picks), members: who})
 	}
-	if !s.ds.Dual() {
-		for who := range slices.Chunk(members(simple, repeats), 4*max(1, min(4, 512/s.model.Width))) {
-			s.crews = append(s.crews, crew{engine: newPrimal(&s.model, s.rules, who, s.picks), members: who})
+	for !s.ds.Dual() && len(simple) > 0 {
+		sharing := min(2, bits.Len(uint(len(simple)))-1)
+		for who := range slices.Chunk(members(simple[:1<<sharing], repeats), 4*max(1, min(4, 512/s.model.Width))) {
+			s.crews = append(s.crews, crew{engine: newPrimal(&s.model, s.rules, who, sharing, s.picks), members: who})
 		}
-		return
+		simple = simple[1<<sharing:]
 	}
 	for len(simple) > 0 {
 		size := min(8, len(simple))

@@ -807,615 +807,1497 @@ l13:
 
 // func gramRows1AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, FMA3
-TEXT ·gramRows1AVX512(SB), NOSPLIT, $136-40
-	XORL AX, AX
+TEXT ·gramRows1AVX512(SB), NOSPLIT, $24-40
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 8(SP)
 
 l14:
-	MOVQ bundles_base+8(FP), CX
-	MOVQ bundles_len+16(FP), DX
-	MOVQ DX, 128(SP)
+	MOVQ         48(AX), CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	VBROADCASTSD (SI)(BX*8), Y0
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y0, Y1
+	VMOVUPD      Y1, (BX)
+	MOVL         4(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD (SI)(BX*8), Y1
+	VBROADCASTSD (DI)(BX*8), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y1, Y2
+	VMOVUPD      Y2, (BX)
+	MOVL         8(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD (SI)(BX*8), Y2
+	VBROADCASTSD (DI)(BX*8), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VBROADCASTSD (R8)(BX*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y2, Y3
+	VMOVUPD      Y3, (BX)
+	MOVL         12(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD (SI)(BX*8), Y3
+	VBROADCASTSD (DI)(BX*8), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VBROADCASTSD (R8)(BX*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R9)(BX*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       72(AX), Y3, Y3
+	VMOVUPD      Y3, 232(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y3, Y4
+	VMOVUPD      Y4, (BX)
+	MOVL         16(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R11
+	IMULQ        48(DX), R11
+	SHLQ         $0x03, R11
+	ADDQ         (DX), R11
+	VBROADCASTSD (SI)(BX*8), Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y0, Y4
+	VBROADCASTSD (R8)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R9)(BX*8), Y5
+	VFMADD231PD  Y5, Y2, Y4
+	VBROADCASTSD (R10)(BX*8), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VMULPD       72(AX), Y4, Y4
+	VMOVUPD      Y4, 264(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y4, Y5
+	VMOVUPD      Y5, (BX)
+	MOVL         20(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R12
+	IMULQ        48(DX), R12
+	SHLQ         $0x03, R12
+	ADDQ         (DX), R12
+	VBROADCASTSD (SI)(BX*8), Y5
+	VBROADCASTSD (DI)(BX*8), Y6
+	VFMADD231PD  Y6, Y0, Y5
+	VBROADCASTSD (R8)(BX*8), Y6
+	VFMADD231PD  Y6, Y1, Y5
+	VBROADCASTSD (R9)(BX*8), Y6
+	VFMADD231PD  Y6, Y2, Y5
+	VBROADCASTSD (R10)(BX*8), Y6
+	VFMADD231PD  Y6, Y3, Y5
+	VBROADCASTSD (R11)(BX*8), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VMULPD       72(AX), Y5, Y5
+	VMOVUPD      Y5, 296(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y5, Y6
+	VMOVUPD      Y6, (BX)
+	MOVL         24(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R13
+	IMULQ        48(DX), R13
+	SHLQ         $0x03, R13
+	ADDQ         (DX), R13
+	VBROADCASTSD (SI)(BX*8), Y6
+	VBROADCASTSD (DI)(BX*8), Y7
+	VFMADD231PD  Y7, Y0, Y6
+	VBROADCASTSD (R8)(BX*8), Y7
+	VFMADD231PD  Y7, Y1, Y6
+	VBROADCASTSD (R9)(BX*8), Y7
+	VFMADD231PD  Y7, Y2, Y6
+	VBROADCASTSD (R10)(BX*8), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD (R11)(BX*8), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VBROADCASTSD (R12)(BX*8), Y7
+	VFMADD231PD  Y7, Y5, Y6
+	VMULPD       72(AX), Y6, Y6
+	VMOVUPD      Y6, 328(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y6, Y7
+	VMOVUPD      Y7, (BX)
+	MOVL         28(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y7
+	VBROADCASTSD (DI)(CX*8), Y8
+	VFMADD231PD  Y8, Y0, Y7
+	VBROADCASTSD (R8)(CX*8), Y0
+	VFMADD231PD  Y0, Y1, Y7
+	VBROADCASTSD (R9)(CX*8), Y0
+	VFMADD231PD  Y0, Y2, Y7
+	VBROADCASTSD (R10)(CX*8), Y0
+	VFMADD231PD  Y0, Y3, Y7
+	VBROADCASTSD (R11)(CX*8), Y0
+	VFMADD231PD  Y0, Y4, Y7
+	VBROADCASTSD (R12)(CX*8), Y0
+	VFMADD231PD  Y0, Y5, Y7
+	VBROADCASTSD (R13)(CX*8), Y0
+	VFMADD231PD  Y0, Y6, Y7
+	VMULPD       72(AX), Y7, Y0
+	VMOVUPD      Y0, 360(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+	ADDQ         $+392, AX
+	DECQ         8(SP)
+	JG           l14
+	MOVQ         $0x00000000, (SP)
 
 l15:
-	MOVQ         48(CX), DX
-	LEAQ         (DX)(AX*4), DX
-	MOVQ         m+0(FP), BX
-	MOVL         (DX), SI
-	MOVQ         (CX), DI
-	MOVQ         SI, R8
-	IMULQ        48(BX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (BX), R8
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y0
-	VMULPD       72(CX), Y0, Y0
-	VMOVUPD      Y0, (SP)
-	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(DX), SI
-	MOVQ         (CX), DI
-	MOVQ         SI, R9
-	IMULQ        48(BX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (BX), R9
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(CX), Y1, Y1
-	VMOVUPD      Y1, 32(SP)
-	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         8(DX), SI
-	MOVQ         (CX), DI
-	MOVQ         SI, R10
-	IMULQ        48(BX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (BX), R10
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(CX), Y2, Y2
-	VMOVUPD      Y2, 64(SP)
-	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         12(DX), DX
-	MOVQ         (CX), SI
-	MOVQ         DX, DI
-	IMULQ        48(BX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (BX), DI
-	LEAQ         (SI)(DX*8), SI
-	VBROADCASTSD (SI), Y3
-	VBROADCASTSD (R8)(DX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(DX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(DX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(CX), Y3, Y0
-	VMOVUPD      Y0, 96(SP)
-	SHLQ         $0x05, DX
-	ADDQ         24(CX), DX
-	VADDPD       (DX), Y0, Y0
-	VMOVUPD      Y0, (DX)
-	MOVQ         (CX), DX
-	MOVQ         48(BX), SI
-	VBROADCASTSD (SP), Z0
-	VBROADCASTSD 32(SP), Z1
-	VBROADCASTSD 64(SP), Z2
-	VBROADCASTSD 96(SP), Z3
-	XORL         SI, SI
+	ADDQ $-7, steps+32(FP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 16(SP)
 
 l16:
-	VMOVUPD     (DX)(SI*8), Z4
-	VMOVUPD     (R8)(SI*8), Z5
-	VFMADD231PD Z5, Z0, Z4
-	VMOVUPD     (R9)(SI*8), Z5
-	VFMADD231PD Z5, Z1, Z4
-	VMOVUPD     (R10)(SI*8), Z5
-	VFMADD231PD Z5, Z2, Z4
-	VMOVUPD     (DI)(SI*8), Z5
-	VFMADD231PD Z5, Z3, Z4
-	VMOVUPD     Z4, (DX)(SI*8)
-	ADDQ        $+8, SI
-	CMPQ        SI, 56(BX)
-	JLT         l16
-	ADDQ        $+136, CX
-	DECQ        128(SP)
-	JG          l15
-	ADDQ        $+4, AX
-	CMPQ        AX, steps+32(FP)
-	JLT         l14
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+0, CX
+	MOVQ         m+0(FP), DX
+	MOVL         (CX), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	VBROADCASTSD 136(AX), Z0
+	MOVL         4(CX), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VBROADCASTSD 168(AX), Z1
+	MOVL         8(CX), DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	VBROADCASTSD 200(AX), Z2
+	MOVL         12(CX), R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD 232(AX), Z3
+	MOVL         16(CX), R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD 264(AX), Z4
+	MOVL         20(CX), R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD 296(AX), Z5
+	MOVL         24(CX), R11
+	IMULQ        48(DX), R11
+	SHLQ         $0x03, R11
+	ADDQ         (DX), R11
+	VBROADCASTSD 328(AX), Z6
+	MOVL         28(CX), CX
+	IMULQ        48(DX), CX
+	SHLQ         $0x03, CX
+	ADDQ         (DX), CX
+	VBROADCASTSD 360(AX), Z7
+	MOVQ         (AX), R12
+	XORL         R13, R13
+
+l17:
+	VMOVUPD      (R12)(R13*8), Z8
+	VMOVUPD      (BX)(R13*8), Z9
+	VFMADD231PD  Z9, Z0, Z8
+	VMOVUPD      (SI)(R13*8), Z9
+	VFMADD231PD  Z9, Z1, Z8
+	VMOVUPD      (DI)(R13*8), Z9
+	VFMADD231PD  Z9, Z2, Z8
+	VMOVUPD      (R8)(R13*8), Z9
+	VFMADD231PD  Z9, Z3, Z8
+	VMOVUPD      (R9)(R13*8), Z9
+	VFMADD231PD  Z9, Z4, Z8
+	VMOVUPD      (R10)(R13*8), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VMOVUPD      (R11)(R13*8), Z9
+	VFMADD231PD  Z9, Z6, Z8
+	VMOVUPD      (CX)(R13*8), Z9
+	VFMADD231PD  Z9, Z7, Z8
+	VMOVUPD      Z8, (R12)(R13*8)
+	ADDQ         $+8, R13
+	CMPQ         R13, 56(DX)
+	JLT          l17
+	CMPQ         steps+32(FP), $0x01
+	JEQ          l18
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+32, CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	VBROADCASTSD (SI)(BX*8), Y0
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y0, Y1
+	VMOVUPD      Y1, (BX)
+	MOVL         4(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD (SI)(BX*8), Y1
+	VBROADCASTSD (DI)(BX*8), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y1, Y2
+	VMOVUPD      Y2, (BX)
+	MOVL         8(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD (SI)(BX*8), Y2
+	VBROADCASTSD (DI)(BX*8), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VBROADCASTSD (R8)(BX*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y2, Y3
+	VMOVUPD      Y3, (BX)
+	MOVL         12(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD (SI)(BX*8), Y3
+	VBROADCASTSD (DI)(BX*8), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VBROADCASTSD (R8)(BX*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R9)(BX*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       72(AX), Y3, Y3
+	VMOVUPD      Y3, 232(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y3, Y4
+	VMOVUPD      Y4, (BX)
+	MOVL         16(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R11
+	IMULQ        48(DX), R11
+	SHLQ         $0x03, R11
+	ADDQ         (DX), R11
+	VBROADCASTSD (SI)(BX*8), Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y0, Y4
+	VBROADCASTSD (R8)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R9)(BX*8), Y5
+	VFMADD231PD  Y5, Y2, Y4
+	VBROADCASTSD (R10)(BX*8), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VMULPD       72(AX), Y4, Y4
+	VMOVUPD      Y4, 264(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y4, Y5
+	VMOVUPD      Y5, (BX)
+	MOVL         20(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R12
+	IMULQ        48(DX), R12
+	SHLQ         $0x03, R12
+	ADDQ         (DX), R12
+	VBROADCASTSD (SI)(BX*8), Y5
+	VBROADCASTSD (DI)(BX*8), Y6
+	VFMADD231PD  Y6, Y0, Y5
+	VBROADCASTSD (R8)(BX*8), Y6
+	VFMADD231PD  Y6, Y1, Y5
+	VBROADCASTSD (R9)(BX*8), Y6
+	VFMADD231PD  Y6, Y2, Y5
+	VBROADCASTSD (R10)(BX*8), Y6
+	VFMADD231PD  Y6, Y3, Y5
+	VBROADCASTSD (R11)(BX*8), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VMULPD       72(AX), Y5, Y5
+	VMOVUPD      Y5, 296(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y5, Y6
+	VMOVUPD      Y6, (BX)
+	MOVL         24(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R13
+	IMULQ        48(DX), R13
+	SHLQ         $0x03, R13
+	ADDQ         (DX), R13
+	VBROADCASTSD (SI)(BX*8), Y6
+	VBROADCASTSD (DI)(BX*8), Y7
+	VFMADD231PD  Y7, Y0, Y6
+	VBROADCASTSD (R8)(BX*8), Y7
+	VFMADD231PD  Y7, Y1, Y6
+	VBROADCASTSD (R9)(BX*8), Y7
+	VFMADD231PD  Y7, Y2, Y6
+	VBROADCASTSD (R10)(BX*8), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD (R11)(BX*8), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VBROADCASTSD (R12)(BX*8), Y7
+	VFMADD231PD  Y7, Y5, Y6
+	VMULPD       72(AX), Y6, Y6
+	VMOVUPD      Y6, 328(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y6, Y7
+	VMOVUPD      Y7, (BX)
+	MOVL         28(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y7
+	VBROADCASTSD (DI)(CX*8), Y8
+	VFMADD231PD  Y8, Y0, Y7
+	VBROADCASTSD (R8)(CX*8), Y0
+	VFMADD231PD  Y0, Y1, Y7
+	VBROADCASTSD (R9)(CX*8), Y0
+	VFMADD231PD  Y0, Y2, Y7
+	VBROADCASTSD (R10)(CX*8), Y0
+	VFMADD231PD  Y0, Y3, Y7
+	VBROADCASTSD (R11)(CX*8), Y0
+	VFMADD231PD  Y0, Y4, Y7
+	VBROADCASTSD (R12)(CX*8), Y0
+	VFMADD231PD  Y0, Y5, Y7
+	VBROADCASTSD (R13)(CX*8), Y0
+	VFMADD231PD  Y0, Y6, Y7
+	VMULPD       72(AX), Y7, Y0
+	VMOVUPD      Y0, 360(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+
+l18:
+	ADDQ $+392, AX
+	DECQ 16(SP)
+	JG   l16
+	ADDQ $+32, (SP)
+	DECQ steps+32(FP)
+	JG   l15
 	VZEROUPPER
 	RET
 
 // func gramRows2AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, FMA3
-TEXT ·gramRows2AVX512(SB), NOSPLIT, $136-40
-	XORL AX, AX
+TEXT ·gramRows2AVX512(SB), NOSPLIT, $24-40
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 8(SP)
 
-l17:
-	MOVQ bundles_base+8(FP), CX
-	MOVQ bundles_len+16(FP), DX
-	MOVQ DX, 128(SP)
-
-l18:
-	MOVQ         48(CX), DX
-	LEAQ         (DX)(AX*4), DX
-	MOVQ         m+0(FP), BX
-	MOVL         (DX), SI
-	MOVQ         (CX), DI
+l19:
+	MOVQ         48(AX), CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R8
-	IMULQ        48(BX), R8
+	IMULQ        48(DX), R8
 	SHLQ         $0x03, R8
-	ADDQ         (BX), R8
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y0
-	MOVQ         48(BX), R9
-	LEAQ         (DI)(R9*8), DI
-	VBROADCASTSD (DI), Y1
+	ADDQ         (DX), R8
+	VBROADCASTSD (DI)(SI*8), Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
 	VBLENDPD     $0x02, Y1, Y0, Y0
-	VMULPD       72(CX), Y0, Y0
-	VMOVUPD      Y0, (SP)
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y0, Y1
 	VMOVUPD      Y1, (SI)
-	MOVL         4(DX), SI
-	MOVQ         (CX), DI
+	MOVL         4(CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R9
-	IMULQ        48(BX), R9
+	IMULQ        48(DX), R9
 	SHLQ         $0x03, R9
-	ADDQ         (BX), R9
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y1
-	MOVQ         48(BX), R10
-	LEAQ         (DI)(R10*8), DI
-	VBROADCASTSD (DI), Y2
+	ADDQ         (DX), R9
+	VBROADCASTSD (DI)(SI*8), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
 	VBLENDPD     $0x02, Y2, Y1, Y1
 	VBROADCASTSD (R8)(SI*8), Y2
 	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(CX), Y1, Y1
-	VMOVUPD      Y1, 32(SP)
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y1, Y2
 	VMOVUPD      Y2, (SI)
-	MOVL         8(DX), SI
-	MOVQ         (CX), DI
+	MOVL         8(CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R10
-	IMULQ        48(BX), R10
+	IMULQ        48(DX), R10
 	SHLQ         $0x03, R10
-	ADDQ         (BX), R10
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y2
-	MOVQ         48(BX), R11
-	LEAQ         (DI)(R11*8), DI
-	VBROADCASTSD (DI), Y3
+	ADDQ         (DX), R10
+	VBROADCASTSD (DI)(SI*8), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
 	VBLENDPD     $0x02, Y3, Y2, Y2
 	VBROADCASTSD (R8)(SI*8), Y3
 	VFMADD231PD  Y3, Y0, Y2
 	VBROADCASTSD (R9)(SI*8), Y3
 	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(CX), Y2, Y2
-	VMOVUPD      Y2, 64(SP)
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y2, Y3
 	VMOVUPD      Y3, (SI)
-	MOVL         12(DX), DX
-	MOVQ         (CX), SI
-	MOVQ         DX, DI
-	IMULQ        48(BX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (BX), DI
-	LEAQ         (SI)(DX*8), SI
-	VBROADCASTSD (SI), Y3
-	MOVQ         48(BX), R11
-	LEAQ         (SI)(R11*8), SI
-	VBROADCASTSD (SI), Y4
+	MOVL         12(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R11
+	IMULQ        48(DX), R11
+	SHLQ         $0x03, R11
+	ADDQ         (DX), R11
+	VBROADCASTSD (DI)(SI*8), Y3
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y4
 	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (R8)(DX*8), Y4
+	VBROADCASTSD (R8)(SI*8), Y4
 	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(DX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(DX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(CX), Y3, Y0
-	VMOVUPD      Y0, 96(SP)
-	SHLQ         $0x05, DX
-	ADDQ         24(CX), DX
-	VADDPD       (DX), Y0, Y0
-	VMOVUPD      Y0, (DX)
-	MOVQ         (CX), DX
-	MOVQ         48(BX), SI
-	LEAQ         (DX)(SI*8), SI
-	VBROADCASTSD (SP), Z0
-	VBROADCASTSD 8(SP), Z1
-	VBROADCASTSD 32(SP), Z2
-	VBROADCASTSD 40(SP), Z3
-	VBROADCASTSD 64(SP), Z4
-	VBROADCASTSD 72(SP), Z5
-	VBROADCASTSD 96(SP), Z6
-	VBROADCASTSD 104(SP), Z7
-	XORL         R11, R11
+	VBROADCASTSD (R9)(SI*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R10)(SI*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       72(AX), Y3, Y3
+	VMOVUPD      Y3, 232(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y3, Y4
+	VMOVUPD      Y4, (SI)
+	MOVL         16(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R12
+	IMULQ        48(DX), R12
+	SHLQ         $0x03, R12
+	ADDQ         (DX), R12
+	VBROADCASTSD (DI)(SI*8), Y4
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y5
+	VBLENDPD     $0x02, Y5, Y4, Y4
+	VBROADCASTSD (R8)(SI*8), Y5
+	VFMADD231PD  Y5, Y0, Y4
+	VBROADCASTSD (R9)(SI*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R10)(SI*8), Y5
+	VFMADD231PD  Y5, Y2, Y4
+	VBROADCASTSD (R11)(SI*8), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VMULPD       72(AX), Y4, Y4
+	VMOVUPD      Y4, 264(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y4, Y5
+	VMOVUPD      Y5, (SI)
+	MOVL         20(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R13
+	IMULQ        48(DX), R13
+	SHLQ         $0x03, R13
+	ADDQ         (DX), R13
+	VBROADCASTSD (DI)(SI*8), Y5
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y6
+	VBLENDPD     $0x02, Y6, Y5, Y5
+	VBROADCASTSD (R8)(SI*8), Y6
+	VFMADD231PD  Y6, Y0, Y5
+	VBROADCASTSD (R9)(SI*8), Y6
+	VFMADD231PD  Y6, Y1, Y5
+	VBROADCASTSD (R10)(SI*8), Y6
+	VFMADD231PD  Y6, Y2, Y5
+	VBROADCASTSD (R11)(SI*8), Y6
+	VFMADD231PD  Y6, Y3, Y5
+	VBROADCASTSD (R12)(SI*8), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VMULPD       72(AX), Y5, Y5
+	VMOVUPD      Y5, 296(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y5, Y6
+	VMOVUPD      Y6, (SI)
+	MOVL         24(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R14
+	IMULQ        48(DX), R14
+	SHLQ         $0x03, R14
+	ADDQ         (DX), R14
+	VBROADCASTSD (DI)(SI*8), Y6
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y7
+	VBLENDPD     $0x02, Y7, Y6, Y6
+	VBROADCASTSD (R8)(SI*8), Y7
+	VFMADD231PD  Y7, Y0, Y6
+	VBROADCASTSD (R9)(SI*8), Y7
+	VFMADD231PD  Y7, Y1, Y6
+	VBROADCASTSD (R10)(SI*8), Y7
+	VFMADD231PD  Y7, Y2, Y6
+	VBROADCASTSD (R11)(SI*8), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD (R12)(SI*8), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VBROADCASTSD (R13)(SI*8), Y7
+	VFMADD231PD  Y7, Y5, Y6
+	VMULPD       72(AX), Y6, Y6
+	VMOVUPD      Y6, 328(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y6, Y7
+	VMOVUPD      Y7, (SI)
+	MOVL         28(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y7
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y8
+	VBLENDPD     $0x02, Y8, Y7, Y7
+	VBROADCASTSD (R8)(CX*8), Y8
+	VFMADD231PD  Y8, Y0, Y7
+	VBROADCASTSD (R9)(CX*8), Y0
+	VFMADD231PD  Y0, Y1, Y7
+	VBROADCASTSD (R10)(CX*8), Y0
+	VFMADD231PD  Y0, Y2, Y7
+	VBROADCASTSD (R11)(CX*8), Y0
+	VFMADD231PD  Y0, Y3, Y7
+	VBROADCASTSD (R12)(CX*8), Y0
+	VFMADD231PD  Y0, Y4, Y7
+	VBROADCASTSD (R13)(CX*8), Y0
+	VFMADD231PD  Y0, Y5, Y7
+	VBROADCASTSD (R14)(CX*8), Y0
+	VFMADD231PD  Y0, Y6, Y7
+	VMULPD       72(AX), Y7, Y0
+	VMOVUPD      Y0, 360(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+	ADDQ         $+392, AX
+	DECQ         8(SP)
+	JG           l19
+	MOVQ         $0x00000000, (SP)
 
-l19:
-	VMOVUPD     (DX)(R11*8), Z8
-	VMOVUPD     (SI)(R11*8), Z9
-	VMOVUPD     (R8)(R11*8), Z10
-	VFMADD231PD Z10, Z0, Z8
-	VFMADD231PD Z10, Z1, Z9
-	VMOVUPD     (R9)(R11*8), Z10
-	VFMADD231PD Z10, Z2, Z8
-	VFMADD231PD Z10, Z3, Z9
-	VMOVUPD     (R10)(R11*8), Z10
-	VFMADD231PD Z10, Z4, Z8
-	VFMADD231PD Z10, Z5, Z9
-	VMOVUPD     (DI)(R11*8), Z10
-	VFMADD231PD Z10, Z6, Z8
-	VFMADD231PD Z10, Z7, Z9
-	VMOVUPD     Z8, (DX)(R11*8)
-	VMOVUPD     Z9, (SI)(R11*8)
-	ADDQ        $+8, R11
-	CMPQ        R11, 56(BX)
-	JLT         l19
-	ADDQ        $+136, CX
-	DECQ        128(SP)
-	JG          l18
-	ADDQ        $+4, AX
-	CMPQ        AX, steps+32(FP)
-	JLT         l17
+l20:
+	ADDQ $-7, steps+32(FP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 16(SP)
+
+l21:
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+0, CX
+	MOVQ         m+0(FP), DX
+	MOVL         (CX), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	VBROADCASTSD 136(AX), Z0
+	VBROADCASTSD 144(AX), Z1
+	MOVL         4(CX), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VBROADCASTSD 168(AX), Z2
+	VBROADCASTSD 176(AX), Z3
+	MOVL         8(CX), DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	VBROADCASTSD 200(AX), Z4
+	VBROADCASTSD 208(AX), Z5
+	MOVL         12(CX), R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD 232(AX), Z6
+	VBROADCASTSD 240(AX), Z7
+	MOVL         16(CX), R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD 264(AX), Z8
+	VBROADCASTSD 272(AX), Z9
+	MOVL         20(CX), R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD 296(AX), Z10
+	VBROADCASTSD 304(AX), Z11
+	MOVL         24(CX), R11
+	IMULQ        48(DX), R11
+	SHLQ         $0x03, R11
+	ADDQ         (DX), R11
+	VBROADCASTSD 328(AX), Z12
+	VBROADCASTSD 336(AX), Z13
+	MOVL         28(CX), CX
+	IMULQ        48(DX), CX
+	SHLQ         $0x03, CX
+	ADDQ         (DX), CX
+	VBROADCASTSD 360(AX), Z14
+	VBROADCASTSD 368(AX), Z15
+	MOVQ         (AX), R12
+	MOVQ         48(DX), R13
+	LEAQ         (R12)(R13*8), R13
+	XORL         R14, R14
+
+l22:
+	VMOVUPD      (R12)(R14*8), Z16
+	VMOVUPD      (R13)(R14*8), Z17
+	VMOVUPD      (BX)(R14*8), Z18
+	VFMADD231PD  Z18, Z0, Z16
+	VFMADD231PD  Z18, Z1, Z17
+	VMOVUPD      (SI)(R14*8), Z18
+	VFMADD231PD  Z18, Z2, Z16
+	VFMADD231PD  Z18, Z3, Z17
+	VMOVUPD      (DI)(R14*8), Z18
+	VFMADD231PD  Z18, Z4, Z16
+	VFMADD231PD  Z18, Z5, Z17
+	VMOVUPD      (R8)(R14*8), Z18
+	VFMADD231PD  Z18, Z6, Z16
+	VFMADD231PD  Z18, Z7, Z17
+	VMOVUPD      (R9)(R14*8), Z18
+	VFMADD231PD  Z18, Z8, Z16
+	VFMADD231PD  Z18, Z9, Z17
+	VMOVUPD      (R10)(R14*8), Z18
+	VFMADD231PD  Z18, Z10, Z16
+	VFMADD231PD  Z18, Z11, Z17
+	VMOVUPD      (R11)(R14*8), Z18
+	VFMADD231PD  Z18, Z12, Z16
+	VFMADD231PD  Z18, Z13, Z17
+	VMOVUPD      (CX)(R14*8), Z18
+	VFMADD231PD  Z18, Z14, Z16
+	VFMADD231PD  Z18, Z15, Z17
+	VMOVUPD      Z16, (R12)(R14*8)
+	VMOVUPD      Z17, (R13)(R14*8)
+	ADDQ         $+8, R14
+	CMPQ         R14, 56(DX)
+	JLT          l22
+	CMPQ         steps+32(FP), $0x01
+	JEQ          l23
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+32, CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD (DI)(SI*8), Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
+	VBLENDPD     $0x02, Y1, Y0, Y0
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y0, Y1
+	VMOVUPD      Y1, (SI)
+	MOVL         4(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD (DI)(SI*8), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
+	VBLENDPD     $0x02, Y2, Y1, Y1
+	VBROADCASTSD (R8)(SI*8), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y1, Y2
+	VMOVUPD      Y2, (SI)
+	MOVL         8(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD (DI)(SI*8), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
+	VBLENDPD     $0x02, Y3, Y2, Y2
+	VBROADCASTSD (R8)(SI*8), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VBROADCASTSD (R9)(SI*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y2, Y3
+	VMOVUPD      Y3, (SI)
+	MOVL         12(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R11
+	IMULQ        48(DX), R11
+	SHLQ         $0x03, R11
+	ADDQ         (DX), R11
+	VBROADCASTSD (DI)(SI*8), Y3
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	VBROADCASTSD (R8)(SI*8), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VBROADCASTSD (R9)(SI*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R10)(SI*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       72(AX), Y3, Y3
+	VMOVUPD      Y3, 232(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y3, Y4
+	VMOVUPD      Y4, (SI)
+	MOVL         16(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R12
+	IMULQ        48(DX), R12
+	SHLQ         $0x03, R12
+	ADDQ         (DX), R12
+	VBROADCASTSD (DI)(SI*8), Y4
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y5
+	VBLENDPD     $0x02, Y5, Y4, Y4
+	VBROADCASTSD (R8)(SI*8), Y5
+	VFMADD231PD  Y5, Y0, Y4
+	VBROADCASTSD (R9)(SI*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R10)(SI*8), Y5
+	VFMADD231PD  Y5, Y2, Y4
+	VBROADCASTSD (R11)(SI*8), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VMULPD       72(AX), Y4, Y4
+	VMOVUPD      Y4, 264(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y4, Y5
+	VMOVUPD      Y5, (SI)
+	MOVL         20(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R13
+	IMULQ        48(DX), R13
+	SHLQ         $0x03, R13
+	ADDQ         (DX), R13
+	VBROADCASTSD (DI)(SI*8), Y5
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y6
+	VBLENDPD     $0x02, Y6, Y5, Y5
+	VBROADCASTSD (R8)(SI*8), Y6
+	VFMADD231PD  Y6, Y0, Y5
+	VBROADCASTSD (R9)(SI*8), Y6
+	VFMADD231PD  Y6, Y1, Y5
+	VBROADCASTSD (R10)(SI*8), Y6
+	VFMADD231PD  Y6, Y2, Y5
+	VBROADCASTSD (R11)(SI*8), Y6
+	VFMADD231PD  Y6, Y3, Y5
+	VBROADCASTSD (R12)(SI*8), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VMULPD       72(AX), Y5, Y5
+	VMOVUPD      Y5, 296(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y5, Y6
+	VMOVUPD      Y6, (SI)
+	MOVL         24(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R14
+	IMULQ        48(DX), R14
+	SHLQ         $0x03, R14
+	ADDQ         (DX), R14
+	VBROADCASTSD (DI)(SI*8), Y6
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y7
+	VBLENDPD     $0x02, Y7, Y6, Y6
+	VBROADCASTSD (R8)(SI*8), Y7
+	VFMADD231PD  Y7, Y0, Y6
+	VBROADCASTSD (R9)(SI*8), Y7
+	VFMADD231PD  Y7, Y1, Y6
+	VBROADCASTSD (R10)(SI*8), Y7
+	VFMADD231PD  Y7, Y2, Y6
+	VBROADCASTSD (R11)(SI*8), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD (R12)(SI*8), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VBROADCASTSD (R13)(SI*8), Y7
+	VFMADD231PD  Y7, Y5, Y6
+	VMULPD       72(AX), Y6, Y6
+	VMOVUPD      Y6, 328(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y6, Y7
+	VMOVUPD      Y7, (SI)
+	MOVL         28(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y7
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y8
+	VBLENDPD     $0x02, Y8, Y7, Y7
+	VBROADCASTSD (R8)(CX*8), Y8
+	VFMADD231PD  Y8, Y0, Y7
+	VBROADCASTSD (R9)(CX*8), Y0
+	VFMADD231PD  Y0, Y1, Y7
+	VBROADCASTSD (R10)(CX*8), Y0
+	VFMADD231PD  Y0, Y2, Y7
+	VBROADCASTSD (R11)(CX*8), Y0
+	VFMADD231PD  Y0, Y3, Y7
+	VBROADCASTSD (R12)(CX*8), Y0
+	VFMADD231PD  Y0, Y4, Y7
+	VBROADCASTSD (R13)(CX*8), Y0
+	VFMADD231PD  Y0, Y5, Y7
+	VBROADCASTSD (R14)(CX*8), Y0
+	VFMADD231PD  Y0, Y6, Y7
+	VMULPD       72(AX), Y7, Y0
+	VMOVUPD      Y0, 360(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+
+l23:
+	ADDQ $+392, AX
+	DECQ 16(SP)
+	JG   l21
+	ADDQ $+32, (SP)
+	DECQ steps+32(FP)
+	JG   l20
 	VZEROUPPER
 	RET
 
 // func gramRows3AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, FMA3
-TEXT ·gramRows3AVX512(SB), NOSPLIT, $136-40
-	XORL AX, AX
+TEXT ·gramRows3AVX512(SB), NOSPLIT, $24-40
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 8(SP)
 
-l20:
-	MOVQ bundles_base+8(FP), CX
-	MOVQ bundles_len+16(FP), DX
-	MOVQ DX, 128(SP)
-
-l21:
-	MOVQ         48(CX), DX
-	LEAQ         (DX)(AX*4), DX
-	MOVQ         m+0(FP), BX
-	MOVL         (DX), SI
-	MOVQ         (CX), DI
+l24:
+	MOVQ         48(AX), CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R8
-	IMULQ        48(BX), R8
+	IMULQ        48(DX), R8
 	SHLQ         $0x03, R8
-	ADDQ         (BX), R8
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y0
-	MOVQ         48(BX), R9
-	LEAQ         (DI)(R9*8), DI
-	VBROADCASTSD (DI), Y1
+	ADDQ         (DX), R8
+	VBROADCASTSD (DI)(SI*8), Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
 	VBLENDPD     $0x02, Y1, Y0, Y0
-	MOVQ         48(BX), R9
-	LEAQ         (DI)(R9*8), DI
-	VBROADCASTSD (DI), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
 	VBLENDPD     $0x04, Y1, Y0, Y0
-	VMULPD       72(CX), Y0, Y0
-	VMOVUPD      Y0, (SP)
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y0, Y1
 	VMOVUPD      Y1, (SI)
-	MOVL         4(DX), SI
-	MOVQ         (CX), DI
+	MOVL         4(CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R9
-	IMULQ        48(BX), R9
+	IMULQ        48(DX), R9
 	SHLQ         $0x03, R9
-	ADDQ         (BX), R9
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y1
-	MOVQ         48(BX), R10
-	LEAQ         (DI)(R10*8), DI
-	VBROADCASTSD (DI), Y2
+	ADDQ         (DX), R9
+	VBROADCASTSD (DI)(SI*8), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
 	VBLENDPD     $0x02, Y2, Y1, Y1
-	MOVQ         48(BX), R10
-	LEAQ         (DI)(R10*8), DI
-	VBROADCASTSD (DI), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
 	VBLENDPD     $0x04, Y2, Y1, Y1
 	VBROADCASTSD (R8)(SI*8), Y2
 	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(CX), Y1, Y1
-	VMOVUPD      Y1, 32(SP)
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y1, Y2
 	VMOVUPD      Y2, (SI)
-	MOVL         8(DX), SI
-	MOVQ         (CX), DI
+	MOVL         8(CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R10
-	IMULQ        48(BX), R10
+	IMULQ        48(DX), R10
 	SHLQ         $0x03, R10
-	ADDQ         (BX), R10
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y2
-	MOVQ         48(BX), R11
-	LEAQ         (DI)(R11*8), DI
-	VBROADCASTSD (DI), Y3
+	ADDQ         (DX), R10
+	VBROADCASTSD (DI)(SI*8), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
 	VBLENDPD     $0x02, Y3, Y2, Y2
-	MOVQ         48(BX), R11
-	LEAQ         (DI)(R11*8), DI
-	VBROADCASTSD (DI), Y3
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
 	VBLENDPD     $0x04, Y3, Y2, Y2
 	VBROADCASTSD (R8)(SI*8), Y3
 	VFMADD231PD  Y3, Y0, Y2
 	VBROADCASTSD (R9)(SI*8), Y3
 	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(CX), Y2, Y2
-	VMOVUPD      Y2, 64(SP)
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y2, Y3
 	VMOVUPD      Y3, (SI)
-	MOVL         12(DX), DX
-	MOVQ         (CX), SI
-	MOVQ         DX, DI
-	IMULQ        48(BX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (BX), DI
-	LEAQ         (SI)(DX*8), SI
-	VBROADCASTSD (SI), Y3
-	MOVQ         48(BX), R11
-	LEAQ         (SI)(R11*8), SI
-	VBROADCASTSD (SI), Y4
+	MOVL         12(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y3
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
 	VBLENDPD     $0x02, Y4, Y3, Y3
-	MOVQ         48(BX), R11
-	LEAQ         (SI)(R11*8), SI
-	VBROADCASTSD (SI), Y4
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
 	VBLENDPD     $0x04, Y4, Y3, Y3
-	VBROADCASTSD (R8)(DX*8), Y4
+	VBROADCASTSD (R8)(CX*8), Y4
 	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(DX*8), Y0
+	VBROADCASTSD (R9)(CX*8), Y0
 	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(DX*8), Y0
+	VBROADCASTSD (R10)(CX*8), Y0
 	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(CX), Y3, Y0
-	VMOVUPD      Y0, 96(SP)
-	SHLQ         $0x05, DX
-	ADDQ         24(CX), DX
-	VADDPD       (DX), Y0, Y0
-	VMOVUPD      Y0, (DX)
-	MOVQ         (CX), DX
-	MOVQ         48(BX), SI
-	LEAQ         (DX)(SI*8), R11
-	LEAQ         (R11)(SI*8), SI
-	VBROADCASTSD (SP), Z0
-	VBROADCASTSD 8(SP), Z1
-	VBROADCASTSD 16(SP), Z2
-	VBROADCASTSD 32(SP), Z3
-	VBROADCASTSD 40(SP), Z4
-	VBROADCASTSD 48(SP), Z5
-	VBROADCASTSD 64(SP), Z6
-	VBROADCASTSD 72(SP), Z7
-	VBROADCASTSD 80(SP), Z8
-	VBROADCASTSD 96(SP), Z9
-	VBROADCASTSD 104(SP), Z10
-	VBROADCASTSD 112(SP), Z11
-	XORL         R12, R12
+	VMULPD       72(AX), Y3, Y0
+	VMOVUPD      Y0, 232(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+	ADDQ         $+392, AX
+	DECQ         8(SP)
+	JG           l24
+	MOVQ         $0x00000000, (SP)
 
-l22:
-	VMOVUPD     (DX)(R12*8), Z12
-	VMOVUPD     (R11)(R12*8), Z13
-	VMOVUPD     (SI)(R12*8), Z14
-	VMOVUPD     (R8)(R12*8), Z15
-	VFMADD231PD Z15, Z0, Z12
-	VFMADD231PD Z15, Z1, Z13
-	VFMADD231PD Z15, Z2, Z14
-	VMOVUPD     (R9)(R12*8), Z15
-	VFMADD231PD Z15, Z3, Z12
-	VFMADD231PD Z15, Z4, Z13
-	VFMADD231PD Z15, Z5, Z14
-	VMOVUPD     (R10)(R12*8), Z15
-	VFMADD231PD Z15, Z6, Z12
-	VFMADD231PD Z15, Z7, Z13
-	VFMADD231PD Z15, Z8, Z14
-	VMOVUPD     (DI)(R12*8), Z15
-	VFMADD231PD Z15, Z9, Z12
-	VFMADD231PD Z15, Z10, Z13
-	VFMADD231PD Z15, Z11, Z14
-	VMOVUPD     Z12, (DX)(R12*8)
-	VMOVUPD     Z13, (R11)(R12*8)
-	VMOVUPD     Z14, (SI)(R12*8)
-	ADDQ        $+8, R12
-	CMPQ        R12, 56(BX)
-	JLT         l22
-	ADDQ        $+136, CX
-	DECQ        128(SP)
-	JG          l21
-	ADDQ        $+4, AX
-	CMPQ        AX, steps+32(FP)
-	JLT         l20
+l25:
+	ADDQ $-3, steps+32(FP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 16(SP)
+
+l26:
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+0, CX
+	MOVQ         m+0(FP), DX
+	MOVL         (CX), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	VBROADCASTSD 136(AX), Z0
+	VBROADCASTSD 144(AX), Z1
+	VBROADCASTSD 152(AX), Z2
+	MOVL         4(CX), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VBROADCASTSD 168(AX), Z3
+	VBROADCASTSD 176(AX), Z4
+	VBROADCASTSD 184(AX), Z5
+	MOVL         8(CX), DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	VBROADCASTSD 200(AX), Z6
+	VBROADCASTSD 208(AX), Z7
+	VBROADCASTSD 216(AX), Z8
+	MOVL         12(CX), CX
+	IMULQ        48(DX), CX
+	SHLQ         $0x03, CX
+	ADDQ         (DX), CX
+	VBROADCASTSD 232(AX), Z9
+	VBROADCASTSD 240(AX), Z10
+	VBROADCASTSD 248(AX), Z11
+	MOVQ         (AX), R8
+	MOVQ         48(DX), R9
+	LEAQ         (R8)(R9*8), R9
+	MOVQ         48(DX), R10
+	LEAQ         (R9)(R10*8), R10
+	XORL         R11, R11
+
+l27:
+	VMOVUPD      (R8)(R11*8), Z12
+	VMOVUPD      (R9)(R11*8), Z13
+	VMOVUPD      (R10)(R11*8), Z14
+	VMOVUPD      (BX)(R11*8), Z15
+	VFMADD231PD  Z15, Z0, Z12
+	VFMADD231PD  Z15, Z1, Z13
+	VFMADD231PD  Z15, Z2, Z14
+	VMOVUPD      (SI)(R11*8), Z15
+	VFMADD231PD  Z15, Z3, Z12
+	VFMADD231PD  Z15, Z4, Z13
+	VFMADD231PD  Z15, Z5, Z14
+	VMOVUPD      (DI)(R11*8), Z15
+	VFMADD231PD  Z15, Z6, Z12
+	VFMADD231PD  Z15, Z7, Z13
+	VFMADD231PD  Z15, Z8, Z14
+	VMOVUPD      (CX)(R11*8), Z15
+	VFMADD231PD  Z15, Z9, Z12
+	VFMADD231PD  Z15, Z10, Z13
+	VFMADD231PD  Z15, Z11, Z14
+	VMOVUPD      Z12, (R8)(R11*8)
+	VMOVUPD      Z13, (R9)(R11*8)
+	VMOVUPD      Z14, (R10)(R11*8)
+	ADDQ         $+8, R11
+	CMPQ         R11, 56(DX)
+	JLT          l27
+	CMPQ         steps+32(FP), $0x01
+	JEQ          l28
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+16, CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD (DI)(SI*8), Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
+	VBLENDPD     $0x02, Y1, Y0, Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
+	VBLENDPD     $0x04, Y1, Y0, Y0
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y0, Y1
+	VMOVUPD      Y1, (SI)
+	MOVL         4(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD (DI)(SI*8), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
+	VBLENDPD     $0x02, Y2, Y1, Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
+	VBLENDPD     $0x04, Y2, Y1, Y1
+	VBROADCASTSD (R8)(SI*8), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y1, Y2
+	VMOVUPD      Y2, (SI)
+	MOVL         8(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD (DI)(SI*8), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
+	VBLENDPD     $0x02, Y3, Y2, Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
+	VBLENDPD     $0x04, Y3, Y2, Y2
+	VBROADCASTSD (R8)(SI*8), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VBROADCASTSD (R9)(SI*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y2, Y3
+	VMOVUPD      Y3, (SI)
+	MOVL         12(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y3
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
+	VBLENDPD     $0x04, Y4, Y3, Y3
+	VBROADCASTSD (R8)(CX*8), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VBROADCASTSD (R9)(CX*8), Y0
+	VFMADD231PD  Y0, Y1, Y3
+	VBROADCASTSD (R10)(CX*8), Y0
+	VFMADD231PD  Y0, Y2, Y3
+	VMULPD       72(AX), Y3, Y0
+	VMOVUPD      Y0, 232(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+
+l28:
+	ADDQ $+392, AX
+	DECQ 16(SP)
+	JG   l26
+	ADDQ $+16, (SP)
+	DECQ steps+32(FP)
+	JG   l25
 	VZEROUPPER
 	RET
 
 // func gramRows4AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, FMA3
-TEXT ·gramRows4AVX512(SB), NOSPLIT, $136-40
-	XORL AX, AX
+TEXT ·gramRows4AVX512(SB), NOSPLIT, $24-40
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 8(SP)
 
-l23:
-	MOVQ bundles_base+8(FP), CX
-	MOVQ bundles_len+16(FP), DX
-	MOVQ DX, 128(SP)
-
-l24:
-	MOVQ         48(CX), DX
-	LEAQ         (DX)(AX*4), DX
-	MOVQ         m+0(FP), BX
-	MOVL         (DX), SI
-	MOVQ         (CX), DI
+l29:
+	MOVQ         48(AX), CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R8
-	IMULQ        48(BX), R8
+	IMULQ        48(DX), R8
 	SHLQ         $0x03, R8
-	ADDQ         (BX), R8
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y0
-	MOVQ         48(BX), R9
-	LEAQ         (DI)(R9*8), DI
-	VBROADCASTSD (DI), Y1
+	ADDQ         (DX), R8
+	VBROADCASTSD (DI)(SI*8), Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
 	VBLENDPD     $0x02, Y1, Y0, Y0
-	MOVQ         48(BX), R9
-	LEAQ         (DI)(R9*8), DI
-	VBROADCASTSD (DI), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
 	VBLENDPD     $0x04, Y1, Y0, Y0
-	MOVQ         48(BX), R9
-	LEAQ         (DI)(R9*8), DI
-	VBROADCASTSD (DI), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
 	VBLENDPD     $0x08, Y1, Y0, Y0
-	VMULPD       72(CX), Y0, Y0
-	VMOVUPD      Y0, (SP)
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y0, Y1
 	VMOVUPD      Y1, (SI)
-	MOVL         4(DX), SI
-	MOVQ         (CX), DI
+	MOVL         4(CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R9
-	IMULQ        48(BX), R9
+	IMULQ        48(DX), R9
 	SHLQ         $0x03, R9
-	ADDQ         (BX), R9
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y1
-	MOVQ         48(BX), R10
-	LEAQ         (DI)(R10*8), DI
-	VBROADCASTSD (DI), Y2
+	ADDQ         (DX), R9
+	VBROADCASTSD (DI)(SI*8), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
 	VBLENDPD     $0x02, Y2, Y1, Y1
-	MOVQ         48(BX), R10
-	LEAQ         (DI)(R10*8), DI
-	VBROADCASTSD (DI), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
 	VBLENDPD     $0x04, Y2, Y1, Y1
-	MOVQ         48(BX), R10
-	LEAQ         (DI)(R10*8), DI
-	VBROADCASTSD (DI), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
 	VBLENDPD     $0x08, Y2, Y1, Y1
 	VBROADCASTSD (R8)(SI*8), Y2
 	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(CX), Y1, Y1
-	VMOVUPD      Y1, 32(SP)
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y1, Y2
 	VMOVUPD      Y2, (SI)
-	MOVL         8(DX), SI
-	MOVQ         (CX), DI
+	MOVL         8(CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R10
-	IMULQ        48(BX), R10
+	IMULQ        48(DX), R10
 	SHLQ         $0x03, R10
-	ADDQ         (BX), R10
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y2
-	MOVQ         48(BX), R11
-	LEAQ         (DI)(R11*8), DI
-	VBROADCASTSD (DI), Y3
+	ADDQ         (DX), R10
+	VBROADCASTSD (DI)(SI*8), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
 	VBLENDPD     $0x02, Y3, Y2, Y2
-	MOVQ         48(BX), R11
-	LEAQ         (DI)(R11*8), DI
-	VBROADCASTSD (DI), Y3
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
 	VBLENDPD     $0x04, Y3, Y2, Y2
-	MOVQ         48(BX), R11
-	LEAQ         (DI)(R11*8), DI
-	VBROADCASTSD (DI), Y3
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
 	VBLENDPD     $0x08, Y3, Y2, Y2
 	VBROADCASTSD (R8)(SI*8), Y3
 	VFMADD231PD  Y3, Y0, Y2
 	VBROADCASTSD (R9)(SI*8), Y3
 	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(CX), Y2, Y2
-	VMOVUPD      Y2, 64(SP)
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y2, Y3
 	VMOVUPD      Y3, (SI)
-	MOVL         12(DX), DX
-	MOVQ         (CX), SI
-	MOVQ         DX, DI
-	IMULQ        48(BX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (BX), DI
-	LEAQ         (SI)(DX*8), SI
-	VBROADCASTSD (SI), Y3
-	MOVQ         48(BX), R11
-	LEAQ         (SI)(R11*8), SI
-	VBROADCASTSD (SI), Y4
+	MOVL         12(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y3
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
 	VBLENDPD     $0x02, Y4, Y3, Y3
-	MOVQ         48(BX), R11
-	LEAQ         (SI)(R11*8), SI
-	VBROADCASTSD (SI), Y4
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
 	VBLENDPD     $0x04, Y4, Y3, Y3
-	MOVQ         48(BX), R11
-	LEAQ         (SI)(R11*8), SI
-	VBROADCASTSD (SI), Y4
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
 	VBLENDPD     $0x08, Y4, Y3, Y3
-	VBROADCASTSD (R8)(DX*8), Y4
+	VBROADCASTSD (R8)(CX*8), Y4
 	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(DX*8), Y0
+	VBROADCASTSD (R9)(CX*8), Y0
 	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(DX*8), Y0
+	VBROADCASTSD (R10)(CX*8), Y0
 	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(CX), Y3, Y0
-	VMOVUPD      Y0, 96(SP)
-	SHLQ         $0x05, DX
-	ADDQ         24(CX), DX
-	VADDPD       (DX), Y0, Y0
-	VMOVUPD      Y0, (DX)
-	MOVQ         (CX), DX
-	MOVQ         48(BX), SI
-	LEAQ         (DX)(SI*8), R11
-	LEAQ         (R11)(SI*8), R12
-	LEAQ         (R12)(SI*8), SI
-	VBROADCASTSD (SP), Z0
-	VBROADCASTSD 8(SP), Z1
-	VBROADCASTSD 16(SP), Z2
-	VBROADCASTSD 24(SP), Z3
-	VBROADCASTSD 32(SP), Z4
-	VBROADCASTSD 40(SP), Z5
-	VBROADCASTSD 48(SP), Z6
-	VBROADCASTSD 56(SP), Z7
-	VBROADCASTSD 64(SP), Z8
-	VBROADCASTSD 72(SP), Z9
-	VBROADCASTSD 80(SP), Z10
-	VBROADCASTSD 88(SP), Z11
-	VBROADCASTSD 96(SP), Z12
-	VBROADCASTSD 104(SP), Z13
-	VBROADCASTSD 112(SP), Z14
-	VBROADCASTSD 120(SP), Z15
-	XORL         R13, R13
+	VMULPD       72(AX), Y3, Y0
+	VMOVUPD      Y0, 232(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+	ADDQ         $+392, AX
+	DECQ         8(SP)
+	JG           l29
+	MOVQ         $0x00000000, (SP)
 
-l25:
-	VMOVUPD     (DX)(R13*8), Z16
-	VMOVUPD     (R11)(R13*8), Z17
-	VMOVUPD     (R12)(R13*8), Z18
-	VMOVUPD     (SI)(R13*8), Z19
-	VMOVUPD     (R8)(R13*8), Z20
-	VFMADD231PD Z20, Z0, Z16
-	VFMADD231PD Z20, Z1, Z17
-	VFMADD231PD Z20, Z2, Z18
-	VFMADD231PD Z20, Z3, Z19
-	VMOVUPD     (R9)(R13*8), Z20
-	VFMADD231PD Z20, Z4, Z16
-	VFMADD231PD Z20, Z5, Z17
-	VFMADD231PD Z20, Z6, Z18
-	VFMADD231PD Z20, Z7, Z19
-	VMOVUPD     (R10)(R13*8), Z20
-	VFMADD231PD Z20, Z8, Z16
-	VFMADD231PD Z20, Z9, Z17
-	VFMADD231PD Z20, Z10, Z18
-	VFMADD231PD Z20, Z11, Z19
-	VMOVUPD     (DI)(R13*8), Z20
-	VFMADD231PD Z20, Z12, Z16
-	VFMADD231PD Z20, Z13, Z17
-	VFMADD231PD Z20, Z14, Z18
-	VFMADD231PD Z20, Z15, Z19
-	VMOVUPD     Z16, (DX)(R13*8)
-	VMOVUPD     Z17, (R11)(R13*8)
-	VMOVUPD     Z18, (R12)(R13*8)
-	VMOVUPD     Z19, (SI)(R13*8)
-	ADDQ        $+8, R13
-	CMPQ        R13, 56(BX)
-	JLT         l25
-	ADDQ        $+136, CX
-	DECQ        128(SP)
-	JG          l24
-	ADDQ        $+4, AX
-	CMPQ        AX, steps+32(FP)
-	JLT         l23
+l30:
+	ADDQ $-3, steps+32(FP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 16(SP)
+
+l31:
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+0, CX
+	MOVQ         m+0(FP), DX
+	MOVL         (CX), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	VBROADCASTSD 136(AX), Z0
+	VBROADCASTSD 144(AX), Z1
+	VBROADCASTSD 152(AX), Z2
+	VBROADCASTSD 160(AX), Z3
+	MOVL         4(CX), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VBROADCASTSD 168(AX), Z4
+	VBROADCASTSD 176(AX), Z5
+	VBROADCASTSD 184(AX), Z6
+	VBROADCASTSD 192(AX), Z7
+	MOVL         8(CX), DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	VBROADCASTSD 200(AX), Z8
+	VBROADCASTSD 208(AX), Z9
+	VBROADCASTSD 216(AX), Z10
+	VBROADCASTSD 224(AX), Z11
+	MOVL         12(CX), CX
+	IMULQ        48(DX), CX
+	SHLQ         $0x03, CX
+	ADDQ         (DX), CX
+	VBROADCASTSD 232(AX), Z12
+	VBROADCASTSD 240(AX), Z13
+	VBROADCASTSD 248(AX), Z14
+	VBROADCASTSD 256(AX), Z15
+	MOVQ         (AX), R8
+	MOVQ         48(DX), R9
+	LEAQ         (R8)(R9*8), R9
+	MOVQ         48(DX), R10
+	LEAQ         (R9)(R10*8), R10
+	MOVQ         48(DX), R11
+	LEAQ         (R10)(R11*8), R11
+	XORL         R12, R12
+
+l32:
+	VMOVUPD      (R8)(R12*8), Z16
+	VMOVUPD      (R9)(R12*8), Z17
+	VMOVUPD      (R10)(R12*8), Z18
+	VMOVUPD      (R11)(R12*8), Z19
+	VMOVUPD      (BX)(R12*8), Z20
+	VFMADD231PD  Z20, Z0, Z16
+	VFMADD231PD  Z20, Z1, Z17
+	VFMADD231PD  Z20, Z2, Z18
+	VFMADD231PD  Z20, Z3, Z19
+	VMOVUPD      (SI)(R12*8), Z20
+	VFMADD231PD  Z20, Z4, Z16
+	VFMADD231PD  Z20, Z5, Z17
+	VFMADD231PD  Z20, Z6, Z18
+	VFMADD231PD  Z20, Z7, Z19
+	VMOVUPD      (DI)(R12*8), Z20
+	VFMADD231PD  Z20, Z8, Z16
+	VFMADD231PD  Z20, Z9, Z17
+	VFMADD231PD  Z20, Z10, Z18
+	VFMADD231PD  Z20, Z11, Z19
+	VMOVUPD      (CX)(R12*8), Z20
+	VFMADD231PD  Z20, Z12, Z16
+	VFMADD231PD  Z20, Z13, Z17
+	VFMADD231PD  Z20, Z14, Z18
+	VFMADD231PD  Z20, Z15, Z19
+	VMOVUPD      Z16, (R8)(R12*8)
+	VMOVUPD      Z17, (R9)(R12*8)
+	VMOVUPD      Z18, (R10)(R12*8)
+	VMOVUPD      Z19, (R11)(R12*8)
+	ADDQ         $+8, R12
+	CMPQ         R12, 56(DX)
+	JLT          l32
+	CMPQ         steps+32(FP), $0x01
+	JEQ          l33
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+16, CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD (DI)(SI*8), Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
+	VBLENDPD     $0x02, Y1, Y0, Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
+	VBLENDPD     $0x04, Y1, Y0, Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
+	VBLENDPD     $0x08, Y1, Y0, Y0
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y0, Y1
+	VMOVUPD      Y1, (SI)
+	MOVL         4(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD (DI)(SI*8), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
+	VBLENDPD     $0x02, Y2, Y1, Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
+	VBLENDPD     $0x04, Y2, Y1, Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
+	VBLENDPD     $0x08, Y2, Y1, Y1
+	VBROADCASTSD (R8)(SI*8), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y1, Y2
+	VMOVUPD      Y2, (SI)
+	MOVL         8(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD (DI)(SI*8), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
+	VBLENDPD     $0x02, Y3, Y2, Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
+	VBLENDPD     $0x04, Y3, Y2, Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
+	VBLENDPD     $0x08, Y3, Y2, Y2
+	VBROADCASTSD (R8)(SI*8), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VBROADCASTSD (R9)(SI*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y2, Y3
+	VMOVUPD      Y3, (SI)
+	MOVL         12(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y3
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
+	VBLENDPD     $0x04, Y4, Y3, Y3
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
+	VBLENDPD     $0x08, Y4, Y3, Y3
+	VBROADCASTSD (R8)(CX*8), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VBROADCASTSD (R9)(CX*8), Y0
+	VFMADD231PD  Y0, Y1, Y3
+	VBROADCASTSD (R10)(CX*8), Y0
+	VFMADD231PD  Y0, Y2, Y3
+	VMULPD       72(AX), Y3, Y0
+	VMOVUPD      Y0, 232(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+
+l33:
+	ADDQ $+392, AX
+	DECQ 16(SP)
+	JG   l31
+	ADDQ $+16, (SP)
+	DECQ steps+32(FP)
+	JG   l30
 	VZEROUPPER
 	RET
 
@@ -1424,12 +2306,12 @@ l25:
 TEXT ·gramLanesAVX512(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l26:
+l34:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l27:
+l35:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -1622,7 +2504,7 @@ l27:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l28:
+l36:
 	VMOVUPD          (DX), Z8
 	VMOVUPD          64(DX), Z9
 	VMOVUPD          128(DX), Z10
@@ -1706,126 +2588,352 @@ l28:
 	ADDQ             $+512, DX
 	ADDQ             $+8, R14
 	CMPQ             R14, BX
-	JLT              l28
-	ADDQ             $+136, CX
+	JLT              l36
+	ADDQ             $+392, CX
 	DECQ             8(SP)
-	JG               l27
+	JG               l35
 	ADDQ             $+8, AX
 	CMPQ             AX, steps+32(FP)
-	JLT              l26
+	JLT              l34
 	VZEROUPPER
 	RET
 
-// func primalAVX512(m *byte, quads []byte, steps int)
-// Requires: AVX, AVX512F
-TEXT ·primalAVX512(SB), NOSPLIT, $8-40
+// func primal1AVX512(m *byte, quads []byte, steps int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·primal1AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l29:
+l37:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l30:
+l38:
 	MOVQ         m+0(FP), DX
+	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
-	MOVL         (BX)(AX*4), SI
+	MOVL         12(BX)(AX*4), SI
 	IMULQ        48(DX), SI
 	SHLQ         $0x03, SI
 	ADDQ         (DX), SI
-	MOVL         4(BX)(AX*4), BX
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
-	VMOVSD       (DI)(BX*8), X0
+	VMOVSD       (DI)(SI*8), X1
+	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
 	SHLQ         $0x03, BX
 	ADDQ         (DX), BX
-	VBROADCASTSD 152(CX), Z1
-	MOVQ         m+0(FP), DX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VBROADCASTSD 160(CX), Z2
 	MOVQ         48(CX), DI
-	MOVL         (DI)(AX*4), R8
+	MOVL         12(DI)(AX*4), R8
 	IMULQ        48(DX), R8
 	SHLQ         $0x03, R8
 	ADDQ         (DX), R8
-	MOVL         4(DI)(AX*4), DI
+	PREFETCHT0   (R8)
+	PREFETCHT0   64(R8)
+	PREFETCHT0   128(R8)
+	PREFETCHT0   192(R8)
+	MOVL         4(DI)(AX*4), R8
 	MOVQ         24(DX), R9
-	VMOVSD       (R9)(DI*8), X2
+	VMOVSD       (R9)(R8*8), X3
+	MOVL         (DI)(AX*4), DI
 	IMULQ        48(DX), DI
 	SHLQ         $0x03, DI
 	ADDQ         (DX), DI
-	VBROADCASTSD 160(CX), Z3
-	MOVQ         m+0(FP), DX
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD 168(CX), Z4
 	MOVQ         72(CX), R9
-	MOVL         (R9)(AX*4), R10
+	MOVL         12(R9)(AX*4), R10
 	IMULQ        48(DX), R10
 	SHLQ         $0x03, R10
 	ADDQ         (DX), R10
-	MOVL         4(R9)(AX*4), R9
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   192(R10)
+	MOVL         4(R9)(AX*4), R10
 	MOVQ         24(DX), R11
-	VMOVSD       (R11)(R9*8), X4
+	VMOVSD       (R11)(R10*8), X5
+	MOVL         (R9)(AX*4), R9
 	IMULQ        48(DX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (DX), R9
-	VBROADCASTSD 168(CX), Z5
-	MOVQ         m+0(FP), DX
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD 176(CX), Z6
 	MOVQ         96(CX), R11
-	MOVL         (R11)(AX*4), R12
+	MOVL         12(R11)(AX*4), R12
 	IMULQ        48(DX), R12
 	SHLQ         $0x03, R12
 	ADDQ         (DX), R12
-	MOVL         4(R11)(AX*4), R11
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   192(R12)
+	MOVL         4(R11)(AX*4), R12
 	MOVQ         24(DX), R13
-	VMOVSD       (R13)(R11*8), X6
+	VMOVSD       (R13)(R12*8), X7
+	MOVL         (R11)(AX*4), R11
 	IMULQ        48(DX), R11
 	SHLQ         $0x03, R11
 	ADDQ         (DX), R11
-	VBROADCASTSD 176(CX), Z7
-	MOVQ         (CX), DX
-	MOVQ         m+0(FP), R13
-	MOVQ         56(R13), R13
+	IMULQ        48(DX), R12
+	SHLQ         $0x03, R12
+	ADDQ         (DX), R12
+	MOVQ         (CX), R13
+	MOVQ         56(DX), DX
 	XORL         R14, R14
 
-l31:
-	VMOVUPD       (DX), Z8
-	VFMADD231PD   (SI)(R14*8), Z1, Z8
-	VMOVUPD       Z8, (DX)
-	VFNMADD231PD  (BX)(R14*8), Z8, Z0
-	VMOVUPD       64(DX), Z8
-	VFMADD231PD   (R8)(R14*8), Z3, Z8
-	VMOVUPD       Z8, 64(DX)
-	VFNMADD231PD  (DI)(R14*8), Z8, Z2
-	VMOVUPD       128(DX), Z8
-	VFMADD231PD   (R10)(R14*8), Z5, Z8
-	VMOVUPD       Z8, 128(DX)
-	VFNMADD231PD  (R9)(R14*8), Z8, Z4
-	VMOVUPD       192(DX), Z8
-	VFMADD231PD   (R12)(R14*8), Z7, Z8
-	VMOVUPD       Z8, 192(DX)
-	VFNMADD231PD  (R11)(R14*8), Z8, Z6
-	ADDQ          $+256, DX
+l39:
+	VMOVUPD       (R13), Z8
+	VFMADD231PD   (BX)(R14*8), Z0, Z8
+	VMOVUPD       Z8, (R13)
+	VFNMADD231PD  (SI)(R14*8), Z8, Z1
+	VMOVUPD       64(R13), Z8
+	VFMADD231PD   (DI)(R14*8), Z2, Z8
+	VMOVUPD       Z8, 64(R13)
+	VFNMADD231PD  (R8)(R14*8), Z8, Z3
+	VMOVUPD       128(R13), Z8
+	VFMADD231PD   (R9)(R14*8), Z4, Z8
+	VMOVUPD       Z8, 128(R13)
+	VFNMADD231PD  (R10)(R14*8), Z8, Z5
+	VMOVUPD       192(R13), Z8
+	VFMADD231PD   (R11)(R14*8), Z6, Z8
+	VMOVUPD       Z8, 192(R13)
+	VFNMADD231PD  (R12)(R14*8), Z8, Z7
+	ADDQ          $+256, R13
 	ADDQ          $+8, R14
-	CMPQ          R14, R13
-	JLT           l31
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Y1, Y0, Y1
-	VEXTRACTF64X4 $0x01, Z2, Y3
-	VADDPD        Y3, Y2, Y3
-	VEXTRACTF64X4 $0x01, Z4, Y5
-	VADDPD        Y5, Y4, Y5
-	VEXTRACTF64X4 $0x01, Z6, Y7
-	VADDPD        Y7, Y6, Y7
-	VHADDPD       Y3, Y1, Y1
-	VHADDPD       Y7, Y5, Y5
-	VPERM2F128    $0x21, Y5, Y1, Y3
-	VBLENDPD      $0x0c, Y5, Y1, Y1
-	VADDPD        Y3, Y1, Y1
-	VMULPD        120(CX), Y1, Y1
-	VMOVUPD       Y1, 152(CX)
+	CMPQ          R14, DX
+	JLT           l39
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y0, Y1, Y0
+	VEXTRACTF64X4 $0x01, Z3, Y2
+	VADDPD        Y2, Y3, Y2
+	VEXTRACTF64X4 $0x01, Z5, Y4
+	VADDPD        Y4, Y5, Y4
+	VEXTRACTF64X4 $0x01, Z7, Y6
+	VADDPD        Y6, Y7, Y6
+	VHADDPD       Y2, Y0, Y0
+	VHADDPD       Y6, Y4, Y4
+	VPERM2F128    $0x21, Y4, Y0, Y2
+	VBLENDPD      $0x0c, Y4, Y0, Y0
+	VADDPD        Y2, Y0, Y0
+	VMULPD        120(CX), Y0, Y0
+	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l30
+	JG            l38
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l29
+	JLT           l37
+	VZEROUPPER
+	RET
+
+// func primal2AVX512(m *byte, quads []byte, steps int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·primal2AVX512(SB), NOSPLIT, $8-40
+	XORL AX, AX
+
+l40:
+	MOVQ quads_base+8(FP), CX
+	MOVQ quads_len+16(FP), DX
+	MOVQ DX, (SP)
+
+l41:
+	MOVQ         m+0(FP), DX
+	VBROADCASTSD 152(CX), Z0
+	MOVQ         24(CX), BX
+	MOVL         12(BX)(AX*4), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
+	MOVQ         24(DX), DI
+	VMOVSD       (DI)(SI*8), X1
+	MOVL         (BX)(AX*4), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VBROADCASTSD 160(CX), Z2
+	VMOVUPD      Z1, Z3
+	VBROADCASTSD 168(CX), Z4
+	MOVQ         72(CX), DI
+	MOVL         12(DI)(AX*4), R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	PREFETCHT0   (R8)
+	PREFETCHT0   64(R8)
+	PREFETCHT0   128(R8)
+	PREFETCHT0   192(R8)
+	MOVL         4(DI)(AX*4), R8
+	MOVQ         24(DX), R9
+	VMOVSD       (R9)(R8*8), X5
+	MOVL         (DI)(AX*4), DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD 176(CX), Z6
+	VMOVUPD      Z5, Z7
+	MOVQ         (CX), R9
+	MOVQ         56(DX), DX
+	XORL         R10, R10
+
+l42:
+	VMOVUPD       (BX)(R10*8), Z8
+	VMOVUPD       (SI)(R10*8), Z9
+	VMOVUPD       (R9), Z10
+	VFMADD231PD   Z8, Z0, Z10
+	VMOVUPD       Z10, (R9)
+	VFNMADD231PD  Z9, Z10, Z1
+	VMOVUPD       64(R9), Z10
+	VFMADD231PD   Z8, Z2, Z10
+	VMOVUPD       Z10, 64(R9)
+	VFNMADD231PD  Z9, Z10, Z3
+	VMOVUPD       (DI)(R10*8), Z8
+	VMOVUPD       (R8)(R10*8), Z9
+	VMOVUPD       128(R9), Z10
+	VFMADD231PD   Z8, Z4, Z10
+	VMOVUPD       Z10, 128(R9)
+	VFNMADD231PD  Z9, Z10, Z5
+	VMOVUPD       192(R9), Z10
+	VFMADD231PD   Z8, Z6, Z10
+	VMOVUPD       Z10, 192(R9)
+	VFNMADD231PD  Z9, Z10, Z7
+	ADDQ          $+256, R9
+	ADDQ          $+8, R10
+	CMPQ          R10, DX
+	JLT           l42
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y0, Y1, Y0
+	VEXTRACTF64X4 $0x01, Z3, Y2
+	VADDPD        Y2, Y3, Y2
+	VEXTRACTF64X4 $0x01, Z5, Y3
+	VADDPD        Y3, Y5, Y3
+	VEXTRACTF64X4 $0x01, Z7, Y4
+	VADDPD        Y4, Y7, Y4
+	VHADDPD       Y2, Y0, Y0
+	VHADDPD       Y4, Y3, Y3
+	VPERM2F128    $0x21, Y3, Y0, Y2
+	VBLENDPD      $0x0c, Y3, Y0, Y0
+	VADDPD        Y2, Y0, Y0
+	VMULPD        120(CX), Y0, Y0
+	VMOVUPD       Y0, 152(CX)
+	ADDQ          $+184, CX
+	DECQ          (SP)
+	JG            l41
+	ADDQ          $+1, AX
+	CMPQ          AX, steps+32(FP)
+	JLT           l40
+	VZEROUPPER
+	RET
+
+// func primal4AVX512(m *byte, quads []byte, steps int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·primal4AVX512(SB), NOSPLIT, $8-40
+	XORL AX, AX
+
+l43:
+	MOVQ quads_base+8(FP), CX
+	MOVQ quads_len+16(FP), DX
+	MOVQ DX, (SP)
+
+l44:
+	MOVQ         m+0(FP), DX
+	VBROADCASTSD 152(CX), Z0
+	MOVQ         24(CX), BX
+	MOVL         12(BX)(AX*4), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
+	MOVQ         24(DX), DI
+	VMOVSD       (DI)(SI*8), X1
+	MOVL         (BX)(AX*4), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VBROADCASTSD 160(CX), Z2
+	VMOVUPD      Z1, Z3
+	VBROADCASTSD 168(CX), Z4
+	VMOVUPD      Z3, Z5
+	VBROADCASTSD 176(CX), Z6
+	VMOVUPD      Z5, Z7
+	MOVQ         (CX), DI
+	MOVQ         56(DX), DX
+	XORL         R8, R8
+
+l45:
+	VMOVUPD       (BX)(R8*8), Z8
+	VMOVUPD       (SI)(R8*8), Z9
+	VMOVUPD       (DI), Z10
+	VFMADD231PD   Z8, Z0, Z10
+	VMOVUPD       Z10, (DI)
+	VFNMADD231PD  Z9, Z10, Z1
+	VMOVUPD       64(DI), Z10
+	VFMADD231PD   Z8, Z2, Z10
+	VMOVUPD       Z10, 64(DI)
+	VFNMADD231PD  Z9, Z10, Z3
+	VMOVUPD       128(DI), Z10
+	VFMADD231PD   Z8, Z4, Z10
+	VMOVUPD       Z10, 128(DI)
+	VFNMADD231PD  Z9, Z10, Z5
+	VMOVUPD       192(DI), Z10
+	VFMADD231PD   Z8, Z6, Z10
+	VMOVUPD       Z10, 192(DI)
+	VFNMADD231PD  Z9, Z10, Z7
+	ADDQ          $+256, DI
+	ADDQ          $+8, R8
+	CMPQ          R8, DX
+	JLT           l45
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y0, Y1, Y0
+	VEXTRACTF64X4 $0x01, Z3, Y2
+	VADDPD        Y2, Y3, Y2
+	VEXTRACTF64X4 $0x01, Z5, Y3
+	VADDPD        Y3, Y5, Y3
+	VEXTRACTF64X4 $0x01, Z7, Y4
+	VADDPD        Y4, Y7, Y4
+	VHADDPD       Y2, Y0, Y0
+	VHADDPD       Y4, Y3, Y3
+	VPERM2F128    $0x21, Y3, Y0, Y2
+	VBLENDPD      $0x0c, Y3, Y0, Y0
+	VADDPD        Y2, Y0, Y0
+	VMULPD        120(CX), Y0, Y0
+	VMOVUPD       Y0, 152(CX)
+	ADDQ          $+184, CX
+	DECQ          (SP)
+	JG            l44
+	ADDQ          $+1, AX
+	CMPQ          AX, steps+32(FP)
+	JLT           l43
 	VZEROUPPER
 	RET
 
@@ -1834,12 +2942,12 @@ l31:
 TEXT ·ruleGramAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l32:
+l46:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l33:
+l47:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -1849,7 +2957,7 @@ l33:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l34:
+l48:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -1858,7 +2966,7 @@ l34:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l34
+	JLT          l48
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -1868,7 +2976,7 @@ l34:
 	VBROADCASTSD 8(AX), Z1
 	VBROADCASTSD 16(AX), Z2
 	CMPQ         16(AX), $0x00
-	JNE          l35
+	JNE          l49
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -1876,7 +2984,7 @@ l34:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l37:
+l51:
 	VMOVUPD     (DX)(R10*8), Z2
 	VSUBPD      (BX)(R10*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -1888,10 +2996,10 @@ l37:
 	VMOVUPD     Z3, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l37
-	JMP         l36
+	JLT         l51
+	JMP         l50
 
-l35:
+l49:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -1899,7 +3007,7 @@ l35:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l38:
+l52:
 	VMOVUPD     (DX)(R11*8), Z3
 	VSUBPD      (BX)(R11*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -1914,16 +3022,16 @@ l38:
 	VMOVUPD     Z4, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l38
+	JLT         l52
 
-l36:
+l50:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l39:
+l53:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -1931,33 +3039,33 @@ l39:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l40
+	JZ           l54
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l41:
+l55:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l41
+	JLT         l55
 
-l40:
+l54:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l39
+	JLT  l53
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l33
+	JG   l47
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l32
+	JG   l46
 	VZEROUPPER
 	RET
 
@@ -1966,12 +3074,12 @@ l40:
 TEXT ·rulePrimalAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l42:
+l56:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l43:
+l57:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -1981,7 +3089,7 @@ l43:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l44:
+l58:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -1991,14 +3099,14 @@ l44:
 	VXORPD       Z1, Z1, Z1
 	XORL         R12, R12
 
-l45:
+l59:
 	VMOVUPD       (DX)(R12*8), Z2
 	VSUBPD        (BX)(R12*8), Z2, Z3
 	VFMADD213PD   Z2, Z0, Z3
 	VFMADD231PD   (R11)(R12*8), Z3, Z1
 	ADDQ          $+8, R12
 	CMPQ          R12, 56(CX)
-	JLT           l45
+	JLT           l59
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VHADDPD       Y0, Y0, Y0
@@ -2010,7 +3118,7 @@ l45:
 	VMOVSD        X1, (DI)(R9*8)
 	ADDQ          $+1, R9
 	CMPQ          R9, R8
-	JLT           l44
+	JLT           l58
 	MOVL          (SI), DI
 	IMULQ         48(CX), DI
 	SHLQ          $0x03, DI
@@ -2020,10 +3128,10 @@ l45:
 	VBROADCASTSD  8(AX), Z1
 	VBROADCASTSD  16(AX), Z2
 	CMPQ          16(AX), $0x00
-	JNE           l46
+	JNE           l60
 	XORL          R8, R8
 
-l48:
+l62:
 	VMOVUPD     (DX)(R8*8), Z2
 	VSUBPD      (BX)(R8*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -2031,13 +3139,13 @@ l48:
 	VMOVUPD     Z3, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l48
-	JMP         l47
+	JLT         l62
+	JMP         l61
 
-l46:
+l60:
 	XORL R8, R8
 
-l49:
+l63:
 	VMOVUPD     (DX)(R8*8), Z3
 	VSUBPD      (BX)(R8*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -2046,45 +3154,45 @@ l49:
 	VMOVUPD     Z4, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l49
+	JLT         l63
 
-l47:
+l61:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l50:
+l64:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l51
+	JZ           l65
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l52:
+l66:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l52
+	JLT         l66
 
-l51:
+l65:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l50
+	JLT  l64
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l43
+	JG   l57
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l42
+	JG   l56
 	VZEROUPPER
 	RET
 
@@ -2097,12 +3205,12 @@ TEXT ·chainsPlainAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ steps+32(FP), BX
 
-l53:
+l67:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l54:
+l68:
 	MOVQ         56(SI), DI
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Z0, Z0, Z0
@@ -2112,7 +3220,7 @@ l54:
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l55:
+l69:
 	VMOVUPD      (R9), Z3
 	VMOVUPD      64(R9), Z4
 	VFMADD231PD  128(R9), Z2, Z3
@@ -2122,7 +3230,7 @@ l55:
 	ADDQ         DX, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JG           l55
+	JG           l69
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -2130,7 +3238,7 @@ l55:
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l56:
+l70:
 	VMULPD      128(R8), Z2, Z3
 	VMULPD      192(R8), Z2, Z4
 	VFMADD231PD (DI), Z0, Z3
@@ -2144,13 +3252,13 @@ l56:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l56
+	JG          l70
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l54
+	JG          l68
 	ADDQ        $+128, CX
 	DECQ        BX
-	JG          l53
+	JG          l67
 	VZEROUPPER
 	RET
 
@@ -2163,17 +3271,17 @@ TEXT ·chainsFullAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l57:
+l71:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l58:
+l72:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l59:
+l73:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
@@ -2181,7 +3289,7 @@ l59:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l60:
+l74:
 	VMOVUPD     (R10), Z3
 	VMOVUPD     64(R10), Z4
 	VFMADD231PD 128(R10), Z2, Z3
@@ -2191,16 +3299,16 @@ l60:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l60
+	JG          l74
 	CMPQ        40(AX), $0x00
-	JNE         l61
-	JMP         l62
+	JNE         l75
+	JMP         l76
 
-l61:
+l75:
 	VSUBPD (R9), Z0, Z0
 	VSUBPD 64(R9), Z1, Z1
 
-l62:
+l76:
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -2208,14 +3316,14 @@ l62:
 	VMOVUPD      Z1, 64(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l59
+	JLT          l73
 	VBROADCASTSD 8(SI), Z0
 	VBROADCASTSD 16(SI), Z1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l63:
+l77:
 	VMULPD       128(R9), Z0, Z2
 	VMULPD       192(R9), Z0, Z3
 	VBROADCASTSD (R8), Z4
@@ -2225,14 +3333,14 @@ l63:
 	VFMADD231PD  Z4, Z1, Z3
 	XORL         R11, R11
 
-l64:
+l78:
 	VMOVUPD     (BX)(R11*8), Z4
 	VMOVUPD     64(BX)(R11*8), Z5
 	VFMADD231PD (DI)(R11*8), Z4, Z2
 	VFMADD231PD 64(DI)(R11*8), Z5, Z3
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l64
+	JLT         l78
 	VMOVUPD     Z2, 128(R9)
 	VMOVUPD     Z3, 192(R9)
 	VADDPD      (R9), Z2, Z2
@@ -2243,378 +3351,596 @@ l64:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l63
+	JG          l77
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l58
+	JG          l72
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l57
+	JG          l71
 	VZEROUPPER
 	RET
 
 // func chainsSmall1AVX512(s *byte, tiles []byte, steps int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $8-40
-	MOVQ s+0(FP), AX
-	MOVQ 32(AX), CX
-	SHLQ $0x03, CX
-	MOVQ tiles_base+8(FP), DX
-	MOVQ tiles_len+16(FP), BX
-	MOVQ BX, (SP)
+// Requires: AVX, AVX512F
+TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $0-40
+	MOVQ tiles_base+8(FP), AX
+	MOVQ tiles_len+16(FP), CX
 
-l65:
+l79:
+	CMPQ         CX, $0x02
+	JLT          l80
+	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      (BX), Z0
-	VMOVUPD      64(BX), Z1
-	VMOVUPD      128(BX), Z2
-	VMOVUPD      192(BX), Z3
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Z4
-	VBROADCASTSD 8(DX), Z5
-	VBROADCASTSD 24(DX), Z6
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R8, R8
+	SHLQ         $0x03, BX
+	LEAQ         (AX), SI
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD 8(SI), Z1
+	VBROADCASTSD 24(SI), Z2
+	MOVQ         32(SI), DI
+	MOVQ         (DX), R8
+	MOVQ         56(SI), SI
+	LEAQ         (R8)(SI*8), SI
+	VMOVUPD      (DI), Z3
+	VMOVUPD      64(DI), Z4
+	VMOVUPD      128(DI), Z5
+	VMOVUPD      192(DI), Z6
+	MOVQ         SI, R8
+	ADDQ         BX, SI
+	LEAQ         192(AX), SI
+	VBROADCASTSD (SI), Z7
+	VBROADCASTSD 8(SI), Z8
+	VBROADCASTSD 24(SI), Z9
+	MOVQ         32(SI), R9
+	MOVQ         (DX), DX
+	MOVQ         56(SI), SI
+	LEAQ         (DX)(SI*8), SI
+	VMOVUPD      (R9), Z10
+	VMOVUPD      64(R9), Z11
+	VMOVUPD      128(R9), Z12
+	VMOVUPD      192(R9), Z13
+	MOVQ         SI, DX
+	ADDQ         BX, SI
+	MOVQ         steps+32(FP), BX
+	SHLQ         $0x07, BX
+	XORL         SI, SI
 
-l66:
-	VXORPD      Z7, Z7, Z7
-	VMOVUPD     Z0, Z8
-	VFMADD231PD Z2, Z4, Z8
-	VFMADD231PD (SI)(R8*1), Z8, Z7
-	VMULPD      Z6, Z7, Z7
-	VMULPD      Z5, Z2, Z2
-	VFMADD231PD (SI)(R8*1), Z7, Z2
-	VADDPD      Z2, Z0, Z0
-	VXORPD      Z7, Z7, Z7
-	VMOVUPD     Z1, Z8
-	VFMADD231PD Z3, Z4, Z8
-	VFMADD231PD 64(SI)(R8*1), Z8, Z7
-	VMULPD      Z6, Z7, Z7
-	VMULPD      Z5, Z3, Z3
-	VFMADD231PD 64(SI)(R8*1), Z7, Z3
-	VADDPD      Z3, Z1, Z1
-	ADDQ        $+128, R8
-	CMPQ        R8, DI
-	JLT         l66
-	VMOVUPD     Z0, (BX)
-	VMOVUPD     Z1, 64(BX)
-	VMOVUPD     Z2, 128(BX)
-	VMOVUPD     Z3, 192(BX)
-	ADDQ        $+192, DX
-	DECQ        (SP)
-	JG          l65
+l81:
+	VMOVUPD     Z3, Z14
+	VMOVUPD     Z4, Z15
+	VFMADD231PD Z5, Z0, Z14
+	VFMADD231PD Z6, Z0, Z15
+	VMULPD      (R8)(SI*1), Z14, Z14
+	VMULPD      64(R8)(SI*1), Z15, Z15
+	VMULPD      Z2, Z14, Z14
+	VMULPD      Z2, Z15, Z15
+	VMULPD      Z1, Z5, Z5
+	VMULPD      Z1, Z6, Z6
+	VFMADD231PD (R8)(SI*1), Z14, Z5
+	VFMADD231PD 64(R8)(SI*1), Z15, Z6
+	VADDPD      Z5, Z3, Z3
+	VADDPD      Z6, Z4, Z4
+	VMOVUPD     Z10, Z14
+	VMOVUPD     Z11, Z15
+	VFMADD231PD Z12, Z7, Z14
+	VFMADD231PD Z13, Z7, Z15
+	VMULPD      (DX)(SI*1), Z14, Z14
+	VMULPD      64(DX)(SI*1), Z15, Z15
+	VMULPD      Z9, Z14, Z14
+	VMULPD      Z9, Z15, Z15
+	VMULPD      Z8, Z12, Z12
+	VMULPD      Z8, Z13, Z13
+	VFMADD231PD (DX)(SI*1), Z14, Z12
+	VFMADD231PD 64(DX)(SI*1), Z15, Z13
+	VADDPD      Z12, Z10, Z10
+	VADDPD      Z13, Z11, Z11
+	ADDQ        $+128, SI
+	CMPQ        SI, BX
+	JLT         l81
+	VMOVUPD     Z3, (DI)
+	VMOVUPD     Z4, 64(DI)
+	VMOVUPD     Z5, 128(DI)
+	VMOVUPD     Z6, 192(DI)
+	VMOVUPD     Z10, (R9)
+	VMOVUPD     Z11, 64(R9)
+	VMOVUPD     Z12, 128(R9)
+	VMOVUPD     Z13, 192(R9)
+	ADDQ        $+384, AX
+	ADDQ        $-2, CX
+	JMP         l79
+
+l80:
+l82:
+	CMPQ         CX, $0x01
+	JLT          l83
+	MOVQ         s+0(FP), DX
+	MOVQ         32(DX), BX
+	SHLQ         $0x03, BX
+	LEAQ         (AX), SI
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD 8(SI), Z1
+	VBROADCASTSD 24(SI), Z2
+	MOVQ         32(SI), DI
+	MOVQ         (DX), DX
+	MOVQ         56(SI), SI
+	LEAQ         (DX)(SI*8), SI
+	VMOVUPD      (DI), Z3
+	VMOVUPD      64(DI), Z4
+	VMOVUPD      128(DI), Z5
+	VMOVUPD      192(DI), Z6
+	MOVQ         SI, DX
+	ADDQ         BX, SI
+	MOVQ         steps+32(FP), BX
+	SHLQ         $0x07, BX
+	XORL         SI, SI
+
+l84:
+	VMOVUPD     Z3, Z7
+	VMOVUPD     Z4, Z8
+	VFMADD231PD Z5, Z0, Z7
+	VFMADD231PD Z6, Z0, Z8
+	VMULPD      (DX)(SI*1), Z7, Z7
+	VMULPD      64(DX)(SI*1), Z8, Z8
+	VMULPD      Z2, Z7, Z7
+	VMULPD      Z2, Z8, Z8
+	VMULPD      Z1, Z5, Z5
+	VMULPD      Z1, Z6, Z6
+	VFMADD231PD (DX)(SI*1), Z7, Z5
+	VFMADD231PD 64(DX)(SI*1), Z8, Z6
+	VADDPD      Z5, Z3, Z3
+	VADDPD      Z6, Z4, Z4
+	ADDQ        $+128, SI
+	CMPQ        SI, BX
+	JLT         l84
+	VMOVUPD     Z3, (DI)
+	VMOVUPD     Z4, 64(DI)
+	VMOVUPD     Z5, 128(DI)
+	VMOVUPD     Z6, 192(DI)
+	ADDQ        $+192, AX
+	ADDQ        $-1, CX
+	JMP         l82
+
+l83:
 	VZEROUPPER
 	RET
 
 // func chainsSmall2AVX512(s *byte, tiles []byte, steps int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $8-40
-	MOVQ s+0(FP), AX
-	MOVQ 32(AX), CX
-	SHLQ $0x03, CX
-	MOVQ tiles_base+8(FP), DX
-	MOVQ tiles_len+16(FP), BX
-	MOVQ BX, (SP)
+// Requires: AVX, AVX512F
+TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $0-40
+	MOVQ tiles_base+8(FP), AX
+	MOVQ tiles_len+16(FP), CX
 
-l67:
+l85:
+	CMPQ         CX, $0x02
+	JLT          l86
+	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      (BX), Z0
-	VMOVUPD      64(BX), Z1
-	VMOVUPD      128(BX), Z2
-	VMOVUPD      192(BX), Z3
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      256(BX), Z4
-	VMOVUPD      320(BX), Z5
-	VMOVUPD      384(BX), Z6
-	VMOVUPD      448(BX), Z7
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Z8
-	VBROADCASTSD 8(DX), Z9
-	VBROADCASTSD 24(DX), Z10
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R9, R9
+	SHLQ         $0x03, BX
+	LEAQ         (AX), SI
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD 8(SI), Z1
+	VBROADCASTSD 24(SI), Z2
+	MOVQ         32(SI), DI
+	MOVQ         (DX), R8
+	MOVQ         56(SI), SI
+	LEAQ         (R8)(SI*8), SI
+	VMOVUPD      (DI), Z3
+	VMOVUPD      64(DI), Z4
+	VMOVUPD      128(DI), Z5
+	VMOVUPD      192(DI), Z6
+	MOVQ         SI, R8
+	ADDQ         BX, SI
+	VMOVUPD      256(DI), Z7
+	VMOVUPD      320(DI), Z8
+	VMOVUPD      384(DI), Z9
+	VMOVUPD      448(DI), Z10
+	MOVQ         SI, R9
+	ADDQ         BX, SI
+	LEAQ         192(AX), SI
+	VBROADCASTSD (SI), Z11
+	VBROADCASTSD 8(SI), Z12
+	VBROADCASTSD 24(SI), Z13
+	MOVQ         32(SI), R10
+	MOVQ         (DX), DX
+	MOVQ         56(SI), SI
+	LEAQ         (DX)(SI*8), SI
+	VMOVUPD      (R10), Z14
+	VMOVUPD      64(R10), Z15
+	VMOVUPD      128(R10), Z16
+	VMOVUPD      192(R10), Z17
+	MOVQ         SI, DX
+	ADDQ         BX, SI
+	VMOVUPD      256(R10), Z18
+	VMOVUPD      320(R10), Z19
+	VMOVUPD      384(R10), Z20
+	VMOVUPD      448(R10), Z21
+	MOVQ         SI, R11
+	ADDQ         BX, SI
+	MOVQ         steps+32(FP), BX
+	SHLQ         $0x07, BX
+	XORL         SI, SI
 
-l68:
-	VXORPD      Z11, Z11, Z11
-	VMOVUPD     Z0, Z12
-	VFMADD231PD Z2, Z8, Z12
-	VFMADD231PD (SI)(R9*1), Z12, Z11
-	VMOVUPD     Z4, Z12
-	VFMADD231PD Z6, Z8, Z12
-	VFMADD231PD (R8)(R9*1), Z12, Z11
-	VMULPD      Z10, Z11, Z11
-	VMULPD      Z9, Z2, Z2
-	VFMADD231PD (SI)(R9*1), Z11, Z2
-	VADDPD      Z2, Z0, Z0
-	VMULPD      Z9, Z6, Z6
-	VFMADD231PD (R8)(R9*1), Z11, Z6
+l87:
+	VMOVUPD     Z3, Z22
+	VMOVUPD     Z4, Z23
+	VFMADD231PD Z5, Z0, Z22
+	VFMADD231PD Z6, Z0, Z23
+	VMULPD      (R8)(SI*1), Z22, Z22
+	VMULPD      64(R8)(SI*1), Z23, Z23
+	VMOVUPD     Z7, Z24
+	VMOVUPD     Z8, Z25
+	VFMADD231PD Z9, Z0, Z24
+	VFMADD231PD Z10, Z0, Z25
+	VFMADD231PD (R9)(SI*1), Z24, Z22
+	VFMADD231PD 64(R9)(SI*1), Z25, Z23
+	VMULPD      Z2, Z22, Z22
+	VMULPD      Z2, Z23, Z23
+	VMULPD      Z1, Z5, Z5
+	VMULPD      Z1, Z6, Z6
+	VFMADD231PD (R8)(SI*1), Z22, Z5
+	VFMADD231PD 64(R8)(SI*1), Z23, Z6
+	VADDPD      Z5, Z3, Z3
 	VADDPD      Z6, Z4, Z4
-	VXORPD      Z11, Z11, Z11
-	VMOVUPD     Z1, Z12
-	VFMADD231PD Z3, Z8, Z12
-	VFMADD231PD 64(SI)(R9*1), Z12, Z11
-	VMOVUPD     Z5, Z12
-	VFMADD231PD Z7, Z8, Z12
-	VFMADD231PD 64(R8)(R9*1), Z12, Z11
-	VMULPD      Z10, Z11, Z11
-	VMULPD      Z9, Z3, Z3
-	VFMADD231PD 64(SI)(R9*1), Z11, Z3
-	VADDPD      Z3, Z1, Z1
-	VMULPD      Z9, Z7, Z7
-	VFMADD231PD 64(R8)(R9*1), Z11, Z7
-	VADDPD      Z7, Z5, Z5
-	ADDQ        $+128, R9
-	CMPQ        R9, DI
-	JLT         l68
-	VMOVUPD     Z0, (BX)
-	VMOVUPD     Z1, 64(BX)
-	VMOVUPD     Z2, 128(BX)
-	VMOVUPD     Z3, 192(BX)
-	VMOVUPD     Z4, 256(BX)
-	VMOVUPD     Z5, 320(BX)
-	VMOVUPD     Z6, 384(BX)
-	VMOVUPD     Z7, 448(BX)
-	ADDQ        $+192, DX
-	DECQ        (SP)
-	JG          l67
+	VMULPD      Z1, Z9, Z9
+	VMULPD      Z1, Z10, Z10
+	VFMADD231PD (R9)(SI*1), Z22, Z9
+	VFMADD231PD 64(R9)(SI*1), Z23, Z10
+	VADDPD      Z9, Z7, Z7
+	VADDPD      Z10, Z8, Z8
+	VMOVUPD     Z14, Z22
+	VMOVUPD     Z15, Z23
+	VFMADD231PD Z16, Z11, Z22
+	VFMADD231PD Z17, Z11, Z23
+	VMULPD      (DX)(SI*1), Z22, Z22
+	VMULPD      64(DX)(SI*1), Z23, Z23
+	VMOVUPD     Z18, Z24
+	VMOVUPD     Z19, Z25
+	VFMADD231PD Z20, Z11, Z24
+	VFMADD231PD Z21, Z11, Z25
+	VFMADD231PD (R11)(SI*1), Z24, Z22
+	VFMADD231PD 64(R11)(SI*1), Z25, Z23
+	VMULPD      Z13, Z22, Z22
+	VMULPD      Z13, Z23, Z23
+	VMULPD      Z12, Z16, Z16
+	VMULPD      Z12, Z17, Z17
+	VFMADD231PD (DX)(SI*1), Z22, Z16
+	VFMADD231PD 64(DX)(SI*1), Z23, Z17
+	VADDPD      Z16, Z14, Z14
+	VADDPD      Z17, Z15, Z15
+	VMULPD      Z12, Z20, Z20
+	VMULPD      Z12, Z21, Z21
+	VFMADD231PD (R11)(SI*1), Z22, Z20
+	VFMADD231PD 64(R11)(SI*1), Z23, Z21
+	VADDPD      Z20, Z18, Z18
+	VADDPD      Z21, Z19, Z19
+	ADDQ        $+128, SI
+	CMPQ        SI, BX
+	JLT         l87
+	VMOVUPD     Z3, (DI)
+	VMOVUPD     Z4, 64(DI)
+	VMOVUPD     Z5, 128(DI)
+	VMOVUPD     Z6, 192(DI)
+	VMOVUPD     Z7, 256(DI)
+	VMOVUPD     Z8, 320(DI)
+	VMOVUPD     Z9, 384(DI)
+	VMOVUPD     Z10, 448(DI)
+	VMOVUPD     Z14, (R10)
+	VMOVUPD     Z15, 64(R10)
+	VMOVUPD     Z16, 128(R10)
+	VMOVUPD     Z17, 192(R10)
+	VMOVUPD     Z18, 256(R10)
+	VMOVUPD     Z19, 320(R10)
+	VMOVUPD     Z20, 384(R10)
+	VMOVUPD     Z21, 448(R10)
+	ADDQ        $+384, AX
+	ADDQ        $-2, CX
+	JMP         l85
+
+l86:
+l88:
+	CMPQ         CX, $0x01
+	JLT          l89
+	MOVQ         s+0(FP), DX
+	MOVQ         32(DX), BX
+	SHLQ         $0x03, BX
+	LEAQ         (AX), SI
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD 8(SI), Z1
+	VBROADCASTSD 24(SI), Z2
+	MOVQ         32(SI), DI
+	MOVQ         (DX), DX
+	MOVQ         56(SI), SI
+	LEAQ         (DX)(SI*8), SI
+	VMOVUPD      (DI), Z3
+	VMOVUPD      64(DI), Z4
+	VMOVUPD      128(DI), Z5
+	VMOVUPD      192(DI), Z6
+	MOVQ         SI, DX
+	ADDQ         BX, SI
+	VMOVUPD      256(DI), Z7
+	VMOVUPD      320(DI), Z8
+	VMOVUPD      384(DI), Z9
+	VMOVUPD      448(DI), Z10
+	MOVQ         SI, R8
+	ADDQ         BX, SI
+	MOVQ         steps+32(FP), BX
+	SHLQ         $0x07, BX
+	XORL         SI, SI
+
+l90:
+	VMOVUPD     Z3, Z11
+	VMOVUPD     Z4, Z12
+	VFMADD231PD Z5, Z0, Z11
+	VFMADD231PD Z6, Z0, Z12
+	VMULPD      (DX)(SI*1), Z11, Z11
+	VMULPD      64(DX)(SI*1), Z12, Z12
+	VMOVUPD     Z7, Z13
+	VMOVUPD     Z8, Z14
+	VFMADD231PD Z9, Z0, Z13
+	VFMADD231PD Z10, Z0, Z14
+	VFMADD231PD (R8)(SI*1), Z13, Z11
+	VFMADD231PD 64(R8)(SI*1), Z14, Z12
+	VMULPD      Z2, Z11, Z11
+	VMULPD      Z2, Z12, Z12
+	VMULPD      Z1, Z5, Z5
+	VMULPD      Z1, Z6, Z6
+	VFMADD231PD (DX)(SI*1), Z11, Z5
+	VFMADD231PD 64(DX)(SI*1), Z12, Z6
+	VADDPD      Z5, Z3, Z3
+	VADDPD      Z6, Z4, Z4
+	VMULPD      Z1, Z9, Z9
+	VMULPD      Z1, Z10, Z10
+	VFMADD231PD (R8)(SI*1), Z11, Z9
+	VFMADD231PD 64(R8)(SI*1), Z12, Z10
+	VADDPD      Z9, Z7, Z7
+	VADDPD      Z10, Z8, Z8
+	ADDQ        $+128, SI
+	CMPQ        SI, BX
+	JLT         l90
+	VMOVUPD     Z3, (DI)
+	VMOVUPD     Z4, 64(DI)
+	VMOVUPD     Z5, 128(DI)
+	VMOVUPD     Z6, 192(DI)
+	VMOVUPD     Z7, 256(DI)
+	VMOVUPD     Z8, 320(DI)
+	VMOVUPD     Z9, 384(DI)
+	VMOVUPD     Z10, 448(DI)
+	ADDQ        $+192, AX
+	ADDQ        $-1, CX
+	JMP         l88
+
+l89:
 	VZEROUPPER
 	RET
 
 // func chainsSmall3AVX512(s *byte, tiles []byte, steps int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $8-40
-	MOVQ s+0(FP), AX
-	MOVQ 32(AX), CX
-	SHLQ $0x03, CX
-	MOVQ tiles_base+8(FP), DX
-	MOVQ tiles_len+16(FP), BX
-	MOVQ BX, (SP)
+// Requires: AVX, AVX512F
+TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $0-40
+	MOVQ tiles_base+8(FP), AX
+	MOVQ tiles_len+16(FP), CX
 
-l69:
+l91:
+	CMPQ         CX, $0x01
+	JLT          l92
+	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      (BX), Z0
-	VMOVUPD      64(BX), Z1
-	VMOVUPD      128(BX), Z2
-	VMOVUPD      192(BX), Z3
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      256(BX), Z4
-	VMOVUPD      320(BX), Z5
-	VMOVUPD      384(BX), Z6
-	VMOVUPD      448(BX), Z7
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      512(BX), Z8
-	VMOVUPD      576(BX), Z9
-	VMOVUPD      640(BX), Z10
-	VMOVUPD      704(BX), Z11
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Z12
-	VBROADCASTSD 8(DX), Z13
-	VBROADCASTSD 24(DX), Z14
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R10, R10
+	SHLQ         $0x03, BX
+	LEAQ         (AX), SI
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD 8(SI), Z1
+	VBROADCASTSD 24(SI), Z2
+	MOVQ         32(SI), DI
+	MOVQ         (DX), DX
+	MOVQ         56(SI), SI
+	LEAQ         (DX)(SI*8), SI
+	VMOVUPD      (DI), Z3
+	VMOVUPD      64(DI), Z4
+	VMOVUPD      128(DI), Z5
+	VMOVUPD      192(DI), Z6
+	MOVQ         SI, DX
+	ADDQ         BX, SI
+	VMOVUPD      256(DI), Z7
+	VMOVUPD      320(DI), Z8
+	VMOVUPD      384(DI), Z9
+	VMOVUPD      448(DI), Z10
+	MOVQ         SI, R8
+	ADDQ         BX, SI
+	VMOVUPD      512(DI), Z11
+	VMOVUPD      576(DI), Z12
+	VMOVUPD      640(DI), Z13
+	VMOVUPD      704(DI), Z14
+	MOVQ         SI, R9
+	ADDQ         BX, SI
+	MOVQ         steps+32(FP), BX
+	SHLQ         $0x07, BX
+	XORL         SI, SI
 
-l70:
-	VXORPD      Z15, Z15, Z15
-	VMOVUPD     Z0, Z16
-	VFMADD231PD Z2, Z12, Z16
-	VFMADD231PD (SI)(R10*1), Z16, Z15
+l93:
+	VMOVUPD     Z3, Z15
 	VMOVUPD     Z4, Z16
-	VFMADD231PD Z6, Z12, Z16
-	VFMADD231PD (R8)(R10*1), Z16, Z15
-	VMOVUPD     Z8, Z16
-	VFMADD231PD Z10, Z12, Z16
-	VFMADD231PD (R9)(R10*1), Z16, Z15
-	VMULPD      Z14, Z15, Z15
-	VMULPD      Z13, Z2, Z2
-	VFMADD231PD (SI)(R10*1), Z15, Z2
-	VADDPD      Z2, Z0, Z0
-	VMULPD      Z13, Z6, Z6
-	VFMADD231PD (R8)(R10*1), Z15, Z6
+	VFMADD231PD Z5, Z0, Z15
+	VFMADD231PD Z6, Z0, Z16
+	VMULPD      (DX)(SI*1), Z15, Z15
+	VMULPD      64(DX)(SI*1), Z16, Z16
+	VMOVUPD     Z7, Z17
+	VMOVUPD     Z8, Z18
+	VFMADD231PD Z9, Z0, Z17
+	VFMADD231PD Z10, Z0, Z18
+	VFMADD231PD (R8)(SI*1), Z17, Z15
+	VFMADD231PD 64(R8)(SI*1), Z18, Z16
+	VMOVUPD     Z11, Z17
+	VMOVUPD     Z12, Z18
+	VFMADD231PD Z13, Z0, Z17
+	VFMADD231PD Z14, Z0, Z18
+	VFMADD231PD (R9)(SI*1), Z17, Z15
+	VFMADD231PD 64(R9)(SI*1), Z18, Z16
+	VMULPD      Z2, Z15, Z15
+	VMULPD      Z2, Z16, Z16
+	VMULPD      Z1, Z5, Z5
+	VMULPD      Z1, Z6, Z6
+	VFMADD231PD (DX)(SI*1), Z15, Z5
+	VFMADD231PD 64(DX)(SI*1), Z16, Z6
+	VADDPD      Z5, Z3, Z3
 	VADDPD      Z6, Z4, Z4
-	VMULPD      Z13, Z10, Z10
-	VFMADD231PD (R9)(R10*1), Z15, Z10
+	VMULPD      Z1, Z9, Z9
+	VMULPD      Z1, Z10, Z10
+	VFMADD231PD (R8)(SI*1), Z15, Z9
+	VFMADD231PD 64(R8)(SI*1), Z16, Z10
+	VADDPD      Z9, Z7, Z7
 	VADDPD      Z10, Z8, Z8
-	VXORPD      Z15, Z15, Z15
-	VMOVUPD     Z1, Z16
-	VFMADD231PD Z3, Z12, Z16
-	VFMADD231PD 64(SI)(R10*1), Z16, Z15
-	VMOVUPD     Z5, Z16
-	VFMADD231PD Z7, Z12, Z16
-	VFMADD231PD 64(R8)(R10*1), Z16, Z15
-	VMOVUPD     Z9, Z16
-	VFMADD231PD Z11, Z12, Z16
-	VFMADD231PD 64(R9)(R10*1), Z16, Z15
-	VMULPD      Z14, Z15, Z15
-	VMULPD      Z13, Z3, Z3
-	VFMADD231PD 64(SI)(R10*1), Z15, Z3
-	VADDPD      Z3, Z1, Z1
-	VMULPD      Z13, Z7, Z7
-	VFMADD231PD 64(R8)(R10*1), Z15, Z7
-	VADDPD      Z7, Z5, Z5
-	VMULPD      Z13, Z11, Z11
-	VFMADD231PD 64(R9)(R10*1), Z15, Z11
-	VADDPD      Z11, Z9, Z9
-	ADDQ        $+128, R10
-	CMPQ        R10, DI
-	JLT         l70
-	VMOVUPD     Z0, (BX)
-	VMOVUPD     Z1, 64(BX)
-	VMOVUPD     Z2, 128(BX)
-	VMOVUPD     Z3, 192(BX)
-	VMOVUPD     Z4, 256(BX)
-	VMOVUPD     Z5, 320(BX)
-	VMOVUPD     Z6, 384(BX)
-	VMOVUPD     Z7, 448(BX)
-	VMOVUPD     Z8, 512(BX)
-	VMOVUPD     Z9, 576(BX)
-	VMOVUPD     Z10, 640(BX)
-	VMOVUPD     Z11, 704(BX)
-	ADDQ        $+192, DX
-	DECQ        (SP)
-	JG          l69
+	VMULPD      Z1, Z13, Z13
+	VMULPD      Z1, Z14, Z14
+	VFMADD231PD (R9)(SI*1), Z15, Z13
+	VFMADD231PD 64(R9)(SI*1), Z16, Z14
+	VADDPD      Z13, Z11, Z11
+	VADDPD      Z14, Z12, Z12
+	ADDQ        $+128, SI
+	CMPQ        SI, BX
+	JLT         l93
+	VMOVUPD     Z3, (DI)
+	VMOVUPD     Z4, 64(DI)
+	VMOVUPD     Z5, 128(DI)
+	VMOVUPD     Z6, 192(DI)
+	VMOVUPD     Z7, 256(DI)
+	VMOVUPD     Z8, 320(DI)
+	VMOVUPD     Z9, 384(DI)
+	VMOVUPD     Z10, 448(DI)
+	VMOVUPD     Z11, 512(DI)
+	VMOVUPD     Z12, 576(DI)
+	VMOVUPD     Z13, 640(DI)
+	VMOVUPD     Z14, 704(DI)
+	ADDQ        $+192, AX
+	ADDQ        $-1, CX
+	JMP         l91
+
+l92:
 	VZEROUPPER
 	RET
 
 // func chainsSmall4AVX512(s *byte, tiles []byte, steps int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $8-40
-	MOVQ s+0(FP), AX
-	MOVQ 32(AX), CX
-	SHLQ $0x03, CX
-	MOVQ tiles_base+8(FP), DX
-	MOVQ tiles_len+16(FP), BX
-	MOVQ BX, (SP)
+// Requires: AVX, AVX512F
+TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $0-40
+	MOVQ tiles_base+8(FP), AX
+	MOVQ tiles_len+16(FP), CX
 
-l71:
+l94:
+	CMPQ         CX, $0x01
+	JLT          l95
+	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      (BX), Z0
-	VMOVUPD      64(BX), Z1
-	VMOVUPD      128(BX), Z2
-	VMOVUPD      192(BX), Z3
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      256(BX), Z4
-	VMOVUPD      320(BX), Z5
-	VMOVUPD      384(BX), Z6
-	VMOVUPD      448(BX), Z7
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      512(BX), Z8
-	VMOVUPD      576(BX), Z9
-	VMOVUPD      640(BX), Z10
-	VMOVUPD      704(BX), Z11
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VMOVUPD      768(BX), Z12
-	VMOVUPD      832(BX), Z13
-	VMOVUPD      896(BX), Z14
-	VMOVUPD      960(BX), Z15
-	MOVQ         DI, R10
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Z16
-	VBROADCASTSD 8(DX), Z17
-	VBROADCASTSD 24(DX), Z18
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R11, R11
+	SHLQ         $0x03, BX
+	LEAQ         (AX), SI
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD 8(SI), Z1
+	VBROADCASTSD 24(SI), Z2
+	MOVQ         32(SI), DI
+	MOVQ         (DX), DX
+	MOVQ         56(SI), SI
+	LEAQ         (DX)(SI*8), SI
+	VMOVUPD      (DI), Z3
+	VMOVUPD      64(DI), Z4
+	VMOVUPD      128(DI), Z5
+	VMOVUPD      192(DI), Z6
+	MOVQ         SI, DX
+	ADDQ         BX, SI
+	VMOVUPD      256(DI), Z7
+	VMOVUPD      320(DI), Z8
+	VMOVUPD      384(DI), Z9
+	VMOVUPD      448(DI), Z10
+	MOVQ         SI, R8
+	ADDQ         BX, SI
+	VMOVUPD      512(DI), Z11
+	VMOVUPD      576(DI), Z12
+	VMOVUPD      640(DI), Z13
+	VMOVUPD      704(DI), Z14
+	MOVQ         SI, R9
+	ADDQ         BX, SI
+	VMOVUPD      768(DI), Z15
+	VMOVUPD      832(DI), Z16
+	VMOVUPD      896(DI), Z17
+	VMOVUPD      960(DI), Z18
+	MOVQ         SI, R10
+	ADDQ         BX, SI
+	MOVQ         steps+32(FP), BX
+	SHLQ         $0x07, BX
+	XORL         SI, SI
 
-l72:
-	VXORPD      Z19, Z19, Z19
-	VMOVUPD     Z0, Z20
-	VFMADD231PD Z2, Z16, Z20
-	VFMADD231PD (SI)(R11*1), Z20, Z19
+l96:
+	VMOVUPD     Z3, Z19
 	VMOVUPD     Z4, Z20
-	VFMADD231PD Z6, Z16, Z20
-	VFMADD231PD (R8)(R11*1), Z20, Z19
-	VMOVUPD     Z8, Z20
-	VFMADD231PD Z10, Z16, Z20
-	VFMADD231PD (R9)(R11*1), Z20, Z19
-	VMOVUPD     Z12, Z20
-	VFMADD231PD Z14, Z16, Z20
-	VFMADD231PD (R10)(R11*1), Z20, Z19
-	VMULPD      Z18, Z19, Z19
-	VMULPD      Z17, Z2, Z2
-	VFMADD231PD (SI)(R11*1), Z19, Z2
-	VADDPD      Z2, Z0, Z0
-	VMULPD      Z17, Z6, Z6
-	VFMADD231PD (R8)(R11*1), Z19, Z6
+	VFMADD231PD Z5, Z0, Z19
+	VFMADD231PD Z6, Z0, Z20
+	VMULPD      (DX)(SI*1), Z19, Z19
+	VMULPD      64(DX)(SI*1), Z20, Z20
+	VMOVUPD     Z7, Z21
+	VMOVUPD     Z8, Z22
+	VFMADD231PD Z9, Z0, Z21
+	VFMADD231PD Z10, Z0, Z22
+	VFMADD231PD (R8)(SI*1), Z21, Z19
+	VFMADD231PD 64(R8)(SI*1), Z22, Z20
+	VMOVUPD     Z11, Z21
+	VMOVUPD     Z12, Z22
+	VFMADD231PD Z13, Z0, Z21
+	VFMADD231PD Z14, Z0, Z22
+	VFMADD231PD (R9)(SI*1), Z21, Z19
+	VFMADD231PD 64(R9)(SI*1), Z22, Z20
+	VMOVUPD     Z15, Z21
+	VMOVUPD     Z16, Z22
+	VFMADD231PD Z17, Z0, Z21
+	VFMADD231PD Z18, Z0, Z22
+	VFMADD231PD (R10)(SI*1), Z21, Z19
+	VFMADD231PD 64(R10)(SI*1), Z22, Z20
+	VMULPD      Z2, Z19, Z19
+	VMULPD      Z2, Z20, Z20
+	VMULPD      Z1, Z5, Z5
+	VMULPD      Z1, Z6, Z6
+	VFMADD231PD (DX)(SI*1), Z19, Z5
+	VFMADD231PD 64(DX)(SI*1), Z20, Z6
+	VADDPD      Z5, Z3, Z3
 	VADDPD      Z6, Z4, Z4
-	VMULPD      Z17, Z10, Z10
-	VFMADD231PD (R9)(R11*1), Z19, Z10
+	VMULPD      Z1, Z9, Z9
+	VMULPD      Z1, Z10, Z10
+	VFMADD231PD (R8)(SI*1), Z19, Z9
+	VFMADD231PD 64(R8)(SI*1), Z20, Z10
+	VADDPD      Z9, Z7, Z7
 	VADDPD      Z10, Z8, Z8
-	VMULPD      Z17, Z14, Z14
-	VFMADD231PD (R10)(R11*1), Z19, Z14
+	VMULPD      Z1, Z13, Z13
+	VMULPD      Z1, Z14, Z14
+	VFMADD231PD (R9)(SI*1), Z19, Z13
+	VFMADD231PD 64(R9)(SI*1), Z20, Z14
+	VADDPD      Z13, Z11, Z11
 	VADDPD      Z14, Z12, Z12
-	VXORPD      Z19, Z19, Z19
-	VMOVUPD     Z1, Z20
-	VFMADD231PD Z3, Z16, Z20
-	VFMADD231PD 64(SI)(R11*1), Z20, Z19
-	VMOVUPD     Z5, Z20
-	VFMADD231PD Z7, Z16, Z20
-	VFMADD231PD 64(R8)(R11*1), Z20, Z19
-	VMOVUPD     Z9, Z20
-	VFMADD231PD Z11, Z16, Z20
-	VFMADD231PD 64(R9)(R11*1), Z20, Z19
-	VMOVUPD     Z13, Z20
-	VFMADD231PD Z15, Z16, Z20
-	VFMADD231PD 64(R10)(R11*1), Z20, Z19
-	VMULPD      Z18, Z19, Z19
-	VMULPD      Z17, Z3, Z3
-	VFMADD231PD 64(SI)(R11*1), Z19, Z3
-	VADDPD      Z3, Z1, Z1
-	VMULPD      Z17, Z7, Z7
-	VFMADD231PD 64(R8)(R11*1), Z19, Z7
-	VADDPD      Z7, Z5, Z5
-	VMULPD      Z17, Z11, Z11
-	VFMADD231PD 64(R9)(R11*1), Z19, Z11
-	VADDPD      Z11, Z9, Z9
-	VMULPD      Z17, Z15, Z15
-	VFMADD231PD 64(R10)(R11*1), Z19, Z15
-	VADDPD      Z15, Z13, Z13
-	ADDQ        $+128, R11
-	CMPQ        R11, DI
-	JLT         l72
-	VMOVUPD     Z0, (BX)
-	VMOVUPD     Z1, 64(BX)
-	VMOVUPD     Z2, 128(BX)
-	VMOVUPD     Z3, 192(BX)
-	VMOVUPD     Z4, 256(BX)
-	VMOVUPD     Z5, 320(BX)
-	VMOVUPD     Z6, 384(BX)
-	VMOVUPD     Z7, 448(BX)
-	VMOVUPD     Z8, 512(BX)
-	VMOVUPD     Z9, 576(BX)
-	VMOVUPD     Z10, 640(BX)
-	VMOVUPD     Z11, 704(BX)
-	VMOVUPD     Z12, 768(BX)
-	VMOVUPD     Z13, 832(BX)
-	VMOVUPD     Z14, 896(BX)
-	VMOVUPD     Z15, 960(BX)
-	ADDQ        $+192, DX
-	DECQ        (SP)
-	JG          l71
+	VMULPD      Z1, Z17, Z17
+	VMULPD      Z1, Z18, Z18
+	VFMADD231PD (R10)(SI*1), Z19, Z17
+	VFMADD231PD 64(R10)(SI*1), Z20, Z18
+	VADDPD      Z17, Z15, Z15
+	VADDPD      Z18, Z16, Z16
+	ADDQ        $+128, SI
+	CMPQ        SI, BX
+	JLT         l96
+	VMOVUPD     Z3, (DI)
+	VMOVUPD     Z4, 64(DI)
+	VMOVUPD     Z5, 128(DI)
+	VMOVUPD     Z6, 192(DI)
+	VMOVUPD     Z7, 256(DI)
+	VMOVUPD     Z8, 320(DI)
+	VMOVUPD     Z9, 384(DI)
+	VMOVUPD     Z10, 448(DI)
+	VMOVUPD     Z11, 512(DI)
+	VMOVUPD     Z12, 576(DI)
+	VMOVUPD     Z13, 640(DI)
+	VMOVUPD     Z14, 704(DI)
+	VMOVUPD     Z15, 768(DI)
+	VMOVUPD     Z16, 832(DI)
+	VMOVUPD     Z17, 896(DI)
+	VMOVUPD     Z18, 960(DI)
+	ADDQ        $+192, AX
+	ADDQ        $-1, CX
+	JMP         l94
+
+l95:
 	VZEROUPPER
 	RET
 
@@ -2625,14 +3951,14 @@ TEXT ·rescaleAVX512(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l73:
+l97:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l74:
+l98:
 	VANDPD       (CX), Z2, Z3
 	VANDPD       64(CX), Z2, Z4
 	VANDPD       128(CX), Z2, Z5
@@ -2643,7 +3969,7 @@ l74:
 	VMAXPD       Z4, Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l74
+	JG           l98
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -2664,7 +3990,7 @@ l74:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l75:
+l99:
 	VMULPD  (CX), Z3, Z0
 	VMULPD  64(CX), Z2, Z1
 	VMOVUPD Z0, (CX)
@@ -2675,10 +4001,10 @@ l75:
 	VMOVUPD Z1, 192(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l75
+	JG      l99
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l73
+	JG      l97
 	VZEROUPPER
 	RET
 
@@ -2696,14 +4022,14 @@ TEXT ·measureAVX512(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l76:
+l100:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l77:
+l101:
 	VANDPD       (DX), Z2, Z3
 	VANDPD       64(DX), Z2, Z4
 	VANDPD       128(DX), Z2, Z5
@@ -2714,7 +4040,7 @@ l77:
 	VMAXPD       Z4, Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l77
+	JG           l101
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -2735,7 +4061,7 @@ l77:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l78:
+l102:
 	VMULPD       (DX), Z3, Z6
 	VMULPD       64(DX), Z2, Z7
 	VMULPD       128(DX), Z3, Z8
@@ -2748,7 +4074,7 @@ l78:
 	VFMADD231PD  Z9, Z9, Z5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l78
+	JG           l102
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z2
 	VBROADCASTSD c4010000000000000<>+0(SB), Z3
 	VMULPD       Z3, Z4, Z6
@@ -2777,7 +4103,7 @@ l78:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l76
+	JG           l100
 	VZEROUPPER
 	RET
 
@@ -2798,14 +4124,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l79:
+l103:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l80:
+l104:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -2826,94 +4152,128 @@ l80:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l80
+	JG           l104
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l79
+	JG           l103
 	VZEROUPPER
 	RET
 
-// func mergeAVX512(x []byte, y []byte, share float64, spread float64)
+// func halveAVX512(blocks []byte, spread float64)
 // Requires: AVX, AVX512F
-TEXT ·mergeAVX512(SB), NOSPLIT, $8-64
-	MOVQ         y_base+24(FP), AX
-	VBROADCASTSD share+48(FP), Z0
-	VBROADCASTSD spread+56(FP), Z1
-	VBROADCASTSD cc08ff80000000000<>+0(SB), Z2
-	VBROADCASTSD c43300000000003ff<>+0(SB), Z3
-	MOVQ         x_base+0(FP), CX
-	MOVQ         x_len+8(FP), DX
-	MOVQ         DX, (SP)
+TEXT ·halveAVX512(SB), NOSPLIT, $0-32
+	MOVQ         blocks_base+0(FP), AX
+	MOVQ         blocks_base+0(FP), CX
+	VBROADCASTSD spread+24(FP), Z0
+	VBROADCASTSD cc08ff80000000000<>+0(SB), Z1
+	VBROADCASTSD c43300000000003ff<>+0(SB), Z2
+	VBROADCASTSD c3fe0000000000000<>+0(SB), Z3
+	VPMOVZXBQ    unzip<>+0(SB), Z4
+	MOVQ         blocks_len+8(FP), DX
+	XORL         BX, BX
 
-l81:
-	VMOVUPD     256(CX), Z4
+l105:
 	VMOVUPD     256(AX), Z5
-	VMAXPD      Z5, Z4, Z6
-	VSUBPD      Z6, Z4, Z4
-	VSUBPD      Z6, Z5, Z5
-	VMAXPD      Z2, Z4, Z4
-	VMAXPD      Z2, Z5, Z5
-	VADDPD      Z3, Z4, Z4
-	VADDPD      Z3, Z5, Z5
-	VPSLLQ      $0x34, Z4, Z4
+	VUNPCKLPD   320(AX), Z5, Z6
+	VUNPCKHPD   320(AX), Z5, Z5
+	VMAXPD      Z5, Z6, Z7
+	VSUBPD      Z7, Z6, Z6
+	VSUBPD      Z7, Z5, Z5
+	VMAXPD      Z1, Z6, Z6
+	VMAXPD      Z1, Z5, Z5
+	VADDPD      Z2, Z6, Z6
+	VADDPD      Z2, Z5, Z5
+	VPSLLQ      $0x34, Z6, Z6
 	VPSLLQ      $0x34, Z5, Z5
-	VMULPD      (CX), Z4, Z7
-	VMULPD      (AX), Z5, Z8
-	VMULPD      128(CX), Z4, Z9
-	VMULPD      128(AX), Z5, Z10
-	VMULPD      Z4, Z9, Z4
+	VMOVUPD     (AX), Z8
+	VUNPCKLPD   64(AX), Z8, Z9
+	VUNPCKHPD   64(AX), Z8, Z8
+	VMULPD      Z9, Z6, Z9
+	VMULPD      Z8, Z5, Z8
+	VMOVUPD     128(AX), Z10
+	VUNPCKLPD   192(AX), Z10, Z11
+	VUNPCKHPD   192(AX), Z10, Z10
+	VMULPD      Z11, Z6, Z11
+	VMULPD      Z10, Z5, Z10
+	VMULPD      Z6, Z11, Z6
 	VMULPD      Z5, Z10, Z5
-	VSUBPD      Z7, Z8, Z8
-	VMOVUPD     Z6, 256(CX)
-	VFMADD231PD Z0, Z8, Z7
+	VMOVUPD     384(AX), Z10
+	VUNPCKLPD   448(AX), Z10, Z11
+	VUNPCKHPD   448(AX), Z10, Z10
+	VSUBPD      Z9, Z8, Z8
+	VPERMPD     Z7, Z4, Z7
+	VMOVUPD     Z7, 256(CX)
+	VFMADD231PD Z3, Z8, Z9
+	VPERMPD     Z9, Z4, Z7
 	VMOVUPD     Z7, (CX)
-	VADDPD      Z5, Z4, Z4
-	VMULPD      Z8, Z8, Z5
-	VFMADD231PD Z1, Z5, Z4
-	VMOVUPD     Z4, 128(CX)
-	VMOVUPD     384(CX), Z4
-	VADDPD      384(AX), Z4, Z4
-	VMOVUPD     Z4, 384(CX)
-	VMOVUPD     320(CX), Z4
-	VMOVUPD     320(AX), Z5
-	VMAXPD      Z5, Z4, Z6
-	VSUBPD      Z6, Z4, Z4
-	VSUBPD      Z6, Z5, Z5
-	VMAXPD      Z2, Z4, Z4
-	VMAXPD      Z2, Z5, Z5
-	VADDPD      Z3, Z4, Z4
-	VADDPD      Z3, Z5, Z5
-	VPSLLQ      $0x34, Z4, Z4
+	VADDPD      Z5, Z6, Z5
+	VMULPD      Z8, Z8, Z6
+	VFMADD231PD Z0, Z6, Z5
+	VPERMPD     Z5, Z4, Z5
+	VMOVUPD     Z5, 128(CX)
+	VADDPD      Z10, Z11, Z5
+	VPERMPD     Z5, Z4, Z5
+	VMOVUPD     Z5, 384(CX)
+	VMOVUPD     768(AX), Z5
+	VUNPCKLPD   832(AX), Z5, Z6
+	VUNPCKHPD   832(AX), Z5, Z5
+	VMAXPD      Z5, Z6, Z7
+	VSUBPD      Z7, Z6, Z6
+	VSUBPD      Z7, Z5, Z5
+	VMAXPD      Z1, Z6, Z6
+	VMAXPD      Z1, Z5, Z5
+	VADDPD      Z2, Z6, Z6
+	VADDPD      Z2, Z5, Z5
+	VPSLLQ      $0x34, Z6, Z6
 	VPSLLQ      $0x34, Z5, Z5
-	VMULPD      64(CX), Z4, Z7
-	VMULPD      64(AX), Z5, Z8
-	VMULPD      192(CX), Z4, Z9
-	VMULPD      192(AX), Z5, Z10
-	VMULPD      Z4, Z9, Z4
+	VMOVUPD     512(AX), Z8
+	VUNPCKLPD   576(AX), Z8, Z9
+	VUNPCKHPD   576(AX), Z8, Z8
+	VMULPD      Z9, Z6, Z9
+	VMULPD      Z8, Z5, Z8
+	VMOVUPD     640(AX), Z10
+	VUNPCKLPD   704(AX), Z10, Z11
+	VUNPCKHPD   704(AX), Z10, Z10
+	VMULPD      Z11, Z6, Z11
+	VMULPD      Z10, Z5, Z10
+	VMULPD      Z6, Z11, Z6
 	VMULPD      Z5, Z10, Z5
-	VSUBPD      Z7, Z8, Z8
-	VMOVUPD     Z6, 320(CX)
-	VFMADD231PD Z0, Z8, Z7
+	VMOVUPD     896(AX), Z10
+	VUNPCKLPD   960(AX), Z10, Z11
+	VUNPCKHPD   960(AX), Z10, Z10
+	VSUBPD      Z9, Z8, Z8
+	VPERMPD     Z7, Z4, Z7
+	VMOVUPD     Z7, 320(CX)
+	VFMADD231PD Z3, Z8, Z9
+	VPERMPD     Z9, Z4, Z7
 	VMOVUPD     Z7, 64(CX)
-	VADDPD      Z5, Z4, Z4
-	VMULPD      Z8, Z8, Z5
-	VFMADD231PD Z1, Z5, Z4
-	VMOVUPD     Z4, 192(CX)
-	VMOVUPD     448(CX), Z4
-	VADDPD      448(AX), Z4, Z4
-	VMOVUPD     Z4, 448(CX)
-	ADDQ        $+512, AX
+	VADDPD      Z5, Z6, Z5
+	VMULPD      Z8, Z8, Z6
+	VFMADD231PD Z0, Z6, Z5
+	VPERMPD     Z5, Z4, Z5
+	VMOVUPD     Z5, 192(CX)
+	VADDPD      Z10, Z11, Z5
+	VPERMPD     Z5, Z4, Z5
+	VMOVUPD     Z5, 448(CX)
+	ADDQ        $+1024, AX
 	ADDQ        $+512, CX
-	DECQ        (SP)
-	JG          l81
+	ADDQ        $+2, BX
+	CMPQ        BX, DX
+	JLT         l105
 	VZEROUPPER
 	RET
 
 DATA cc08ff80000000000<>+0(SB)/8, $0xc08ff80000000000
 GLOBL cc08ff80000000000<>(SB), RODATA|NOPTR, $8
+
+DATA c3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+GLOBL c3fe0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA unzip<>+0(SB)/8, $0x0705030106040200
+GLOBL unzip<>(SB), RODATA|NOPTR, $8
 
 // func dotAVX2(x []float64, y []float64) float64
 // Requires: AVX, FMA3, SSE2
@@ -2925,14 +4285,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l82:
+l106:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l82
+	JLT          l106
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -2950,7 +4310,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l83:
+l107:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -2959,7 +4319,7 @@ l83:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l83
+	JLT         l107
 	VZEROUPPER
 	RET
 
@@ -2973,7 +4333,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l84:
+l108:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -2992,7 +4352,7 @@ l84:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l84
+	JLT          l108
 	VZEROUPPER
 	RET
 
@@ -3005,7 +4365,7 @@ TEXT ·panel8AVX2(SB), NOSPLIT, $0-112
 	SHLQ $0x03, DX
 	XORL BX, BX
 
-l85:
+l109:
 	MOVQ    AX, SI
 	MOVQ    cStride+72(FP), DI
 	MOVQ    SI, R8
@@ -3036,7 +4396,7 @@ l85:
 	MOVQ    y_base+48(FP), SI
 	XORL    R11, R11
 
-l86:
+l110:
 	VMOVUPD      (SI), Y8
 	VMOVUPD      32(SI), Y9
 	VBROADCASTSD (DI)(R11*8), Y10
@@ -3054,7 +4414,7 @@ l86:
 	ADDQ         DX, SI
 	ADDQ         $+1, R11
 	CMPQ         R11, depth+104(FP)
-	JLT          l86
+	JLT          l110
 	MOVQ         cStride+72(FP), SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(SI*8), AX
@@ -3074,7 +4434,7 @@ l86:
 	VMOVUPD      Y7, 32(R10)
 	ADDQ         $+4, BX
 	CMPQ         BX, rows+96(FP)
-	JLT          l85
+	JLT          l109
 	VZEROUPPER
 	RET
 
@@ -3094,7 +4454,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l87:
+l111:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -3129,7 +4489,7 @@ l87:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l87
+	JLT     l111
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -3150,7 +4510,7 @@ l87:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l88:
+l112:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -3185,7 +4545,7 @@ l88:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l88
+	JLT     l112
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -3205,7 +4565,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l89:
+l113:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD c4000000000000000<>+0(SB), Y2
@@ -3365,13 +4725,13 @@ l89:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l89
+	JLT          l113
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), CX
 	XORL         DX, DX
 
-l90:
+l114:
 	VMOVUPD      128(AX), Y0
 	VMOVUPD      160(AX), Y1
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y2
@@ -3527,7 +4887,7 @@ l90:
 	ADDQ         $+256, AX
 	ADDQ         $+1, DX
 	CMPQ         DX, CX
-	JLT          l90
+	JLT          l114
 	VZEROUPPER
 	RET
 
@@ -3539,7 +4899,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l91:
+l115:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -3627,7 +4987,7 @@ l91:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l91
+	JLT          l115
 	VZEROUPPER
 	RET
 
@@ -3639,7 +4999,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l92:
+l116:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -3947,7 +5307,7 @@ l92:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l92
+	JLT          l116
 	VZEROUPPER
 	RET
 
@@ -3959,7 +5319,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l93:
+l117:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -4055,286 +5415,701 @@ l93:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l93
+	JLT          l117
 	VZEROUPPER
 	RET
 
 // func gramRows1AVX2(m *byte, bundles []byte, steps int)
 // Requires: AVX, FMA3
-TEXT ·gramRows1AVX2(SB), NOSPLIT, $136-40
-	XORL AX, AX
+TEXT ·gramRows1AVX2(SB), NOSPLIT, $24-40
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 8(SP)
 
-l94:
-	MOVQ bundles_base+8(FP), CX
-	MOVQ bundles_len+16(FP), DX
-	MOVQ DX, 128(SP)
-
-l95:
-	MOVQ         48(CX), DX
-	LEAQ         (DX)(AX*4), DX
-	MOVQ         m+0(FP), BX
-	MOVL         (DX), SI
-	MOVQ         (CX), DI
-	MOVQ         SI, R8
-	IMULQ        48(BX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (BX), R8
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y0
-	VMULPD       72(CX), Y0, Y0
-	VMOVUPD      Y0, (SP)
-	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(DX), SI
-	MOVQ         (CX), DI
-	MOVQ         SI, R9
-	IMULQ        48(BX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (BX), R9
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(CX), Y1, Y1
-	VMOVUPD      Y1, 32(SP)
-	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         8(DX), SI
-	MOVQ         (CX), DI
-	MOVQ         SI, R10
-	IMULQ        48(BX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (BX), R10
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(CX), Y2, Y2
-	VMOVUPD      Y2, 64(SP)
-	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         12(DX), DX
-	MOVQ         (CX), SI
-	MOVQ         DX, DI
-	IMULQ        48(BX), DI
+l118:
+	MOVQ         48(AX), CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, DI
+	IMULQ        48(DX), DI
 	SHLQ         $0x03, DI
-	ADDQ         (BX), DI
-	LEAQ         (SI)(DX*8), SI
-	VBROADCASTSD (SI), Y3
-	VBROADCASTSD (R8)(DX*8), Y4
+	ADDQ         (DX), DI
+	VBROADCASTSD (SI)(BX*8), Y0
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y0, Y1
+	VMOVUPD      Y1, (BX)
+	MOVL         4(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD (SI)(BX*8), Y1
+	VBROADCASTSD (DI)(BX*8), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y1, Y2
+	VMOVUPD      Y2, (BX)
+	MOVL         8(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD (SI)(BX*8), Y2
+	VBROADCASTSD (DI)(BX*8), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VBROADCASTSD (R8)(BX*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y2, Y3
+	VMOVUPD      Y3, (BX)
+	MOVL         12(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD (SI)(BX*8), Y3
+	VBROADCASTSD (DI)(BX*8), Y4
 	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(DX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(DX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(CX), Y3, Y0
-	VMOVUPD      Y0, 96(SP)
-	SHLQ         $0x05, DX
-	ADDQ         24(CX), DX
-	VADDPD       (DX), Y0, Y0
-	VMOVUPD      Y0, (DX)
-	MOVQ         (CX), DX
-	MOVQ         48(BX), SI
-	VBROADCASTSD (SP), Y0
-	VBROADCASTSD 32(SP), Y1
-	VBROADCASTSD 64(SP), Y2
-	VBROADCASTSD 96(SP), Y3
-	XORL         SI, SI
+	VBROADCASTSD (R8)(BX*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R9)(BX*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       72(AX), Y3, Y3
+	VMOVUPD      Y3, 232(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y3, Y4
+	VMOVUPD      Y4, (BX)
+	MOVL         16(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R11
+	IMULQ        48(DX), R11
+	SHLQ         $0x03, R11
+	ADDQ         (DX), R11
+	VBROADCASTSD (SI)(BX*8), Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y0, Y4
+	VBROADCASTSD (R8)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R9)(BX*8), Y5
+	VFMADD231PD  Y5, Y2, Y4
+	VBROADCASTSD (R10)(BX*8), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VMULPD       72(AX), Y4, Y4
+	VMOVUPD      Y4, 264(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y4, Y5
+	VMOVUPD      Y5, (BX)
+	MOVL         20(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R12
+	IMULQ        48(DX), R12
+	SHLQ         $0x03, R12
+	ADDQ         (DX), R12
+	VBROADCASTSD (SI)(BX*8), Y5
+	VBROADCASTSD (DI)(BX*8), Y6
+	VFMADD231PD  Y6, Y0, Y5
+	VBROADCASTSD (R8)(BX*8), Y6
+	VFMADD231PD  Y6, Y1, Y5
+	VBROADCASTSD (R9)(BX*8), Y6
+	VFMADD231PD  Y6, Y2, Y5
+	VBROADCASTSD (R10)(BX*8), Y6
+	VFMADD231PD  Y6, Y3, Y5
+	VBROADCASTSD (R11)(BX*8), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VMULPD       72(AX), Y5, Y5
+	VMOVUPD      Y5, 296(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y5, Y6
+	VMOVUPD      Y6, (BX)
+	MOVL         24(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R13
+	IMULQ        48(DX), R13
+	SHLQ         $0x03, R13
+	ADDQ         (DX), R13
+	VBROADCASTSD (SI)(BX*8), Y6
+	VBROADCASTSD (DI)(BX*8), Y7
+	VFMADD231PD  Y7, Y0, Y6
+	VBROADCASTSD (R8)(BX*8), Y7
+	VFMADD231PD  Y7, Y1, Y6
+	VBROADCASTSD (R9)(BX*8), Y7
+	VFMADD231PD  Y7, Y2, Y6
+	VBROADCASTSD (R10)(BX*8), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD (R11)(BX*8), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VBROADCASTSD (R12)(BX*8), Y7
+	VFMADD231PD  Y7, Y5, Y6
+	VMULPD       72(AX), Y6, Y6
+	VMOVUPD      Y6, 328(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y6, Y7
+	VMOVUPD      Y7, (BX)
+	MOVL         28(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y7
+	VBROADCASTSD (DI)(CX*8), Y8
+	VFMADD231PD  Y8, Y0, Y7
+	VBROADCASTSD (R8)(CX*8), Y0
+	VFMADD231PD  Y0, Y1, Y7
+	VBROADCASTSD (R9)(CX*8), Y0
+	VFMADD231PD  Y0, Y2, Y7
+	VBROADCASTSD (R10)(CX*8), Y0
+	VFMADD231PD  Y0, Y3, Y7
+	VBROADCASTSD (R11)(CX*8), Y0
+	VFMADD231PD  Y0, Y4, Y7
+	VBROADCASTSD (R12)(CX*8), Y0
+	VFMADD231PD  Y0, Y5, Y7
+	VBROADCASTSD (R13)(CX*8), Y0
+	VFMADD231PD  Y0, Y6, Y7
+	VMULPD       72(AX), Y7, Y0
+	VMOVUPD      Y0, 360(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+	ADDQ         $+392, AX
+	DECQ         8(SP)
+	JG           l118
+	MOVQ         $0x00000000, (SP)
 
-l96:
-	VMOVUPD     (DX)(SI*8), Y4
-	VMOVUPD     (R8)(SI*8), Y5
-	VFMADD231PD Y5, Y0, Y4
-	VMOVUPD     (R9)(SI*8), Y5
-	VFMADD231PD Y5, Y1, Y4
-	VMOVUPD     (R10)(SI*8), Y5
-	VFMADD231PD Y5, Y2, Y4
-	VMOVUPD     (DI)(SI*8), Y5
-	VFMADD231PD Y5, Y3, Y4
-	VMOVUPD     Y4, (DX)(SI*8)
-	VMOVUPD     32(DX)(SI*8), Y4
-	VMOVUPD     32(R8)(SI*8), Y5
-	VFMADD231PD Y5, Y0, Y4
-	VMOVUPD     32(R9)(SI*8), Y5
-	VFMADD231PD Y5, Y1, Y4
-	VMOVUPD     32(R10)(SI*8), Y5
-	VFMADD231PD Y5, Y2, Y4
-	VMOVUPD     32(DI)(SI*8), Y5
-	VFMADD231PD Y5, Y3, Y4
-	VMOVUPD     Y4, 32(DX)(SI*8)
-	ADDQ        $+8, SI
-	CMPQ        SI, 56(BX)
-	JLT         l96
-	ADDQ        $+136, CX
-	DECQ        128(SP)
-	JG          l95
-	ADDQ        $+4, AX
-	CMPQ        AX, steps+32(FP)
-	JLT         l94
+l119:
+	ADDQ $-7, steps+32(FP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 16(SP)
+
+l120:
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+0, CX
+	MOVQ         m+0(FP), DX
+	MOVL         (CX), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	VBROADCASTSD 136(AX), Y0
+	MOVL         4(CX), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VBROADCASTSD 168(AX), Y1
+	MOVL         8(CX), DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	VBROADCASTSD 200(AX), Y2
+	MOVL         12(CX), R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD 232(AX), Y3
+	MOVL         16(CX), R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD 264(AX), Y4
+	MOVL         20(CX), R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD 296(AX), Y5
+	MOVL         24(CX), R11
+	IMULQ        48(DX), R11
+	SHLQ         $0x03, R11
+	ADDQ         (DX), R11
+	VBROADCASTSD 328(AX), Y6
+	MOVL         28(CX), CX
+	IMULQ        48(DX), CX
+	SHLQ         $0x03, CX
+	ADDQ         (DX), CX
+	VBROADCASTSD 360(AX), Y7
+	MOVQ         (AX), R12
+	XORL         R13, R13
+
+l121:
+	VMOVUPD      (R12)(R13*8), Y8
+	VMOVUPD      (BX)(R13*8), Y9
+	VFMADD231PD  Y9, Y0, Y8
+	VMOVUPD      (SI)(R13*8), Y9
+	VFMADD231PD  Y9, Y1, Y8
+	VMOVUPD      (DI)(R13*8), Y9
+	VFMADD231PD  Y9, Y2, Y8
+	VMOVUPD      (R8)(R13*8), Y9
+	VFMADD231PD  Y9, Y3, Y8
+	VMOVUPD      (R9)(R13*8), Y9
+	VFMADD231PD  Y9, Y4, Y8
+	VMOVUPD      (R10)(R13*8), Y9
+	VFMADD231PD  Y9, Y5, Y8
+	VMOVUPD      (R11)(R13*8), Y9
+	VFMADD231PD  Y9, Y6, Y8
+	VMOVUPD      (CX)(R13*8), Y9
+	VFMADD231PD  Y9, Y7, Y8
+	VMOVUPD      Y8, (R12)(R13*8)
+	VMOVUPD      32(R12)(R13*8), Y8
+	VMOVUPD      32(BX)(R13*8), Y9
+	VFMADD231PD  Y9, Y0, Y8
+	VMOVUPD      32(SI)(R13*8), Y9
+	VFMADD231PD  Y9, Y1, Y8
+	VMOVUPD      32(DI)(R13*8), Y9
+	VFMADD231PD  Y9, Y2, Y8
+	VMOVUPD      32(R8)(R13*8), Y9
+	VFMADD231PD  Y9, Y3, Y8
+	VMOVUPD      32(R9)(R13*8), Y9
+	VFMADD231PD  Y9, Y4, Y8
+	VMOVUPD      32(R10)(R13*8), Y9
+	VFMADD231PD  Y9, Y5, Y8
+	VMOVUPD      32(R11)(R13*8), Y9
+	VFMADD231PD  Y9, Y6, Y8
+	VMOVUPD      32(CX)(R13*8), Y9
+	VFMADD231PD  Y9, Y7, Y8
+	VMOVUPD      Y8, 32(R12)(R13*8)
+	ADDQ         $+8, R13
+	CMPQ         R13, 56(DX)
+	JLT          l121
+	CMPQ         steps+32(FP), $0x01
+	JEQ          l122
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+32, CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	VBROADCASTSD (SI)(BX*8), Y0
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y0, Y1
+	VMOVUPD      Y1, (BX)
+	MOVL         4(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD (SI)(BX*8), Y1
+	VBROADCASTSD (DI)(BX*8), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y1, Y2
+	VMOVUPD      Y2, (BX)
+	MOVL         8(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD (SI)(BX*8), Y2
+	VBROADCASTSD (DI)(BX*8), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VBROADCASTSD (R8)(BX*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y2, Y3
+	VMOVUPD      Y3, (BX)
+	MOVL         12(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD (SI)(BX*8), Y3
+	VBROADCASTSD (DI)(BX*8), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VBROADCASTSD (R8)(BX*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R9)(BX*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       72(AX), Y3, Y3
+	VMOVUPD      Y3, 232(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y3, Y4
+	VMOVUPD      Y4, (BX)
+	MOVL         16(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R11
+	IMULQ        48(DX), R11
+	SHLQ         $0x03, R11
+	ADDQ         (DX), R11
+	VBROADCASTSD (SI)(BX*8), Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y0, Y4
+	VBROADCASTSD (R8)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R9)(BX*8), Y5
+	VFMADD231PD  Y5, Y2, Y4
+	VBROADCASTSD (R10)(BX*8), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VMULPD       72(AX), Y4, Y4
+	VMOVUPD      Y4, 264(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y4, Y5
+	VMOVUPD      Y5, (BX)
+	MOVL         20(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R12
+	IMULQ        48(DX), R12
+	SHLQ         $0x03, R12
+	ADDQ         (DX), R12
+	VBROADCASTSD (SI)(BX*8), Y5
+	VBROADCASTSD (DI)(BX*8), Y6
+	VFMADD231PD  Y6, Y0, Y5
+	VBROADCASTSD (R8)(BX*8), Y6
+	VFMADD231PD  Y6, Y1, Y5
+	VBROADCASTSD (R9)(BX*8), Y6
+	VFMADD231PD  Y6, Y2, Y5
+	VBROADCASTSD (R10)(BX*8), Y6
+	VFMADD231PD  Y6, Y3, Y5
+	VBROADCASTSD (R11)(BX*8), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VMULPD       72(AX), Y5, Y5
+	VMOVUPD      Y5, 296(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y5, Y6
+	VMOVUPD      Y6, (BX)
+	MOVL         24(CX), BX
+	MOVQ         (AX), SI
+	MOVQ         BX, R13
+	IMULQ        48(DX), R13
+	SHLQ         $0x03, R13
+	ADDQ         (DX), R13
+	VBROADCASTSD (SI)(BX*8), Y6
+	VBROADCASTSD (DI)(BX*8), Y7
+	VFMADD231PD  Y7, Y0, Y6
+	VBROADCASTSD (R8)(BX*8), Y7
+	VFMADD231PD  Y7, Y1, Y6
+	VBROADCASTSD (R9)(BX*8), Y7
+	VFMADD231PD  Y7, Y2, Y6
+	VBROADCASTSD (R10)(BX*8), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD (R11)(BX*8), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VBROADCASTSD (R12)(BX*8), Y7
+	VFMADD231PD  Y7, Y5, Y6
+	VMULPD       72(AX), Y6, Y6
+	VMOVUPD      Y6, 328(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y6, Y7
+	VMOVUPD      Y7, (BX)
+	MOVL         28(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y7
+	VBROADCASTSD (DI)(CX*8), Y8
+	VFMADD231PD  Y8, Y0, Y7
+	VBROADCASTSD (R8)(CX*8), Y0
+	VFMADD231PD  Y0, Y1, Y7
+	VBROADCASTSD (R9)(CX*8), Y0
+	VFMADD231PD  Y0, Y2, Y7
+	VBROADCASTSD (R10)(CX*8), Y0
+	VFMADD231PD  Y0, Y3, Y7
+	VBROADCASTSD (R11)(CX*8), Y0
+	VFMADD231PD  Y0, Y4, Y7
+	VBROADCASTSD (R12)(CX*8), Y0
+	VFMADD231PD  Y0, Y5, Y7
+	VBROADCASTSD (R13)(CX*8), Y0
+	VFMADD231PD  Y0, Y6, Y7
+	VMULPD       72(AX), Y7, Y0
+	VMOVUPD      Y0, 360(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+
+l122:
+	ADDQ $+392, AX
+	DECQ 16(SP)
+	JG   l120
+	ADDQ $+32, (SP)
+	DECQ steps+32(FP)
+	JG   l119
 	VZEROUPPER
 	RET
 
 // func gramRows2AVX2(m *byte, bundles []byte, steps int)
 // Requires: AVX, FMA3
-TEXT ·gramRows2AVX2(SB), NOSPLIT, $136-40
-	XORL AX, AX
+TEXT ·gramRows2AVX2(SB), NOSPLIT, $24-40
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 8(SP)
 
-l97:
-	MOVQ bundles_base+8(FP), CX
-	MOVQ bundles_len+16(FP), DX
-	MOVQ DX, 128(SP)
-
-l98:
-	MOVQ         48(CX), DX
-	LEAQ         (DX)(AX*4), DX
-	MOVQ         m+0(FP), BX
-	MOVL         (DX), SI
-	MOVQ         (CX), DI
+l123:
+	MOVQ         48(AX), CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R8
-	IMULQ        48(BX), R8
+	IMULQ        48(DX), R8
 	SHLQ         $0x03, R8
-	ADDQ         (BX), R8
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y0
-	MOVQ         48(BX), R9
-	LEAQ         (DI)(R9*8), DI
-	VBROADCASTSD (DI), Y1
+	ADDQ         (DX), R8
+	VBROADCASTSD (DI)(SI*8), Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
 	VBLENDPD     $0x02, Y1, Y0, Y0
-	VMULPD       72(CX), Y0, Y0
-	VMOVUPD      Y0, (SP)
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y0, Y1
 	VMOVUPD      Y1, (SI)
-	MOVL         4(DX), SI
-	MOVQ         (CX), DI
+	MOVL         4(CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R9
-	IMULQ        48(BX), R9
+	IMULQ        48(DX), R9
 	SHLQ         $0x03, R9
-	ADDQ         (BX), R9
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y1
-	MOVQ         48(BX), R10
-	LEAQ         (DI)(R10*8), DI
-	VBROADCASTSD (DI), Y2
+	ADDQ         (DX), R9
+	VBROADCASTSD (DI)(SI*8), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
 	VBLENDPD     $0x02, Y2, Y1, Y1
 	VBROADCASTSD (R8)(SI*8), Y2
 	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(CX), Y1, Y1
-	VMOVUPD      Y1, 32(SP)
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y1, Y2
 	VMOVUPD      Y2, (SI)
-	MOVL         8(DX), SI
-	MOVQ         (CX), DI
+	MOVL         8(CX), SI
+	MOVQ         (AX), DI
 	MOVQ         SI, R10
-	IMULQ        48(BX), R10
+	IMULQ        48(DX), R10
 	SHLQ         $0x03, R10
-	ADDQ         (BX), R10
-	LEAQ         (DI)(SI*8), DI
-	VBROADCASTSD (DI), Y2
-	MOVQ         48(BX), R11
-	LEAQ         (DI)(R11*8), DI
-	VBROADCASTSD (DI), Y3
+	ADDQ         (DX), R10
+	VBROADCASTSD (DI)(SI*8), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
 	VBLENDPD     $0x02, Y3, Y2, Y2
 	VBROADCASTSD (R8)(SI*8), Y3
 	VFMADD231PD  Y3, Y0, Y2
 	VBROADCASTSD (R9)(SI*8), Y3
 	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(CX), Y2, Y2
-	VMOVUPD      Y2, 64(SP)
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
 	SHLQ         $0x05, SI
-	ADDQ         24(CX), SI
+	ADDQ         24(AX), SI
 	VADDPD       (SI), Y2, Y3
 	VMOVUPD      Y3, (SI)
-	MOVL         12(DX), DX
-	MOVQ         (CX), SI
-	MOVQ         DX, DI
-	IMULQ        48(BX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (BX), DI
-	LEAQ         (SI)(DX*8), SI
-	VBROADCASTSD (SI), Y3
-	MOVQ         48(BX), R11
-	LEAQ         (SI)(R11*8), SI
-	VBROADCASTSD (SI), Y4
+	MOVL         12(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y3
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
 	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (R8)(DX*8), Y4
+	VBROADCASTSD (R8)(CX*8), Y4
 	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(DX*8), Y0
+	VBROADCASTSD (R9)(CX*8), Y0
 	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(DX*8), Y0
+	VBROADCASTSD (R10)(CX*8), Y0
 	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(CX), Y3, Y0
-	VMOVUPD      Y0, 96(SP)
-	SHLQ         $0x05, DX
-	ADDQ         24(CX), DX
-	VADDPD       (DX), Y0, Y0
-	VMOVUPD      Y0, (DX)
-	MOVQ         (CX), DX
-	MOVQ         48(BX), SI
-	LEAQ         (DX)(SI*8), SI
-	VBROADCASTSD (SP), Y0
-	VBROADCASTSD 8(SP), Y1
-	VBROADCASTSD 32(SP), Y2
-	VBROADCASTSD 40(SP), Y3
-	VBROADCASTSD 64(SP), Y4
-	VBROADCASTSD 72(SP), Y5
-	VBROADCASTSD 96(SP), Y6
-	VBROADCASTSD 104(SP), Y7
-	XORL         R11, R11
+	VMULPD       72(AX), Y3, Y0
+	VMOVUPD      Y0, 232(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+	ADDQ         $+392, AX
+	DECQ         8(SP)
+	JG           l123
+	MOVQ         $0x00000000, (SP)
 
-l99:
-	VMOVUPD     (DX)(R11*8), Y8
-	VMOVUPD     (SI)(R11*8), Y9
-	VMOVUPD     (R8)(R11*8), Y10
-	VFMADD231PD Y10, Y0, Y8
-	VFMADD231PD Y10, Y1, Y9
-	VMOVUPD     (R9)(R11*8), Y10
-	VFMADD231PD Y10, Y2, Y8
-	VFMADD231PD Y10, Y3, Y9
-	VMOVUPD     (R10)(R11*8), Y10
-	VFMADD231PD Y10, Y4, Y8
-	VFMADD231PD Y10, Y5, Y9
-	VMOVUPD     (DI)(R11*8), Y10
-	VFMADD231PD Y10, Y6, Y8
-	VFMADD231PD Y10, Y7, Y9
-	VMOVUPD     Y8, (DX)(R11*8)
-	VMOVUPD     Y9, (SI)(R11*8)
-	VMOVUPD     32(DX)(R11*8), Y8
-	VMOVUPD     32(SI)(R11*8), Y9
-	VMOVUPD     32(R8)(R11*8), Y10
-	VFMADD231PD Y10, Y0, Y8
-	VFMADD231PD Y10, Y1, Y9
-	VMOVUPD     32(R9)(R11*8), Y10
-	VFMADD231PD Y10, Y2, Y8
-	VFMADD231PD Y10, Y3, Y9
-	VMOVUPD     32(R10)(R11*8), Y10
-	VFMADD231PD Y10, Y4, Y8
-	VFMADD231PD Y10, Y5, Y9
-	VMOVUPD     32(DI)(R11*8), Y10
-	VFMADD231PD Y10, Y6, Y8
-	VFMADD231PD Y10, Y7, Y9
-	VMOVUPD     Y8, 32(DX)(R11*8)
-	VMOVUPD     Y9, 32(SI)(R11*8)
-	ADDQ        $+8, R11
-	CMPQ        R11, 56(BX)
-	JLT         l99
-	ADDQ        $+136, CX
-	DECQ        128(SP)
-	JG          l98
-	ADDQ        $+4, AX
-	CMPQ        AX, steps+32(FP)
-	JLT         l97
+l124:
+	ADDQ $-3, steps+32(FP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 16(SP)
+
+l125:
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+0, CX
+	MOVQ         m+0(FP), DX
+	MOVL         (CX), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	VBROADCASTSD 136(AX), Y0
+	VBROADCASTSD 144(AX), Y1
+	MOVL         4(CX), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VBROADCASTSD 168(AX), Y2
+	VBROADCASTSD 176(AX), Y3
+	MOVL         8(CX), DI
+	IMULQ        48(DX), DI
+	SHLQ         $0x03, DI
+	ADDQ         (DX), DI
+	VBROADCASTSD 200(AX), Y4
+	VBROADCASTSD 208(AX), Y5
+	MOVL         12(CX), CX
+	IMULQ        48(DX), CX
+	SHLQ         $0x03, CX
+	ADDQ         (DX), CX
+	VBROADCASTSD 232(AX), Y6
+	VBROADCASTSD 240(AX), Y7
+	MOVQ         (AX), R8
+	MOVQ         48(DX), R9
+	LEAQ         (R8)(R9*8), R9
+	XORL         R10, R10
+
+l126:
+	VMOVUPD      (R8)(R10*8), Y8
+	VMOVUPD      (R9)(R10*8), Y9
+	VMOVUPD      (BX)(R10*8), Y10
+	VFMADD231PD  Y10, Y0, Y8
+	VFMADD231PD  Y10, Y1, Y9
+	VMOVUPD      (SI)(R10*8), Y10
+	VFMADD231PD  Y10, Y2, Y8
+	VFMADD231PD  Y10, Y3, Y9
+	VMOVUPD      (DI)(R10*8), Y10
+	VFMADD231PD  Y10, Y4, Y8
+	VFMADD231PD  Y10, Y5, Y9
+	VMOVUPD      (CX)(R10*8), Y10
+	VFMADD231PD  Y10, Y6, Y8
+	VFMADD231PD  Y10, Y7, Y9
+	VMOVUPD      Y8, (R8)(R10*8)
+	VMOVUPD      Y9, (R9)(R10*8)
+	VMOVUPD      32(R8)(R10*8), Y8
+	VMOVUPD      32(R9)(R10*8), Y9
+	VMOVUPD      32(BX)(R10*8), Y10
+	VFMADD231PD  Y10, Y0, Y8
+	VFMADD231PD  Y10, Y1, Y9
+	VMOVUPD      32(SI)(R10*8), Y10
+	VFMADD231PD  Y10, Y2, Y8
+	VFMADD231PD  Y10, Y3, Y9
+	VMOVUPD      32(DI)(R10*8), Y10
+	VFMADD231PD  Y10, Y4, Y8
+	VFMADD231PD  Y10, Y5, Y9
+	VMOVUPD      32(CX)(R10*8), Y10
+	VFMADD231PD  Y10, Y6, Y8
+	VFMADD231PD  Y10, Y7, Y9
+	VMOVUPD      Y8, 32(R8)(R10*8)
+	VMOVUPD      Y9, 32(R9)(R10*8)
+	ADDQ         $+8, R10
+	CMPQ         R10, 56(DX)
+	JLT          l126
+	CMPQ         steps+32(FP), $0x01
+	JEQ          l127
+	MOVQ         48(AX), CX
+	ADDQ         (SP), CX
+	ADDQ         $+16, CX
+	MOVQ         m+0(FP), DX
+	MOVQ         48(DX), BX
+	MOVL         (CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R8
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VBROADCASTSD (DI)(SI*8), Y0
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y1
+	VBLENDPD     $0x02, Y1, Y0, Y0
+	VMULPD       72(AX), Y0, Y0
+	VMOVUPD      Y0, 136(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y0, Y1
+	VMOVUPD      Y1, (SI)
+	MOVL         4(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R9
+	IMULQ        48(DX), R9
+	SHLQ         $0x03, R9
+	ADDQ         (DX), R9
+	VBROADCASTSD (DI)(SI*8), Y1
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y2
+	VBLENDPD     $0x02, Y2, Y1, Y1
+	VBROADCASTSD (R8)(SI*8), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMULPD       72(AX), Y1, Y1
+	VMOVUPD      Y1, 168(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y1, Y2
+	VMOVUPD      Y2, (SI)
+	MOVL         8(CX), SI
+	MOVQ         (AX), DI
+	MOVQ         SI, R10
+	IMULQ        48(DX), R10
+	SHLQ         $0x03, R10
+	ADDQ         (DX), R10
+	VBROADCASTSD (DI)(SI*8), Y2
+	LEAQ         (DI)(BX*8), DI
+	VBROADCASTSD (DI)(SI*8), Y3
+	VBLENDPD     $0x02, Y3, Y2, Y2
+	VBROADCASTSD (R8)(SI*8), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VBROADCASTSD (R9)(SI*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       72(AX), Y2, Y2
+	VMOVUPD      Y2, 200(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y2, Y3
+	VMOVUPD      Y3, (SI)
+	MOVL         12(CX), CX
+	MOVQ         (AX), DX
+	VBROADCASTSD (DX)(CX*8), Y3
+	LEAQ         (DX)(BX*8), DX
+	VBROADCASTSD (DX)(CX*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	VBROADCASTSD (R8)(CX*8), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VBROADCASTSD (R9)(CX*8), Y0
+	VFMADD231PD  Y0, Y1, Y3
+	VBROADCASTSD (R10)(CX*8), Y0
+	VFMADD231PD  Y0, Y2, Y3
+	VMULPD       72(AX), Y3, Y0
+	VMOVUPD      Y0, 232(AX)
+	SHLQ         $0x05, CX
+	ADDQ         24(AX), CX
+	VADDPD       (CX), Y0, Y0
+	VMOVUPD      Y0, (CX)
+
+l127:
+	ADDQ $+392, AX
+	DECQ 16(SP)
+	JG   l125
+	ADDQ $+16, (SP)
+	DECQ steps+32(FP)
+	JG   l124
 	VZEROUPPER
 	RET
 
@@ -4343,12 +6118,12 @@ l99:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l100:
+l128:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l101:
+l129:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -4541,7 +6316,7 @@ l101:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l102:
+l130:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      64(DX), Y9
 	VMOVUPD      128(DX), Y10
@@ -4617,7 +6392,7 @@ l102:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l102
+	JLT          l130
 	MOVQ         (SP), DX
 	MOVL         (DX), DX
 	MOVQ         m+0(FP), BX
@@ -4807,7 +6582,7 @@ l102:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l103:
+l131:
 	VMOVUPD      32(DX), Y8
 	VMOVUPD      96(DX), Y9
 	VMOVUPD      160(DX), Y10
@@ -4883,152 +6658,458 @@ l103:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l103
-	ADDQ         $+136, CX
+	JLT          l131
+	ADDQ         $+392, CX
 	DECQ         8(SP)
-	JG           l101
+	JG           l129
 	ADDQ         $+8, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l100
+	JLT          l128
 	VZEROUPPER
 	RET
 
-// func primalAVX2(m *byte, quads []byte, steps int)
-// Requires: AVX, FMA3
-TEXT ·primalAVX2(SB), NOSPLIT, $8-40
+// func primal1AVX2(m *byte, quads []byte, steps int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l104:
+l132:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l105:
+l133:
 	MOVQ         m+0(FP), DX
+	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
-	MOVL         (BX)(AX*4), SI
+	MOVL         12(BX)(AX*4), SI
 	IMULQ        48(DX), SI
 	SHLQ         $0x03, SI
 	ADDQ         (DX), SI
-	MOVL         4(BX)(AX*4), BX
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
-	VMOVSD       (DI)(BX*8), X0
+	VMOVSD       (DI)(SI*8), X1
+	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
 	SHLQ         $0x03, BX
 	ADDQ         (DX), BX
-	VXORPD       Y1, Y1, Y1
-	VBROADCASTSD 152(CX), Y2
-	MOVQ         m+0(FP), DX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD 160(CX), Y3
 	MOVQ         48(CX), DI
-	MOVL         (DI)(AX*4), R8
+	MOVL         12(DI)(AX*4), R8
 	IMULQ        48(DX), R8
 	SHLQ         $0x03, R8
 	ADDQ         (DX), R8
-	MOVL         4(DI)(AX*4), DI
+	PREFETCHT0   (R8)
+	PREFETCHT0   64(R8)
+	PREFETCHT0   128(R8)
+	PREFETCHT0   192(R8)
+	MOVL         4(DI)(AX*4), R8
 	MOVQ         24(DX), R9
-	VMOVSD       (R9)(DI*8), X3
+	VMOVSD       (R9)(R8*8), X4
+	MOVL         (DI)(AX*4), DI
 	IMULQ        48(DX), DI
 	SHLQ         $0x03, DI
 	ADDQ         (DX), DI
-	VXORPD       Y4, Y4, Y4
-	VBROADCASTSD 160(CX), Y5
-	MOVQ         (CX), DX
-	MOVQ         m+0(FP), R9
-	MOVQ         56(R9), R9
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VXORPD       Y5, Y5, Y5
+	MOVQ         (CX), R9
+	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l106:
-	VMOVUPD      (DX), Y6
-	VMOVUPD      32(DX), Y7
-	VFMADD231PD  (SI)(R10*8), Y2, Y6
-	VFMADD231PD  32(SI)(R10*8), Y2, Y7
-	VMOVUPD      Y6, (DX)
-	VMOVUPD      Y7, 32(DX)
-	VFNMADD231PD (BX)(R10*8), Y6, Y0
-	VFNMADD231PD 32(BX)(R10*8), Y7, Y1
-	VMOVUPD      64(DX), Y6
-	VMOVUPD      96(DX), Y7
-	VFMADD231PD  (R8)(R10*8), Y5, Y6
-	VFMADD231PD  32(R8)(R10*8), Y5, Y7
-	VMOVUPD      Y6, 64(DX)
-	VMOVUPD      Y7, 96(DX)
-	VFNMADD231PD (DI)(R10*8), Y6, Y3
-	VFNMADD231PD 32(DI)(R10*8), Y7, Y4
-	ADDQ         $+256, DX
+l134:
+	VMOVUPD      (R9), Y6
+	VMOVUPD      32(R9), Y7
+	VFMADD231PD  (BX)(R10*8), Y0, Y6
+	VFMADD231PD  32(BX)(R10*8), Y0, Y7
+	VMOVUPD      Y6, (R9)
+	VMOVUPD      Y7, 32(R9)
+	VFNMADD231PD (SI)(R10*8), Y6, Y1
+	VFNMADD231PD 32(SI)(R10*8), Y7, Y2
+	VMOVUPD      64(R9), Y6
+	VMOVUPD      96(R9), Y7
+	VFMADD231PD  (DI)(R10*8), Y3, Y6
+	VFMADD231PD  32(DI)(R10*8), Y3, Y7
+	VMOVUPD      Y6, 64(R9)
+	VMOVUPD      Y7, 96(R9)
+	VFNMADD231PD (R8)(R10*8), Y6, Y4
+	VFNMADD231PD 32(R8)(R10*8), Y7, Y5
+	ADDQ         $+256, R9
 	ADDQ         $+8, R10
-	CMPQ         R10, R9
-	JLT          l106
-	VADDPD       Y1, Y0, Y1
-	VADDPD       Y4, Y3, Y2
+	CMPQ         R10, DX
+	JLT          l134
+	VADDPD       Y2, Y1, Y0
+	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
+	VBROADCASTSD 168(CX), Y3
 	MOVQ         72(CX), BX
-	MOVL         (BX)(AX*4), SI
+	MOVL         12(BX)(AX*4), SI
 	IMULQ        48(DX), SI
 	SHLQ         $0x03, SI
 	ADDQ         (DX), SI
-	MOVL         4(BX)(AX*4), BX
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
-	VMOVSD       (DI)(BX*8), X8
+	VMOVSD       (DI)(SI*8), X8
+	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
 	SHLQ         $0x03, BX
 	ADDQ         (DX), BX
-	VXORPD       Y4, Y4, Y4
-	VBROADCASTSD 168(CX), Y5
-	MOVQ         m+0(FP), DX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VXORPD       Y5, Y5, Y5
+	VBROADCASTSD 176(CX), Y6
 	MOVQ         96(CX), DI
-	MOVL         (DI)(AX*4), R8
+	MOVL         12(DI)(AX*4), R8
 	IMULQ        48(DX), R8
 	SHLQ         $0x03, R8
 	ADDQ         (DX), R8
-	MOVL         4(DI)(AX*4), DI
+	PREFETCHT0   (R8)
+	PREFETCHT0   64(R8)
+	PREFETCHT0   128(R8)
+	PREFETCHT0   192(R8)
+	MOVL         4(DI)(AX*4), R8
 	MOVQ         24(DX), R9
-	VMOVSD       (R9)(DI*8), X9
+	VMOVSD       (R9)(R8*8), X9
+	MOVL         (DI)(AX*4), DI
 	IMULQ        48(DX), DI
 	SHLQ         $0x03, DI
 	ADDQ         (DX), DI
-	VXORPD       Y6, Y6, Y6
-	VBROADCASTSD 176(CX), Y7
-	MOVQ         (CX), DX
-	MOVQ         m+0(FP), R9
-	MOVQ         56(R9), R9
+	IMULQ        48(DX), R8
+	SHLQ         $0x03, R8
+	ADDQ         (DX), R8
+	VXORPD       Y7, Y7, Y7
+	MOVQ         (CX), R9
+	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l107:
-	VMOVUPD      128(DX), Y10
-	VMOVUPD      160(DX), Y11
-	VFMADD231PD  (SI)(R10*8), Y5, Y10
-	VFMADD231PD  32(SI)(R10*8), Y5, Y11
-	VMOVUPD      Y10, 128(DX)
-	VMOVUPD      Y11, 160(DX)
-	VFNMADD231PD (BX)(R10*8), Y10, Y8
-	VFNMADD231PD 32(BX)(R10*8), Y11, Y4
-	VMOVUPD      192(DX), Y10
-	VMOVUPD      224(DX), Y11
-	VFMADD231PD  (R8)(R10*8), Y7, Y10
-	VFMADD231PD  32(R8)(R10*8), Y7, Y11
-	VMOVUPD      Y10, 192(DX)
-	VMOVUPD      Y11, 224(DX)
-	VFNMADD231PD (DI)(R10*8), Y10, Y9
-	VFNMADD231PD 32(DI)(R10*8), Y11, Y6
-	ADDQ         $+256, DX
+l135:
+	VMOVUPD      128(R9), Y10
+	VMOVUPD      160(R9), Y11
+	VFMADD231PD  (BX)(R10*8), Y3, Y10
+	VFMADD231PD  32(BX)(R10*8), Y3, Y11
+	VMOVUPD      Y10, 128(R9)
+	VMOVUPD      Y11, 160(R9)
+	VFNMADD231PD (SI)(R10*8), Y10, Y8
+	VFNMADD231PD 32(SI)(R10*8), Y11, Y5
+	VMOVUPD      192(R9), Y10
+	VMOVUPD      224(R9), Y11
+	VFMADD231PD  (DI)(R10*8), Y6, Y10
+	VFMADD231PD  32(DI)(R10*8), Y6, Y11
+	VMOVUPD      Y10, 192(R9)
+	VMOVUPD      Y11, 224(R9)
+	VFNMADD231PD (R8)(R10*8), Y10, Y9
+	VFNMADD231PD 32(R8)(R10*8), Y11, Y7
+	ADDQ         $+256, R9
 	ADDQ         $+8, R10
-	CMPQ         R10, R9
-	JLT          l107
-	VADDPD       Y4, Y8, Y4
-	VADDPD       Y6, Y9, Y5
-	VHADDPD      Y2, Y1, Y1
-	VHADDPD      Y5, Y4, Y4
-	VPERM2F128   $0x21, Y4, Y1, Y2
-	VBLENDPD     $0x0c, Y4, Y1, Y1
-	VADDPD       Y2, Y1, Y1
-	VMULPD       120(CX), Y1, Y1
-	VMOVUPD      Y1, 152(CX)
+	CMPQ         R10, DX
+	JLT          l135
+	VADDPD       Y5, Y8, Y3
+	VADDPD       Y7, Y9, Y5
+	VHADDPD      Y2, Y0, Y0
+	VHADDPD      Y5, Y3, Y3
+	VPERM2F128   $0x21, Y3, Y0, Y2
+	VBLENDPD     $0x0c, Y3, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VMULPD       120(CX), Y0, Y0
+	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l105
+	JG           l133
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l104
+	JLT          l132
+	VZEROUPPER
+	RET
+
+// func primal2AVX2(m *byte, quads []byte, steps int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
+	XORL AX, AX
+
+l136:
+	MOVQ quads_base+8(FP), CX
+	MOVQ quads_len+16(FP), DX
+	MOVQ DX, (SP)
+
+l137:
+	MOVQ         m+0(FP), DX
+	VBROADCASTSD 152(CX), Y0
+	MOVQ         24(CX), BX
+	MOVL         12(BX)(AX*4), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
+	MOVQ         24(DX), DI
+	VMOVSD       (DI)(SI*8), X1
+	MOVL         (BX)(AX*4), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD 160(CX), Y3
+	VMOVUPD      Y1, Y4
+	VMOVUPD      Y2, Y5
+	MOVQ         (CX), DI
+	MOVQ         56(DX), DX
+	XORL         R8, R8
+
+l138:
+	VMOVUPD      (BX)(R8*8), Y6
+	VMOVUPD      32(BX)(R8*8), Y7
+	VMOVUPD      (SI)(R8*8), Y8
+	VMOVUPD      32(SI)(R8*8), Y9
+	VMOVUPD      (DI), Y10
+	VMOVUPD      32(DI), Y11
+	VFMADD231PD  Y6, Y0, Y10
+	VFMADD231PD  Y7, Y0, Y11
+	VMOVUPD      Y10, (DI)
+	VMOVUPD      Y11, 32(DI)
+	VFNMADD231PD Y8, Y10, Y1
+	VFNMADD231PD Y9, Y11, Y2
+	VMOVUPD      64(DI), Y10
+	VMOVUPD      96(DI), Y11
+	VFMADD231PD  Y6, Y3, Y10
+	VFMADD231PD  Y7, Y3, Y11
+	VMOVUPD      Y10, 64(DI)
+	VMOVUPD      Y11, 96(DI)
+	VFNMADD231PD Y8, Y10, Y4
+	VFNMADD231PD Y9, Y11, Y5
+	ADDQ         $+256, DI
+	ADDQ         $+8, R8
+	CMPQ         R8, DX
+	JLT          l138
+	VADDPD       Y2, Y1, Y0
+	VADDPD       Y5, Y4, Y2
+	MOVQ         m+0(FP), DX
+	VBROADCASTSD 168(CX), Y3
+	MOVQ         72(CX), BX
+	MOVL         12(BX)(AX*4), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
+	MOVQ         24(DX), DI
+	VMOVSD       (DI)(SI*8), X12
+	MOVL         (BX)(AX*4), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VXORPD       Y4, Y4, Y4
+	VBROADCASTSD 176(CX), Y5
+	VMOVUPD      Y12, Y6
+	VMOVUPD      Y4, Y7
+	MOVQ         (CX), DI
+	MOVQ         56(DX), DX
+	XORL         R8, R8
+
+l139:
+	VMOVUPD      (BX)(R8*8), Y8
+	VMOVUPD      32(BX)(R8*8), Y9
+	VMOVUPD      (SI)(R8*8), Y10
+	VMOVUPD      32(SI)(R8*8), Y11
+	VMOVUPD      128(DI), Y13
+	VMOVUPD      160(DI), Y14
+	VFMADD231PD  Y8, Y3, Y13
+	VFMADD231PD  Y9, Y3, Y14
+	VMOVUPD      Y13, 128(DI)
+	VMOVUPD      Y14, 160(DI)
+	VFNMADD231PD Y10, Y13, Y12
+	VFNMADD231PD Y11, Y14, Y4
+	VMOVUPD      192(DI), Y13
+	VMOVUPD      224(DI), Y14
+	VFMADD231PD  Y8, Y5, Y13
+	VFMADD231PD  Y9, Y5, Y14
+	VMOVUPD      Y13, 192(DI)
+	VMOVUPD      Y14, 224(DI)
+	VFNMADD231PD Y10, Y13, Y6
+	VFNMADD231PD Y11, Y14, Y7
+	ADDQ         $+256, DI
+	ADDQ         $+8, R8
+	CMPQ         R8, DX
+	JLT          l139
+	VADDPD       Y4, Y12, Y3
+	VADDPD       Y7, Y6, Y4
+	VHADDPD      Y2, Y0, Y0
+	VHADDPD      Y4, Y3, Y3
+	VPERM2F128   $0x21, Y3, Y0, Y2
+	VBLENDPD     $0x0c, Y3, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VMULPD       120(CX), Y0, Y0
+	VMOVUPD      Y0, 152(CX)
+	ADDQ         $+184, CX
+	DECQ         (SP)
+	JG           l137
+	ADDQ         $+1, AX
+	CMPQ         AX, steps+32(FP)
+	JLT          l136
+	VZEROUPPER
+	RET
+
+// func primal4AVX2(m *byte, quads []byte, steps int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
+	XORL AX, AX
+
+l140:
+	MOVQ quads_base+8(FP), CX
+	MOVQ quads_len+16(FP), DX
+	MOVQ DX, (SP)
+
+l141:
+	MOVQ         m+0(FP), DX
+	VBROADCASTSD 152(CX), Y0
+	MOVQ         24(CX), BX
+	MOVL         12(BX)(AX*4), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
+	MOVQ         24(DX), DI
+	VMOVSD       (DI)(SI*8), X1
+	MOVL         (BX)(AX*4), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD 160(CX), Y3
+	VMOVUPD      Y1, Y4
+	VMOVUPD      Y2, Y5
+	MOVQ         (CX), DI
+	MOVQ         56(DX), DX
+	XORL         R8, R8
+
+l142:
+	VMOVUPD      (BX)(R8*8), Y6
+	VMOVUPD      32(BX)(R8*8), Y7
+	VMOVUPD      (SI)(R8*8), Y8
+	VMOVUPD      32(SI)(R8*8), Y9
+	VMOVUPD      (DI), Y10
+	VMOVUPD      32(DI), Y11
+	VFMADD231PD  Y6, Y0, Y10
+	VFMADD231PD  Y7, Y0, Y11
+	VMOVUPD      Y10, (DI)
+	VMOVUPD      Y11, 32(DI)
+	VFNMADD231PD Y8, Y10, Y1
+	VFNMADD231PD Y9, Y11, Y2
+	VMOVUPD      64(DI), Y10
+	VMOVUPD      96(DI), Y11
+	VFMADD231PD  Y6, Y3, Y10
+	VFMADD231PD  Y7, Y3, Y11
+	VMOVUPD      Y10, 64(DI)
+	VMOVUPD      Y11, 96(DI)
+	VFNMADD231PD Y8, Y10, Y4
+	VFNMADD231PD Y9, Y11, Y5
+	ADDQ         $+256, DI
+	ADDQ         $+8, R8
+	CMPQ         R8, DX
+	JLT          l142
+	VADDPD       Y2, Y1, Y0
+	VADDPD       Y5, Y4, Y2
+	MOVQ         m+0(FP), DX
+	VBROADCASTSD 168(CX), Y3
+	MOVQ         72(CX), BX
+	MOVL         12(BX)(AX*4), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
+	MOVQ         24(DX), DI
+	VMOVSD       (DI)(SI*8), X12
+	MOVL         (BX)(AX*4), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VXORPD       Y4, Y4, Y4
+	VBROADCASTSD 176(CX), Y5
+	VMOVUPD      Y12, Y6
+	VMOVUPD      Y4, Y7
+	MOVQ         (CX), DI
+	MOVQ         56(DX), DX
+	XORL         R8, R8
+
+l143:
+	VMOVUPD      (BX)(R8*8), Y8
+	VMOVUPD      32(BX)(R8*8), Y9
+	VMOVUPD      (SI)(R8*8), Y10
+	VMOVUPD      32(SI)(R8*8), Y11
+	VMOVUPD      128(DI), Y13
+	VMOVUPD      160(DI), Y14
+	VFMADD231PD  Y8, Y3, Y13
+	VFMADD231PD  Y9, Y3, Y14
+	VMOVUPD      Y13, 128(DI)
+	VMOVUPD      Y14, 160(DI)
+	VFNMADD231PD Y10, Y13, Y12
+	VFNMADD231PD Y11, Y14, Y4
+	VMOVUPD      192(DI), Y13
+	VMOVUPD      224(DI), Y14
+	VFMADD231PD  Y8, Y5, Y13
+	VFMADD231PD  Y9, Y5, Y14
+	VMOVUPD      Y13, 192(DI)
+	VMOVUPD      Y14, 224(DI)
+	VFNMADD231PD Y10, Y13, Y6
+	VFNMADD231PD Y11, Y14, Y7
+	ADDQ         $+256, DI
+	ADDQ         $+8, R8
+	CMPQ         R8, DX
+	JLT          l143
+	VADDPD       Y4, Y12, Y3
+	VADDPD       Y7, Y6, Y4
+	VHADDPD      Y2, Y0, Y0
+	VHADDPD      Y4, Y3, Y3
+	VPERM2F128   $0x21, Y3, Y0, Y2
+	VBLENDPD     $0x0c, Y3, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VMULPD       120(CX), Y0, Y0
+	VMOVUPD      Y0, 152(CX)
+	ADDQ         $+184, CX
+	DECQ         (SP)
+	JG           l141
+	ADDQ         $+1, AX
+	CMPQ         AX, steps+32(FP)
+	JLT          l140
 	VZEROUPPER
 	RET
 
@@ -5037,12 +7118,12 @@ l107:
 TEXT ·ruleGramAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l108:
+l144:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l109:
+l145:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -5052,7 +7133,7 @@ l109:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l110:
+l146:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -5061,7 +7142,7 @@ l110:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l110
+	JLT          l146
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -5071,7 +7152,7 @@ l110:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l111
+	JNE          l147
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -5079,7 +7160,7 @@ l110:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l113:
+l149:
 	VMOVUPD     (DX)(R10*8), Y2
 	VMOVUPD     32(DX)(R10*8), Y3
 	VSUBPD      (BX)(R10*8), Y2, Y4
@@ -5100,10 +7181,10 @@ l113:
 	VMOVUPD     Y5, 32(R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l113
-	JMP         l112
+	JLT         l149
+	JMP         l148
 
-l111:
+l147:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -5111,7 +7192,7 @@ l111:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l114:
+l150:
 	VMOVUPD     (DX)(R11*8), Y3
 	VMOVUPD     32(DX)(R11*8), Y4
 	VSUBPD      (BX)(R11*8), Y3, Y5
@@ -5138,16 +7219,16 @@ l114:
 	VMOVUPD     Y6, 32(R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l114
+	JLT         l150
 
-l112:
+l148:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l115:
+l151:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -5155,14 +7236,14 @@ l115:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l116
+	JZ           l152
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l117:
+l153:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -5171,20 +7252,20 @@ l117:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l117
+	JLT         l153
 
-l116:
+l152:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l115
+	JLT  l151
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l109
+	JG   l145
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l108
+	JG   l144
 	VZEROUPPER
 	RET
 
@@ -5193,12 +7274,12 @@ l116:
 TEXT ·rulePrimalAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l118:
+l154:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l119:
+l155:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -5208,7 +7289,7 @@ l119:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l120:
+l156:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -5219,7 +7300,7 @@ l120:
 	VXORPD       Y2, Y2, Y2
 	XORL         R12, R12
 
-l121:
+l157:
 	VMOVUPD      (DX)(R12*8), Y3
 	VMOVUPD      32(DX)(R12*8), Y4
 	VSUBPD       (BX)(R12*8), Y3, Y5
@@ -5230,7 +7311,7 @@ l121:
 	VFMADD231PD  32(R11)(R12*8), Y6, Y2
 	ADDQ         $+8, R12
 	CMPQ         R12, 56(CX)
-	JLT          l121
+	JLT          l157
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -5241,7 +7322,7 @@ l121:
 	VMOVSD       X1, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l120
+	JLT          l156
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -5251,10 +7332,10 @@ l121:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l122
+	JNE          l158
 	XORL         R8, R8
 
-l124:
+l160:
 	VMOVUPD     (DX)(R8*8), Y2
 	VMOVUPD     32(DX)(R8*8), Y3
 	VSUBPD      (BX)(R8*8), Y2, Y4
@@ -5267,13 +7348,13 @@ l124:
 	VMOVUPD     Y5, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l124
-	JMP         l123
+	JLT         l160
+	JMP         l159
 
-l122:
+l158:
 	XORL R8, R8
 
-l125:
+l161:
 	VMOVUPD     (DX)(R8*8), Y3
 	VMOVUPD     32(DX)(R8*8), Y4
 	VSUBPD      (BX)(R8*8), Y3, Y5
@@ -5288,26 +7369,26 @@ l125:
 	VMOVUPD     Y6, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l125
+	JLT         l161
 
-l123:
+l159:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l126:
+l162:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l127
+	JZ           l163
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l128:
+l164:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -5316,20 +7397,20 @@ l128:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l128
+	JLT         l164
 
-l127:
+l163:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l126
+	JLT  l162
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l119
+	JG   l155
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l118
+	JG   l154
 	VZEROUPPER
 	RET
 
@@ -5342,12 +7423,12 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ steps+32(FP), BX
 
-l129:
+l165:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l130:
+l166:
 	MOVQ         56(SI), DI
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Y0, Y0, Y0
@@ -5359,7 +7440,7 @@ l130:
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l131:
+l167:
 	VMOVUPD      (R9), Y5
 	VMOVUPD      32(R9), Y6
 	VMOVUPD      64(R9), Y7
@@ -5375,7 +7456,7 @@ l131:
 	ADDQ         DX, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JG           l131
+	JG           l167
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -5385,7 +7466,7 @@ l131:
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l132:
+l168:
 	VMULPD      128(R8), Y4, Y5
 	VMULPD      160(R8), Y4, Y6
 	VMULPD      192(R8), Y4, Y7
@@ -5409,13 +7490,13 @@ l132:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l132
+	JG          l168
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l130
+	JG          l166
 	ADDQ        $+128, CX
 	DECQ        BX
-	JG          l129
+	JG          l165
 	VZEROUPPER
 	RET
 
@@ -5428,17 +7509,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l133:
+l169:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l134:
+l170:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l135:
+l171:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -5448,7 +7529,7 @@ l135:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l136:
+l172:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -5464,18 +7545,18 @@ l136:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l136
+	JG          l172
 	CMPQ        40(AX), $0x00
-	JNE         l137
-	JMP         l138
+	JNE         l173
+	JMP         l174
 
-l137:
+l173:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l138:
+l174:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -5487,14 +7568,14 @@ l138:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l135
+	JLT          l171
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l139:
+l175:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -5510,7 +7591,7 @@ l139:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l140:
+l176:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -5521,7 +7602,7 @@ l140:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l140
+	JLT         l176
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -5538,745 +7619,14 @@ l140:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l139
+	JG          l175
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l134
+	JG          l170
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l133
-	VZEROUPPER
-	RET
-
-// func chainsSmall1AVX2(s *byte, tiles []byte, steps int)
-// Requires: AVX, FMA3
-TEXT ·chainsSmall1AVX2(SB), NOSPLIT, $8-40
-	MOVQ s+0(FP), AX
-	MOVQ 32(AX), CX
-	SHLQ $0x03, CX
-	MOVQ tiles_base+8(FP), DX
-	MOVQ tiles_len+16(FP), BX
-	MOVQ BX, (SP)
-
-l141:
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      (BX), Y0
-	VMOVUPD      32(BX), Y1
-	VMOVUPD      64(BX), Y2
-	VMOVUPD      96(BX), Y3
-	VMOVUPD      128(BX), Y4
-	VMOVUPD      160(BX), Y5
-	VMOVUPD      192(BX), Y6
-	VMOVUPD      224(BX), Y7
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y8
-	VBROADCASTSD 8(DX), Y9
-	VBROADCASTSD 24(DX), Y10
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R8, R8
-
-l142:
-	VXORPD      Y11, Y11, Y11
-	VMOVUPD     Y0, Y12
-	VFMADD231PD Y4, Y8, Y12
-	VFMADD231PD (SI)(R8*1), Y12, Y11
-	VMULPD      Y10, Y11, Y11
-	VMULPD      Y9, Y4, Y4
-	VFMADD231PD (SI)(R8*1), Y11, Y4
-	VADDPD      Y4, Y0, Y0
-	VXORPD      Y11, Y11, Y11
-	VMOVUPD     Y1, Y12
-	VFMADD231PD Y5, Y8, Y12
-	VFMADD231PD 32(SI)(R8*1), Y12, Y11
-	VMULPD      Y10, Y11, Y11
-	VMULPD      Y9, Y5, Y5
-	VFMADD231PD 32(SI)(R8*1), Y11, Y5
-	VADDPD      Y5, Y1, Y1
-	VXORPD      Y11, Y11, Y11
-	VMOVUPD     Y2, Y12
-	VFMADD231PD Y6, Y8, Y12
-	VFMADD231PD 64(SI)(R8*1), Y12, Y11
-	VMULPD      Y10, Y11, Y11
-	VMULPD      Y9, Y6, Y6
-	VFMADD231PD 64(SI)(R8*1), Y11, Y6
-	VADDPD      Y6, Y2, Y2
-	VXORPD      Y11, Y11, Y11
-	VMOVUPD     Y3, Y12
-	VFMADD231PD Y7, Y8, Y12
-	VFMADD231PD 96(SI)(R8*1), Y12, Y11
-	VMULPD      Y10, Y11, Y11
-	VMULPD      Y9, Y7, Y7
-	VFMADD231PD 96(SI)(R8*1), Y11, Y7
-	VADDPD      Y7, Y3, Y3
-	ADDQ        $+128, R8
-	CMPQ        R8, DI
-	JLT         l142
-	VMOVUPD     Y0, (BX)
-	VMOVUPD     Y1, 32(BX)
-	VMOVUPD     Y2, 64(BX)
-	VMOVUPD     Y3, 96(BX)
-	VMOVUPD     Y4, 128(BX)
-	VMOVUPD     Y5, 160(BX)
-	VMOVUPD     Y6, 192(BX)
-	VMOVUPD     Y7, 224(BX)
-	ADDQ        $+192, DX
-	DECQ        (SP)
-	JG          l141
-	VZEROUPPER
-	RET
-
-// func chainsSmall2AVX2(s *byte, tiles []byte, steps int)
-// Requires: AVX, FMA3
-TEXT ·chainsSmall2AVX2(SB), NOSPLIT, $8-40
-	MOVQ s+0(FP), AX
-	MOVQ 32(AX), CX
-	SHLQ $0x03, CX
-	MOVQ tiles_base+8(FP), DX
-	MOVQ tiles_len+16(FP), BX
-	MOVQ BX, (SP)
-
-l143:
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      (BX), Y0
-	VMOVUPD      32(BX), Y1
-	VMOVUPD      128(BX), Y2
-	VMOVUPD      160(BX), Y3
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      256(BX), Y4
-	VMOVUPD      288(BX), Y5
-	VMOVUPD      384(BX), Y6
-	VMOVUPD      416(BX), Y7
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y8
-	VBROADCASTSD 8(DX), Y9
-	VBROADCASTSD 24(DX), Y10
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R9, R9
-
-l144:
-	VXORPD       Y11, Y11, Y11
-	VMOVUPD      Y0, Y12
-	VFMADD231PD  Y2, Y8, Y12
-	VFMADD231PD  (SI)(R9*1), Y12, Y11
-	VMOVUPD      Y4, Y12
-	VFMADD231PD  Y6, Y8, Y12
-	VFMADD231PD  (R8)(R9*1), Y12, Y11
-	VMULPD       Y10, Y11, Y11
-	VMULPD       Y9, Y2, Y2
-	VFMADD231PD  (SI)(R9*1), Y11, Y2
-	VADDPD       Y2, Y0, Y0
-	VMULPD       Y9, Y6, Y6
-	VFMADD231PD  (R8)(R9*1), Y11, Y6
-	VADDPD       Y6, Y4, Y4
-	VXORPD       Y11, Y11, Y11
-	VMOVUPD      Y1, Y12
-	VFMADD231PD  Y3, Y8, Y12
-	VFMADD231PD  32(SI)(R9*1), Y12, Y11
-	VMOVUPD      Y5, Y12
-	VFMADD231PD  Y7, Y8, Y12
-	VFMADD231PD  32(R8)(R9*1), Y12, Y11
-	VMULPD       Y10, Y11, Y11
-	VMULPD       Y9, Y3, Y3
-	VFMADD231PD  32(SI)(R9*1), Y11, Y3
-	VADDPD       Y3, Y1, Y1
-	VMULPD       Y9, Y7, Y7
-	VFMADD231PD  32(R8)(R9*1), Y11, Y7
-	VADDPD       Y7, Y5, Y5
-	ADDQ         $+128, R9
-	CMPQ         R9, DI
-	JLT          l144
-	VMOVUPD      Y0, (BX)
-	VMOVUPD      Y1, 32(BX)
-	VMOVUPD      Y2, 128(BX)
-	VMOVUPD      Y3, 160(BX)
-	VMOVUPD      Y4, 256(BX)
-	VMOVUPD      Y5, 288(BX)
-	VMOVUPD      Y6, 384(BX)
-	VMOVUPD      Y7, 416(BX)
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      64(BX), Y0
-	VMOVUPD      96(BX), Y1
-	VMOVUPD      192(BX), Y2
-	VMOVUPD      224(BX), Y3
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      320(BX), Y4
-	VMOVUPD      352(BX), Y5
-	VMOVUPD      448(BX), Y6
-	VMOVUPD      480(BX), Y7
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y8
-	VBROADCASTSD 8(DX), Y9
-	VBROADCASTSD 24(DX), Y10
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R9, R9
-
-l145:
-	VXORPD      Y11, Y11, Y11
-	VMOVUPD     Y0, Y12
-	VFMADD231PD Y2, Y8, Y12
-	VFMADD231PD 64(SI)(R9*1), Y12, Y11
-	VMOVUPD     Y4, Y12
-	VFMADD231PD Y6, Y8, Y12
-	VFMADD231PD 64(R8)(R9*1), Y12, Y11
-	VMULPD      Y10, Y11, Y11
-	VMULPD      Y9, Y2, Y2
-	VFMADD231PD 64(SI)(R9*1), Y11, Y2
-	VADDPD      Y2, Y0, Y0
-	VMULPD      Y9, Y6, Y6
-	VFMADD231PD 64(R8)(R9*1), Y11, Y6
-	VADDPD      Y6, Y4, Y4
-	VXORPD      Y11, Y11, Y11
-	VMOVUPD     Y1, Y12
-	VFMADD231PD Y3, Y8, Y12
-	VFMADD231PD 96(SI)(R9*1), Y12, Y11
-	VMOVUPD     Y5, Y12
-	VFMADD231PD Y7, Y8, Y12
-	VFMADD231PD 96(R8)(R9*1), Y12, Y11
-	VMULPD      Y10, Y11, Y11
-	VMULPD      Y9, Y3, Y3
-	VFMADD231PD 96(SI)(R9*1), Y11, Y3
-	VADDPD      Y3, Y1, Y1
-	VMULPD      Y9, Y7, Y7
-	VFMADD231PD 96(R8)(R9*1), Y11, Y7
-	VADDPD      Y7, Y5, Y5
-	ADDQ        $+128, R9
-	CMPQ        R9, DI
-	JLT         l145
-	VMOVUPD     Y0, 64(BX)
-	VMOVUPD     Y1, 96(BX)
-	VMOVUPD     Y2, 192(BX)
-	VMOVUPD     Y3, 224(BX)
-	VMOVUPD     Y4, 320(BX)
-	VMOVUPD     Y5, 352(BX)
-	VMOVUPD     Y6, 448(BX)
-	VMOVUPD     Y7, 480(BX)
-	ADDQ        $+192, DX
-	DECQ        (SP)
-	JG          l143
-	VZEROUPPER
-	RET
-
-// func chainsSmall3AVX2(s *byte, tiles []byte, steps int)
-// Requires: AVX, FMA3
-TEXT ·chainsSmall3AVX2(SB), NOSPLIT, $8-40
-	MOVQ s+0(FP), AX
-	MOVQ 32(AX), CX
-	SHLQ $0x03, CX
-	MOVQ tiles_base+8(FP), DX
-	MOVQ tiles_len+16(FP), BX
-	MOVQ BX, (SP)
-
-l146:
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      (BX), Y0
-	VMOVUPD      128(BX), Y1
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      256(BX), Y2
-	VMOVUPD      384(BX), Y3
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      512(BX), Y4
-	VMOVUPD      640(BX), Y5
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y6
-	VBROADCASTSD 8(DX), Y7
-	VBROADCASTSD 24(DX), Y8
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R10, R10
-
-l147:
-	VXORPD       Y9, Y9, Y9
-	VMOVUPD      Y0, Y10
-	VFMADD231PD  Y1, Y6, Y10
-	VFMADD231PD  (SI)(R10*1), Y10, Y9
-	VMOVUPD      Y2, Y10
-	VFMADD231PD  Y3, Y6, Y10
-	VFMADD231PD  (R8)(R10*1), Y10, Y9
-	VMOVUPD      Y4, Y10
-	VFMADD231PD  Y5, Y6, Y10
-	VFMADD231PD  (R9)(R10*1), Y10, Y9
-	VMULPD       Y8, Y9, Y9
-	VMULPD       Y7, Y1, Y1
-	VFMADD231PD  (SI)(R10*1), Y9, Y1
-	VADDPD       Y1, Y0, Y0
-	VMULPD       Y7, Y3, Y3
-	VFMADD231PD  (R8)(R10*1), Y9, Y3
-	VADDPD       Y3, Y2, Y2
-	VMULPD       Y7, Y5, Y5
-	VFMADD231PD  (R9)(R10*1), Y9, Y5
-	VADDPD       Y5, Y4, Y4
-	ADDQ         $+128, R10
-	CMPQ         R10, DI
-	JLT          l147
-	VMOVUPD      Y0, (BX)
-	VMOVUPD      Y1, 128(BX)
-	VMOVUPD      Y2, 256(BX)
-	VMOVUPD      Y3, 384(BX)
-	VMOVUPD      Y4, 512(BX)
-	VMOVUPD      Y5, 640(BX)
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      32(BX), Y0
-	VMOVUPD      160(BX), Y1
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      288(BX), Y2
-	VMOVUPD      416(BX), Y3
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      544(BX), Y4
-	VMOVUPD      672(BX), Y5
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y6
-	VBROADCASTSD 8(DX), Y7
-	VBROADCASTSD 24(DX), Y8
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R10, R10
-
-l148:
-	VXORPD       Y9, Y9, Y9
-	VMOVUPD      Y0, Y10
-	VFMADD231PD  Y1, Y6, Y10
-	VFMADD231PD  32(SI)(R10*1), Y10, Y9
-	VMOVUPD      Y2, Y10
-	VFMADD231PD  Y3, Y6, Y10
-	VFMADD231PD  32(R8)(R10*1), Y10, Y9
-	VMOVUPD      Y4, Y10
-	VFMADD231PD  Y5, Y6, Y10
-	VFMADD231PD  32(R9)(R10*1), Y10, Y9
-	VMULPD       Y8, Y9, Y9
-	VMULPD       Y7, Y1, Y1
-	VFMADD231PD  32(SI)(R10*1), Y9, Y1
-	VADDPD       Y1, Y0, Y0
-	VMULPD       Y7, Y3, Y3
-	VFMADD231PD  32(R8)(R10*1), Y9, Y3
-	VADDPD       Y3, Y2, Y2
-	VMULPD       Y7, Y5, Y5
-	VFMADD231PD  32(R9)(R10*1), Y9, Y5
-	VADDPD       Y5, Y4, Y4
-	ADDQ         $+128, R10
-	CMPQ         R10, DI
-	JLT          l148
-	VMOVUPD      Y0, 32(BX)
-	VMOVUPD      Y1, 160(BX)
-	VMOVUPD      Y2, 288(BX)
-	VMOVUPD      Y3, 416(BX)
-	VMOVUPD      Y4, 544(BX)
-	VMOVUPD      Y5, 672(BX)
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      64(BX), Y0
-	VMOVUPD      192(BX), Y1
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      320(BX), Y2
-	VMOVUPD      448(BX), Y3
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      576(BX), Y4
-	VMOVUPD      704(BX), Y5
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y6
-	VBROADCASTSD 8(DX), Y7
-	VBROADCASTSD 24(DX), Y8
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R10, R10
-
-l149:
-	VXORPD       Y9, Y9, Y9
-	VMOVUPD      Y0, Y10
-	VFMADD231PD  Y1, Y6, Y10
-	VFMADD231PD  64(SI)(R10*1), Y10, Y9
-	VMOVUPD      Y2, Y10
-	VFMADD231PD  Y3, Y6, Y10
-	VFMADD231PD  64(R8)(R10*1), Y10, Y9
-	VMOVUPD      Y4, Y10
-	VFMADD231PD  Y5, Y6, Y10
-	VFMADD231PD  64(R9)(R10*1), Y10, Y9
-	VMULPD       Y8, Y9, Y9
-	VMULPD       Y7, Y1, Y1
-	VFMADD231PD  64(SI)(R10*1), Y9, Y1
-	VADDPD       Y1, Y0, Y0
-	VMULPD       Y7, Y3, Y3
-	VFMADD231PD  64(R8)(R10*1), Y9, Y3
-	VADDPD       Y3, Y2, Y2
-	VMULPD       Y7, Y5, Y5
-	VFMADD231PD  64(R9)(R10*1), Y9, Y5
-	VADDPD       Y5, Y4, Y4
-	ADDQ         $+128, R10
-	CMPQ         R10, DI
-	JLT          l149
-	VMOVUPD      Y0, 64(BX)
-	VMOVUPD      Y1, 192(BX)
-	VMOVUPD      Y2, 320(BX)
-	VMOVUPD      Y3, 448(BX)
-	VMOVUPD      Y4, 576(BX)
-	VMOVUPD      Y5, 704(BX)
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      96(BX), Y0
-	VMOVUPD      224(BX), Y1
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      352(BX), Y2
-	VMOVUPD      480(BX), Y3
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      608(BX), Y4
-	VMOVUPD      736(BX), Y5
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y6
-	VBROADCASTSD 8(DX), Y7
-	VBROADCASTSD 24(DX), Y8
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R10, R10
-
-l150:
-	VXORPD      Y9, Y9, Y9
-	VMOVUPD     Y0, Y10
-	VFMADD231PD Y1, Y6, Y10
-	VFMADD231PD 96(SI)(R10*1), Y10, Y9
-	VMOVUPD     Y2, Y10
-	VFMADD231PD Y3, Y6, Y10
-	VFMADD231PD 96(R8)(R10*1), Y10, Y9
-	VMOVUPD     Y4, Y10
-	VFMADD231PD Y5, Y6, Y10
-	VFMADD231PD 96(R9)(R10*1), Y10, Y9
-	VMULPD      Y8, Y9, Y9
-	VMULPD      Y7, Y1, Y1
-	VFMADD231PD 96(SI)(R10*1), Y9, Y1
-	VADDPD      Y1, Y0, Y0
-	VMULPD      Y7, Y3, Y3
-	VFMADD231PD 96(R8)(R10*1), Y9, Y3
-	VADDPD      Y3, Y2, Y2
-	VMULPD      Y7, Y5, Y5
-	VFMADD231PD 96(R9)(R10*1), Y9, Y5
-	VADDPD      Y5, Y4, Y4
-	ADDQ        $+128, R10
-	CMPQ        R10, DI
-	JLT         l150
-	VMOVUPD     Y0, 96(BX)
-	VMOVUPD     Y1, 224(BX)
-	VMOVUPD     Y2, 352(BX)
-	VMOVUPD     Y3, 480(BX)
-	VMOVUPD     Y4, 608(BX)
-	VMOVUPD     Y5, 736(BX)
-	ADDQ        $+192, DX
-	DECQ        (SP)
-	JG          l146
-	VZEROUPPER
-	RET
-
-// func chainsSmall4AVX2(s *byte, tiles []byte, steps int)
-// Requires: AVX, FMA3
-TEXT ·chainsSmall4AVX2(SB), NOSPLIT, $8-40
-	MOVQ s+0(FP), AX
-	MOVQ 32(AX), CX
-	SHLQ $0x03, CX
-	MOVQ tiles_base+8(FP), DX
-	MOVQ tiles_len+16(FP), BX
-	MOVQ BX, (SP)
-
-l151:
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      (BX), Y0
-	VMOVUPD      128(BX), Y1
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      256(BX), Y2
-	VMOVUPD      384(BX), Y3
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      512(BX), Y4
-	VMOVUPD      640(BX), Y5
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VMOVUPD      768(BX), Y6
-	VMOVUPD      896(BX), Y7
-	MOVQ         DI, R10
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y8
-	VBROADCASTSD 8(DX), Y9
-	VBROADCASTSD 24(DX), Y10
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R11, R11
-
-l152:
-	VXORPD       Y11, Y11, Y11
-	VMOVUPD      Y0, Y12
-	VFMADD231PD  Y1, Y8, Y12
-	VFMADD231PD  (SI)(R11*1), Y12, Y11
-	VMOVUPD      Y2, Y12
-	VFMADD231PD  Y3, Y8, Y12
-	VFMADD231PD  (R8)(R11*1), Y12, Y11
-	VMOVUPD      Y4, Y12
-	VFMADD231PD  Y5, Y8, Y12
-	VFMADD231PD  (R9)(R11*1), Y12, Y11
-	VMOVUPD      Y6, Y12
-	VFMADD231PD  Y7, Y8, Y12
-	VFMADD231PD  (R10)(R11*1), Y12, Y11
-	VMULPD       Y10, Y11, Y11
-	VMULPD       Y9, Y1, Y1
-	VFMADD231PD  (SI)(R11*1), Y11, Y1
-	VADDPD       Y1, Y0, Y0
-	VMULPD       Y9, Y3, Y3
-	VFMADD231PD  (R8)(R11*1), Y11, Y3
-	VADDPD       Y3, Y2, Y2
-	VMULPD       Y9, Y5, Y5
-	VFMADD231PD  (R9)(R11*1), Y11, Y5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       Y9, Y7, Y7
-	VFMADD231PD  (R10)(R11*1), Y11, Y7
-	VADDPD       Y7, Y6, Y6
-	ADDQ         $+128, R11
-	CMPQ         R11, DI
-	JLT          l152
-	VMOVUPD      Y0, (BX)
-	VMOVUPD      Y1, 128(BX)
-	VMOVUPD      Y2, 256(BX)
-	VMOVUPD      Y3, 384(BX)
-	VMOVUPD      Y4, 512(BX)
-	VMOVUPD      Y5, 640(BX)
-	VMOVUPD      Y6, 768(BX)
-	VMOVUPD      Y7, 896(BX)
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      32(BX), Y0
-	VMOVUPD      160(BX), Y1
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      288(BX), Y2
-	VMOVUPD      416(BX), Y3
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      544(BX), Y4
-	VMOVUPD      672(BX), Y5
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VMOVUPD      800(BX), Y6
-	VMOVUPD      928(BX), Y7
-	MOVQ         DI, R10
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y8
-	VBROADCASTSD 8(DX), Y9
-	VBROADCASTSD 24(DX), Y10
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R11, R11
-
-l153:
-	VXORPD       Y11, Y11, Y11
-	VMOVUPD      Y0, Y12
-	VFMADD231PD  Y1, Y8, Y12
-	VFMADD231PD  32(SI)(R11*1), Y12, Y11
-	VMOVUPD      Y2, Y12
-	VFMADD231PD  Y3, Y8, Y12
-	VFMADD231PD  32(R8)(R11*1), Y12, Y11
-	VMOVUPD      Y4, Y12
-	VFMADD231PD  Y5, Y8, Y12
-	VFMADD231PD  32(R9)(R11*1), Y12, Y11
-	VMOVUPD      Y6, Y12
-	VFMADD231PD  Y7, Y8, Y12
-	VFMADD231PD  32(R10)(R11*1), Y12, Y11
-	VMULPD       Y10, Y11, Y11
-	VMULPD       Y9, Y1, Y1
-	VFMADD231PD  32(SI)(R11*1), Y11, Y1
-	VADDPD       Y1, Y0, Y0
-	VMULPD       Y9, Y3, Y3
-	VFMADD231PD  32(R8)(R11*1), Y11, Y3
-	VADDPD       Y3, Y2, Y2
-	VMULPD       Y9, Y5, Y5
-	VFMADD231PD  32(R9)(R11*1), Y11, Y5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       Y9, Y7, Y7
-	VFMADD231PD  32(R10)(R11*1), Y11, Y7
-	VADDPD       Y7, Y6, Y6
-	ADDQ         $+128, R11
-	CMPQ         R11, DI
-	JLT          l153
-	VMOVUPD      Y0, 32(BX)
-	VMOVUPD      Y1, 160(BX)
-	VMOVUPD      Y2, 288(BX)
-	VMOVUPD      Y3, 416(BX)
-	VMOVUPD      Y4, 544(BX)
-	VMOVUPD      Y5, 672(BX)
-	VMOVUPD      Y6, 800(BX)
-	VMOVUPD      Y7, 928(BX)
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      64(BX), Y0
-	VMOVUPD      192(BX), Y1
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      320(BX), Y2
-	VMOVUPD      448(BX), Y3
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      576(BX), Y4
-	VMOVUPD      704(BX), Y5
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VMOVUPD      832(BX), Y6
-	VMOVUPD      960(BX), Y7
-	MOVQ         DI, R10
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y8
-	VBROADCASTSD 8(DX), Y9
-	VBROADCASTSD 24(DX), Y10
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R11, R11
-
-l154:
-	VXORPD       Y11, Y11, Y11
-	VMOVUPD      Y0, Y12
-	VFMADD231PD  Y1, Y8, Y12
-	VFMADD231PD  64(SI)(R11*1), Y12, Y11
-	VMOVUPD      Y2, Y12
-	VFMADD231PD  Y3, Y8, Y12
-	VFMADD231PD  64(R8)(R11*1), Y12, Y11
-	VMOVUPD      Y4, Y12
-	VFMADD231PD  Y5, Y8, Y12
-	VFMADD231PD  64(R9)(R11*1), Y12, Y11
-	VMOVUPD      Y6, Y12
-	VFMADD231PD  Y7, Y8, Y12
-	VFMADD231PD  64(R10)(R11*1), Y12, Y11
-	VMULPD       Y10, Y11, Y11
-	VMULPD       Y9, Y1, Y1
-	VFMADD231PD  64(SI)(R11*1), Y11, Y1
-	VADDPD       Y1, Y0, Y0
-	VMULPD       Y9, Y3, Y3
-	VFMADD231PD  64(R8)(R11*1), Y11, Y3
-	VADDPD       Y3, Y2, Y2
-	VMULPD       Y9, Y5, Y5
-	VFMADD231PD  64(R9)(R11*1), Y11, Y5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       Y9, Y7, Y7
-	VFMADD231PD  64(R10)(R11*1), Y11, Y7
-	VADDPD       Y7, Y6, Y6
-	ADDQ         $+128, R11
-	CMPQ         R11, DI
-	JLT          l154
-	VMOVUPD      Y0, 64(BX)
-	VMOVUPD      Y1, 192(BX)
-	VMOVUPD      Y2, 320(BX)
-	VMOVUPD      Y3, 448(BX)
-	VMOVUPD      Y4, 576(BX)
-	VMOVUPD      Y5, 704(BX)
-	VMOVUPD      Y6, 832(BX)
-	VMOVUPD      Y7, 960(BX)
-	MOVQ         32(DX), BX
-	MOVQ         (AX), SI
-	MOVQ         56(DX), DI
-	LEAQ         (SI)(DI*8), DI
-	VMOVUPD      96(BX), Y0
-	VMOVUPD      224(BX), Y1
-	MOVQ         DI, SI
-	ADDQ         CX, DI
-	VMOVUPD      352(BX), Y2
-	VMOVUPD      480(BX), Y3
-	MOVQ         DI, R8
-	ADDQ         CX, DI
-	VMOVUPD      608(BX), Y4
-	VMOVUPD      736(BX), Y5
-	MOVQ         DI, R9
-	ADDQ         CX, DI
-	VMOVUPD      864(BX), Y6
-	VMOVUPD      992(BX), Y7
-	MOVQ         DI, R10
-	ADDQ         CX, DI
-	VBROADCASTSD (DX), Y8
-	VBROADCASTSD 8(DX), Y9
-	VBROADCASTSD 24(DX), Y10
-	MOVQ         steps+32(FP), DI
-	SHLQ         $0x07, DI
-	XORL         R11, R11
-
-l155:
-	VXORPD      Y11, Y11, Y11
-	VMOVUPD     Y0, Y12
-	VFMADD231PD Y1, Y8, Y12
-	VFMADD231PD 96(SI)(R11*1), Y12, Y11
-	VMOVUPD     Y2, Y12
-	VFMADD231PD Y3, Y8, Y12
-	VFMADD231PD 96(R8)(R11*1), Y12, Y11
-	VMOVUPD     Y4, Y12
-	VFMADD231PD Y5, Y8, Y12
-	VFMADD231PD 96(R9)(R11*1), Y12, Y11
-	VMOVUPD     Y6, Y12
-	VFMADD231PD Y7, Y8, Y12
-	VFMADD231PD 96(R10)(R11*1), Y12, Y11
-	VMULPD      Y10, Y11, Y11
-	VMULPD      Y9, Y1, Y1
-	VFMADD231PD 96(SI)(R11*1), Y11, Y1
-	VADDPD      Y1, Y0, Y0
-	VMULPD      Y9, Y3, Y3
-	VFMADD231PD 96(R8)(R11*1), Y11, Y3
-	VADDPD      Y3, Y2, Y2
-	VMULPD      Y9, Y5, Y5
-	VFMADD231PD 96(R9)(R11*1), Y11, Y5
-	VADDPD      Y5, Y4, Y4
-	VMULPD      Y9, Y7, Y7
-	VFMADD231PD 96(R10)(R11*1), Y11, Y7
-	VADDPD      Y7, Y6, Y6
-	ADDQ        $+128, R11
-	CMPQ        R11, DI
-	JLT         l155
-	VMOVUPD     Y0, 96(BX)
-	VMOVUPD     Y1, 224(BX)
-	VMOVUPD     Y2, 352(BX)
-	VMOVUPD     Y3, 480(BX)
-	VMOVUPD     Y4, 608(BX)
-	VMOVUPD     Y5, 736(BX)
-	VMOVUPD     Y6, 864(BX)
-	VMOVUPD     Y7, 992(BX)
-	ADDQ        $+192, DX
-	DECQ        (SP)
-	JG          l151
+	JG          l169
 	VZEROUPPER
 	RET
 
@@ -6287,14 +7637,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l156:
+l177:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l157:
+l178:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -6305,7 +7655,7 @@ l157:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l157
+	JG           l178
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -6326,7 +7676,7 @@ l157:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l158:
+l179:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -6337,14 +7687,14 @@ l158:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l158
+	JG           l179
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l159:
+l180:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -6355,7 +7705,7 @@ l159:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l159
+	JG           l180
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -6376,7 +7726,7 @@ l159:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l160:
+l181:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -6387,10 +7737,10 @@ l160:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l160
+	JG      l181
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l156
+	JG      l177
 	VZEROUPPER
 	RET
 
@@ -6402,14 +7752,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l161:
+l182:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l162:
+l183:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -6420,7 +7770,7 @@ l162:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l162
+	JG           l183
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -6441,7 +7791,7 @@ l162:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l163:
+l184:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -6454,7 +7804,7 @@ l163:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l163
+	JG           l184
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
 	VBROADCASTSD c4010000000000000<>+0(SB), Y3
 	VMULPD       Y3, Y4, Y6
@@ -6486,7 +7836,7 @@ l163:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l164:
+l185:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -6497,7 +7847,7 @@ l164:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l164
+	JG           l185
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -6518,7 +7868,7 @@ l164:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l165:
+l186:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -6531,7 +7881,7 @@ l165:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l165
+	JG           l186
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
 	VBROADCASTSD c4010000000000000<>+0(SB), Y3
 	VMULPD       Y3, Y4, Y6
@@ -6560,7 +7910,7 @@ l165:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l161
+	JG           l182
 	VZEROUPPER
 	RET
 
@@ -6572,14 +7922,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l166:
+l187:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l167:
+l188:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -6600,7 +7950,7 @@ l167:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l167
+	JG           l188
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -6609,7 +7959,7 @@ l167:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l168:
+l189:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -6630,144 +7980,197 @@ l168:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l168
+	JG           l189
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l166
+	JG           l187
 	VZEROUPPER
 	RET
 
-// func mergeAVX2(x []byte, y []byte, share float64, spread float64)
+// func halveAVX2(blocks []byte, spread float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mergeAVX2(SB), NOSPLIT, $8-64
-	MOVQ         y_base+24(FP), AX
-	VBROADCASTSD share+48(FP), Y0
-	VBROADCASTSD spread+56(FP), Y1
-	VBROADCASTSD cc08ff80000000000<>+0(SB), Y2
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y3
-	MOVQ         x_base+0(FP), CX
-	MOVQ         x_len+8(FP), DX
-	MOVQ         DX, (SP)
+TEXT ·halveAVX2(SB), NOSPLIT, $0-32
+	MOVQ         blocks_base+0(FP), AX
+	MOVQ         blocks_base+0(FP), CX
+	VBROADCASTSD spread+24(FP), Y0
+	VBROADCASTSD cc08ff80000000000<>+0(SB), Y1
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y2
+	VBROADCASTSD c3fe0000000000000<>+0(SB), Y3
+	MOVQ         blocks_len+8(FP), DX
+	XORL         BX, BX
 
-l169:
-	VMOVUPD     256(CX), Y4
-	VMOVUPD     256(AX), Y5
-	VMAXPD      Y5, Y4, Y6
-	VSUBPD      Y6, Y4, Y4
+l190:
+	VMOVUPD     256(AX), Y4
+	VUNPCKLPD   288(AX), Y4, Y5
+	VUNPCKHPD   288(AX), Y4, Y4
+	VMAXPD      Y4, Y5, Y6
 	VSUBPD      Y6, Y5, Y5
-	VMAXPD      Y2, Y4, Y4
-	VMAXPD      Y2, Y5, Y5
-	VADDPD      Y3, Y4, Y4
-	VADDPD      Y3, Y5, Y5
-	VPSLLQ      $0x34, Y4, Y4
+	VSUBPD      Y6, Y4, Y4
+	VMAXPD      Y1, Y5, Y5
+	VMAXPD      Y1, Y4, Y4
+	VADDPD      Y2, Y5, Y5
+	VADDPD      Y2, Y4, Y4
 	VPSLLQ      $0x34, Y5, Y5
-	VMULPD      (CX), Y4, Y7
-	VMULPD      (AX), Y5, Y8
-	VMULPD      128(CX), Y4, Y9
-	VMULPD      128(AX), Y5, Y10
-	VMULPD      Y4, Y9, Y4
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPD     (AX), Y7
+	VUNPCKLPD   32(AX), Y7, Y8
+	VUNPCKHPD   32(AX), Y7, Y7
+	VMULPD      Y8, Y5, Y8
+	VMULPD      Y7, Y4, Y7
+	VMOVUPD     128(AX), Y9
+	VUNPCKLPD   160(AX), Y9, Y10
+	VUNPCKHPD   160(AX), Y9, Y9
+	VMULPD      Y10, Y5, Y10
+	VMULPD      Y9, Y4, Y9
 	VMULPD      Y5, Y10, Y5
-	VSUBPD      Y7, Y8, Y8
+	VMULPD      Y4, Y9, Y4
+	VMOVUPD     384(AX), Y9
+	VUNPCKLPD   416(AX), Y9, Y10
+	VUNPCKHPD   416(AX), Y9, Y9
+	VSUBPD      Y8, Y7, Y7
+	VPERMPD     $0xd8, Y6, Y6
 	VMOVUPD     Y6, 256(CX)
-	VFMADD231PD Y0, Y8, Y7
-	VMOVUPD     Y7, (CX)
-	VADDPD      Y5, Y4, Y4
-	VMULPD      Y8, Y8, Y5
-	VFMADD231PD Y1, Y5, Y4
+	VFMADD231PD Y3, Y7, Y8
+	VPERMPD     $0xd8, Y8, Y6
+	VMOVUPD     Y6, (CX)
+	VADDPD      Y4, Y5, Y4
+	VMULPD      Y7, Y7, Y5
+	VFMADD231PD Y0, Y5, Y4
+	VPERMPD     $0xd8, Y4, Y4
 	VMOVUPD     Y4, 128(CX)
-	VMOVUPD     384(CX), Y4
-	VADDPD      384(AX), Y4, Y4
+	VADDPD      Y9, Y10, Y4
+	VPERMPD     $0xd8, Y4, Y4
 	VMOVUPD     Y4, 384(CX)
-	VMOVUPD     288(CX), Y4
-	VMOVUPD     288(AX), Y5
-	VMAXPD      Y5, Y4, Y6
-	VSUBPD      Y6, Y4, Y4
+	VMOVUPD     320(AX), Y4
+	VUNPCKLPD   352(AX), Y4, Y5
+	VUNPCKHPD   352(AX), Y4, Y4
+	VMAXPD      Y4, Y5, Y6
 	VSUBPD      Y6, Y5, Y5
-	VMAXPD      Y2, Y4, Y4
-	VMAXPD      Y2, Y5, Y5
-	VADDPD      Y3, Y4, Y4
-	VADDPD      Y3, Y5, Y5
-	VPSLLQ      $0x34, Y4, Y4
+	VSUBPD      Y6, Y4, Y4
+	VMAXPD      Y1, Y5, Y5
+	VMAXPD      Y1, Y4, Y4
+	VADDPD      Y2, Y5, Y5
+	VADDPD      Y2, Y4, Y4
 	VPSLLQ      $0x34, Y5, Y5
-	VMULPD      32(CX), Y4, Y7
-	VMULPD      32(AX), Y5, Y8
-	VMULPD      160(CX), Y4, Y9
-	VMULPD      160(AX), Y5, Y10
-	VMULPD      Y4, Y9, Y4
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPD     64(AX), Y7
+	VUNPCKLPD   96(AX), Y7, Y8
+	VUNPCKHPD   96(AX), Y7, Y7
+	VMULPD      Y8, Y5, Y8
+	VMULPD      Y7, Y4, Y7
+	VMOVUPD     192(AX), Y9
+	VUNPCKLPD   224(AX), Y9, Y10
+	VUNPCKHPD   224(AX), Y9, Y9
+	VMULPD      Y10, Y5, Y10
+	VMULPD      Y9, Y4, Y9
 	VMULPD      Y5, Y10, Y5
-	VSUBPD      Y7, Y8, Y8
+	VMULPD      Y4, Y9, Y4
+	VMOVUPD     448(AX), Y9
+	VUNPCKLPD   480(AX), Y9, Y10
+	VUNPCKHPD   480(AX), Y9, Y9
+	VSUBPD      Y8, Y7, Y7
+	VPERMPD     $0xd8, Y6, Y6
 	VMOVUPD     Y6, 288(CX)
-	VFMADD231PD Y0, Y8, Y7
-	VMOVUPD     Y7, 32(CX)
-	VADDPD      Y5, Y4, Y4
-	VMULPD      Y8, Y8, Y5
-	VFMADD231PD Y1, Y5, Y4
+	VFMADD231PD Y3, Y7, Y8
+	VPERMPD     $0xd8, Y8, Y6
+	VMOVUPD     Y6, 32(CX)
+	VADDPD      Y4, Y5, Y4
+	VMULPD      Y7, Y7, Y5
+	VFMADD231PD Y0, Y5, Y4
+	VPERMPD     $0xd8, Y4, Y4
 	VMOVUPD     Y4, 160(CX)
-	VMOVUPD     416(CX), Y4
-	VADDPD      416(AX), Y4, Y4
+	VADDPD      Y9, Y10, Y4
+	VPERMPD     $0xd8, Y4, Y4
 	VMOVUPD     Y4, 416(CX)
-	VMOVUPD     320(CX), Y4
-	VMOVUPD     320(AX), Y5
-	VMAXPD      Y5, Y4, Y6
-	VSUBPD      Y6, Y4, Y4
+	VMOVUPD     768(AX), Y4
+	VUNPCKLPD   800(AX), Y4, Y5
+	VUNPCKHPD   800(AX), Y4, Y4
+	VMAXPD      Y4, Y5, Y6
 	VSUBPD      Y6, Y5, Y5
-	VMAXPD      Y2, Y4, Y4
-	VMAXPD      Y2, Y5, Y5
-	VADDPD      Y3, Y4, Y4
-	VADDPD      Y3, Y5, Y5
-	VPSLLQ      $0x34, Y4, Y4
+	VSUBPD      Y6, Y4, Y4
+	VMAXPD      Y1, Y5, Y5
+	VMAXPD      Y1, Y4, Y4
+	VADDPD      Y2, Y5, Y5
+	VADDPD      Y2, Y4, Y4
 	VPSLLQ      $0x34, Y5, Y5
-	VMULPD      64(CX), Y4, Y7
-	VMULPD      64(AX), Y5, Y8
-	VMULPD      192(CX), Y4, Y9
-	VMULPD      192(AX), Y5, Y10
-	VMULPD      Y4, Y9, Y4
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPD     512(AX), Y7
+	VUNPCKLPD   544(AX), Y7, Y8
+	VUNPCKHPD   544(AX), Y7, Y7
+	VMULPD      Y8, Y5, Y8
+	VMULPD      Y7, Y4, Y7
+	VMOVUPD     640(AX), Y9
+	VUNPCKLPD   672(AX), Y9, Y10
+	VUNPCKHPD   672(AX), Y9, Y9
+	VMULPD      Y10, Y5, Y10
+	VMULPD      Y9, Y4, Y9
 	VMULPD      Y5, Y10, Y5
-	VSUBPD      Y7, Y8, Y8
+	VMULPD      Y4, Y9, Y4
+	VMOVUPD     896(AX), Y9
+	VUNPCKLPD   928(AX), Y9, Y10
+	VUNPCKHPD   928(AX), Y9, Y9
+	VSUBPD      Y8, Y7, Y7
+	VPERMPD     $0xd8, Y6, Y6
 	VMOVUPD     Y6, 320(CX)
-	VFMADD231PD Y0, Y8, Y7
-	VMOVUPD     Y7, 64(CX)
-	VADDPD      Y5, Y4, Y4
-	VMULPD      Y8, Y8, Y5
-	VFMADD231PD Y1, Y5, Y4
+	VFMADD231PD Y3, Y7, Y8
+	VPERMPD     $0xd8, Y8, Y6
+	VMOVUPD     Y6, 64(CX)
+	VADDPD      Y4, Y5, Y4
+	VMULPD      Y7, Y7, Y5
+	VFMADD231PD Y0, Y5, Y4
+	VPERMPD     $0xd8, Y4, Y4
 	VMOVUPD     Y4, 192(CX)
-	VMOVUPD     448(CX), Y4
-	VADDPD      448(AX), Y4, Y4
+	VADDPD      Y9, Y10, Y4
+	VPERMPD     $0xd8, Y4, Y4
 	VMOVUPD     Y4, 448(CX)
-	VMOVUPD     352(CX), Y4
-	VMOVUPD     352(AX), Y5
-	VMAXPD      Y5, Y4, Y6
-	VSUBPD      Y6, Y4, Y4
+	VMOVUPD     832(AX), Y4
+	VUNPCKLPD   864(AX), Y4, Y5
+	VUNPCKHPD   864(AX), Y4, Y4
+	VMAXPD      Y4, Y5, Y6
 	VSUBPD      Y6, Y5, Y5
-	VMAXPD      Y2, Y4, Y4
-	VMAXPD      Y2, Y5, Y5
-	VADDPD      Y3, Y4, Y4
-	VADDPD      Y3, Y5, Y5
-	VPSLLQ      $0x34, Y4, Y4
+	VSUBPD      Y6, Y4, Y4
+	VMAXPD      Y1, Y5, Y5
+	VMAXPD      Y1, Y4, Y4
+	VADDPD      Y2, Y5, Y5
+	VADDPD      Y2, Y4, Y4
 	VPSLLQ      $0x34, Y5, Y5
-	VMULPD      96(CX), Y4, Y7
-	VMULPD      96(AX), Y5, Y8
-	VMULPD      224(CX), Y4, Y9
-	VMULPD      224(AX), Y5, Y10
-	VMULPD      Y4, Y9, Y4
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPD     576(AX), Y7
+	VUNPCKLPD   608(AX), Y7, Y8
+	VUNPCKHPD   608(AX), Y7, Y7
+	VMULPD      Y8, Y5, Y8
+	VMULPD      Y7, Y4, Y7
+	VMOVUPD     704(AX), Y9
+	VUNPCKLPD   736(AX), Y9, Y10
+	VUNPCKHPD   736(AX), Y9, Y9
+	VMULPD      Y10, Y5, Y10
+	VMULPD      Y9, Y4, Y9
 	VMULPD      Y5, Y10, Y5
-	VSUBPD      Y7, Y8, Y8
+	VMULPD      Y4, Y9, Y4
+	VMOVUPD     960(AX), Y9
+	VUNPCKLPD   992(AX), Y9, Y10
+	VUNPCKHPD   992(AX), Y9, Y9
+	VSUBPD      Y8, Y7, Y7
+	VPERMPD     $0xd8, Y6, Y6
 	VMOVUPD     Y6, 352(CX)
-	VFMADD231PD Y0, Y8, Y7
-	VMOVUPD     Y7, 96(CX)
-	VADDPD      Y5, Y4, Y4
-	VMULPD      Y8, Y8, Y5
-	VFMADD231PD Y1, Y5, Y4
+	VFMADD231PD Y3, Y7, Y8
+	VPERMPD     $0xd8, Y8, Y6
+	VMOVUPD     Y6, 96(CX)
+	VADDPD      Y4, Y5, Y4
+	VMULPD      Y7, Y7, Y5
+	VFMADD231PD Y0, Y5, Y4
+	VPERMPD     $0xd8, Y4, Y4
 	VMOVUPD     Y4, 224(CX)
-	VMOVUPD     480(CX), Y4
-	VADDPD      480(AX), Y4, Y4
+	VADDPD      Y9, Y10, Y4
+	VPERMPD     $0xd8, Y4, Y4
 	VMOVUPD     Y4, 480(CX)
-	ADDQ        $+512, AX
+	ADDQ        $+1024, AX
 	ADDQ        $+512, CX
-	DECQ        (SP)
-	JG          l169
+	ADDQ        $+2, BX
+	CMPQ        BX, DX
+	JLT         l190
 	VZEROUPPER
 	RET

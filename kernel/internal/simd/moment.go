@@ -38,16 +38,17 @@ func Weights(nx, ny float64) (share, spread float64) {
 //
 //	δ = mean_y − mean_x,   mean = mean_x + δ·share,   M2 = M2_x + M2_y + δ²·spread.
 func (x Moment) Join(y Moment, share, spread float64) Moment {
-	top := max(x.Exponent, y.Exponent)
-	sx, sy := power(x.Exponent-top), power(y.Exponent-top)
+	ex, ey := int64(x.Exponent), int64(y.Exponent)
+	top := max(ex, ey)
+	sx, sy := power(ex-top), power(ey-top)
 	mean := float64(sx * x.Mean)
 	delta := float64(sy*y.Mean) - mean
 	m2 := float64(sx*x.M2*sx) + float64(sy*y.M2*sy)
-	return Moment{math.FMA(delta, share, mean), math.FMA(float64(delta*delta), spread, m2), top, x.Overflowed + y.Overflowed}
+	return Moment{math.FMA(delta, share, mean), math.FMA(float64(delta*delta), spread, m2), float64(top), x.Overflowed + y.Overflowed}
 }
 
-// power returns 2^e for a whole e ≤ 0, and 0 where that is subnormal.
-func power(e float64) float64 { return math.Float64frombits(uint64(max(e, -1023)+1023) << 52) }
+// power returns 2^e for e ≤ 0, and 0 where that is subnormal.
+func power(e int64) float64 { return math.Float64frombits(uint64(max(e, -1023)+1023) << 52) }
 
 // Block is a Moment for every lane.
 type Block struct {
@@ -67,11 +68,11 @@ func (b *Block) Set(l int, m Moment) {
 	b.mean[l], b.m2[l], b.exponent[l], b.overflowed[l] = m.Mean, m.M2, m.Exponent, m.Overflowed
 }
 
-// merge joins y into x, lane by lane.
-func merge(x, y []Block, share, spread float64) {
-	for n := range x {
-		for l := range Lanes {
-			x[n].Set(l, x[n].At(l).Join(y[n].At(l), share, spread))
-		}
+// halve reads an even number of blocks as one list, and replaces entry i with the join of entries
+// 2i and 2i+1, which summarise 2·spread samples each.
+func halve(blocks []Block, spread float64) {
+	for i := range Lanes * len(blocks) / 2 {
+		from := &blocks[2*i/Lanes]
+		blocks[i/Lanes].Set(i%Lanes, from.At(2*i%Lanes).Join(from.At(2*i%Lanes+1), 0.5, spread))
 	}
 }

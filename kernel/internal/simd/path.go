@@ -28,9 +28,10 @@ type Path struct {
 	Ternary                    func(x, scales []float64, below uint64)
 
 	// GramRows[k-1] serves bundles of k step sizes.
-	GramRows             []func(m *Model, bundles []Bundle, steps int)
-	GramLanes            func(m *Model, bundles []Bundle, steps int)
-	Primal               func(m *Model, quads []Quad, steps int)
+	GramRows  []func(m *Model, bundles []Bundle, steps int)
+	GramLanes func(m *Model, bundles []Bundle, steps int)
+	// Primal[k] serves quads whose trajectories have the same picks in runs of 2^k.
+	Primal               [3]func(m *Model, quads []Quad, steps int)
 	RuleGram, RulePrimal func(m *Model, walkers []Walker, steps int, c []float64)
 
 	// ChainsPlain and ChainsSmall[d-1] equal ChainsFull for a batch of one without ridge or noise.
@@ -40,17 +41,17 @@ type Path struct {
 	Measure                 func(tiles []Tile, d int, out []Block)
 	Weigh                   func(tiles []Tile, form [][3]float64, out []float64)
 
-	Merge func(x, y []Block, share, spread float64)
+	Halve func(blocks []Block, spread float64)
 }
 
 var generic = Path{
 	Name: "generic",
 	Dot:  dot, Axpy: axpy, Rotate: rotate, Panel8: panel8,
 	Bits: bitsGo, Gaussian: gaussian, Uniform: uniform, Laplace: laplace, Ternary: ternary,
-	GramRows: []func(*Model, []Bundle, int){gramRows}, GramLanes: gramLanes, Primal: primal,
+	GramRows: []func(*Model, []Bundle, int){gramRows}, GramLanes: gramLanes, Primal: [3]func(*Model, []Quad, int){primal, primal, primal},
 	RuleGram: ruleGram, RulePrimal: rulePrimal,
 	ChainsFull: chains, ChainsPlain: chains, Rescale: rescale, Measure: measure, Weigh: weigh,
-	Merge: merge,
+	Halve: halve,
 }
 
 // Paths lists what this processor can run, fastest first.

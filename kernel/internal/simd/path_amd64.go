@@ -27,7 +27,7 @@ var avx512 = Path{
 	Laplace:     laplaceAVX512,
 	Ternary:     ternaryAVX512,
 	GramLanes:   gramLanesAVX512,
-	Primal:      primalAVX512,
+	Primal:      [3]func(*Model, []Quad, int){primal1AVX512, primal2AVX512, primal4AVX512},
 	RuleGram:    ruleGramAVX512,
 	RulePrimal:  rulePrimalAVX512,
 	ChainsFull:  chainsFullAVX512,
@@ -35,7 +35,7 @@ var avx512 = Path{
 	Rescale:     rescaleAVX512,
 	Measure:     measureAVX512,
 	Weigh:       weighAVX512,
-	Merge:       mergeAVX512,
+	Halve:       halveAVX512,
 	GramRows:    []func(*Model, []Bundle, int){gramRows1AVX512, gramRows2AVX512, gramRows3AVX512, gramRows4AVX512},
 	ChainsSmall: []func(*Samples, []Tile, int){chainsSmall1AVX512, chainsSmall2AVX512, chainsSmall3AVX512, chainsSmall4AVX512},
 }
@@ -55,7 +55,9 @@ func gramRows2AVX512(m *Model, bundles []Bundle, steps int)
 func gramRows3AVX512(m *Model, bundles []Bundle, steps int)
 func gramRows4AVX512(m *Model, bundles []Bundle, steps int)
 func gramLanesAVX512(m *Model, bundles []Bundle, steps int)
-func primalAVX512(m *Model, quads []Quad, steps int)
+func primal1AVX512(m *Model, quads []Quad, steps int)
+func primal2AVX512(m *Model, quads []Quad, steps int)
+func primal4AVX512(m *Model, quads []Quad, steps int)
 func ruleGramAVX512(m *Model, walkers []Walker, steps int, c []float64)
 func rulePrimalAVX512(m *Model, walkers []Walker, steps int, c []float64)
 func chainsFullAVX512(s *Samples, tiles []Tile, steps int)
@@ -67,7 +69,7 @@ func chainsSmall4AVX512(s *Samples, tiles []Tile, steps int)
 func rescaleAVX512(tiles []Tile, d int)
 func measureAVX512(tiles []Tile, d int, out []Block)
 func weighAVX512(tiles []Tile, form [][3]float64, out []float64)
-func mergeAVX512(x, y []Block, share, spread float64)
+func halveAVX512(blocks []Block, spread float64)
 
 var avx2 = Path{
 	Name:        "avx2",
@@ -81,7 +83,7 @@ var avx2 = Path{
 	Laplace:     laplaceAVX2,
 	Ternary:     ternaryAVX2,
 	GramLanes:   gramLanesAVX2,
-	Primal:      primalAVX2,
+	Primal:      [3]func(*Model, []Quad, int){primal1AVX2, primal2AVX2, primal4AVX2},
 	RuleGram:    ruleGramAVX2,
 	RulePrimal:  rulePrimalAVX2,
 	ChainsFull:  chainsFullAVX2,
@@ -89,9 +91,8 @@ var avx2 = Path{
 	Rescale:     rescaleAVX2,
 	Measure:     measureAVX2,
 	Weigh:       weighAVX2,
-	Merge:       mergeAVX2,
+	Halve:       halveAVX2,
 	GramRows:    []func(*Model, []Bundle, int){gramRows1AVX2, gramRows2AVX2},
-	ChainsSmall: []func(*Samples, []Tile, int){chainsSmall1AVX2, chainsSmall2AVX2, chainsSmall3AVX2, chainsSmall4AVX2},
 }
 
 func dotAVX2(x, y []float64) float64
@@ -106,16 +107,14 @@ func ternaryAVX2(x, scales []float64, below uint64)
 func gramRows1AVX2(m *Model, bundles []Bundle, steps int)
 func gramRows2AVX2(m *Model, bundles []Bundle, steps int)
 func gramLanesAVX2(m *Model, bundles []Bundle, steps int)
-func primalAVX2(m *Model, quads []Quad, steps int)
+func primal1AVX2(m *Model, quads []Quad, steps int)
+func primal2AVX2(m *Model, quads []Quad, steps int)
+func primal4AVX2(m *Model, quads []Quad, steps int)
 func ruleGramAVX2(m *Model, walkers []Walker, steps int, c []float64)
 func rulePrimalAVX2(m *Model, walkers []Walker, steps int, c []float64)
 func chainsFullAVX2(s *Samples, tiles []Tile, steps int)
 func chainsPlainAVX2(s *Samples, tiles []Tile, steps int)
-func chainsSmall1AVX2(s *Samples, tiles []Tile, steps int)
-func chainsSmall2AVX2(s *Samples, tiles []Tile, steps int)
-func chainsSmall3AVX2(s *Samples, tiles []Tile, steps int)
-func chainsSmall4AVX2(s *Samples, tiles []Tile, steps int)
 func rescaleAVX2(tiles []Tile, d int)
 func measureAVX2(tiles []Tile, d int, out []Block)
 func weighAVX2(tiles []Tile, form [][3]float64, out []float64)
-func mergeAVX2(x, y []Block, share, spread float64)
+func halveAVX2(blocks []Block, spread float64)

@@ -24,7 +24,8 @@ const GramBlock = 8
 type Bundle struct {
 	R, A  []float64
 	Picks []uint32
-	Gain  [8]float64 // −η
+	Gain  [8]float64  // −η
+	_     [32]float64 // where the assembly keeps the c that it has solved for
 }
 
 // gramRows takes the steps c = −η·r_i, a_i += c, r += c·A_i. The assembly solves for several c at
@@ -68,7 +69,8 @@ type Quad struct {
 func QuadIndex(k, j int) int { return j>>3<<5 + k<<3 + j&7 }
 
 // primal, at step t, adds Pending times row Picks[t] to w, then sets Pending = η(y − x·w) for row
-// Picks[t+1]. So T updates take T+1 steps, from Pending = 0, with any row first and last.
+// Picks[t+1]. So T updates take T+1 steps, from Pending = 0, with any row first and last. The assembly
+// reads Picks[t+3] too, to fetch that row early.
 func primal(m *Model, quads []Quad, steps int) {
 	for n := range quads {
 		q := &quads[n]

@@ -129,21 +129,22 @@ var exercises = map[string]func(*Path, *arena){
 		m, steps := a.model(), GramBlock*(1+a.IntN(4))
 		bundles := make([]Bundle, 1+a.IntN(3))
 		for n := range bundles {
-			bundles[n] = Bundle{a.floats(8 * m.Stride), a.floats(8 * m.Stride), a.picks(steps, m.Width+1), [8]float64(a.floats(8))}
+			bundles[n] = Bundle{R: a.floats(8 * m.Stride), A: a.floats(8 * m.Stride), Picks: a.picks(steps, m.Width+1), Gain: [8]float64(a.floats(8))}
 			clear(bundles[n].R[8*m.Width:])
 		}
 		p.GramLanes(m, bundles, steps)
 	},
 	"primal": func(p *Path, a *arena) {
 		m, steps := a.model(), 1+a.IntN(20)
-		quads := make([]Quad, 1+a.IntN(3))
+		quads, sharing := make([]Quad, 1+a.IntN(3)), a.IntN(3)
 		for n := range quads {
 			quads[n] = Quad{W: a.floats(4 * m.Width), Gain: [4]float64(a.floats(4))}
 			for k := range 4 {
-				quads[n].Picks[k] = a.picks(steps+1, m.Width)
+				quads[n].Picks[k] = a.picks(steps+3, m.Width)
+				quads[n].Picks[k] = quads[n].Picks[k>>sharing<<sharing]
 			}
 		}
-		p.Primal(m, quads, steps)
+		p.Primal[sharing](m, quads, steps)
 	},
 	"rule": func(p *Path, a *arena) {
 		for _, kernel := range []func(*Model, []Walker, int, []float64){p.RuleGram, p.RulePrimal} {
@@ -175,7 +176,8 @@ var exercises = map[string]func(*Path, *arena){
 		for j := range form {
 			form[j] = [3]float64(a.floats(3))
 		}
-		x, y := Blocks(len(tiles)), Blocks(len(tiles))
+		x := Blocks(2 * len(tiles))
+		y := x[len(tiles):]
 		p.Weigh(tiles, form, a.floats(Lanes*len(tiles)))
 		p.Measure(tiles, d, x)
 		p.Rescale(tiles, d)
@@ -186,7 +188,7 @@ var exercises = map[string]func(*Path, *arena){
 			}
 			p.Measure(tiles, d, y)
 			y[0].Set(2, Sample(math.NaN(), 0))
-			p.Merge(x, y, 0.25, 0.75)
+			p.Halve(x, 2)
 			a.keepBlocks(x)
 		}
 	},

@@ -69,15 +69,15 @@ func (t *Tree) Add(count uint64, moments []simd.Moment) {
 		if left.count != right.count || NodeAt(left.first, t.end) == left.count {
 			break
 		}
-		Join(left.moments, right.moments, left.count)
+		join(left.moments, right.moments, left.count)
 		t.free, t.nodes = append(t.free, right.moments), t.nodes[:n]
 		right = node{left.first, 2 * left.count, left.moments}
 	}
 	t.nodes = append(t.nodes, right)
 }
 
-// Join sets left to the parent of two nodes of count repeats each.
-func Join(left, right []simd.Moment, count uint64) {
+// join sets left to the parent of two nodes of count repeats each.
+func join(left, right []simd.Moment, count uint64) {
 	share, spread := simd.Weights(float64(count), float64(count))
 	for i := range left {
 		left[i] = left[i].Join(right[i], share, spread)

@@ -20,7 +20,7 @@ const chainsSignature = "func(s *byte, tiles []byte, steps int)"
 func (a isa) chains() {
 	a.chainsPlain()
 	a.chainsFull()
-	for d := 1; d <= 4; d++ {
+	for d := 1; d <= 4 && a.wide(); d++ {
 		a.chainsSmall(d)
 	}
 	a.kernel("rescale", "func(tiles []byte, d int)", func() {
@@ -140,54 +140,68 @@ func (a isa) chainsPlain() {
 	})
 }
 
-// chainsSmall is chainsPlain with all of a few dimensions held in registers.
+// chainsSmall is chainsPlain with all of a few dimensions held in registers. One tile alone would
+// wait on its own chain of FMAs, so where the registers allow, two go together.
 func (a isa) chainsSmall(d int) {
 	a.kernel(fmt.Sprint("chainsSmall", d), chainsSignature, func() {
-		s := arg("s")
-		stride, n := strideBytes(s), 16
-		if !a.wide() {
-			n = []int{16, 8, 4, 4}[d-1]
+		t, left := base("tiles"), size("tiles")
+		for together := min(2, 4/d); together > 0; together-- {
+			top, end := label(), label()
+			b.Label(top)
+			b.CMPQ(left, op.U8(together))
+			b.JLT(op.LabelRef(end))
+			a.resident(t, together, d)
+			advance(t, together*tileSize)
+			advance(left, -together)
+			b.JMP(op.LabelRef(top))
+			b.Label(end)
 		}
-		a.tileParts(n, func(t reg.Register, lane int) {
-			state, xs := word(at(t, tileState)), make([]reg.Register, d)
-			v, m := make([]vs, d), make([]vs, d)
-			x := sample(t, word(at(s, samplesX)))
-			for j := range d {
-				v[j], m[j] = a.load(a.span(at(state, 256*j+8*lane), n)), a.load(a.span(at(state, 256*j+128+8*lane), n))
-				xs[j] = word(x)
-				b.ADDQ(stride, x)
-			}
-			alpha, keep, gain := a.splat(at(t, ruleAlpha)), a.splat(at(t, ruleKeep)), a.splat(at(t, ruleGain))
-			end := arg("steps")
-			b.SHLQ(op.U8(7), end)
-			count(end, 128, func(i reg.Register) {
-				for k := range n / a.lanes {
-					draw := func(j int) vs { return vs{indexed(xs[j], i, 1).Offset(8*lane + k*a.bytes())} }
-					sum := a.zeros(1)
-					for j := range d {
-						fma(sum, fma(a.load(v[j][k:k+1]), alpha, m[j][k:k+1]), draw(j))
-					}
-					g := a.mul(sum, gain)
-					for j := range d {
-						step, now := m[j][k:k+1], v[j][k:k+1]
-						into(b.VADDPD, now, now, fma(into(b.VMULPD, step, step, keep), g, draw(j)))
-					}
-				}
-			})
-			for j := range d {
-				store(v[j], a.span(at(state, 256*j+8*lane), n))
-				store(m[j], a.span(at(state, 256*j+128+8*lane), n))
-			}
-		})
 	})
 }
 
-func (a isa) tileParts(n int, body func(tile reg.Register, lane int)) {
-	each("tiles", tileSize, func(t reg.Register) {
-		for lane := 0; lane < 16; lane += n {
-			body(t, lane)
+// resident takes all the steps of some consecutive tiles.
+func (a isa) resident(t reg.Register, tiles, d int) {
+	type tile struct {
+		state             reg.Register
+		xs                []reg.Register
+		v, m              []vs
+		alpha, keep, gain vs
+	}
+	s, all := arg("s"), make([]tile, tiles)
+	stride := strideBytes(s)
+	for n := range all {
+		c, p := &all[n], b.GP64()
+		b.LEAQ(at(t, n*tileSize), p)
+		c.alpha, c.keep, c.gain = a.splat(at(p, ruleAlpha)), a.splat(at(p, ruleKeep)), a.splat(at(p, ruleGain))
+		c.state = word(at(p, tileState))
+		x := sample(p, word(at(s, samplesX)))
+		for j := range d {
+			c.v, c.m = append(c.v, a.load(a.span(at(c.state, 256*j), 16))), append(c.m, a.load(a.span(at(c.state, 256*j+128), 16)))
+			c.xs = append(c.xs, word(x))
+			b.ADDQ(stride, x)
+		}
+	}
+	end := arg("steps")
+	b.SHLQ(op.U8(7), end)
+	count(end, 128, func(i reg.Register) {
+		for _, c := range all {
+			draw := func(j int) vs { return a.span(indexed(c.xs[j], i, 1), 16) }
+			sum := a.mul(fma(a.load(c.v[0]), c.alpha, c.m[0]), draw(0))
+			for j := 1; j < d; j++ {
+				fma(sum, fma(a.load(c.v[j]), c.alpha, c.m[j]), draw(j))
+			}
+			into(b.VMULPD, sum, sum, c.gain)
+			for j := range d {
+				into(b.VADDPD, c.v[j], c.v[j], fma(into(b.VMULPD, c.m[j], c.m[j], c.keep), sum, draw(j)))
+			}
 		}
 	})
+	for _, c := range all {
+		for j := range d {
+			store(c.v[j], a.span(at(c.state, 256*j), 16))
+			store(c.m[j], a.span(at(c.state, 256*j+128), 16))
+		}
+	}
 }
 
 // chainsFull is the whole update rule.

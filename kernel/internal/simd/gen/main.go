@@ -18,10 +18,12 @@ func main() {
 		a.blas()
 		a.draws()
 		a.gram()
-		a.primal()
+		a.primal(1)
+		a.primal(2)
+		a.primal(4)
 		a.rule()
 		a.chains()
-		a.merge()
+		a.halve()
 	}
 	b.Generate()
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	b "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -10,13 +12,14 @@ import (
 const quadW, quadPicks, quadGain, quadPending, quadSize = 0, 24, 120, 152, 184
 
 // primal applies each trajectory's pending update and takes its next inner product in one pass.
-func (a isa) primal() {
-	a.kernel("primal", "func(m *byte, quads []byte, steps int)", func() {
+// It is bound by loads, so trajectories that share their rows share those too.
+func (a isa) primal(share int) {
+	a.kernel(fmt.Sprint("primal", share), "func(m *byte, quads []byte, steps int)", func() {
 		count(slot("steps"), 1, func(t reg.Register) {
 			each("quads", quadSize, func(q reg.Register) {
 				var folded []reg.VecVirtual
 				for first := 0; first < 4; first += a.lanes / 2 {
-					folded = append(folded, a.primalPass(q, t, first, a.lanes/2)...)
+					folded = append(folded, a.primalPass(q, t, first, a.lanes/2, min(share, a.lanes/2))...)
 				}
 				ab, cd, cross := folded[0], folded[2], b.YMM()
 				b.VHADDPD(folded[1], ab, ab)
@@ -32,25 +35,40 @@ func (a isa) primal() {
 }
 
 // primalPass serves n of a quad's trajectories and returns their folded inner products.
-func (a isa) primalPass(q, t reg.Register, first, n int) (folded []reg.VecVirtual) {
-	last, next := make([]reg.Register, n), make([]reg.Register, n)
-	sums, c := make([]vs, n), make([]vs, n)
+func (a isa) primalPass(q, t reg.Register, first, n, share int) (folded []reg.VecVirtual) {
+	var last, next []reg.Register
+	sums, c, m := make([]vs, n), make([]vs, n), arg("m")
 	for k := range n {
-		m, picks := arg("m"), word(at(q, quadPicks+24*(first+k)))
-		last[k] = row(m, pick(indexed(picks, t, 4)))
+		c[k] = a.splat(at(q, quadPending+8*(first+k)))
+		if k%share != 0 {
+			sums[k] = a.load(sums[k-1])
+			continue
+		}
+		picks := word(at(q, quadPicks+24*(first+k)))
+		// The rows are random, so the processor cannot foresee the start of one. It does follow on.
+		soon := row(m, pick(indexed(picks, t, 4).Offset(12)))
+		for line := range 4 {
+			b.PREFETCHT0(at(soon, 64*line))
+		}
 		i, y := pick(indexed(picks, t, 4).Offset(4)), a.vec()
 		b.VMOVSD(indexed(word(at(m, modelY)), i, 8), y.AsX())
-		next[k] = row(m, i)
+		last, next = append(last, row(m, pick(indexed(picks, t, 4)))), append(next, row(m, i))
 		sums[k] = append(vs{y}, a.zeros(8/a.lanes-1)...)
-		c[k] = a.splat(at(q, quadPending+8*(first+k)))
 	}
 	w := word(at(q, quadW))
-	count(word(at(arg("m"), modelWidth)), 8, func(j reg.Register) {
+	count(word(at(m, modelWidth)), 8, func(j reg.Register) {
+		var before, after vs
 		for k := range n {
+			if k%share == 0 {
+				before, after = a.span(indexed(last[k/share], j, 8), 8), a.span(indexed(next[k/share], j, 8), 8)
+				if share > 1 {
+					before, after = a.load(before), a.load(after)
+				}
+			}
 			mem := a.span(at(w, 64*(first+k)), 8)
-			x := fma(a.load(mem), c[k], a.span(indexed(last[k], j, 8), 8))
+			x := fma(a.load(mem), c[k], before)
 			store(x, mem)
-			into(b.VFNMADD231PD, sums[k], x, a.span(indexed(next[k], j, 8), 8))
+			into(b.VFNMADD231PD, sums[k], x, after)
 		}
 		advance(w, 256)
 	})

@@ -1,0 +1,50 @@
+package simd
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+// best reports the fastest of a kernel's calls, which other load on the machine disturbs least.
+func best(b *testing.B, steps int, call func()) {
+	least := time.Hour
+	for b.Loop() {
+		began := time.Now()
+		call()
+		least = min(least, time.Since(began))
+	}
+	b.ReportMetric(float64(least)/float64(steps), "ns/step")
+}
+
+// eachCache runs a kernel on as many rows as fit each level of cache, to tell arithmetic from memory.
+func eachCache(b *testing.B, width int, rows []int, run func(b *testing.B, m *Model, picks func() []uint32)) {
+	for _, n := range rows {
+		b.Run(fmt.Sprint("rows=", n), func(b *testing.B) {
+			a, stride := arena{Rand: rand.New(rand.NewPCG(1, 1))}, width+8*(width/64)
+			run(b, &Model{Floats(n * stride), Floats(n), stride, width}, func() []uint32 { return a.picks(4096+8, n) })
+		})
+	}
+}
+
+func BenchmarkGramRows(b *testing.B) {
+	eachCache(b, 128, []int{8, 128}, func(b *testing.B, m *Model, picks func() []uint32) {
+		bundles, k := make([]Bundle, 2), min(2, len(On.GramRows))
+		for i := range bundles {
+			bundles[i] = Bundle{R: Floats(2 * m.Stride), A: Floats(4 * m.Stride), Picks: picks()}
+		}
+		best(b, 2*k*4096, func() { On.GramRows[k-1](m, bundles, 4096) })
+	})
+}
+
+func BenchmarkPrimal(b *testing.B) {
+	eachCache(b, 32, []int{32, 1024, 4096}, func(b *testing.B, m *Model, picks func() []uint32) {
+		quads := make([]Quad, 4)
+		for i := range quads {
+			p, q := picks(), picks()
+			quads[i] = Quad{W: Floats(4 * m.Width), Picks: [4][]uint32{p, p, q, q}}
+		}
+		best(b, 16*4096, func() { On.Primal[1](m, quads, 4096) })
+	})
+}
