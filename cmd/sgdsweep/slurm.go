@@ -75,17 +75,17 @@ exit "$code"
 `
 
 // workerScript takes the worker command. Its argument is the coordinator's job.
-const workerScript = slurmPreamble + `coordinator_is_gone() {
-  local jobs
-  jobs=$(squeue --noheader --jobs="$1" --format=%%i 2>&1)
-  [[ -z $jobs || $jobs == *"Invalid job id"* ]]
-}
-# Wait for as long as the coordinator is in the queue, a minute at a time.
-until coordinator_is_gone "$1"; do
+const workerScript = slurmPreamble + `while true; do
+  case $(squeue --noheader --jobs="$1" --format=%%T 2>&1) in
+    "" | *"Invalid job id"*) break ;;
+    # Idle workers must not hold the nodes that the coordinator is waiting for.
+    PENDING) scontrol requeue "$SLURM_JOB_ID" && supervise sleep 60 ;;
+  esac
   began=$SECONDS
-  supervise %s --threads "$threads" --wait 1m
+  supervise %s --threads "$threads" --wait 30s
   if [ "$code" -eq 0 ]; then break; fi
-  if [ "$code" -ne 1 ] || [ $((SECONDS - began)) -lt 60 ]; then exit "$code"; fi
+  # A worker that fails sooner has been turned away.
+  if [ "$code" -ne 1 ] || [ $((SECONDS - began)) -lt 30 ]; then exit "$code"; fi
 done
 scancel --state=PENDING "$SLURM_ARRAY_JOB_ID"
 `

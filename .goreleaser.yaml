@@ -1,0 +1,15 @@
+version: 2
+project_name: sgdsweep
+builds:
+  - main: ./cmd/sgdsweep
+    # The promise of the same bytes is for the default GOAMD64 level, so leave it alone.
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.release={{ .Version }}"]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+archives:
+  - formats: [tar.gz]
+    format_overrides: [{goos: windows, formats: [zip]}]
+    files: [README.md, docs/*]
