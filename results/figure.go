@@ -2,8 +2,9 @@ package results
 
 import (
 	"fmt"
-	"math"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/dustin/go-humanize"
 
@@ -57,20 +58,6 @@ func (r *reading) selection(shown int) string {
 	return ""
 }
 
-// lineColumns picks the parameters that tell a panel's lines apart: those of the update rule, or if
-// none of them varies, the last that does.
-func (r *reading) lineColumns() func(*pb.Column) bool {
-	var last *pb.Column
-	for k, column := range r.sweep.GetColumns() {
-		if r.varying[k] {
-			if last = column; column.GetTuning() {
-				return (*pb.Column).GetTuning
-			}
-		}
-	}
-	return func(c *pb.Column) bool { return c == last }
-}
-
 // groupsApartFrom groups the cells by their varying parameters other than the chosen ones.
 func (r *reading) groupsApartFrom(chosen func(*pb.Column) bool) (groups [][]int, others func(*pb.Column) bool) {
 	var columns []*pb.Column
@@ -81,67 +68,6 @@ func (r *reading) groupsApartFrom(chosen func(*pb.Column) bool) (groups [][]int,
 	}
 	others = func(c *pb.Column) bool { return slices.Contains(columns, c) }
 	return cellGroups(r.sweep, others), others
-}
-
-// curves fills a figure with panels of curves against t. seriesOf returns a cell's, which get its colour.
-func (r *reading) curves(f *figure, x, y chart.Axis, seriesOf func(*cell) []chart.Series) error {
-	inLegend := r.lineColumns()
-	groups, inTitle := r.groupsApartFrom(inLegend)
-	groups = spread(groups, maxPanels)
-	var names []string
-	for g := range groups {
-		groups[g] = spread(groups[g], maxLines)
-		for _, i := range groups[g] {
-			if name := r.name(i, inLegend); !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-	}
-	shown, thinned, runaway := 0, false, false
-	for _, cells := range groups {
-		panel := chart.Panel{Title: r.name(cells[0], inTitle), X: x, Y: y}
-		for k, i := range cells {
-			c, err := r.cell(i)
-			if err != nil {
-				return err
-			}
-			// While the palette lasts, a name has one colour in every panel.
-			name, color := r.name(i, inLegend), chart.Color(k)
-			if len(names) <= maxLines {
-				color = chart.Color(slices.Index(names, name))
-			}
-			if name != "" {
-				panel.Legend = append(panel.Legend, chart.Entry{Label: name, Style: chart.Style{Color: color, Line: chart.Solid}})
-			}
-			for _, s := range seriesOf(c) {
-				thinned, runaway = thinned || len(s.Points) > chart.MaxPoints, runaway || s.Runaway
-				s.Style.Color, s.Points = color, chart.Thin(s.Points, x.Log)
-				panel.Series = append(panel.Series, s)
-			}
-		}
-		f.Panels, shown = append(f.Panels, panel), shown+len(cells)
-	}
-	if runaway {
-		f.caption += " A diverging curve may leave its panel, at a triangle."
-	}
-	if thinned {
-		f.caption += fmt.Sprintf(" Long curves are thinned to about %d points, keeping their peaks and troughs.", chart.MaxPoints)
-	}
-	f.caption += r.selection(shown)
-	return nil
-}
-
-// trace is one quantity of a cell at each checkpoint, with two standard errors. It is empty if none is known.
-func trace(c *cell, style chart.Style, at func(k int) (value, se float64)) chart.Series {
-	s, known := chart.Series{Style: style}, false
-	for k, t := range c.family.GetCheckpoints() {
-		value, se := at(k)
-		s.Points, known = append(s.Points, chart.Point{X: float64(t), Y: value, Err: 2 * se}), known || !math.IsNaN(value)
-	}
-	if !known {
-		s.Points = nil
-	}
-	return s
 }
 
 // explain adds a style to the key, in grey, if some series has it.
@@ -157,11 +83,35 @@ func (f *figure) explain(label string, style chart.Style) {
 	}
 }
 
-// curveStyles are those of an estimate, of what it is compared with, and of its exact value. Where
-// no cell has two checkpoints there are no lines to draw, so they are markers.
-func (r *reading) curveStyles() (estimate, rival, exact chart.Style) {
-	if slices.ContainsFunc(r.sweep.GetFamilies(), func(f *pb.Family) bool { return len(f.GetCheckpoints()) > 1 }) {
-		return chart.Style{Line: chart.Solid}, chart.Style{Line: chart.Dashed}, chart.Style{Line: chart.Dotted}
+var longNumber = regexp.MustCompile(`\d+\.\d{6,}(e[-+]\d+)?`)
+
+// rounded cuts the long numbers in some labels to the fewest digits, from those given, that keep the labels apart.
+func rounded(labels []string, digits int) []string {
+	distinct := func(labels []string) int { return len(slices.Compact(slices.Sorted(slices.Values(labels)))) }
+	for ; digits < 17; digits++ {
+		short := make([]string, len(labels))
+		for i, label := range labels {
+			short[i] = longNumber.ReplaceAllStringFunc(label, func(number string) string {
+				v, err := strconv.ParseFloat(number, 64)
+				if err != nil {
+					return number
+				}
+				return strconv.FormatFloat(v, 'g', digits, 64)
+			})
+		}
+		if distinct(short) == distinct(labels) {
+			return short
+		}
 	}
-	return chart.Style{Marker: chart.Dot}, chart.Style{Marker: chart.Square}, chart.Style{Marker: chart.Diamond}
+	return labels
+}
+
+func (f *figure) roundTitles() {
+	var titles []string
+	for _, panel := range f.Panels {
+		titles = append(titles, panel.Title)
+	}
+	for i, title := range rounded(titles, 4) {
+		f.Panels[i].Title = title
+	}
 }

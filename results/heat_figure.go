@@ -25,6 +25,8 @@ type layer struct {
 type side struct {
 	column int
 	values []uint32
+	// numbers has each label's value, and is nil if one is a word.
+	numbers map[uint32]float64
 }
 
 // sideOf lists the values of a column in some cells: numbers rising, words in the file's order.
@@ -38,26 +40,18 @@ func (r *reading) sideOf(column int, cells []int) side {
 		}
 	}
 	if numeric {
+		s.numbers = numbers
 		slices.SortStableFunc(s.values, func(a, b uint32) int { return cmp.Compare(numbers[a], numbers[b]) })
 	}
 	return s
 }
 
-// tickLabels rounds a side's numbers to the fewest digits, from three, that tell them apart.
 func (r *reading) tickLabels(s side) []string {
-	for digits := 3; ; digits++ {
-		var labels []string
-		for _, value := range s.values {
-			label := r.sweep.GetLabels()[value]
-			if v, err := strconv.ParseFloat(label, 64); err == nil && len(label) > 6 {
-				label = strconv.FormatFloat(v, 'g', digits, 64)
-			}
-			labels = append(labels, cmp.Or(label, "none"))
-		}
-		if digits == 17 || len(slices.Compact(slices.Clone(labels))) == len(labels) {
-			return labels
-		}
+	var labels []string
+	for _, value := range s.values {
+		labels = append(labels, cmp.Or(r.sweep.GetLabels()[value], "none"))
 	}
+	return rounded(labels, 3)
 }
 
 // heatColumns picks the two parameters with the most values. Among more than two that vary, a map
@@ -80,7 +74,7 @@ func (r *reading) heatColumns() (x, y int, ok bool) {
 	x, y = min(sides[0].column, sides[1].column), max(sides[0].column, sides[1].column)
 	// Formulas and words are long, and there is more room for them below a map than beside it.
 	long := func(label string) bool { return len(label) > 8 }
-	if slices.ContainsFunc(r.tickLabels(r.sideOf(y, all[:min(len(all), maxTiles)])), long) {
+	if slices.ContainsFunc(r.tickLabels(r.sideOf(y, spread(all, maxSide))), long) {
 		x, y = y, x
 	}
 	return x, y, true
@@ -125,11 +119,12 @@ func (r *reading) heatMap(f *figure, subject string, bar chart.Axis, layers ...l
 		}
 		shown += len(places)
 	}
+	f.roundTitles()
 	for _, m := range peers {
 		m.Peers = peers
 	}
 	f.name, f.title = heatMapFigure, fmt.Sprintf("%s over %s and %s", subject, across.GetName(), up.GetName())
-	f.caption += " Each value of a parameter has a tile of the same size." + r.selection(shown)
+	f.caption += " Tiles are of one size however the values are spaced, and white where there is no result." + r.selection(shown)
 	return nil
 }
 

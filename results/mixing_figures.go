@@ -21,9 +21,9 @@ func mixingFigures(r *reading) ([]figure, error) {
 }
 
 func (r *reading) distanceFigure() (figure, error) {
-	f := figure{name: distanceFigure, title: "Distance between two chains"}
+	f := figure{name: distanceFigure, title: "Distance"}
 	f.caption = "The logarithm of the mean squared distance between two chains that see the same samples, ± 2 standard errors, and its exact value."
-	estimate, exact, _ := r.curveStyles()
+	estimate, _, exact := r.curveStyles()
 	err := r.curves(&f, chart.Axis{Label: "steps t"}, chart.Axis{Label: "log10 distance"}, func(c *cell) []chart.Series {
 		points, rates := kernel.MixingCurve(c.family, c.datasets[0])
 		series := []chart.Series{
@@ -64,15 +64,16 @@ func (r *reading) ratesFigure() figure {
 	rates := spread(r.mixing.rates, maxRates)
 	f := figure{name: ratesFigure, title: "Estimated against exact rates"}
 	f.caption = "Each cell's estimates, ± 2 standard errors where they have one. mean_square_rate estimates the exact rate; " +
-		"lyapunov_rate is that of a typical pair of chains, which meets sooner; empirical_rate is the slope of the estimated distance." + r.selection(len(rates))
+		"lyapunov_rate is that of a typical pair of chains; empirical_rate is the slope of the estimated distance." + r.selection(len(rates))
+	const stable = "stable cells"
 	diagonal := chart.Entry{Label: "estimate = exact", Style: chart.Style{Color: chart.Neutral, Line: chart.Dashed}}
-	for _, title := range []string{"stable cells", "diverging cells"} {
+	for _, title := range []string{stable, "diverging cells"} {
 		panel := chart.Panel{Title: title, X: chart.Axis{Label: "exact rate"}, Y: chart.Axis{Label: "estimated rate"}}
 		low, high := math.Inf(1), math.Inf(-1)
 		for _, e := range rateEstimators {
 			s := chart.Series{Style: e.Style}
 			for _, cell := range rates {
-				if rate, se := e.of(cell); isFinite(rate) && isFinite(cell.Exact) && (cell.Exact >= 0) == (title == "stable cells") {
+				if rate, se := e.of(cell); isFinite(rate) && isFinite(cell.Exact) && (cell.Exact >= 0) == (title == stable) {
 					s.Points = append(s.Points, chart.Point{X: cell.Exact, Y: rate, Err: 2 * se})
 					low, high = min(low, cell.Exact, rate), max(high, cell.Exact)
 				}
@@ -86,6 +87,9 @@ func (r *reading) ratesFigure() figure {
 			panel.Legend = append(panel.Legend, diagonal)
 			f.Panels = append(f.Panels, panel)
 		}
+	}
+	if len(f.Panels) == 1 && f.Panels[0].Title == stable {
+		f.Panels[0].Title = ""
 	}
 	return f
 }

@@ -18,9 +18,9 @@ func riskFigures(r *reading) ([]figure, error) {
 	heat, err := r.riskHeatMap()
 	return []figure{
 		curves,
+		r.scalingFigure(),
 		r.complexityFigure(stepsFigure, func(_ *group, _ method, t uint64) float64 { return float64(t) }),
 		r.complexityFigure(gradientsFigure, (*group).gradients),
-		r.scalingFigure(),
 		heat,
 	}, err
 }
@@ -40,19 +40,26 @@ func riskCeiling(c *cell) float64 {
 }
 
 func (r *reading) riskCurvesFigure() (figure, error) {
-	f := figure{name: riskFigure, title: "Risk against steps", caption: "Excess risk at each checkpoint."}
+	f := figure{name: riskFigure, title: "Risk", caption: "Excess risk."}
 	if r.sweep.GetRepeats() > 1 || r.sweep.GetDatasets() > 1 {
-		f.caption = "Mean excess risk at each checkpoint, ± 2 standard errors."
+		f.caption = "Mean excess risk, ± 2 standard errors."
 	}
 	estimate, rival, exact := r.curveStyles()
 	zero := false
 	err := r.curves(&f, chart.Axis{Label: "steps t", Log: true}, chart.Axis{Label: "excess risk", Log: true}, func(c *cell) []chart.Series {
 		points, ceiling := r.riskCurve(c), riskCeiling(c)
 		series := []chart.Series{
-			trace(c, rival, func(k int) (float64, float64) { return gd.risk(points[k]) }),
+			trace(c, rival, func(k int) (float64, float64) {
+				if c.repeats > 0 {
+					return points[k].GD.Value, 0 // a second band would muddy SGD's
+				}
+				return gd.risk(points[k])
+			}),
 			trace(c, estimate, func(k int) (float64, float64) { return sgd.risk(points[k]) }),
 			trace(c, exact, func(k int) (float64, float64) { return points[k].Exact, 0 }),
 		}
+		// Without noise in its gradients, GD can fall hundreds of decades below SGD.
+		series[0].Sinking = true
 		for i, s := range series {
 			series[i].Runaway = slices.ContainsFunc(s.Points, func(p chart.Point) bool { return p.Y > ceiling })
 			zero = zero || len(s.Points) > 1 && slices.ContainsFunc(s.Points, func(p chart.Point) bool { return p.X == 0 || p.Y == 0 })
@@ -79,7 +86,7 @@ func (m method) style(color chart.Color) chart.Style {
 func (r *reading) complexityFigure(name figureName, cost func(*group, method, uint64) float64) figure {
 	f := figure{name: name, title: fmt.Sprintf("Fewest %s to reach a risk", name)}
 	f.caption = fmt.Sprintf("The %s up to the first checkpoint at which any step size and momentum of the grid meets the target. "+
-		"A target that is never met, or is met at t = 0, has no point.", name)
+		"A target that is never met, or is met at t = 0, is left out.", name)
 	for _, g := range r.risk.groups[:min(maxPanels, len(r.risk.groups))] {
 		panel := chart.Panel{Title: r.name(g.first, groupColumn), X: chart.Axis{Label: "target risk", Log: true}, Y: chart.Axis{Label: string(name), Log: true}}
 		for _, m := range r.methods() {
@@ -100,7 +107,7 @@ func (r *reading) complexityFigure(name figureName, cost func(*group, method, ui
 			f.Panels = append(f.Panels, panel)
 		}
 	}
-	if len(r.risk.groups) > maxPanels {
+	if f.roundTitles(); len(r.risk.groups) > maxPanels {
 		f.caption += fmt.Sprintf(" Showing the first %d of %s; complexity.csv has them all.", maxPanels, plural(len(r.risk.groups), "group"))
 	}
 	return f

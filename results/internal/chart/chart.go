@@ -102,17 +102,18 @@ func (p *page) draw(canvas vg.Canvas) {
 		for i, panel := range r.panels {
 			left := p.panelWidth * vg.Length(i)
 			frame := draw.Canvas{Canvas: canvas, Rectangle: box(left+leftMargin, top-p.panelHeight+bottomMargin, left+p.panelWidth-rightMargin, top-topMargin)}
+			var ticks vg.Length
 			if panel.Map != nil {
 				frame.Max.X -= barRoom
-				panel.Map.draw(frame)
+				ticks = panel.Map.draw(frame)
 			} else {
-				drawSeries(frame, &panel)
+				ticks = drawSeries(frame, &panel)
 			}
 			for k, line := range r.titles[i] {
 				write(c, line, labelSize, black, vg.Point{X: frame.Center().X, Y: top - 1 + lineHeight*vg.Length(len(r.titles[i])-1-k)}, centred)
 			}
 			write(c, shorten(panel.X.Label, labelSize, frame.Size().X), labelSize, black, vg.Point{X: frame.Center().X, Y: frame.Min.Y - 25}, centred)
-			writeUp(c, shorten(panel.Y.Label, labelSize, frame.Size().Y), labelSize, vg.Point{X: left + 11, Y: frame.Center().Y})
+			writeUp(c, shorten(panel.Y.Label, labelSize, frame.Size().Y), labelSize, vg.Point{X: max(left+8, frame.Min.X-ticks-12), Y: frame.Center().Y})
 			r.legends[i].draw(c, left+p.panelWidth/2, top-p.panelHeight)
 		}
 		top -= p.panelHeight + r.below

@@ -1,9 +1,9 @@
 package chart
 
 import (
-	"bytes"
 	"image/color"
 	"io"
+	"strings"
 
 	xfont "golang.org/x/image/font"
 	"golang.org/x/image/font/sfnt"
@@ -20,14 +20,14 @@ func (f *Figure) SVG(w io.Writer) error {
 	p := f.layout()
 	c := vgsvg.New(p.width, p.height)
 	p.draw(c)
-	var document bytes.Buffer
+	var document strings.Builder
 	if _, err := c.WriteTo(&document); err != nil {
 		return err
 	}
-	element := document.Bytes()[bytes.Index(document.Bytes(), []byte("<svg")):]
+	_, element, _ := strings.Cut(document.String(), "<svg") // HTML has no place for the XML prolog
 	// A label cannot match this, since its quotes are escaped.
 	const family = `style="font-family:Liberation Sans`
-	_, err := w.Write(bytes.ReplaceAll(element, []byte(family), []byte(family+",Arial,Helvetica,sans-serif")))
+	_, err := io.WriteString(w, "<svg"+strings.ReplaceAll(element, family, family+",Arial,Helvetica,sans-serif"))
 	return err
 }
 

@@ -65,7 +65,8 @@ func (m *HeatMap) scale() scale {
 	return linear
 }
 
-func (m *HeatMap) draw(c draw.Canvas) {
+// draw returns the width of the labels left of the frame.
+func (m *HeatMap) draw(c draw.Canvas) vg.Length {
 	s := m.scale()
 	coloured := !s.empty()
 	s.finish(0, 0)
@@ -75,6 +76,8 @@ func (m *HeatMap) draw(c draw.Canvas) {
 			return markedTile
 		case math.IsNaN(t.Value):
 			return white
+		case math.IsInf(t.Value, -1):
+			return shade(0) // it has no logarithm
 		}
 		return shade(s.unit(t.Value))
 	}
@@ -112,10 +115,10 @@ func (m *HeatMap) draw(c draw.Canvas) {
 		widest = max(widest, textWidth(label, smallSize))
 	}
 	room := min(widest, max(width-6, 60))
-	drawAxes(c, tileTicks(m.Columns, width, room+6, room), tileTicks(m.Rows, height, 13, leftMargin-18))
 	if coloured {
 		m.drawBar(c, s)
 	}
+	return drawAxes(c, tileTicks(m.Columns, width, room+6, room), tileTicks(m.Rows, height, 13, leftMargin-18))
 }
 
 // tileTicks labels tiles of some size at least spacing apart, in text no wider than room.

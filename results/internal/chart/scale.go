@@ -79,7 +79,7 @@ func (s scale) ticks() (ticks []tick) {
 			text, exponent := numeral(v)
 			add(v, text, exponent)
 		}
-	case span < 0.8:
+	case span < 0.4:
 		for _, v := range roundValues(math.Pow(10, s.low), math.Pow(10, s.high)) {
 			text, exponent := numeral(v)
 			add(math.Log10(v), text, exponent)
@@ -90,7 +90,7 @@ func (s scale) ticks() (ticks []tick) {
 			for m := 1; m < 10; m++ {
 				level := float64(e) + math.Log10(float64(m))
 				switch {
-				case span < 2.2 && (m == 1 || m == 2 || m == 5):
+				case span < 2.2 && (m == 1 || m == 2 || m == 5), span < 1.1 && (m == 3 || m == 7):
 					text, exponent := numeral(math.Pow(10, level))
 					add(level, text, exponent)
 				case m == 1 && e%stride == 0:
@@ -158,8 +158,8 @@ func (t tick) length() vg.Length {
 	return 3
 }
 
-// drawAxes draws a frame with its ticks outside it.
-func drawAxes(c draw.Canvas, xs, ys []tick) {
+// drawAxes draws a frame with its ticks outside it, and returns the width of the labels on its left.
+func drawAxes(c draw.Canvas, xs, ys []tick) (widest vg.Length) {
 	outline(c, c.Rectangle)
 	var marks vg.Path
 	for _, t := range xs {
@@ -171,11 +171,13 @@ func drawAxes(c draw.Canvas, xs, ys []tick) {
 		marks.Move(vg.Point{X: c.Min.X, Y: c.Y(t.at)})
 		marks.Line(vg.Point{X: c.Min.X - t.length(), Y: c.Y(t.at)})
 		t.write(c, vg.Point{X: c.Min.X - 5, Y: c.Y(t.at) - middle}, flushRight)
+		widest = max(widest, t.width())
 	}
 	if len(marks) > 0 {
 		c.SetLineStyle(frameLine)
 		c.Stroke(marks)
 	}
+	return widest
 }
 
 func drawGrid(c draw.Canvas, xs, ys []tick) {

@@ -15,8 +15,10 @@ type Point struct{ X, Y, Err float64 }
 type Series struct {
 	Style  Style
 	Points []Point
-	// Runaway series may leave the panel at its top, so that they do not flatten the others.
+	// Runaway series may leave the panel at its top, so that they do not flatten the others. They get no band.
 	Runaway bool
+	// Sinking series may likewise leave it at the bottom, if they fall three decades below the others on a log axis.
+	Sinking bool
 }
 
 // MaxPoints is the most points that Thin leaves, gaps and ends aside.
@@ -72,22 +74,30 @@ func (p *Panel) scales() (x, y scale) {
 		}
 	}
 	x, y = newScale(p.X.Log && positiveX), newScale(p.Y.Log && positiveY)
-	runaways := y
+	runaways, sinking := y, y
 	for _, s := range p.Series {
 		for _, point := range s.Points {
 			if x.cover(point.X); !finite(x.level(point.X)) {
 				continue
 			}
-			if s.Runaway {
+			switch {
+			case s.Runaway:
 				runaways.cover(point.Y)
-				continue
-			}
-			if y.cover(point.Y); s.Style.Marker != NoMarker {
+			case s.Sinking:
+				sinking.cover(point.Y)
+			case s.Style.Marker != NoMarker:
 				y.cover(point.Y + point.Err)
 				y.cover(point.Y - point.Err)
+				fallthrough
+			default:
+				y.cover(point.Y)
 			}
 		}
 	}
+	if y.log && !y.empty() && sinking.low < y.low-3 {
+		sinking.low = y.low - 1
+	}
+	y.low, y.high = min(y.low, sinking.low), max(y.high, sinking.high)
 	headroom := 0.05
 	if y.empty() {
 		y = runaways
@@ -105,7 +115,8 @@ type plotter struct {
 	x, y scale
 }
 
-func drawSeries(c draw.Canvas, panel *Panel) {
+// drawSeries returns the width of the labels left of the frame.
+func drawSeries(c draw.Canvas, panel *Panel) vg.Length {
 	p := plotter{Canvas: c}
 	p.x, p.y = panel.scales()
 	xs, ys := p.x.ticks(), p.y.ticks()
@@ -118,12 +129,12 @@ func drawSeries(c draw.Canvas, panel *Panel) {
 	// Bands go first, so that none tints another series' line.
 	for _, s := range panel.Series {
 		for _, run := range p.runs(s) {
-			if s.Style.Marker == NoMarker {
+			if s.Style.Marker == NoMarker && !s.Runaway {
 				p.band(s.Style, run)
 			}
 		}
 	}
-	drawAxes(c, xs, ys)
+	widest := drawAxes(c, xs, ys)
 	for _, s := range panel.Series {
 		for _, run := range p.runs(s) {
 			p.trace(s.Style, run)
@@ -132,6 +143,7 @@ func drawSeries(c draw.Canvas, panel *Panel) {
 			p.exit(s)
 		}
 	}
+	return widest
 }
 
 func (p plotter) place(x, y float64) vg.Point {
@@ -173,7 +185,7 @@ func (p plotter) band(style Style, run []Point) {
 		edge[len(edge)-1-i], edge[i] = p.reach(point)
 	}
 	tint := style.Color.ink()
-	tint.A = 0x38
+	tint.A = 0x30
 	p.FillPolygon(tint, p.ClipPolygonY(edge))
 }
 

@@ -74,7 +74,7 @@ func (s Style) line() draw.LineStyle {
 	case Dashed:
 		return draw.LineStyle{Color: s.Color.ink(), Width: 1.1, Dashes: []vg.Length{4.5, 2.5}}
 	case Dotted:
-		return draw.LineStyle{Color: s.Color.ink(), Width: 1.7, Dashes: []vg.Length{1.2, 2}}
+		return draw.LineStyle{Color: s.Color.ink(), Width: 2.2, Dashes: []vg.Length{1.2, 2.6}}
 	}
 	return draw.LineStyle{Color: s.Color.ink(), Width: 1.1}
 }

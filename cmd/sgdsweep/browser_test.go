@@ -1,0 +1,107 @@
+//go:build browser
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"html"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+const browserTitle = `<script>alert("η")</script><img src="/leak">`
+
+// browserProbe frames the report, which can run no script itself, and prints what the browser made of it.
+const browserProbe = `<!DOCTYPE html><meta charset="utf-8"><link rel="icon" href="data:,">
+<iframe src="/report.html" width="1000" height="800"></iframe><pre></pre>
+<script>
+onload = () => {
+	const page = frames[0].document, all = (root, selector) => [...root.querySelectorAll(selector)];
+	const faults = all(page, 'script, img').map(e => 'a ' + e.tagName + ' element');
+	for (const svg of all(page, 'svg')) {
+		const frame = svg.getBoundingClientRect(), texts = all(svg, 'text');
+		if (frame.width < 300 || frame.height < 200 || texts.length < 8) faults.push('an empty figure');
+		const boxes = texts.map(text => text.getBoundingClientRect());
+		boxes.forEach((a, i) => {
+			if (a.left < frame.left || a.right > frame.right || a.top < frame.top || a.bottom > frame.bottom)
+				faults.push('cut off: ' + texts[i].textContent);
+			boxes.slice(0, i).forEach((b, k) => {
+				if (Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 2)
+					faults.push('overlap: ' + texts[i].textContent + ' and ' + texts[k].textContent);
+			});
+		});
+	}
+	if (page.documentElement.scrollWidth > 1000) faults.push('the page scrolls sideways');
+	document.querySelector('pre').textContent = JSON.stringify({
+		title: page.querySelector('h1').textContent, figures: all(page, 'figure').map(f => f.id), faults});
+};
+</script>`
+
+func browserDOM(t *testing.T, url string) []byte {
+	t.Helper()
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--user-data-dir=" + t.TempDir(), "--dump-dom",
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox") // Chromium refuses to start as root with its sandbox
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	dom, err := exec.CommandContext(ctx, "chromium", append(args, url)...).Output()
+	if err != nil {
+		t.Fatalf("this test needs chromium on PATH: %v", err)
+	}
+	return dom
+}
+
+func TestBrowserShowsTheReport(t *testing.T) {
+	for example, figures := range map[string][]string{
+		"figure1":  {"risk", "steps", "gradients", "heatmap"},
+		"rate-map": {"distance", "rates", "heatmap"},
+	} {
+		t.Run(example, func(t *testing.T) {
+			dir := t.TempDir()
+			run := exec.CommandContext(t.Context(), binary, "run", "example:"+example, "--out", dir, "--set", "repeats=8", "--set", "title='"+browserTitle+"'")
+			if out, err := run.CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, out)
+			}
+			var strays sync.Map
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				switch r.URL.Path {
+				case "/":
+					_, _ = w.Write([]byte(browserProbe)) // a failure shows as a missing result
+				case "/report.html":
+					http.ServeFile(w, r, filepath.Join(dir, "report.html"))
+				default:
+					strays.Store(r.URL.Path, true)
+				}
+			}))
+			defer server.Close()
+			dom := browserDOM(t, server.URL)
+			var got struct {
+				Title           string
+				Figures, Faults []string
+			}
+			result := regexp.MustCompile(`<pre>(.+)</pre>`).FindSubmatch(dom)
+			if result == nil || json.Unmarshal([]byte(html.UnescapeString(string(result[1]))), &got) != nil {
+				t.Fatalf("the probe gave no result:\n%s", dom)
+			}
+			if got.Title != browserTitle || !slices.Equal(got.Figures, figures) || len(got.Faults) > 0 {
+				t.Errorf("the browser shows %q", got)
+			}
+			for path := range strays.Range {
+				t.Errorf("the report asked for %s", path)
+			}
+		})
+	}
+}

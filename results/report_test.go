@@ -1,0 +1,150 @@
+package results_test
+
+import (
+	"html"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sgdsweep/sgdsweep/coordinator"
+	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+	"github.com/sgdsweep/sgdsweep/results"
+)
+
+func reportCheck(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// reportStore opens a sweep file's store, and computes it if finish is set.
+func reportStore(t *testing.T, dir, text string, finish bool, overrides ...string) *results.Store {
+	t.Helper()
+	sweep, _, err := coordinator.Load(coordinator.Source{Name: "sweep.yaml", Text: strings.NewReader(text), Overrides: overrides})
+	reportCheck(t, err)
+	s, err := results.Open(t.Context(), dir, sweep, nil, nil)
+	reportCheck(t, err)
+	t.Cleanup(func() { reportCheck(t, s.Close()) })
+	var queue []*pb.Task
+	add := func(tasks []*pb.Task) { queue = append(queue, tasks...) }
+	for reportCheck(t, s.Pending(add)); finish && len(queue) > 0; {
+		var done []*pb.TaskResult
+		tasks := queue
+		queue = nil
+		for _, task := range tasks {
+			done = append(done, kernel.Prepare(task.GetFamily().GetProblem(), task.GetDataset(), nil).Run(t.Context(), task))
+		}
+		reportCheck(t, s.Commit(tasks, done, nil, add))
+	}
+	return s
+}
+
+func reportRead(t *testing.T, dir string) string {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join(dir, "report.html"))
+	reportCheck(t, err)
+	return string(page)
+}
+
+func reportOf(t *testing.T, text string, overrides ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	_, err := reportStore(t, dir, text, true, overrides...).Publish(t.Context(), "v1.2.3")
+	reportCheck(t, err)
+	return reportRead(t, dir)
+}
+
+func reportMatches(pattern, page string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(page, -1) {
+		found = append(found, html.UnescapeString(match[1]))
+	}
+	return found
+}
+
+func TestReportShowsWhatTheSweepHas(t *testing.T) {
+	const risk, mixing = "experiment: risk\nrepeats: 4\ngrid: ", "experiment: mixing\nrepeats: 4\ngrid: "
+	for name, c := range map[string]struct {
+		sweep, figures string
+		// says are whole labels or parts of the page. The labels never name the constant d.
+		says []string
+	}{
+		"Scaling": {risk + "{n: [4, 8, 16], d: 3, eta: [0.01, 0.1], t: [0, 1, 10, 100]}", "risk scaling steps gradients heatmap",
+			[]string{">n = 16<", ">eta = 0.01<", ">SGD<", ">GD<", ">GD: slope ", "stroke-dasharray", "fill-opacity", "leaves out t = 0"}},
+		"Exact":         {risk + "{sampling: fresh, d: 3, eta: 0.1, t: [1, 10]}", "risk steps gradients", []string{">SGD, exact<"}},
+		"OneCheckpoint": {risk + "{n: 4, d: 3, eta: [0.01, 0.1, 90], t: 500}", "risk", []string{"Risk against eta", ">eta<"}},
+		"OnlyTheStart":  {risk + "{n: 4, d: 3, eta: 0.1, t: 0}", "risk", []string{">steps t<"}},
+		"NoRepeats":     {"experiment: risk\nrepeats: 0\ngrid: {n: 9, d: 3, eta: 0.1, t: [1, 10]}", "risk steps gradients", []string{"exact values only", ">GD<"}},
+		"ZeroRisk":      {risk + "{n: 4, d: 3, wstar: 0, noise_sd: 0, eta: 0.1, t: [1, 10]}", "risk", []string{">0<"}},
+		"AllDiverged": {risk + "{n: [4, 5], d: 3, eta: [50, 90], t: [1000, 2000]}", "risk heatmap",
+			[]string{"4 cells diverged", ">no finite values<", ">diverged<"}},
+		"ManyCells": {risk + "{n: 4, d: 3, noise_sd: {from: 1, to: 7, step: 1}, eta: {from: 0.001, to: 0.1, points: 10, scale: log}, t: [0, 9]}",
+			"risk steps gradients heatmap", []string{"Showing 48 of 70 cells", "Showing the first 6 of 7 groups", ">eta = 0.001668<", ">noise_sd = 7<"}},
+		"LongCurve": {mixing + "{d: 1, eta: 0.01, t: {from: 0, to: 5000, step: 1}}", "distance rates", []string{"thinned to about 300 points"}},
+		"RateMap": {mixing + "{d: 1, eta: [0.1, 0.5, 1000], beta: [0, 0.5], t: [0, 2500, 5000]}", "distance rates heatmap",
+			[]string{">exact<", ">estimated<", ">diverged<", ">diverging cells<", ">lyapunov_rate<", ">0.186<", "at a triangle"}},
+		"ChainsMeet":      {mixing + "{d: 1, law: rademacher, eta: 1, t: [0, 5, 10]}", "distance", nil},
+		"ExactRatesAlone": {"experiment: mixing\nrepeats: 0\ngrid: {d: 1, eta: [0.1, 0.2], beta: [0, 0.5], t: 9}", "distance heatmap", []string{">exact<"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			page := reportOf(t, c.sweep)
+			if got := strings.Join(reportMatches(`<figure id="(\w+)"`, page), " "); got != c.figures {
+				t.Errorf("figures %q, want %q", got, c.figures)
+			}
+			for _, want := range c.says {
+				if !strings.Contains(page, want) {
+					t.Errorf("the page lacks %q", want)
+				}
+			}
+			if bad := reportMatches(`(="[^"]*(NaN|Inf)|<text[^>]*>[^<]*\bd = )`, page); bad != nil {
+				t.Errorf("the page has %q", bad)
+			}
+		})
+	}
+}
+
+func TestReportIsOrderedRepeatableAndInert(t *testing.T) {
+	const attack = `</title></pre><script>alert("η")</script><img src=x>`
+	sweep := "# " + attack + "\nexperiment: risk\ntitle: '" + attack + "'\nseed: 77\n" +
+		"grid: {n: 4, d: 2, spectrum: [1, 1/i], eta: [0.1, 90], t: [1, 1000]}"
+	page := reportOf(t, sweep, "repeats=3")
+	if page != reportOf(t, sweep, "repeats=3") {
+		t.Error("two reports of one sweep differ")
+	}
+	if got := reportMatches(`<section id="(\w+)"`, page); !slices.Equal(got, []string{"findings", "warnings", "figures", "reproduce"}) {
+		t.Errorf("sections %v", got)
+	}
+	if got := reportMatches(`(?s)<(?:h1>|pre>\n|dd>(?:<code>)?)([^<]*)<`, page); !slices.Equal(got, []string{attack, sweep, "--set repeats=3", "77", "v1.2.3", "1"}) {
+		t.Errorf("the title and the way to reproduce are %q", got)
+	}
+	if bad := reportMatches(`(<script|<img|<link|href=|url\()`, page); bad != nil {
+		t.Errorf("the page has %q", bad)
+	}
+}
+
+func TestReportOfAnUnfinishedStoreReplacesOnlyItsOwnFigures(t *testing.T) {
+	dir := t.TempDir()
+	s := reportStore(t, dir, "experiment: risk\ngrid: {n: 4, d: 2, eta: 0.1, t: [1, 10]}", false)
+	reportCheck(t, os.Mkdir(filepath.Join(dir, "figures"), 0o777))
+	for _, name := range []string{"rates.pdf", "mine.svg"} {
+		reportCheck(t, os.WriteFile(filepath.Join(dir, "figures", name), nil, 0o600))
+	}
+	_, err := s.Report(t.Context(), "v1")
+	reportCheck(t, err)
+	figures, _ := filepath.Glob(filepath.Join(dir, "figures", "*"))
+	tables, _ := filepath.Glob(filepath.Join(dir, "*.csv"))
+	var names []string
+	for _, path := range slices.Concat(figures, tables) {
+		names = append(names, filepath.Base(path))
+	}
+	if want := []string{"mine.svg", "risk.pdf", "risk.png", "risk.svg"}; !slices.Equal(names, want) {
+		t.Errorf("files %v, want %v", names, want)
+	}
+	if !strings.Contains(reportRead(t, dir), "the sweep has not finished") {
+		t.Error("the page has no warning")
+	}
+}
