@@ -7,7 +7,6 @@ grid:
   n: 128
   d: 256
   spectrum: [1/(i*log(i+10)^2), i^-2]
-  k: {from: 0, to: 25, step: 1}
-  eta: 0.002*2^(k/2)  # factors of √2
+  eta: {from: 0.002, to: 0.002*2^12, points: 25, scale: log}  # factors of √2
   t: {from: 1, to: 2e5, points: 160, scale: log}
 where: eta < 2/lmax  # about where GD diverges; SGD does so earlier

@@ -1,4 +1,4 @@
-# How the best risk falls with n; Corollary 4.5 of Zou et al. gives the slope -r/(r+1)
+# How the best risk falls with n; Corollary 4.5 of Zou et al. gives GD the slope -r/(r+1)
 experiment: risk
 title: Best risk against the number of samples
 seed: 1

@@ -3,6 +3,7 @@ experiment: risk
 title: Stationary risk with and without momentum
 seed: 1
 repeats: 20000
+targets: [0.3, 0.1, 0.05]
 grid:
   sampling: fresh
   spectrum: {each: [0.05, 1]}

@@ -29,8 +29,8 @@ type concern struct {
 }
 
 var (
-	hitCap = concern{2, "cell", "hit the cap of repeats before reaching the precision; raise repeats"}
-	atEdge = concern{3, "group", "had the best eta or t on the edge of the grid; widen it"}
+	hitCap = concern{3, "cell", "hit the cap of repeats before reaching the precision; raise repeats"}
+	atEdge = concern{4, "group", "had the best eta or t on the edge of the grid; widen it"}
 )
 
 // findings is what the passes notice on their way.
@@ -111,7 +111,7 @@ func (r *reading) summary() Summary {
 		e := r.concerns[c]
 		text := plural(e.count, c.noun) + " " + c.text
 		if e.names != nil {
-			text += " (" + strings.Join(e.names, " | ")
+			text += " (" + strings.Join(rounded(e.names, 4), " | ")
 			if e.count > len(e.names) {
 				text += " | …"
 			}

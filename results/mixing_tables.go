@@ -19,7 +19,7 @@ var (
 	unstable   = concern{0, "cell", "diverged in mean square: exact_rate is negative"}
 	thinChains = concern{1, "cell", "had a low ess: a few paths carry the mean distance, so it and empirical_rate cannot be believed; " +
 		"set particles: 1000 to estimate the mean-square rate"}
-	thinSwarms = concern{5, "cell", "had a low ess even with particles; raise particles"}
+	thinSwarms = concern{2, "cell", "had a low ess even with particles; raise particles"}
 )
 
 // mixingFindings has every cell's rates, for the figures.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -57,7 +59,11 @@ func awaitOwner(ctx context.Context, dir string) error {
 	path, began := filepath.Join(dir, ownerFile), time.Now()
 	for _, first, _ := readOwner(path); ; {
 		other, written, err := readOwner(path)
-		if absent := err != nil; absent || other.Host == host || max(time.Since(written), time.Since(began)) > ownerSilence {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(*json.SyntaxError)) {
+			return err
+		}
+		// A file that is absent, or was cut short by a crash, names no host.
+		if other.Host == "" || other.Host == host || max(time.Since(written), time.Since(began)) > ownerSilence {
 			return nil
 		}
 		if !written.Equal(first) {
@@ -114,8 +120,8 @@ func (o *owner) release() error {
 	}
 	close(o.stop)
 	<-o.done
-	if replaced := o.check() != nil; replaced {
-		return nil
+	if o.check() == nil {
+		return os.Remove(o.path)
 	}
-	return os.Remove(o.path)
+	return nil
 }

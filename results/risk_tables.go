@@ -27,7 +27,8 @@ var riskPasses = []pass{
 
 var (
 	diverged = concern{0, "cell", "diverged, so risk is Inf; a smaller eta avoids that"}
-	thinRisk = concern{1, "cell", "had a low ess: a few repeats carry the mean, and its standard error cannot be believed"}
+	growing  = concern{1, "cell", "ended with a risk over 10,000 times its start and the noise variance, which usually means divergence"}
+	thinRisk = concern{2, "cell", "had a low ess: a few repeats carry the mean, and its standard error cannot be believed"}
 )
 
 // riskCurve returns a cell's points. Costly exact values show only if the present file asks for them.
@@ -48,7 +49,7 @@ func riskCells(r *reading, sheets []*sheet) error {
 		if err != nil {
 			return err
 		}
-		datasets, overflow, heavy := uint64(len(c.datasets)), false, false
+		datasets, overflow, heavy, last := uint64(len(c.datasets)), false, false, 0.0
 		for k, p := range r.riskCurve(c) {
 			t := c.family.GetCheckpoints()[k]
 			curves.row(i).whole(t, datasets, c.repeats, p.Diverged).number(p.Risk.Value, p.Risk.SE, p.ESS, p.GD.Value, p.GD.SE,
@@ -58,10 +59,16 @@ func riskCells(r *reading, sheets []*sheet) error {
 			}
 			overflow = overflow || p.Diverged > 0 || math.IsInf(p.GD.Value, 1)
 			heavy = heavy || thin(p.ESS, datasets*c.repeats)
+			if last = p.Risk.Value; c.repeats == 0 {
+				last = p.GD.Value
+			}
 		}
 		if overflow {
 			r.note(diverged, i, everyColumn)
-		} else if heavy {
+		} else if last > riskCeiling(c) {
+			r.note(growing, i, everyColumn)
+		}
+		if heavy && !overflow {
 			r.note(thinRisk, i, everyColumn)
 		}
 		r.noteStop(i, c)

@@ -168,7 +168,7 @@ func (s *Store) Export(ctx context.Context, name string, w io.Writer) (warning s
 }
 
 func (r *reading) incompleteWarning() string {
-	switch part := r.layout.part; {
+	switch part := r.part; {
 	case !r.incomplete.Load():
 		return ""
 	case part != nil:

@@ -103,6 +103,7 @@ func TestPrecisionStopsAtTheFirstCountThatSuffices(t *testing.T) {
 func TestWarningsNameTheCause(t *testing.T) {
 	for text, message := range map[string]string{
 		"{experiment: risk, grid: {sampling: fresh, d: 1, eta: 0.8, t: [10, 100]}}": "low ess",
+		"{experiment: risk, grid: {n: 16, d: 8, eta: 1, t: 100}}":                   "usually means divergence",
 		"{experiment: mixing, grid: {d: 1, eta: 0.5, t: [30, 100]}}":                "set particles",
 		"{experiment: mixing, grid: {d: 1, eta: 8, t: [30, 100]}}":                  "exact_rate is negative",
 		"{experiment: mixing, grid: {d: 1, eta: 0.1, t: 100}}":                      "estimated rates are empty",

@@ -129,12 +129,13 @@ func (r *resolvent) small(z complex128) bool {
 			for k, v := range row[:j] {
 				sum -= v * cmplx.Conj(other[k])
 			}
-			if j < i {
+			switch {
+			case j < i:
 				row[j] = sum * other[j]
-			} else if !(1+real(sum) > 0) {
-				return false
-			} else {
+			case 1+real(sum) > 0:
 				row[i] = complex(1/math.Sqrt(1+real(sum)), 0)
+			default:
+				return false
 			}
 		}
 	}

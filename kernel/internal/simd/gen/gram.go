@@ -72,7 +72,7 @@ func (a isa) gramRows(k int) {
 
 // solve finds the c of some steps from their own residuals, and adds them to a.
 func solve(k, steps int, w, picks reg.Register) {
-	quad := isa{vec: func() reg.VecVirtual { return b.YMM() }}
+	quad := isa{vec: b.YMM}
 	rows, c := make([]reg.Register, steps), make([]vs, steps)
 	m := arg("m")
 	stride := word(at(m, modelStride))

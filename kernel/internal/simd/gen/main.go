@@ -6,14 +6,13 @@ package main
 
 import (
 	b "github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/reg"
 )
 
 func main() {
 	b.ConstraintExpr("!purego")
 	for _, a := range []isa{
-		{"AVX512", 8, func() reg.VecVirtual { return b.ZMM() }},
-		{"AVX2", 4, func() reg.VecVirtual { return b.YMM() }},
+		{"AVX512", 8, b.ZMM},
+		{"AVX2", 4, b.YMM},
 	} {
 		a.blas()
 		a.draws()
