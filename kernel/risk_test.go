@@ -67,7 +67,9 @@ func rowsOf(f *pb.Family, repeat uint64, count int) []uint32 {
 	n, stream := f.GetProblem().GetN(), random.At(f.GetProblem(), 0, random.Steps).Stream(repeat)
 	rows, order := make([]uint32, count), random.Identity(int(n))
 	if f.GetSampling() == replacement {
-		stream.Fill(rows, n)
+		var indices random.Indices
+		indices.Seed(random.At(f.GetProblem(), 0, random.Steps), repeat, n)
+		indices.Fill(rows)
 		return rows
 	}
 	for at := 0; at < count; at += int(n) {

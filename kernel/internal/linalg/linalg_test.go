@@ -24,7 +24,7 @@ func dense(m *Matrix) mat.Matrix {
 }
 
 func TestProductsAgainstGonum(t *testing.T) {
-	for _, size := range [][3]int{{1, 1, 1}, {5, 9, 3}, {64, 97, 64}, {270, 200, 75}} {
+	for _, size := range [][3]int{{1, 1, 1}, {5, 9, 3}, {64, 97, 64}, {270, 300, 75}} {
 		a, b, l := randomMatrix(size[0], size[1]), randomMatrix(size[1], size[2]), randomMatrix(size[1], size[1])
 		for i := range l.Rows {
 			clear(l.Row(i)[i+1:])

@@ -114,7 +114,7 @@ func (m *Matrix) MulSymmetric(a, b *Matrix) *Matrix {
 }
 
 func (m *Matrix) multiply(a, b *Matrix, lowerResult, lowerB bool) *Matrix {
-	const depthBlock, rowBlock = 96, 256 // a panel of b stays in L1, a block of a in L2
+	const depthBlock, rowBlock = 64, 256 // a panel of b stays in L1, a block of a in L2
 	rows, width := (a.Rows+3)&^3, b.Width()
 	clear(m.Data[:rows*m.Stride])
 	for i0 := 0; i0 < rows; i0 += rowBlock {

@@ -1,6 +1,7 @@
 package problem
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
@@ -9,7 +10,7 @@ import (
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
-// Dataset is one draw of a problem. It is read-only, and safe to share between threads.
+// Dataset is one draw of a problem. It is safe to share between threads.
 type Dataset struct {
 	*Population
 	// Wstar is nil for the mixing experiment.
@@ -25,6 +26,11 @@ type Dataset struct {
 	RiskForm func() *linalg.Matrix
 	// LossForm returns L of d+1 rows with ‖[w, −1]·L‖ = ‖Xw − y‖, and no more columns than that.
 	LossForm func() *linalg.Matrix
+
+	mu sync.Mutex
+	// remembered has what Remember has kept, of so many values in all.
+	remembered map[[4]float64]memo
+	values     int
 }
 
 // NewDataset draws the index-th dataset of a problem; table is nil unless it has data.
@@ -78,6 +84,33 @@ func (ds *Dataset) draw(p *pb.Problem, index uint32) {
 // Dual reports whether SGD runs in the Gram form. That needs XXᵀ of full numerical rank: otherwise
 // the coefficients a grow without bound in its null space, and rounding errors with them.
 func (ds *Dataset) Dual() bool { return len(ds.Values) == ds.X.Rows && ds.Gram != nil }
+
+type memo struct {
+	times  []uint64
+	matrix *linalg.Matrix
+}
+
+// Remember returns the matrix that compute makes for a rule and its times. Every shard of a cell
+// needs the same one, so it is kept while all of them together are smaller than X.
+func (ds *Dataset) Remember(r *pb.Rule, times []uint64, compute func(*Dataset, *pb.Rule, []uint64) *linalg.Matrix) *linalg.Matrix {
+	key := [4]float64{r.GetEta(), r.GetAlpha(), r.GetBeta(), r.GetRidge()}
+	ds.mu.Lock()
+	m, ok := ds.remembered[key]
+	ds.mu.Unlock()
+	if ok && slices.Equal(m.times, times) {
+		return m.matrix
+	}
+	m = memo{times, compute(ds, r, times)}
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	if ds.values += len(m.matrix.Data); ds.values < len(ds.X.Data) {
+		if ds.remembered == nil {
+			ds.remembered = map[[4]float64]memo{}
+		}
+		ds.remembered[key] = m
+	}
+	return m.matrix
+}
 
 func (ds *Dataset) riskForm() *linalg.Matrix {
 	n := ds.X.Rows

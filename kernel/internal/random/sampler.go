@@ -2,6 +2,7 @@ package random
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
@@ -37,11 +38,9 @@ type Sampler struct {
 	X             []float64
 	Stride, Count int
 
-	streams    [simd.Lanes]Stream
 	generators simd.Generators
 	runs       []run
 	rows       *linalg.Matrix
-	picks      []uint32
 }
 
 // run is consecutive coordinates of one law.
@@ -51,16 +50,20 @@ type run struct {
 	scales   []float64
 }
 
-// newSampler makes blocks of about 16 KiB that hold whole groups and whole pairs.
-func newSampler(d, group int) *Sampler {
+// newSampler makes blocks of about 16 KiB, or about the most samples wanted, in whole groups and whole pairs.
+func newSampler(d, group, most int) *Sampler {
 	unit := group << (group & 1)
-	count := max(1, 128/(d*unit)) * unit
+	count := max(1, min(most, 128/d)/unit) * unit
 	return &Sampler{X: simd.Floats(d * count * simd.Lanes), Stride: count * simd.Lanes, Count: count}
 }
 
 // Independent returns a sampler of independent coordinates, to be used group samples at a time.
 func Independent(coordinates []Coordinate, ternary float64, group int) *Sampler {
-	s := newSampler(len(coordinates), group)
+	return independent(coordinates, ternary, group, math.MaxInt)
+}
+
+func independent(coordinates []Coordinate, ternary float64, group, most int) *Sampler {
+	s := newSampler(len(coordinates), group, most)
 	for j, c := range coordinates {
 		if j == 0 || c.Law != coordinates[j-1].Law {
 			s.runs = append(s.runs, run{law: c.Law, kurtosis: Kurtosis(c.Law, ternary)})
@@ -83,20 +86,13 @@ func Independent(coordinates []Coordinate, ternary float64, group int) *Sampler 
 
 // Rows returns a sampler of a table's rows, with replacement.
 func Rows(rows *linalg.Matrix, group int) *Sampler {
-	s := newSampler(rows.Cols, group)
-	s.rows, s.picks = rows, make([]uint32, s.Count)
+	s := newSampler(rows.Cols, group, math.MaxInt)
+	s.rows = rows
 	return s
 }
 
 // Seed gives lane l the stream of repeat first + l.
-func (s *Sampler) Seed(a Address, first uint64) {
-	for l := range s.streams {
-		s.streams[l] = a.Stream(first + uint64(l))
-		for i, w := range s.streams[l].state {
-			s.generators[i][l] = w
-		}
-	}
-}
+func (s *Sampler) Seed(a Address, first uint64) { s.generators = a.lanes(first) }
 
 // Next draws a block.
 func (s *Sampler) Next() {
@@ -122,20 +118,20 @@ func (s *Sampler) Next() {
 	}
 }
 
+// gather scales a whole word to each row, which is uniform to within rows/2^64.
 func (s *Sampler) gather() {
-	for l := range s.streams {
-		s.streams[l].Fill(s.picks, uint32(s.rows.Rows))
-		for k, i := range s.picks {
-			for j, v := range s.rows.Row(int(i))[:s.rows.Cols] {
-				s.X[j*s.Stride+k*simd.Lanes+l] = v
-			}
+	simd.On.Bits(&s.generators, s.X[:s.Stride])
+	for k, w := range s.X[:s.Stride] {
+		i, _ := bits.Mul64(math.Float64bits(w), uint64(s.rows.Rows))
+		for j, v := range s.rows.Row(int(i))[:s.rows.Cols] {
+			s.X[j*s.Stride+k] = v
 		}
 	}
 }
 
 // Matrix draws n rows of independent coordinates.
 func Matrix(a Address, n int, coordinates []Coordinate, ternary float64) *linalg.Matrix {
-	s, x := Independent(coordinates, ternary, 1), linalg.New(n, len(coordinates))
+	s, x := independent(coordinates, ternary, 1, n/simd.Lanes), linalg.New(n, len(coordinates))
 	s.Seed(a, 0)
 	for i := range n {
 		if i%s.Stride == 0 {
@@ -151,14 +147,13 @@ func Matrix(a Address, n int, coordinates []Coordinate, ternary float64) *linalg
 // Normals draws n values of N(0, sd²), padded.
 func Normals(a Address, n int, sd float64) []float64 {
 	const pair = 2 * simd.Lanes
-	var s Sampler
-	s.Seed(a, 0)
+	generators := a.lanes(0)
 	scales := make([]float64, (n+pair-1)/pair)
 	for i := range scales {
 		scales[i] = sd
 	}
 	x := make([]float64, pair*len(scales))
-	simd.On.Bits(&s.generators, x)
+	simd.On.Bits(&generators, x)
 	simd.On.Gaussian(x, scales)
 	clear(x[n:])
 	return x[:simd.Pad(n)]

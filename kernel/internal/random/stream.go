@@ -45,11 +45,7 @@ func At(p *pb.Problem, dataset uint32, purpose Purpose) (a Address) {
 }
 
 // Stream is a xoshiro256++ generator.
-type Stream struct {
-	state [4]uint64
-	// spare is the unused half of the last pair that Fill drew, plus one.
-	spare uint32
-}
+type Stream struct{ state [4]uint64 }
 
 // Stream starts a repeat's stream: each word of its state is that output of a SplitMix64 sequence.
 func (a Address) Stream(repeat uint64) (s Stream) {
@@ -62,6 +58,16 @@ func (a Address) Stream(repeat uint64) (s Stream) {
 	return s
 }
 
+// lanes gives lane l the stream of repeat first + l.
+func (a Address) lanes(first uint64) (g simd.Generators) {
+	for l := range uint64(simd.Lanes) {
+		for i, w := range a.Stream(first + l).state {
+			g[i][l] = w
+		}
+	}
+	return g
+}
+
 func (s *Stream) word() (w uint64) {
 	w, s.state[0], s.state[1], s.state[2], s.state[3] = simd.Xoshiro(s.state[0], s.state[1], s.state[2], s.state[3])
 	return w
@@ -70,37 +76,7 @@ func (s *Stream) word() (w uint64) {
 // Float is uniform in [0, 1).
 func (s *Stream) Float() float64 { return float64(s.word()>>11) * 0x1p-53 }
 
-// Fill draws from 0 to n−1, the same sequence however it is cut into calls. One word gives two
-// draws, exactly uniform by Lemire's rejection.
-func (s *Stream) Fill(out []uint32, n uint32) {
-	if s.spare != 0 && len(out) > 0 {
-		out[0], out, s.spare = s.spare-1, out[1:], 0
-	}
-	if s.pairs(out, uint64(n)); len(out)%2 == 1 {
-		var last [2]uint32
-		s.pairs(last[:], uint64(n))
-		out[len(out)-1], s.spare = last[0], last[1]+1
-	}
-}
-
-func (s *Stream) pairs(out []uint32, n uint64) {
-	reject := -(n * n) % (n * n)
-	s0, s1, s2, s3 := s.state[0], s.state[1], s.state[2], s.state[3]
-	for i := 1; i < len(out); i += 2 {
-		var w uint64
-		w, s0, s1, s2, s3 = simd.Xoshiro(s0, s1, s2, s3)
-		first, rest := bits.Mul64(w, n)
-		out[i-1] = uint32(first)
-		second, rest := bits.Mul64(rest, n)
-		out[i] = uint32(second)
-		if rest < reject {
-			i -= 2
-		}
-	}
-	s.state = [4]uint64{s0, s1, s2, s3}
-}
-
-// Shuffle permutes order uniformly: Fisher–Yates, two swaps to a word.
+// Shuffle permutes order uniformly: Fisher–Yates, two swaps to a word, with Lemire's rejection.
 func (s *Stream) Shuffle(order []uint32) {
 	s0, s1, s2, s3 := s.state[0], s.state[1], s.state[2], s.state[3]
 	for n := uint64(len(order)); n > 1; {

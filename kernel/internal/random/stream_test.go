@@ -22,11 +22,27 @@ func checkUniform[K comparable](t *testing.T, counts map[K]float64, cells, draws
 	}
 }
 
+func indices(n uint32) *Indices {
+	s := &Indices{}
+	s.Seed(address, 7, n)
+	return s
+}
+
+func TestLargeRangesAreUniformToo(t *testing.T) {
+	// Without rejection, one index in three would come twice as often as the others.
+	counts, rows := map[uint32]float64{}, make([]uint32, 50_000)
+	indices(3 << 30).Fill(rows)
+	for _, i := range rows {
+		counts[i%3]++
+	}
+	checkUniform(t, counts, 3, 50_000)
+}
+
 func TestTriplesOfRowsAreUniform(t *testing.T) {
-	counts, s := map[[3]uint32]float64{}, address.Stream(0)
+	counts, s := map[[3]uint32]float64{}, indices(5)
 	for range 50_000 {
 		var triple [3]uint32
-		s.Fill(triple[:], 5)
+		s.Fill(triple[:])
 		counts[triple]++
 	}
 	checkUniform(t, counts, 125, 50_000)
@@ -45,12 +61,12 @@ func TestPermutationsAreUniformAcrossRepeats(t *testing.T) {
 }
 
 func TestFillIgnoresHowItIsCut(t *testing.T) {
-	const n = 3_000_000_000 // about half of the words are rejected
-	whole, pieces := make([]uint32, 100), make([]uint32, 100)
-	a, b := address.Stream(7), address.Stream(7)
-	a.Fill(whole, n)
+	const n = 3_000_000_000 // 30% of the draws are rejected
+	whole, pieces := make([]uint32, 1000), make([]uint32, 1000)
+	a, b := indices(n), indices(n)
+	a.Fill(whole)
 	for piece := range slices.Chunk(pieces, 7) {
-		b.Fill(piece, n)
+		b.Fill(piece)
 	}
 	if !slices.Equal(whole, pieces) {
 		t.Errorf("got %v, want %v", pieces, whole)

@@ -29,7 +29,7 @@ func newGauge(ds *problem.Dataset, task *pb.Task) *gauge {
 	g := &gauge{ds: ds, rules: len(task.GetRules()), checkpoints: len(f.GetCheckpoints())}
 	if independent(f.GetSampling()) {
 		for _, r := range task.GetRules() {
-			g.centres = append(g.centres, centres(ds, r, f.GetCheckpoints()))
+			g.centres = append(g.centres, ds.Remember(r, f.GetCheckpoints(), centres))
 		}
 	}
 	switch {
@@ -40,7 +40,7 @@ func newGauge(ds *problem.Dataset, task *pb.Task) *gauge {
 	default:
 		g.form = ds.X
 	}
-	rows := int(min(128, uint64(g.rules*g.checkpoints)*(task.GetEnd()-task.GetFirst())))
+	rows := int(min(256, uint64(g.rules*g.checkpoints)*(task.GetEnd()-task.GetFirst())))
 	g.queue, g.product = linalg.New(rows, g.form.Rows), linalg.New(rows, g.form.Cols)
 	return g
 }

@@ -9,6 +9,7 @@ import (
 type picker struct {
 	sampling pb.Sampling
 	n        int
+	indices  random.Indices
 	stream   random.Stream
 	// order is the epoch's walk through the rows, and next the place in it. It is nil with replacement.
 	order []uint32
@@ -20,20 +21,21 @@ func independent(s pb.Sampling) bool {
 	return s == pb.Sampling_SAMPLING_REPLACEMENT || s == pb.Sampling_SAMPLING_FRESH
 }
 
-func newPicker(sampling pb.Sampling, n int, stream random.Stream) picker {
-	p := picker{sampling: sampling, n: n, stream: stream}
-	if !independent(sampling) {
-		p.order = random.Identity(n)
-		if sampling != pb.Sampling_SAMPLING_CYCLIC {
-			p.stream.Shuffle(p.order)
-		}
+func (p *picker) start(sampling pb.Sampling, n int, address random.Address, repeat uint64) {
+	p.sampling, p.n, p.next = sampling, n, 0
+	if independent(sampling) {
+		p.indices.Seed(address, repeat, uint32(n))
+		return
 	}
-	return p
+	p.stream, p.order = address.Stream(repeat), random.Identity(n)
+	if sampling != pb.Sampling_SAMPLING_CYCLIC {
+		p.stream.Shuffle(p.order)
+	}
 }
 
 func (p *picker) fill(out []uint32) {
 	if p.order == nil {
-		p.stream.Fill(out, uint32(p.n))
+		p.indices.Fill(out)
 		return
 	}
 	for len(out) > 0 {

@@ -63,8 +63,9 @@ type simulation struct {
 	gauge   *gauge
 	state   []float64
 	// picks has a buffer for each repeat: row 0, the rows of a stretch, and filler.
-	picks [][]uint32
-	crews []crew
+	picks   [][]uint32
+	pickers []picker
+	crews   []crew
 }
 
 func newSimulation(ds *problem.Dataset, task *pb.Task) *simulation {
@@ -98,7 +99,7 @@ func (s *simulation) together() int {
 
 // assemble divides the trajectories among kernels. No division moves a bit.
 func (s *simulation) assemble(repeats int) {
-	s.picks, s.crews = make([][]uint32, repeats), nil
+	s.picks, s.pickers, s.crews = make([][]uint32, repeats), make([]picker, repeats), nil
 	for i := range s.picks {
 		s.picks[i] = make([]uint32, 1+int(s.stretch)*s.batch+simd.GramBlock)
 	}
@@ -136,9 +137,8 @@ func (s *simulation) run(pacer *job.Pacer, first uint64, out [][]simd.Moment) bo
 	if len(out) != len(s.picks) {
 		s.assemble(len(out))
 	}
-	pickers := make([]picker, len(out))
-	for i := range pickers {
-		pickers[i] = newPicker(s.family.GetSampling(), s.ds.X.Rows, s.address.Stream(first+uint64(i)))
+	for i := range s.pickers {
+		s.pickers[i].start(s.family.GetSampling(), s.ds.X.Rows, s.address, first+uint64(i))
 	}
 	for i := range s.crews {
 		s.crews[i].reset()
@@ -148,7 +148,7 @@ func (s *simulation) run(pacer *job.Pacer, first uint64, out [][]simd.Moment) bo
 	for k, stop := range s.family.GetCheckpoints() {
 		for busy && t < stop {
 			steps := min(stop-t, s.stretch, settlePeriod-t%settlePeriod)
-			if !s.advance(pacer, pickers, int(steps)) {
+			if !s.advance(pacer, int(steps)) {
 				return false
 			}
 			if t += steps; t%settlePeriod == 0 {
@@ -166,10 +166,10 @@ func (s *simulation) run(pacer *job.Pacer, first uint64, out [][]simd.Moment) bo
 	return true
 }
 
-func (s *simulation) advance(pacer *job.Pacer, pickers []picker, steps int) bool {
+func (s *simulation) advance(pacer *job.Pacer, steps int) bool {
 	n := steps * s.batch
 	for i, buffer := range s.picks {
-		pickers[i].fill(buffer[1:][:n])
+		s.pickers[i].fill(buffer[1:][:n])
 		for j := range simd.GramBlock {
 			buffer[1+n+j] = s.filler
 		}

@@ -27,6 +27,22 @@ func bitsGo(g *Generators, out []float64) {
 	}
 }
 
+// reduce maps each half h of each random word, the lower first, to ⌊h·n/2^32⌋. It returns the least
+// remainder, by which the caller can tell whether any must be rejected.
+func reduce(words []float64, out []uint32, n uint64) (least uint32) {
+	least = math.MaxUint32
+	for i := range 2 * len(words) {
+		product := Half(words, i) * n
+		out[i], least = uint32(product>>32), min(least, uint32(product))
+	}
+	return least
+}
+
+// Half returns the i-th half of some random words.
+func Half(words []float64, i int) uint64 {
+	return math.Float64bits(words[i/2]) >> (32 * (i % 2)) & math.MaxUint32
+}
+
 const (
 	signBit  = 1 << 63
 	mantissa = 1<<52 - 1

@@ -73,7 +73,7 @@ l3:
 	RET
 
 // func panel8AVX512(c []float64, x []float64, y []float64, cStride int, xStride int, yStride int, rows int, depth int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·panel8AVX512(SB), NOSPLIT, $0-112
 	MOVQ c_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -82,45 +82,49 @@ TEXT ·panel8AVX512(SB), NOSPLIT, $0-112
 	XORL BX, BX
 
 l4:
-	MOVQ    AX, SI
-	MOVQ    cStride+72(FP), DI
-	MOVQ    SI, R8
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    SI, R9
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    SI, R10
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    SI, R11
-	LEAQ    (SI)(DI*8), SI
-	VMOVUPD (R8), Z0
-	VMOVUPD (R9), Z1
-	VMOVUPD (R10), Z2
-	VMOVUPD (R11), Z3
-	MOVQ    xStride+80(FP), SI
-	MOVQ    CX, DI
-	LEAQ    (CX)(SI*8), CX
+	MOVQ    BX, SI
+	ANDQ    $0x0c, SI
+	SHLQ    $0x04, SI
+	MOVQ    AX, DI
+	MOVQ    cStride+72(FP), R8
+	MOVQ    DI, R9
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    DI, R10
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    DI, R11
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    DI, R12
+	LEAQ    (DI)(R8*8), DI
+	VMOVUPD (R9), Z0
+	VMOVUPD (R10), Z1
+	VMOVUPD (R11), Z2
+	VMOVUPD (R12), Z3
+	MOVQ    xStride+80(FP), DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(SI*8), CX
+	LEAQ    (CX)(DI*8), CX
 	MOVQ    CX, R9
-	LEAQ    (CX)(SI*8), CX
+	LEAQ    (CX)(DI*8), CX
 	MOVQ    CX, R10
-	LEAQ    (CX)(SI*8), CX
-	MOVQ    y_base+48(FP), SI
-	XORL    R11, R11
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    CX, R11
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    y_base+48(FP), DI
+	XORL    R12, R12
 
 l5:
-	VMOVUPD      (SI), Z4
-	VBROADCASTSD (DI)(R11*8), Z5
+	PREFETCHT1   64(DI)(SI*1)
+	VMOVUPD      (DI), Z4
+	VBROADCASTSD (R8)(R12*8), Z5
 	VFMADD231PD  Z4, Z5, Z0
-	VBROADCASTSD (R8)(R11*8), Z5
+	VBROADCASTSD (R9)(R12*8), Z5
 	VFMADD231PD  Z4, Z5, Z1
-	VBROADCASTSD (R9)(R11*8), Z5
+	VBROADCASTSD (R10)(R12*8), Z5
 	VFMADD231PD  Z4, Z5, Z2
-	VBROADCASTSD (R10)(R11*8), Z5
+	VBROADCASTSD (R11)(R12*8), Z5
 	VFMADD231PD  Z4, Z5, Z3
-	ADDQ         DX, SI
-	ADDQ         $+1, R11
-	CMPQ         R11, depth+104(FP)
+	ADDQ         DX, DI
+	ADDQ         $+1, R12
+	CMPQ         R12, depth+104(FP)
 	JLT          l5
 	MOVQ         cStride+72(FP), SI
 	MOVQ         AX, DI
@@ -142,7 +146,7 @@ l5:
 	RET
 
 // func panel32AVX512(c []float64, x []float64, y []float64, cStride int, xStride int, yStride int, rows int, depth int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·panel32AVX512(SB), NOSPLIT, $0-112
 	MOVQ c_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -151,72 +155,76 @@ TEXT ·panel32AVX512(SB), NOSPLIT, $0-112
 	XORL BX, BX
 
 l6:
-	MOVQ    AX, SI
-	MOVQ    cStride+72(FP), DI
-	MOVQ    SI, R8
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    SI, R9
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    SI, R10
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    SI, R11
-	LEAQ    (SI)(DI*8), SI
-	VMOVUPD (R8), Z0
-	VMOVUPD 64(R8), Z1
-	VMOVUPD 128(R8), Z2
-	VMOVUPD 192(R8), Z3
-	VMOVUPD (R9), Z4
-	VMOVUPD 64(R9), Z5
-	VMOVUPD 128(R9), Z6
-	VMOVUPD 192(R9), Z7
-	VMOVUPD (R10), Z8
-	VMOVUPD 64(R10), Z9
-	VMOVUPD 128(R10), Z10
-	VMOVUPD 192(R10), Z11
-	VMOVUPD (R11), Z12
-	VMOVUPD 64(R11), Z13
-	VMOVUPD 128(R11), Z14
-	VMOVUPD 192(R11), Z15
-	MOVQ    xStride+80(FP), SI
-	MOVQ    CX, DI
-	LEAQ    (CX)(SI*8), CX
+	MOVQ    BX, SI
+	ANDQ    $0x0c, SI
+	SHLQ    $0x04, SI
+	MOVQ    AX, DI
+	MOVQ    cStride+72(FP), R8
+	MOVQ    DI, R9
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    DI, R10
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    DI, R11
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    DI, R12
+	LEAQ    (DI)(R8*8), DI
+	VMOVUPD (R9), Z0
+	VMOVUPD 64(R9), Z1
+	VMOVUPD 128(R9), Z2
+	VMOVUPD 192(R9), Z3
+	VMOVUPD (R10), Z4
+	VMOVUPD 64(R10), Z5
+	VMOVUPD 128(R10), Z6
+	VMOVUPD 192(R10), Z7
+	VMOVUPD (R11), Z8
+	VMOVUPD 64(R11), Z9
+	VMOVUPD 128(R11), Z10
+	VMOVUPD 192(R11), Z11
+	VMOVUPD (R12), Z12
+	VMOVUPD 64(R12), Z13
+	VMOVUPD 128(R12), Z14
+	VMOVUPD 192(R12), Z15
+	MOVQ    xStride+80(FP), DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(SI*8), CX
+	LEAQ    (CX)(DI*8), CX
 	MOVQ    CX, R9
-	LEAQ    (CX)(SI*8), CX
+	LEAQ    (CX)(DI*8), CX
 	MOVQ    CX, R10
-	LEAQ    (CX)(SI*8), CX
-	MOVQ    y_base+48(FP), SI
-	XORL    R11, R11
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    CX, R11
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    y_base+48(FP), DI
+	XORL    R12, R12
 
 l7:
-	VMOVUPD      (SI), Z16
-	VMOVUPD      64(SI), Z17
-	VMOVUPD      128(SI), Z18
-	VMOVUPD      192(SI), Z19
-	VBROADCASTSD (DI)(R11*8), Z20
+	PREFETCHT1   256(DI)(SI*1)
+	VMOVUPD      (DI), Z16
+	VMOVUPD      64(DI), Z17
+	VMOVUPD      128(DI), Z18
+	VMOVUPD      192(DI), Z19
+	VBROADCASTSD (R8)(R12*8), Z20
 	VFMADD231PD  Z16, Z20, Z0
 	VFMADD231PD  Z17, Z20, Z1
 	VFMADD231PD  Z18, Z20, Z2
 	VFMADD231PD  Z19, Z20, Z3
-	VBROADCASTSD (R8)(R11*8), Z20
+	VBROADCASTSD (R9)(R12*8), Z20
 	VFMADD231PD  Z16, Z20, Z4
 	VFMADD231PD  Z17, Z20, Z5
 	VFMADD231PD  Z18, Z20, Z6
 	VFMADD231PD  Z19, Z20, Z7
-	VBROADCASTSD (R9)(R11*8), Z20
+	VBROADCASTSD (R10)(R12*8), Z20
 	VFMADD231PD  Z16, Z20, Z8
 	VFMADD231PD  Z17, Z20, Z9
 	VFMADD231PD  Z18, Z20, Z10
 	VFMADD231PD  Z19, Z20, Z11
-	VBROADCASTSD (R10)(R11*8), Z20
+	VBROADCASTSD (R11)(R12*8), Z20
 	VFMADD231PD  Z16, Z20, Z12
 	VFMADD231PD  Z17, Z20, Z13
 	VFMADD231PD  Z18, Z20, Z14
 	VFMADD231PD  Z19, Z20, Z15
-	ADDQ         DX, SI
-	ADDQ         $+1, R11
-	CMPQ         R11, depth+104(FP)
+	ADDQ         DX, DI
+	ADDQ         $+1, R12
+	CMPQ         R12, depth+104(FP)
 	JLT          l7
 	MOVQ         cStride+72(FP), SI
 	MOVQ         AX, DI
@@ -304,6 +312,59 @@ l8:
 	VZEROUPPER
 	RET
 
+// func reduceAVX512(words []float64, out []uint32, n uint64) (least uint32)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
+TEXT ·reduceAVX512(SB), NOSPLIT, $64-60
+	MOVQ         words_base+0(FP), AX
+	MOVQ         out_base+24(FP), CX
+	VBROADCASTSD n+48(FP), Z0
+	VBROADCASTSD cffffffffffffffff<>+0(SB), Z1
+	VBROADCASTSD cffffffff00000000<>+0(SB), Z2
+	MOVQ         words_len+8(FP), DX
+	XORL         BX, BX
+
+l9:
+	VMOVUPD  (AX)(BX*8), Z3
+	VPSRLQ   $0x20, Z3, Z4
+	VPMULUDQ Z0, Z3, Z3
+	VPMULUDQ Z0, Z4, Z4
+	VORPD    Z2, Z3, Z5
+	VORPD    Z2, Z4, Z6
+	VPMINUD  Z5, Z1, Z1
+	VPMINUD  Z6, Z1, Z1
+	VPSRLQ   $0x20, Z3, Z3
+	VANDPD   Z2, Z4, Z4
+	VORPD    Z4, Z3, Z3
+	VMOVUPD  Z3, (CX)(BX*8)
+	ADDQ     $+8, BX
+	CMPQ     BX, DX
+	JLT      l9
+	VMOVUPD  Z1, (SP)
+	MOVL     (SP), AX
+	CMPL     8(SP), AX
+	CMOVLCS  8(SP), AX
+	CMPL     16(SP), AX
+	CMOVLCS  16(SP), AX
+	CMPL     24(SP), AX
+	CMOVLCS  24(SP), AX
+	CMPL     32(SP), AX
+	CMOVLCS  32(SP), AX
+	CMPL     40(SP), AX
+	CMOVLCS  40(SP), AX
+	CMPL     48(SP), AX
+	CMOVLCS  48(SP), AX
+	CMPL     56(SP), AX
+	CMOVLCS  56(SP), AX
+	MOVL     AX, least+56(FP)
+	VZEROUPPER
+	RET
+
+DATA cffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+GLOBL cffffffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA cffffffff00000000<>+0(SB)/8, $0xffffffff00000000
+GLOBL cffffffff00000000<>(SB), RODATA|NOPTR, $8
+
 // func gaussianAVX512(x []float64, scales []float64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·gaussianAVX512(SB), NOSPLIT, $0-48
@@ -312,7 +373,7 @@ TEXT ·gaussianAVX512(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l9:
+l10:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      64(AX), Z1
 	VBROADCASTSD c4000000000000000<>+0(SB), Z2
@@ -394,13 +455,13 @@ l9:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l9
+	JLT          l10
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), CX
 	XORL         DX, DX
 
-l10:
+l11:
 	VMOVUPD      128(AX), Z0
 	VMOVUPD      192(AX), Z1
 	VBROADCASTSD cfffffffffffff<>+0(SB), Z2
@@ -480,7 +541,7 @@ l10:
 	ADDQ         $+256, AX
 	ADDQ         $+1, DX
 	CMPQ         DX, CX
-	JLT          l10
+	JLT          l11
 	VZEROUPPER
 	RET
 
@@ -522,7 +583,7 @@ TEXT ·uniformAVX512(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l11:
+l12:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      64(AX), Z1
 	VBROADCASTSD (CX)(BX*8), Z2
@@ -568,7 +629,7 @@ l11:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l11
+	JLT          l12
 	VZEROUPPER
 	RET
 
@@ -583,7 +644,7 @@ TEXT ·laplaceAVX512(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l12:
+l13:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      64(AX), Z1
 	VBROADCASTSD (CX)(BX*8), Z2
@@ -739,7 +800,7 @@ l12:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l12
+	JLT          l13
 	VZEROUPPER
 	RET
 
@@ -751,7 +812,7 @@ TEXT ·ternaryAVX512(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l13:
+l14:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      64(AX), Z1
 	VBROADCASTSD (CX)(BX*8), Z2
@@ -801,1503 +862,1251 @@ l13:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l13
+	JLT          l14
 	VZEROUPPER
 	RET
 
 // func gramRows1AVX512(m *byte, bundles []byte, steps int)
-// Requires: AVX, AVX512F, FMA3
-TEXT ·gramRows1AVX512(SB), NOSPLIT, $24-40
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·gramRows1AVX512(SB), NOSPLIT, $48-40
+	MOVQ m+0(FP), AX
+	MOVQ 48(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ (AX), CX
+	MOVQ CX, (SP)
+	MOVQ 56(AX), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0x00000000, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 8(SP)
-
-l14:
-	MOVQ         48(AX), CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD (SI)(BX*8), Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y0, Y1
-	VMOVUPD      Y1, (BX)
-	MOVL         4(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (SI)(BX*8), Y1
-	VBROADCASTSD (DI)(BX*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y1, Y2
-	VMOVUPD      Y2, (BX)
-	MOVL         8(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (SI)(BX*8), Y2
-	VBROADCASTSD (DI)(BX*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R8)(BX*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y2, Y3
-	VMOVUPD      Y3, (BX)
-	MOVL         12(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (SI)(BX*8), Y3
-	VBROADCASTSD (DI)(BX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R8)(BX*8), Y4
-	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R9)(BX*8), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	VMULPD       72(AX), Y3, Y3
-	VMOVUPD      Y3, 232(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y3, Y4
-	VMOVUPD      Y4, (BX)
-	MOVL         16(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R11
-	IMULQ        48(DX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (DX), R11
-	VBROADCASTSD (SI)(BX*8), Y4
-	VBROADCASTSD (DI)(BX*8), Y5
-	VFMADD231PD  Y5, Y0, Y4
-	VBROADCASTSD (R8)(BX*8), Y5
-	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R9)(BX*8), Y5
-	VFMADD231PD  Y5, Y2, Y4
-	VBROADCASTSD (R10)(BX*8), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMULPD       72(AX), Y4, Y4
-	VMOVUPD      Y4, 264(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y4, Y5
-	VMOVUPD      Y5, (BX)
-	MOVL         20(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R12
-	IMULQ        48(DX), R12
-	SHLQ         $0x03, R12
-	ADDQ         (DX), R12
-	VBROADCASTSD (SI)(BX*8), Y5
-	VBROADCASTSD (DI)(BX*8), Y6
-	VFMADD231PD  Y6, Y0, Y5
-	VBROADCASTSD (R8)(BX*8), Y6
-	VFMADD231PD  Y6, Y1, Y5
-	VBROADCASTSD (R9)(BX*8), Y6
-	VFMADD231PD  Y6, Y2, Y5
-	VBROADCASTSD (R10)(BX*8), Y6
-	VFMADD231PD  Y6, Y3, Y5
-	VBROADCASTSD (R11)(BX*8), Y6
-	VFMADD231PD  Y6, Y4, Y5
-	VMULPD       72(AX), Y5, Y5
-	VMOVUPD      Y5, 296(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y5, Y6
-	VMOVUPD      Y6, (BX)
-	MOVL         24(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R13
-	IMULQ        48(DX), R13
-	SHLQ         $0x03, R13
-	ADDQ         (DX), R13
-	VBROADCASTSD (SI)(BX*8), Y6
-	VBROADCASTSD (DI)(BX*8), Y7
-	VFMADD231PD  Y7, Y0, Y6
-	VBROADCASTSD (R8)(BX*8), Y7
-	VFMADD231PD  Y7, Y1, Y6
-	VBROADCASTSD (R9)(BX*8), Y7
-	VFMADD231PD  Y7, Y2, Y6
-	VBROADCASTSD (R10)(BX*8), Y7
-	VFMADD231PD  Y7, Y3, Y6
-	VBROADCASTSD (R11)(BX*8), Y7
-	VFMADD231PD  Y7, Y4, Y6
-	VBROADCASTSD (R12)(BX*8), Y7
-	VFMADD231PD  Y7, Y5, Y6
-	VMULPD       72(AX), Y6, Y6
-	VMOVUPD      Y6, 328(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y6, Y7
-	VMOVUPD      Y7, (BX)
-	MOVL         28(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y7
-	VBROADCASTSD (DI)(CX*8), Y8
-	VFMADD231PD  Y8, Y0, Y7
-	VBROADCASTSD (R8)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y7
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y7
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y3, Y7
-	VBROADCASTSD (R11)(CX*8), Y0
-	VFMADD231PD  Y0, Y4, Y7
-	VBROADCASTSD (R12)(CX*8), Y0
-	VFMADD231PD  Y0, Y5, Y7
-	VBROADCASTSD (R13)(CX*8), Y0
-	VFMADD231PD  Y0, Y6, Y7
-	VMULPD       72(AX), Y7, Y0
-	VMOVUPD      Y0, 360(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
-	ADDQ         $+392, AX
-	DECQ         8(SP)
-	JG           l14
-	MOVQ         $0x00000000, (SP)
+	MOVQ CX, 32(SP)
 
 l15:
-	ADDQ $-7, steps+32(FP)
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 16(SP)
+	MOVQ             (AX), CX
+	MOVQ             48(AX), DX
+	VMOVUPD          72(AX), Y0
+	ADDQ             24(SP), DX
+	MOVL             (DX), BX
+	MOVQ             BX, SI
+	IMULQ            8(SP), SI
+	ADDQ             (SP), SI
+	MOVQ             SI, 448(AX)
+	VBROADCASTSD     (CX)(BX*8), Y1
+	VMULPD           Y0, Y1, Y1
+	VMOVUPD          Y1, 192(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y1, Y2
+	VMOVUPD          Y2, (BX)
+	MOVL             4(DX), BX
+	MOVQ             BX, DI
+	IMULQ            8(SP), DI
+	ADDQ             (SP), DI
+	MOVQ             DI, 456(AX)
+	VBROADCASTSD     (CX)(BX*8), Y2
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y2
+	VMULPD           Y0, Y2, Y2
+	VMOVUPD          Y2, 224(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y2, Y3
+	VMOVUPD          Y3, (BX)
+	MOVL             8(DX), BX
+	MOVQ             BX, R8
+	IMULQ            8(SP), R8
+	ADDQ             (SP), R8
+	MOVQ             R8, 464(AX)
+	VBROADCASTSD     (CX)(BX*8), Y3
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y3
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y3
+	VMULPD           Y0, Y3, Y3
+	VMOVUPD          Y3, 256(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y3, Y4
+	VMOVUPD          Y4, (BX)
+	MOVL             12(DX), BX
+	MOVQ             BX, R9
+	IMULQ            8(SP), R9
+	ADDQ             (SP), R9
+	MOVQ             R9, 472(AX)
+	VBROADCASTSD     (CX)(BX*8), Y4
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y4
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y4
+	VFMADD231PD.BCST (R8)(BX*8), Y3, Y4
+	VMULPD           Y0, Y4, Y4
+	VMOVUPD          Y4, 288(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y4, Y5
+	VMOVUPD          Y5, (BX)
+	MOVL             16(DX), BX
+	MOVQ             BX, R10
+	IMULQ            8(SP), R10
+	ADDQ             (SP), R10
+	MOVQ             R10, 480(AX)
+	VBROADCASTSD     (CX)(BX*8), Y5
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y5
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y5
+	VFMADD231PD.BCST (R8)(BX*8), Y3, Y5
+	VFMADD231PD.BCST (R9)(BX*8), Y4, Y5
+	VMULPD           Y0, Y5, Y5
+	VMOVUPD          Y5, 320(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y5, Y6
+	VMOVUPD          Y6, (BX)
+	MOVL             20(DX), BX
+	MOVQ             BX, R11
+	IMULQ            8(SP), R11
+	ADDQ             (SP), R11
+	MOVQ             R11, 488(AX)
+	VBROADCASTSD     (CX)(BX*8), Y6
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y6
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y6
+	VFMADD231PD.BCST (R8)(BX*8), Y3, Y6
+	VFMADD231PD.BCST (R9)(BX*8), Y4, Y6
+	VFMADD231PD.BCST (R10)(BX*8), Y5, Y6
+	VMULPD           Y0, Y6, Y6
+	VMOVUPD          Y6, 352(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y6, Y7
+	VMOVUPD          Y7, (BX)
+	MOVL             24(DX), BX
+	MOVQ             BX, R12
+	IMULQ            8(SP), R12
+	ADDQ             (SP), R12
+	MOVQ             R12, 496(AX)
+	VBROADCASTSD     (CX)(BX*8), Y7
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y7
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y7
+	VFMADD231PD.BCST (R8)(BX*8), Y3, Y7
+	VFMADD231PD.BCST (R9)(BX*8), Y4, Y7
+	VFMADD231PD.BCST (R10)(BX*8), Y5, Y7
+	VFMADD231PD.BCST (R11)(BX*8), Y6, Y7
+	VMULPD           Y0, Y7, Y7
+	VMOVUPD          Y7, 384(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y7, Y8
+	VMOVUPD          Y8, (BX)
+	MOVL             28(DX), DX
+	MOVQ             DX, BX
+	IMULQ            8(SP), BX
+	ADDQ             (SP), BX
+	MOVQ             BX, 504(AX)
+	VBROADCASTSD     (CX)(DX*8), Y8
+	VFMADD231PD.BCST (SI)(DX*8), Y1, Y8
+	VFMADD231PD.BCST (DI)(DX*8), Y2, Y8
+	VFMADD231PD.BCST (R8)(DX*8), Y3, Y8
+	VFMADD231PD.BCST (R9)(DX*8), Y4, Y8
+	VFMADD231PD.BCST (R10)(DX*8), Y5, Y8
+	VFMADD231PD.BCST (R11)(DX*8), Y6, Y8
+	VFMADD231PD.BCST (R12)(DX*8), Y7, Y8
+	VMULPD           Y0, Y8, Y0
+	VMOVUPD          Y0, 416(AX)
+	SHLQ             $0x05, DX
+	ADDQ             24(AX), DX
+	VADDPD           (DX), Y0, Y0
+	VMOVUPD          Y0, (DX)
+	ADDQ             $+512, AX
+	DECQ             32(SP)
+	JG               l15
 
 l16:
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+0, CX
-	MOVQ         m+0(FP), DX
-	MOVL         (CX), BX
-	IMULQ        48(DX), BX
-	SHLQ         $0x03, BX
-	ADDQ         (DX), BX
-	VBROADCASTSD 136(AX), Z0
-	MOVL         4(CX), SI
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	VBROADCASTSD 168(AX), Z1
-	MOVL         8(CX), DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD 200(AX), Z2
-	MOVL         12(CX), R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD 232(AX), Z3
-	MOVL         16(CX), R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD 264(AX), Z4
-	MOVL         20(CX), R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD 296(AX), Z5
-	MOVL         24(CX), R11
-	IMULQ        48(DX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (DX), R11
-	VBROADCASTSD 328(AX), Z6
-	MOVL         28(CX), CX
-	IMULQ        48(DX), CX
-	SHLQ         $0x03, CX
-	ADDQ         (DX), CX
-	VBROADCASTSD 360(AX), Z7
-	MOVQ         (AX), R12
-	XORL         R13, R13
+	ADDQ $-7, steps+32(FP)
+	ADDQ $+32, 24(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 40(SP)
 
 l17:
-	VMOVUPD      (R12)(R13*8), Z8
-	VMOVUPD      (BX)(R13*8), Z9
-	VFMADD231PD  Z9, Z0, Z8
-	VMOVUPD      (SI)(R13*8), Z9
-	VFMADD231PD  Z9, Z1, Z8
-	VMOVUPD      (DI)(R13*8), Z9
-	VFMADD231PD  Z9, Z2, Z8
-	VMOVUPD      (R8)(R13*8), Z9
-	VFMADD231PD  Z9, Z3, Z8
-	VMOVUPD      (R9)(R13*8), Z9
-	VFMADD231PD  Z9, Z4, Z8
-	VMOVUPD      (R10)(R13*8), Z9
-	VFMADD231PD  Z9, Z5, Z8
-	VMOVUPD      (R11)(R13*8), Z9
-	VFMADD231PD  Z9, Z6, Z8
-	VMOVUPD      (CX)(R13*8), Z9
-	VFMADD231PD  Z9, Z7, Z8
-	VMOVUPD      Z8, (R12)(R13*8)
-	ADDQ         $+8, R13
-	CMPQ         R13, 56(DX)
-	JLT          l17
-	CMPQ         steps+32(FP), $0x01
-	JEQ          l18
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+32, CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD (SI)(BX*8), Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y0, Y1
-	VMOVUPD      Y1, (BX)
-	MOVL         4(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (SI)(BX*8), Y1
-	VBROADCASTSD (DI)(BX*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y1, Y2
-	VMOVUPD      Y2, (BX)
-	MOVL         8(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (SI)(BX*8), Y2
-	VBROADCASTSD (DI)(BX*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R8)(BX*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y2, Y3
-	VMOVUPD      Y3, (BX)
-	MOVL         12(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (SI)(BX*8), Y3
-	VBROADCASTSD (DI)(BX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R8)(BX*8), Y4
-	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R9)(BX*8), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	VMULPD       72(AX), Y3, Y3
-	VMOVUPD      Y3, 232(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y3, Y4
-	VMOVUPD      Y4, (BX)
-	MOVL         16(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R11
-	IMULQ        48(DX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (DX), R11
-	VBROADCASTSD (SI)(BX*8), Y4
-	VBROADCASTSD (DI)(BX*8), Y5
-	VFMADD231PD  Y5, Y0, Y4
-	VBROADCASTSD (R8)(BX*8), Y5
-	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R9)(BX*8), Y5
-	VFMADD231PD  Y5, Y2, Y4
-	VBROADCASTSD (R10)(BX*8), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMULPD       72(AX), Y4, Y4
-	VMOVUPD      Y4, 264(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y4, Y5
-	VMOVUPD      Y5, (BX)
-	MOVL         20(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R12
-	IMULQ        48(DX), R12
-	SHLQ         $0x03, R12
-	ADDQ         (DX), R12
-	VBROADCASTSD (SI)(BX*8), Y5
-	VBROADCASTSD (DI)(BX*8), Y6
-	VFMADD231PD  Y6, Y0, Y5
-	VBROADCASTSD (R8)(BX*8), Y6
-	VFMADD231PD  Y6, Y1, Y5
-	VBROADCASTSD (R9)(BX*8), Y6
-	VFMADD231PD  Y6, Y2, Y5
-	VBROADCASTSD (R10)(BX*8), Y6
-	VFMADD231PD  Y6, Y3, Y5
-	VBROADCASTSD (R11)(BX*8), Y6
-	VFMADD231PD  Y6, Y4, Y5
-	VMULPD       72(AX), Y5, Y5
-	VMOVUPD      Y5, 296(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y5, Y6
-	VMOVUPD      Y6, (BX)
-	MOVL         24(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R13
-	IMULQ        48(DX), R13
-	SHLQ         $0x03, R13
-	ADDQ         (DX), R13
-	VBROADCASTSD (SI)(BX*8), Y6
-	VBROADCASTSD (DI)(BX*8), Y7
-	VFMADD231PD  Y7, Y0, Y6
-	VBROADCASTSD (R8)(BX*8), Y7
-	VFMADD231PD  Y7, Y1, Y6
-	VBROADCASTSD (R9)(BX*8), Y7
-	VFMADD231PD  Y7, Y2, Y6
-	VBROADCASTSD (R10)(BX*8), Y7
-	VFMADD231PD  Y7, Y3, Y6
-	VBROADCASTSD (R11)(BX*8), Y7
-	VFMADD231PD  Y7, Y4, Y6
-	VBROADCASTSD (R12)(BX*8), Y7
-	VFMADD231PD  Y7, Y5, Y6
-	VMULPD       72(AX), Y6, Y6
-	VMOVUPD      Y6, 328(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y6, Y7
-	VMOVUPD      Y7, (BX)
-	MOVL         28(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y7
-	VBROADCASTSD (DI)(CX*8), Y8
-	VFMADD231PD  Y8, Y0, Y7
-	VBROADCASTSD (R8)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y7
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y7
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y3, Y7
-	VBROADCASTSD (R11)(CX*8), Y0
-	VFMADD231PD  Y0, Y4, Y7
-	VBROADCASTSD (R12)(CX*8), Y0
-	VFMADD231PD  Y0, Y5, Y7
-	VBROADCASTSD (R13)(CX*8), Y0
-	VFMADD231PD  Y0, Y6, Y7
-	VMULPD       72(AX), Y7, Y0
-	VMOVUPD      Y0, 360(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
+	MOVQ         (AX), CX
+	MOVQ         448(AX), DX
+	VBROADCASTSD 192(AX), Z0
+	MOVQ         456(AX), BX
+	VBROADCASTSD 224(AX), Z1
+	MOVQ         464(AX), SI
+	VBROADCASTSD 256(AX), Z2
+	MOVQ         472(AX), DI
+	VBROADCASTSD 288(AX), Z3
+	MOVQ         480(AX), R8
+	VBROADCASTSD 320(AX), Z4
+	MOVQ         488(AX), R9
+	VBROADCASTSD 352(AX), Z5
+	MOVQ         496(AX), R10
+	VBROADCASTSD 384(AX), Z6
+	MOVQ         504(AX), R11
+	VBROADCASTSD 416(AX), Z7
+	MOVQ         16(SP), R12
+	XORL         R13, R13
+
+l19:
+	VMOVUPD          (CX)(R13*8), Z8
+	VMOVUPD          (DX)(R13*8), Z9
+	VFMADD231PD      Z9, Z0, Z8
+	VMOVUPD          (BX)(R13*8), Z9
+	VFMADD231PD      Z9, Z1, Z8
+	VMOVUPD          (SI)(R13*8), Z9
+	VFMADD231PD      Z9, Z2, Z8
+	VMOVUPD          (DI)(R13*8), Z9
+	VFMADD231PD      Z9, Z3, Z8
+	VMOVUPD          (R8)(R13*8), Z9
+	VFMADD231PD      Z9, Z4, Z8
+	VMOVUPD          (R9)(R13*8), Z9
+	VFMADD231PD      Z9, Z5, Z8
+	VMOVUPD          (R10)(R13*8), Z9
+	VFMADD231PD      Z9, Z6, Z8
+	VMOVUPD          (R11)(R13*8), Z9
+	VFMADD231PD      Z9, Z7, Z8
+	VMOVUPD          Z8, (CX)(R13*8)
+	ADDQ             $+8, R13
+	CMPQ             R13, R12
+	JLT              l19
+	CMPQ             steps+32(FP), $0x01
+	JEQ              l18
+	MOVQ             48(AX), DX
+	VMOVUPD          72(AX), Y0
+	ADDQ             24(SP), DX
+	MOVL             (DX), BX
+	MOVQ             BX, SI
+	IMULQ            8(SP), SI
+	ADDQ             (SP), SI
+	MOVQ             SI, 448(AX)
+	VBROADCASTSD     (CX)(BX*8), Y1
+	VMULPD           Y0, Y1, Y1
+	VMOVUPD          Y1, 192(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y1, Y2
+	VMOVUPD          Y2, (BX)
+	MOVL             4(DX), BX
+	MOVQ             BX, DI
+	IMULQ            8(SP), DI
+	ADDQ             (SP), DI
+	MOVQ             DI, 456(AX)
+	VBROADCASTSD     (CX)(BX*8), Y2
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y2
+	VMULPD           Y0, Y2, Y2
+	VMOVUPD          Y2, 224(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y2, Y3
+	VMOVUPD          Y3, (BX)
+	MOVL             8(DX), BX
+	MOVQ             BX, R8
+	IMULQ            8(SP), R8
+	ADDQ             (SP), R8
+	MOVQ             R8, 464(AX)
+	VBROADCASTSD     (CX)(BX*8), Y3
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y3
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y3
+	VMULPD           Y0, Y3, Y3
+	VMOVUPD          Y3, 256(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y3, Y4
+	VMOVUPD          Y4, (BX)
+	MOVL             12(DX), BX
+	MOVQ             BX, R9
+	IMULQ            8(SP), R9
+	ADDQ             (SP), R9
+	MOVQ             R9, 472(AX)
+	VBROADCASTSD     (CX)(BX*8), Y4
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y4
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y4
+	VFMADD231PD.BCST (R8)(BX*8), Y3, Y4
+	VMULPD           Y0, Y4, Y4
+	VMOVUPD          Y4, 288(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y4, Y5
+	VMOVUPD          Y5, (BX)
+	MOVL             16(DX), BX
+	MOVQ             BX, R10
+	IMULQ            8(SP), R10
+	ADDQ             (SP), R10
+	MOVQ             R10, 480(AX)
+	VBROADCASTSD     (CX)(BX*8), Y5
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y5
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y5
+	VFMADD231PD.BCST (R8)(BX*8), Y3, Y5
+	VFMADD231PD.BCST (R9)(BX*8), Y4, Y5
+	VMULPD           Y0, Y5, Y5
+	VMOVUPD          Y5, 320(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y5, Y6
+	VMOVUPD          Y6, (BX)
+	MOVL             20(DX), BX
+	MOVQ             BX, R11
+	IMULQ            8(SP), R11
+	ADDQ             (SP), R11
+	MOVQ             R11, 488(AX)
+	VBROADCASTSD     (CX)(BX*8), Y6
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y6
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y6
+	VFMADD231PD.BCST (R8)(BX*8), Y3, Y6
+	VFMADD231PD.BCST (R9)(BX*8), Y4, Y6
+	VFMADD231PD.BCST (R10)(BX*8), Y5, Y6
+	VMULPD           Y0, Y6, Y6
+	VMOVUPD          Y6, 352(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y6, Y7
+	VMOVUPD          Y7, (BX)
+	MOVL             24(DX), BX
+	MOVQ             BX, R12
+	IMULQ            8(SP), R12
+	ADDQ             (SP), R12
+	MOVQ             R12, 496(AX)
+	VBROADCASTSD     (CX)(BX*8), Y7
+	VFMADD231PD.BCST (SI)(BX*8), Y1, Y7
+	VFMADD231PD.BCST (DI)(BX*8), Y2, Y7
+	VFMADD231PD.BCST (R8)(BX*8), Y3, Y7
+	VFMADD231PD.BCST (R9)(BX*8), Y4, Y7
+	VFMADD231PD.BCST (R10)(BX*8), Y5, Y7
+	VFMADD231PD.BCST (R11)(BX*8), Y6, Y7
+	VMULPD           Y0, Y7, Y7
+	VMOVUPD          Y7, 384(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y7, Y8
+	VMOVUPD          Y8, (BX)
+	MOVL             28(DX), DX
+	MOVQ             DX, BX
+	IMULQ            8(SP), BX
+	ADDQ             (SP), BX
+	MOVQ             BX, 504(AX)
+	VBROADCASTSD     (CX)(DX*8), Y8
+	VFMADD231PD.BCST (SI)(DX*8), Y1, Y8
+	VFMADD231PD.BCST (DI)(DX*8), Y2, Y8
+	VFMADD231PD.BCST (R8)(DX*8), Y3, Y8
+	VFMADD231PD.BCST (R9)(DX*8), Y4, Y8
+	VFMADD231PD.BCST (R10)(DX*8), Y5, Y8
+	VFMADD231PD.BCST (R11)(DX*8), Y6, Y8
+	VFMADD231PD.BCST (R12)(DX*8), Y7, Y8
+	VMULPD           Y0, Y8, Y0
+	VMOVUPD          Y0, 416(AX)
+	SHLQ             $0x05, DX
+	ADDQ             24(AX), DX
+	VADDPD           (DX), Y0, Y0
+	VMOVUPD          Y0, (DX)
 
 l18:
-	ADDQ $+392, AX
-	DECQ 16(SP)
-	JG   l16
-	ADDQ $+32, (SP)
+	ADDQ $+512, AX
+	DECQ 40(SP)
+	JG   l17
 	DECQ steps+32(FP)
-	JG   l15
+	JG   l16
 	VZEROUPPER
 	RET
 
 // func gramRows2AVX512(m *byte, bundles []byte, steps int)
-// Requires: AVX, AVX512F, FMA3
-TEXT ·gramRows2AVX512(SB), NOSPLIT, $24-40
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·gramRows2AVX512(SB), NOSPLIT, $48-40
+	MOVQ m+0(FP), AX
+	MOVQ 48(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ (AX), CX
+	MOVQ CX, (SP)
+	MOVQ 56(AX), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0x00000000, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 8(SP)
-
-l19:
-	MOVQ         48(AX), CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (DI)(SI*8), Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x02, Y1, Y0, Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (DI)(SI*8), Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         8(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (DI)(SI*8), Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         12(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R11
-	IMULQ        48(DX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (DX), R11
-	VBROADCASTSD (DI)(SI*8), Y3
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (R8)(SI*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(SI*8), Y4
-	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R10)(SI*8), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	VMULPD       72(AX), Y3, Y3
-	VMOVUPD      Y3, 232(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y3, Y4
-	VMOVUPD      Y4, (SI)
-	MOVL         16(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R12
-	IMULQ        48(DX), R12
-	SHLQ         $0x03, R12
-	ADDQ         (DX), R12
-	VBROADCASTSD (DI)(SI*8), Y4
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y5
-	VBLENDPD     $0x02, Y5, Y4, Y4
-	VBROADCASTSD (R8)(SI*8), Y5
-	VFMADD231PD  Y5, Y0, Y4
-	VBROADCASTSD (R9)(SI*8), Y5
-	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R10)(SI*8), Y5
-	VFMADD231PD  Y5, Y2, Y4
-	VBROADCASTSD (R11)(SI*8), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMULPD       72(AX), Y4, Y4
-	VMOVUPD      Y4, 264(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y4, Y5
-	VMOVUPD      Y5, (SI)
-	MOVL         20(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R13
-	IMULQ        48(DX), R13
-	SHLQ         $0x03, R13
-	ADDQ         (DX), R13
-	VBROADCASTSD (DI)(SI*8), Y5
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y6
-	VBLENDPD     $0x02, Y6, Y5, Y5
-	VBROADCASTSD (R8)(SI*8), Y6
-	VFMADD231PD  Y6, Y0, Y5
-	VBROADCASTSD (R9)(SI*8), Y6
-	VFMADD231PD  Y6, Y1, Y5
-	VBROADCASTSD (R10)(SI*8), Y6
-	VFMADD231PD  Y6, Y2, Y5
-	VBROADCASTSD (R11)(SI*8), Y6
-	VFMADD231PD  Y6, Y3, Y5
-	VBROADCASTSD (R12)(SI*8), Y6
-	VFMADD231PD  Y6, Y4, Y5
-	VMULPD       72(AX), Y5, Y5
-	VMOVUPD      Y5, 296(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y5, Y6
-	VMOVUPD      Y6, (SI)
-	MOVL         24(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R14
-	IMULQ        48(DX), R14
-	SHLQ         $0x03, R14
-	ADDQ         (DX), R14
-	VBROADCASTSD (DI)(SI*8), Y6
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y7
-	VBLENDPD     $0x02, Y7, Y6, Y6
-	VBROADCASTSD (R8)(SI*8), Y7
-	VFMADD231PD  Y7, Y0, Y6
-	VBROADCASTSD (R9)(SI*8), Y7
-	VFMADD231PD  Y7, Y1, Y6
-	VBROADCASTSD (R10)(SI*8), Y7
-	VFMADD231PD  Y7, Y2, Y6
-	VBROADCASTSD (R11)(SI*8), Y7
-	VFMADD231PD  Y7, Y3, Y6
-	VBROADCASTSD (R12)(SI*8), Y7
-	VFMADD231PD  Y7, Y4, Y6
-	VBROADCASTSD (R13)(SI*8), Y7
-	VFMADD231PD  Y7, Y5, Y6
-	VMULPD       72(AX), Y6, Y6
-	VMOVUPD      Y6, 328(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y6, Y7
-	VMOVUPD      Y7, (SI)
-	MOVL         28(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y7
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y8
-	VBLENDPD     $0x02, Y8, Y7, Y7
-	VBROADCASTSD (R8)(CX*8), Y8
-	VFMADD231PD  Y8, Y0, Y7
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y7
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y7
-	VBROADCASTSD (R11)(CX*8), Y0
-	VFMADD231PD  Y0, Y3, Y7
-	VBROADCASTSD (R12)(CX*8), Y0
-	VFMADD231PD  Y0, Y4, Y7
-	VBROADCASTSD (R13)(CX*8), Y0
-	VFMADD231PD  Y0, Y5, Y7
-	VBROADCASTSD (R14)(CX*8), Y0
-	VFMADD231PD  Y0, Y6, Y7
-	VMULPD       72(AX), Y7, Y0
-	VMOVUPD      Y0, 360(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
-	ADDQ         $+392, AX
-	DECQ         8(SP)
-	JG           l19
-	MOVQ         $0x00000000, (SP)
+	MOVQ CX, 32(SP)
 
 l20:
-	ADDQ $-7, steps+32(FP)
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 16(SP)
+	MOVQ             (AX), CX
+	MOVQ             CX, DX
+	ADDQ             8(SP), DX
+	MOVQ             48(AX), BX
+	VMOVUPD          72(AX), Y0
+	ADDQ             24(SP), BX
+	MOVL             (BX), SI
+	MOVQ             SI, DI
+	IMULQ            8(SP), DI
+	ADDQ             (SP), DI
+	MOVQ             DI, 448(AX)
+	VBROADCASTSD     (CX)(SI*8), Y1
+	VBROADCASTSD     (DX)(SI*8), Y2
+	VBLENDPD         $0x02, Y2, Y1, Y1
+	VMULPD           Y0, Y1, Y1
+	VMOVUPD          Y1, 192(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y1, Y2
+	VMOVUPD          Y2, (SI)
+	MOVL             4(BX), SI
+	MOVQ             SI, R8
+	IMULQ            8(SP), R8
+	ADDQ             (SP), R8
+	MOVQ             R8, 456(AX)
+	VBROADCASTSD     (CX)(SI*8), Y2
+	VBROADCASTSD     (DX)(SI*8), Y3
+	VBLENDPD         $0x02, Y3, Y2, Y2
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y2
+	VMULPD           Y0, Y2, Y2
+	VMOVUPD          Y2, 224(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y2, Y3
+	VMOVUPD          Y3, (SI)
+	MOVL             8(BX), SI
+	MOVQ             SI, R9
+	IMULQ            8(SP), R9
+	ADDQ             (SP), R9
+	MOVQ             R9, 464(AX)
+	VBROADCASTSD     (CX)(SI*8), Y3
+	VBROADCASTSD     (DX)(SI*8), Y4
+	VBLENDPD         $0x02, Y4, Y3, Y3
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y3
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y3
+	VMULPD           Y0, Y3, Y3
+	VMOVUPD          Y3, 256(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y3, Y4
+	VMOVUPD          Y4, (SI)
+	MOVL             12(BX), SI
+	MOVQ             SI, R10
+	IMULQ            8(SP), R10
+	ADDQ             (SP), R10
+	MOVQ             R10, 472(AX)
+	VBROADCASTSD     (CX)(SI*8), Y4
+	VBROADCASTSD     (DX)(SI*8), Y5
+	VBLENDPD         $0x02, Y5, Y4, Y4
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y4
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y4
+	VFMADD231PD.BCST (R9)(SI*8), Y3, Y4
+	VMULPD           Y0, Y4, Y4
+	VMOVUPD          Y4, 288(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y4, Y5
+	VMOVUPD          Y5, (SI)
+	MOVL             16(BX), SI
+	MOVQ             SI, R11
+	IMULQ            8(SP), R11
+	ADDQ             (SP), R11
+	MOVQ             R11, 480(AX)
+	VBROADCASTSD     (CX)(SI*8), Y5
+	VBROADCASTSD     (DX)(SI*8), Y6
+	VBLENDPD         $0x02, Y6, Y5, Y5
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y5
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y5
+	VFMADD231PD.BCST (R9)(SI*8), Y3, Y5
+	VFMADD231PD.BCST (R10)(SI*8), Y4, Y5
+	VMULPD           Y0, Y5, Y5
+	VMOVUPD          Y5, 320(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y5, Y6
+	VMOVUPD          Y6, (SI)
+	MOVL             20(BX), SI
+	MOVQ             SI, R12
+	IMULQ            8(SP), R12
+	ADDQ             (SP), R12
+	MOVQ             R12, 488(AX)
+	VBROADCASTSD     (CX)(SI*8), Y6
+	VBROADCASTSD     (DX)(SI*8), Y7
+	VBLENDPD         $0x02, Y7, Y6, Y6
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y6
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y6
+	VFMADD231PD.BCST (R9)(SI*8), Y3, Y6
+	VFMADD231PD.BCST (R10)(SI*8), Y4, Y6
+	VFMADD231PD.BCST (R11)(SI*8), Y5, Y6
+	VMULPD           Y0, Y6, Y6
+	VMOVUPD          Y6, 352(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y6, Y7
+	VMOVUPD          Y7, (SI)
+	MOVL             24(BX), SI
+	MOVQ             SI, R13
+	IMULQ            8(SP), R13
+	ADDQ             (SP), R13
+	MOVQ             R13, 496(AX)
+	VBROADCASTSD     (CX)(SI*8), Y7
+	VBROADCASTSD     (DX)(SI*8), Y8
+	VBLENDPD         $0x02, Y8, Y7, Y7
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y7
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y7
+	VFMADD231PD.BCST (R9)(SI*8), Y3, Y7
+	VFMADD231PD.BCST (R10)(SI*8), Y4, Y7
+	VFMADD231PD.BCST (R11)(SI*8), Y5, Y7
+	VFMADD231PD.BCST (R12)(SI*8), Y6, Y7
+	VMULPD           Y0, Y7, Y7
+	VMOVUPD          Y7, 384(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y7, Y8
+	VMOVUPD          Y8, (SI)
+	MOVL             28(BX), BX
+	MOVQ             BX, SI
+	IMULQ            8(SP), SI
+	ADDQ             (SP), SI
+	MOVQ             SI, 504(AX)
+	VBROADCASTSD     (CX)(BX*8), Y8
+	VBROADCASTSD     (DX)(BX*8), Y9
+	VBLENDPD         $0x02, Y9, Y8, Y8
+	VFMADD231PD.BCST (DI)(BX*8), Y1, Y8
+	VFMADD231PD.BCST (R8)(BX*8), Y2, Y8
+	VFMADD231PD.BCST (R9)(BX*8), Y3, Y8
+	VFMADD231PD.BCST (R10)(BX*8), Y4, Y8
+	VFMADD231PD.BCST (R11)(BX*8), Y5, Y8
+	VFMADD231PD.BCST (R12)(BX*8), Y6, Y8
+	VFMADD231PD.BCST (R13)(BX*8), Y7, Y8
+	VMULPD           Y0, Y8, Y0
+	VMOVUPD          Y0, 416(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y0, Y0
+	VMOVUPD          Y0, (BX)
+	ADDQ             $+512, AX
+	DECQ             32(SP)
+	JG               l20
 
 l21:
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+0, CX
-	MOVQ         m+0(FP), DX
-	MOVL         (CX), BX
-	IMULQ        48(DX), BX
-	SHLQ         $0x03, BX
-	ADDQ         (DX), BX
-	VBROADCASTSD 136(AX), Z0
-	VBROADCASTSD 144(AX), Z1
-	MOVL         4(CX), SI
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	VBROADCASTSD 168(AX), Z2
-	VBROADCASTSD 176(AX), Z3
-	MOVL         8(CX), DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD 200(AX), Z4
-	VBROADCASTSD 208(AX), Z5
-	MOVL         12(CX), R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD 232(AX), Z6
-	VBROADCASTSD 240(AX), Z7
-	MOVL         16(CX), R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD 264(AX), Z8
-	VBROADCASTSD 272(AX), Z9
-	MOVL         20(CX), R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD 296(AX), Z10
-	VBROADCASTSD 304(AX), Z11
-	MOVL         24(CX), R11
-	IMULQ        48(DX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (DX), R11
-	VBROADCASTSD 328(AX), Z12
-	VBROADCASTSD 336(AX), Z13
-	MOVL         28(CX), CX
-	IMULQ        48(DX), CX
-	SHLQ         $0x03, CX
-	ADDQ         (DX), CX
-	VBROADCASTSD 360(AX), Z14
-	VBROADCASTSD 368(AX), Z15
-	MOVQ         (AX), R12
-	MOVQ         48(DX), R13
-	LEAQ         (R12)(R13*8), R13
-	XORL         R14, R14
+	ADDQ $-7, steps+32(FP)
+	ADDQ $+32, 24(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 40(SP)
 
 l22:
-	VMOVUPD      (R12)(R14*8), Z16
-	VMOVUPD      (R13)(R14*8), Z17
-	VMOVUPD      (BX)(R14*8), Z18
-	VFMADD231PD  Z18, Z0, Z16
-	VFMADD231PD  Z18, Z1, Z17
-	VMOVUPD      (SI)(R14*8), Z18
-	VFMADD231PD  Z18, Z2, Z16
-	VFMADD231PD  Z18, Z3, Z17
-	VMOVUPD      (DI)(R14*8), Z18
-	VFMADD231PD  Z18, Z4, Z16
-	VFMADD231PD  Z18, Z5, Z17
-	VMOVUPD      (R8)(R14*8), Z18
-	VFMADD231PD  Z18, Z6, Z16
-	VFMADD231PD  Z18, Z7, Z17
-	VMOVUPD      (R9)(R14*8), Z18
-	VFMADD231PD  Z18, Z8, Z16
-	VFMADD231PD  Z18, Z9, Z17
-	VMOVUPD      (R10)(R14*8), Z18
-	VFMADD231PD  Z18, Z10, Z16
-	VFMADD231PD  Z18, Z11, Z17
-	VMOVUPD      (R11)(R14*8), Z18
-	VFMADD231PD  Z18, Z12, Z16
-	VFMADD231PD  Z18, Z13, Z17
-	VMOVUPD      (CX)(R14*8), Z18
-	VFMADD231PD  Z18, Z14, Z16
-	VFMADD231PD  Z18, Z15, Z17
-	VMOVUPD      Z16, (R12)(R14*8)
-	VMOVUPD      Z17, (R13)(R14*8)
-	ADDQ         $+8, R14
-	CMPQ         R14, 56(DX)
-	JLT          l22
-	CMPQ         steps+32(FP), $0x01
-	JEQ          l23
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+32, CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (DI)(SI*8), Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x02, Y1, Y0, Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (DI)(SI*8), Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         8(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (DI)(SI*8), Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         12(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R11
-	IMULQ        48(DX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (DX), R11
-	VBROADCASTSD (DI)(SI*8), Y3
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (R8)(SI*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(SI*8), Y4
-	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R10)(SI*8), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	VMULPD       72(AX), Y3, Y3
-	VMOVUPD      Y3, 232(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y3, Y4
-	VMOVUPD      Y4, (SI)
-	MOVL         16(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R12
-	IMULQ        48(DX), R12
-	SHLQ         $0x03, R12
-	ADDQ         (DX), R12
-	VBROADCASTSD (DI)(SI*8), Y4
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y5
-	VBLENDPD     $0x02, Y5, Y4, Y4
-	VBROADCASTSD (R8)(SI*8), Y5
-	VFMADD231PD  Y5, Y0, Y4
-	VBROADCASTSD (R9)(SI*8), Y5
-	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R10)(SI*8), Y5
-	VFMADD231PD  Y5, Y2, Y4
-	VBROADCASTSD (R11)(SI*8), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMULPD       72(AX), Y4, Y4
-	VMOVUPD      Y4, 264(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y4, Y5
-	VMOVUPD      Y5, (SI)
-	MOVL         20(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R13
-	IMULQ        48(DX), R13
-	SHLQ         $0x03, R13
-	ADDQ         (DX), R13
-	VBROADCASTSD (DI)(SI*8), Y5
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y6
-	VBLENDPD     $0x02, Y6, Y5, Y5
-	VBROADCASTSD (R8)(SI*8), Y6
-	VFMADD231PD  Y6, Y0, Y5
-	VBROADCASTSD (R9)(SI*8), Y6
-	VFMADD231PD  Y6, Y1, Y5
-	VBROADCASTSD (R10)(SI*8), Y6
-	VFMADD231PD  Y6, Y2, Y5
-	VBROADCASTSD (R11)(SI*8), Y6
-	VFMADD231PD  Y6, Y3, Y5
-	VBROADCASTSD (R12)(SI*8), Y6
-	VFMADD231PD  Y6, Y4, Y5
-	VMULPD       72(AX), Y5, Y5
-	VMOVUPD      Y5, 296(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y5, Y6
-	VMOVUPD      Y6, (SI)
-	MOVL         24(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R14
-	IMULQ        48(DX), R14
-	SHLQ         $0x03, R14
-	ADDQ         (DX), R14
-	VBROADCASTSD (DI)(SI*8), Y6
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y7
-	VBLENDPD     $0x02, Y7, Y6, Y6
-	VBROADCASTSD (R8)(SI*8), Y7
-	VFMADD231PD  Y7, Y0, Y6
-	VBROADCASTSD (R9)(SI*8), Y7
-	VFMADD231PD  Y7, Y1, Y6
-	VBROADCASTSD (R10)(SI*8), Y7
-	VFMADD231PD  Y7, Y2, Y6
-	VBROADCASTSD (R11)(SI*8), Y7
-	VFMADD231PD  Y7, Y3, Y6
-	VBROADCASTSD (R12)(SI*8), Y7
-	VFMADD231PD  Y7, Y4, Y6
-	VBROADCASTSD (R13)(SI*8), Y7
-	VFMADD231PD  Y7, Y5, Y6
-	VMULPD       72(AX), Y6, Y6
-	VMOVUPD      Y6, 328(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y6, Y7
-	VMOVUPD      Y7, (SI)
-	MOVL         28(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y7
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y8
-	VBLENDPD     $0x02, Y8, Y7, Y7
-	VBROADCASTSD (R8)(CX*8), Y8
-	VFMADD231PD  Y8, Y0, Y7
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y7
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y7
-	VBROADCASTSD (R11)(CX*8), Y0
-	VFMADD231PD  Y0, Y3, Y7
-	VBROADCASTSD (R12)(CX*8), Y0
-	VFMADD231PD  Y0, Y4, Y7
-	VBROADCASTSD (R13)(CX*8), Y0
-	VFMADD231PD  Y0, Y5, Y7
-	VBROADCASTSD (R14)(CX*8), Y0
-	VFMADD231PD  Y0, Y6, Y7
-	VMULPD       72(AX), Y7, Y0
-	VMOVUPD      Y0, 360(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
+	MOVQ         (AX), CX
+	MOVQ         CX, DX
+	ADDQ         8(SP), DX
+	MOVQ         448(AX), BX
+	VBROADCASTSD 192(AX), Z0
+	VBROADCASTSD 200(AX), Z1
+	MOVQ         456(AX), SI
+	VBROADCASTSD 224(AX), Z2
+	VBROADCASTSD 232(AX), Z3
+	MOVQ         464(AX), DI
+	VBROADCASTSD 256(AX), Z4
+	VBROADCASTSD 264(AX), Z5
+	MOVQ         472(AX), R8
+	VBROADCASTSD 288(AX), Z6
+	VBROADCASTSD 296(AX), Z7
+	MOVQ         480(AX), R9
+	VBROADCASTSD 320(AX), Z8
+	VBROADCASTSD 328(AX), Z9
+	MOVQ         488(AX), R10
+	VBROADCASTSD 352(AX), Z10
+	VBROADCASTSD 360(AX), Z11
+	MOVQ         496(AX), R11
+	VBROADCASTSD 384(AX), Z12
+	VBROADCASTSD 392(AX), Z13
+	MOVQ         504(AX), R12
+	VBROADCASTSD 416(AX), Z14
+	VBROADCASTSD 424(AX), Z15
+	MOVQ         16(SP), R13
+	XORL         R14, R14
+
+l24:
+	VMOVUPD          (CX)(R14*8), Z16
+	VMOVUPD          (DX)(R14*8), Z17
+	VMOVUPD          (BX)(R14*8), Z18
+	VFMADD231PD      Z18, Z0, Z16
+	VFMADD231PD      Z18, Z1, Z17
+	VMOVUPD          (SI)(R14*8), Z18
+	VFMADD231PD      Z18, Z2, Z16
+	VFMADD231PD      Z18, Z3, Z17
+	VMOVUPD          (DI)(R14*8), Z18
+	VFMADD231PD      Z18, Z4, Z16
+	VFMADD231PD      Z18, Z5, Z17
+	VMOVUPD          (R8)(R14*8), Z18
+	VFMADD231PD      Z18, Z6, Z16
+	VFMADD231PD      Z18, Z7, Z17
+	VMOVUPD          (R9)(R14*8), Z18
+	VFMADD231PD      Z18, Z8, Z16
+	VFMADD231PD      Z18, Z9, Z17
+	VMOVUPD          (R10)(R14*8), Z18
+	VFMADD231PD      Z18, Z10, Z16
+	VFMADD231PD      Z18, Z11, Z17
+	VMOVUPD          (R11)(R14*8), Z18
+	VFMADD231PD      Z18, Z12, Z16
+	VFMADD231PD      Z18, Z13, Z17
+	VMOVUPD          (R12)(R14*8), Z18
+	VFMADD231PD      Z18, Z14, Z16
+	VFMADD231PD      Z18, Z15, Z17
+	VMOVUPD          Z16, (CX)(R14*8)
+	VMOVUPD          Z17, (DX)(R14*8)
+	ADDQ             $+8, R14
+	CMPQ             R14, R13
+	JLT              l24
+	CMPQ             steps+32(FP), $0x01
+	JEQ              l23
+	MOVQ             48(AX), BX
+	VMOVUPD          72(AX), Y0
+	ADDQ             24(SP), BX
+	MOVL             (BX), SI
+	MOVQ             SI, DI
+	IMULQ            8(SP), DI
+	ADDQ             (SP), DI
+	MOVQ             DI, 448(AX)
+	VBROADCASTSD     (CX)(SI*8), Y1
+	VBROADCASTSD     (DX)(SI*8), Y2
+	VBLENDPD         $0x02, Y2, Y1, Y1
+	VMULPD           Y0, Y1, Y1
+	VMOVUPD          Y1, 192(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y1, Y2
+	VMOVUPD          Y2, (SI)
+	MOVL             4(BX), SI
+	MOVQ             SI, R8
+	IMULQ            8(SP), R8
+	ADDQ             (SP), R8
+	MOVQ             R8, 456(AX)
+	VBROADCASTSD     (CX)(SI*8), Y2
+	VBROADCASTSD     (DX)(SI*8), Y3
+	VBLENDPD         $0x02, Y3, Y2, Y2
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y2
+	VMULPD           Y0, Y2, Y2
+	VMOVUPD          Y2, 224(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y2, Y3
+	VMOVUPD          Y3, (SI)
+	MOVL             8(BX), SI
+	MOVQ             SI, R9
+	IMULQ            8(SP), R9
+	ADDQ             (SP), R9
+	MOVQ             R9, 464(AX)
+	VBROADCASTSD     (CX)(SI*8), Y3
+	VBROADCASTSD     (DX)(SI*8), Y4
+	VBLENDPD         $0x02, Y4, Y3, Y3
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y3
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y3
+	VMULPD           Y0, Y3, Y3
+	VMOVUPD          Y3, 256(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y3, Y4
+	VMOVUPD          Y4, (SI)
+	MOVL             12(BX), SI
+	MOVQ             SI, R10
+	IMULQ            8(SP), R10
+	ADDQ             (SP), R10
+	MOVQ             R10, 472(AX)
+	VBROADCASTSD     (CX)(SI*8), Y4
+	VBROADCASTSD     (DX)(SI*8), Y5
+	VBLENDPD         $0x02, Y5, Y4, Y4
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y4
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y4
+	VFMADD231PD.BCST (R9)(SI*8), Y3, Y4
+	VMULPD           Y0, Y4, Y4
+	VMOVUPD          Y4, 288(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y4, Y5
+	VMOVUPD          Y5, (SI)
+	MOVL             16(BX), SI
+	MOVQ             SI, R11
+	IMULQ            8(SP), R11
+	ADDQ             (SP), R11
+	MOVQ             R11, 480(AX)
+	VBROADCASTSD     (CX)(SI*8), Y5
+	VBROADCASTSD     (DX)(SI*8), Y6
+	VBLENDPD         $0x02, Y6, Y5, Y5
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y5
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y5
+	VFMADD231PD.BCST (R9)(SI*8), Y3, Y5
+	VFMADD231PD.BCST (R10)(SI*8), Y4, Y5
+	VMULPD           Y0, Y5, Y5
+	VMOVUPD          Y5, 320(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y5, Y6
+	VMOVUPD          Y6, (SI)
+	MOVL             20(BX), SI
+	MOVQ             SI, R12
+	IMULQ            8(SP), R12
+	ADDQ             (SP), R12
+	MOVQ             R12, 488(AX)
+	VBROADCASTSD     (CX)(SI*8), Y6
+	VBROADCASTSD     (DX)(SI*8), Y7
+	VBLENDPD         $0x02, Y7, Y6, Y6
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y6
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y6
+	VFMADD231PD.BCST (R9)(SI*8), Y3, Y6
+	VFMADD231PD.BCST (R10)(SI*8), Y4, Y6
+	VFMADD231PD.BCST (R11)(SI*8), Y5, Y6
+	VMULPD           Y0, Y6, Y6
+	VMOVUPD          Y6, 352(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y6, Y7
+	VMOVUPD          Y7, (SI)
+	MOVL             24(BX), SI
+	MOVQ             SI, R13
+	IMULQ            8(SP), R13
+	ADDQ             (SP), R13
+	MOVQ             R13, 496(AX)
+	VBROADCASTSD     (CX)(SI*8), Y7
+	VBROADCASTSD     (DX)(SI*8), Y8
+	VBLENDPD         $0x02, Y8, Y7, Y7
+	VFMADD231PD.BCST (DI)(SI*8), Y1, Y7
+	VFMADD231PD.BCST (R8)(SI*8), Y2, Y7
+	VFMADD231PD.BCST (R9)(SI*8), Y3, Y7
+	VFMADD231PD.BCST (R10)(SI*8), Y4, Y7
+	VFMADD231PD.BCST (R11)(SI*8), Y5, Y7
+	VFMADD231PD.BCST (R12)(SI*8), Y6, Y7
+	VMULPD           Y0, Y7, Y7
+	VMOVUPD          Y7, 384(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y7, Y8
+	VMOVUPD          Y8, (SI)
+	MOVL             28(BX), BX
+	MOVQ             BX, SI
+	IMULQ            8(SP), SI
+	ADDQ             (SP), SI
+	MOVQ             SI, 504(AX)
+	VBROADCASTSD     (CX)(BX*8), Y8
+	VBROADCASTSD     (DX)(BX*8), Y9
+	VBLENDPD         $0x02, Y9, Y8, Y8
+	VFMADD231PD.BCST (DI)(BX*8), Y1, Y8
+	VFMADD231PD.BCST (R8)(BX*8), Y2, Y8
+	VFMADD231PD.BCST (R9)(BX*8), Y3, Y8
+	VFMADD231PD.BCST (R10)(BX*8), Y4, Y8
+	VFMADD231PD.BCST (R11)(BX*8), Y5, Y8
+	VFMADD231PD.BCST (R12)(BX*8), Y6, Y8
+	VFMADD231PD.BCST (R13)(BX*8), Y7, Y8
+	VMULPD           Y0, Y8, Y0
+	VMOVUPD          Y0, 416(AX)
+	SHLQ             $0x05, BX
+	ADDQ             24(AX), BX
+	VADDPD           (BX), Y0, Y0
+	VMOVUPD          Y0, (BX)
 
 l23:
-	ADDQ $+392, AX
-	DECQ 16(SP)
-	JG   l21
-	ADDQ $+32, (SP)
+	ADDQ $+512, AX
+	DECQ 40(SP)
+	JG   l22
 	DECQ steps+32(FP)
-	JG   l20
+	JG   l21
 	VZEROUPPER
 	RET
 
 // func gramRows3AVX512(m *byte, bundles []byte, steps int)
-// Requires: AVX, AVX512F, FMA3
-TEXT ·gramRows3AVX512(SB), NOSPLIT, $24-40
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·gramRows3AVX512(SB), NOSPLIT, $48-40
+	MOVQ m+0(FP), AX
+	MOVQ 48(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ (AX), CX
+	MOVQ CX, (SP)
+	MOVQ 56(AX), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0x00000000, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 8(SP)
-
-l24:
-	MOVQ         48(AX), CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (DI)(SI*8), Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x02, Y1, Y0, Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x04, Y1, Y0, Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (DI)(SI*8), Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x04, Y2, Y1, Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         8(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (DI)(SI*8), Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x04, Y3, Y2, Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         12(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x04, Y4, Y3, Y3
-	VBROADCASTSD (R8)(CX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(AX), Y3, Y0
-	VMOVUPD      Y0, 232(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
-	ADDQ         $+392, AX
-	DECQ         8(SP)
-	JG           l24
-	MOVQ         $0x00000000, (SP)
+	MOVQ CX, 32(SP)
 
 l25:
-	ADDQ $-3, steps+32(FP)
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 16(SP)
+	MOVQ             (AX), CX
+	MOVQ             CX, DX
+	ADDQ             8(SP), DX
+	MOVQ             DX, BX
+	ADDQ             8(SP), BX
+	MOVQ             48(AX), SI
+	VMOVUPD          72(AX), Y0
+	ADDQ             24(SP), SI
+	MOVL             (SI), DI
+	MOVQ             DI, R8
+	IMULQ            8(SP), R8
+	ADDQ             (SP), R8
+	MOVQ             R8, 448(AX)
+	VBROADCASTSD     (CX)(DI*8), Y1
+	VBROADCASTSD     (DX)(DI*8), Y2
+	VBLENDPD         $0x02, Y2, Y1, Y1
+	VBROADCASTSD     (BX)(DI*8), Y2
+	VBLENDPD         $0x04, Y2, Y1, Y1
+	VMULPD           Y0, Y1, Y1
+	VMOVUPD          Y1, 192(AX)
+	SHLQ             $0x05, DI
+	ADDQ             24(AX), DI
+	VADDPD           (DI), Y1, Y2
+	VMOVUPD          Y2, (DI)
+	MOVL             4(SI), DI
+	MOVQ             DI, R9
+	IMULQ            8(SP), R9
+	ADDQ             (SP), R9
+	MOVQ             R9, 456(AX)
+	VBROADCASTSD     (CX)(DI*8), Y2
+	VBROADCASTSD     (DX)(DI*8), Y3
+	VBLENDPD         $0x02, Y3, Y2, Y2
+	VBROADCASTSD     (BX)(DI*8), Y3
+	VBLENDPD         $0x04, Y3, Y2, Y2
+	VFMADD231PD.BCST (R8)(DI*8), Y1, Y2
+	VMULPD           Y0, Y2, Y2
+	VMOVUPD          Y2, 224(AX)
+	SHLQ             $0x05, DI
+	ADDQ             24(AX), DI
+	VADDPD           (DI), Y2, Y3
+	VMOVUPD          Y3, (DI)
+	MOVL             8(SI), DI
+	MOVQ             DI, R10
+	IMULQ            8(SP), R10
+	ADDQ             (SP), R10
+	MOVQ             R10, 464(AX)
+	VBROADCASTSD     (CX)(DI*8), Y3
+	VBROADCASTSD     (DX)(DI*8), Y4
+	VBLENDPD         $0x02, Y4, Y3, Y3
+	VBROADCASTSD     (BX)(DI*8), Y4
+	VBLENDPD         $0x04, Y4, Y3, Y3
+	VFMADD231PD.BCST (R8)(DI*8), Y1, Y3
+	VFMADD231PD.BCST (R9)(DI*8), Y2, Y3
+	VMULPD           Y0, Y3, Y3
+	VMOVUPD          Y3, 256(AX)
+	SHLQ             $0x05, DI
+	ADDQ             24(AX), DI
+	VADDPD           (DI), Y3, Y4
+	VMOVUPD          Y4, (DI)
+	MOVL             12(SI), SI
+	MOVQ             SI, DI
+	IMULQ            8(SP), DI
+	ADDQ             (SP), DI
+	MOVQ             DI, 472(AX)
+	VBROADCASTSD     (CX)(SI*8), Y4
+	VBROADCASTSD     (DX)(SI*8), Y5
+	VBLENDPD         $0x02, Y5, Y4, Y4
+	VBROADCASTSD     (BX)(SI*8), Y5
+	VBLENDPD         $0x04, Y5, Y4, Y4
+	VFMADD231PD.BCST (R8)(SI*8), Y1, Y4
+	VFMADD231PD.BCST (R9)(SI*8), Y2, Y4
+	VFMADD231PD.BCST (R10)(SI*8), Y3, Y4
+	VMULPD           Y0, Y4, Y0
+	VMOVUPD          Y0, 288(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y0, Y0
+	VMOVUPD          Y0, (SI)
+	ADDQ             $+512, AX
+	DECQ             32(SP)
+	JG               l25
 
 l26:
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+0, CX
-	MOVQ         m+0(FP), DX
-	MOVL         (CX), BX
-	IMULQ        48(DX), BX
-	SHLQ         $0x03, BX
-	ADDQ         (DX), BX
-	VBROADCASTSD 136(AX), Z0
-	VBROADCASTSD 144(AX), Z1
-	VBROADCASTSD 152(AX), Z2
-	MOVL         4(CX), SI
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	VBROADCASTSD 168(AX), Z3
-	VBROADCASTSD 176(AX), Z4
-	VBROADCASTSD 184(AX), Z5
-	MOVL         8(CX), DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD 200(AX), Z6
-	VBROADCASTSD 208(AX), Z7
-	VBROADCASTSD 216(AX), Z8
-	MOVL         12(CX), CX
-	IMULQ        48(DX), CX
-	SHLQ         $0x03, CX
-	ADDQ         (DX), CX
-	VBROADCASTSD 232(AX), Z9
-	VBROADCASTSD 240(AX), Z10
-	VBROADCASTSD 248(AX), Z11
-	MOVQ         (AX), R8
-	MOVQ         48(DX), R9
-	LEAQ         (R8)(R9*8), R9
-	MOVQ         48(DX), R10
-	LEAQ         (R9)(R10*8), R10
-	XORL         R11, R11
+	ADDQ $-3, steps+32(FP)
+	ADDQ $+16, 24(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 40(SP)
 
 l27:
-	VMOVUPD      (R8)(R11*8), Z12
-	VMOVUPD      (R9)(R11*8), Z13
-	VMOVUPD      (R10)(R11*8), Z14
-	VMOVUPD      (BX)(R11*8), Z15
-	VFMADD231PD  Z15, Z0, Z12
-	VFMADD231PD  Z15, Z1, Z13
-	VFMADD231PD  Z15, Z2, Z14
-	VMOVUPD      (SI)(R11*8), Z15
-	VFMADD231PD  Z15, Z3, Z12
-	VFMADD231PD  Z15, Z4, Z13
-	VFMADD231PD  Z15, Z5, Z14
-	VMOVUPD      (DI)(R11*8), Z15
-	VFMADD231PD  Z15, Z6, Z12
-	VFMADD231PD  Z15, Z7, Z13
-	VFMADD231PD  Z15, Z8, Z14
-	VMOVUPD      (CX)(R11*8), Z15
-	VFMADD231PD  Z15, Z9, Z12
-	VFMADD231PD  Z15, Z10, Z13
-	VFMADD231PD  Z15, Z11, Z14
-	VMOVUPD      Z12, (R8)(R11*8)
-	VMOVUPD      Z13, (R9)(R11*8)
-	VMOVUPD      Z14, (R10)(R11*8)
-	ADDQ         $+8, R11
-	CMPQ         R11, 56(DX)
-	JLT          l27
-	CMPQ         steps+32(FP), $0x01
-	JEQ          l28
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+16, CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (DI)(SI*8), Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x02, Y1, Y0, Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x04, Y1, Y0, Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (DI)(SI*8), Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x04, Y2, Y1, Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         8(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (DI)(SI*8), Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x04, Y3, Y2, Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         12(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x04, Y4, Y3, Y3
-	VBROADCASTSD (R8)(CX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(AX), Y3, Y0
-	VMOVUPD      Y0, 232(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
+	MOVQ         (AX), CX
+	MOVQ         CX, DX
+	ADDQ         8(SP), DX
+	MOVQ         DX, BX
+	ADDQ         8(SP), BX
+	MOVQ         448(AX), SI
+	VBROADCASTSD 192(AX), Z0
+	VBROADCASTSD 200(AX), Z1
+	VBROADCASTSD 208(AX), Z2
+	MOVQ         456(AX), DI
+	VBROADCASTSD 224(AX), Z3
+	VBROADCASTSD 232(AX), Z4
+	VBROADCASTSD 240(AX), Z5
+	MOVQ         464(AX), R8
+	VBROADCASTSD 256(AX), Z6
+	VBROADCASTSD 264(AX), Z7
+	VBROADCASTSD 272(AX), Z8
+	MOVQ         472(AX), R9
+	VBROADCASTSD 288(AX), Z9
+	VBROADCASTSD 296(AX), Z10
+	VBROADCASTSD 304(AX), Z11
+	MOVQ         16(SP), R10
+	XORL         R11, R11
+
+l29:
+	VMOVUPD          (CX)(R11*8), Z12
+	VMOVUPD          (DX)(R11*8), Z13
+	VMOVUPD          (BX)(R11*8), Z14
+	VMOVUPD          (SI)(R11*8), Z15
+	VFMADD231PD      Z15, Z0, Z12
+	VFMADD231PD      Z15, Z1, Z13
+	VFMADD231PD      Z15, Z2, Z14
+	VMOVUPD          (DI)(R11*8), Z15
+	VFMADD231PD      Z15, Z3, Z12
+	VFMADD231PD      Z15, Z4, Z13
+	VFMADD231PD      Z15, Z5, Z14
+	VMOVUPD          (R8)(R11*8), Z15
+	VFMADD231PD      Z15, Z6, Z12
+	VFMADD231PD      Z15, Z7, Z13
+	VFMADD231PD      Z15, Z8, Z14
+	VMOVUPD          (R9)(R11*8), Z15
+	VFMADD231PD      Z15, Z9, Z12
+	VFMADD231PD      Z15, Z10, Z13
+	VFMADD231PD      Z15, Z11, Z14
+	VMOVUPD          Z12, (CX)(R11*8)
+	VMOVUPD          Z13, (DX)(R11*8)
+	VMOVUPD          Z14, (BX)(R11*8)
+	ADDQ             $+8, R11
+	CMPQ             R11, R10
+	JLT              l29
+	CMPQ             steps+32(FP), $0x01
+	JEQ              l28
+	MOVQ             48(AX), SI
+	VMOVUPD          72(AX), Y0
+	ADDQ             24(SP), SI
+	MOVL             (SI), DI
+	MOVQ             DI, R8
+	IMULQ            8(SP), R8
+	ADDQ             (SP), R8
+	MOVQ             R8, 448(AX)
+	VBROADCASTSD     (CX)(DI*8), Y1
+	VBROADCASTSD     (DX)(DI*8), Y2
+	VBLENDPD         $0x02, Y2, Y1, Y1
+	VBROADCASTSD     (BX)(DI*8), Y2
+	VBLENDPD         $0x04, Y2, Y1, Y1
+	VMULPD           Y0, Y1, Y1
+	VMOVUPD          Y1, 192(AX)
+	SHLQ             $0x05, DI
+	ADDQ             24(AX), DI
+	VADDPD           (DI), Y1, Y2
+	VMOVUPD          Y2, (DI)
+	MOVL             4(SI), DI
+	MOVQ             DI, R9
+	IMULQ            8(SP), R9
+	ADDQ             (SP), R9
+	MOVQ             R9, 456(AX)
+	VBROADCASTSD     (CX)(DI*8), Y2
+	VBROADCASTSD     (DX)(DI*8), Y3
+	VBLENDPD         $0x02, Y3, Y2, Y2
+	VBROADCASTSD     (BX)(DI*8), Y3
+	VBLENDPD         $0x04, Y3, Y2, Y2
+	VFMADD231PD.BCST (R8)(DI*8), Y1, Y2
+	VMULPD           Y0, Y2, Y2
+	VMOVUPD          Y2, 224(AX)
+	SHLQ             $0x05, DI
+	ADDQ             24(AX), DI
+	VADDPD           (DI), Y2, Y3
+	VMOVUPD          Y3, (DI)
+	MOVL             8(SI), DI
+	MOVQ             DI, R10
+	IMULQ            8(SP), R10
+	ADDQ             (SP), R10
+	MOVQ             R10, 464(AX)
+	VBROADCASTSD     (CX)(DI*8), Y3
+	VBROADCASTSD     (DX)(DI*8), Y4
+	VBLENDPD         $0x02, Y4, Y3, Y3
+	VBROADCASTSD     (BX)(DI*8), Y4
+	VBLENDPD         $0x04, Y4, Y3, Y3
+	VFMADD231PD.BCST (R8)(DI*8), Y1, Y3
+	VFMADD231PD.BCST (R9)(DI*8), Y2, Y3
+	VMULPD           Y0, Y3, Y3
+	VMOVUPD          Y3, 256(AX)
+	SHLQ             $0x05, DI
+	ADDQ             24(AX), DI
+	VADDPD           (DI), Y3, Y4
+	VMOVUPD          Y4, (DI)
+	MOVL             12(SI), SI
+	MOVQ             SI, DI
+	IMULQ            8(SP), DI
+	ADDQ             (SP), DI
+	MOVQ             DI, 472(AX)
+	VBROADCASTSD     (CX)(SI*8), Y4
+	VBROADCASTSD     (DX)(SI*8), Y5
+	VBLENDPD         $0x02, Y5, Y4, Y4
+	VBROADCASTSD     (BX)(SI*8), Y5
+	VBLENDPD         $0x04, Y5, Y4, Y4
+	VFMADD231PD.BCST (R8)(SI*8), Y1, Y4
+	VFMADD231PD.BCST (R9)(SI*8), Y2, Y4
+	VFMADD231PD.BCST (R10)(SI*8), Y3, Y4
+	VMULPD           Y0, Y4, Y0
+	VMOVUPD          Y0, 288(AX)
+	SHLQ             $0x05, SI
+	ADDQ             24(AX), SI
+	VADDPD           (SI), Y0, Y0
+	VMOVUPD          Y0, (SI)
 
 l28:
-	ADDQ $+392, AX
-	DECQ 16(SP)
-	JG   l26
-	ADDQ $+16, (SP)
+	ADDQ $+512, AX
+	DECQ 40(SP)
+	JG   l27
 	DECQ steps+32(FP)
-	JG   l25
+	JG   l26
 	VZEROUPPER
 	RET
 
 // func gramRows4AVX512(m *byte, bundles []byte, steps int)
-// Requires: AVX, AVX512F, FMA3
-TEXT ·gramRows4AVX512(SB), NOSPLIT, $24-40
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·gramRows4AVX512(SB), NOSPLIT, $48-40
+	MOVQ m+0(FP), AX
+	MOVQ 48(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ (AX), CX
+	MOVQ CX, (SP)
+	MOVQ 56(AX), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0x00000000, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 8(SP)
-
-l29:
-	MOVQ         48(AX), CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (DI)(SI*8), Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x02, Y1, Y0, Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x04, Y1, Y0, Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x08, Y1, Y0, Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (DI)(SI*8), Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x04, Y2, Y1, Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x08, Y2, Y1, Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         8(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (DI)(SI*8), Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x04, Y3, Y2, Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x08, Y3, Y2, Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         12(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x04, Y4, Y3, Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x08, Y4, Y3, Y3
-	VBROADCASTSD (R8)(CX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(AX), Y3, Y0
-	VMOVUPD      Y0, 232(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
-	ADDQ         $+392, AX
-	DECQ         8(SP)
-	JG           l29
-	MOVQ         $0x00000000, (SP)
+	MOVQ CX, 32(SP)
 
 l30:
-	ADDQ $-3, steps+32(FP)
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 16(SP)
+	MOVQ             (AX), CX
+	MOVQ             CX, DX
+	ADDQ             8(SP), DX
+	MOVQ             DX, BX
+	ADDQ             8(SP), BX
+	MOVQ             BX, SI
+	ADDQ             8(SP), SI
+	MOVQ             48(AX), DI
+	VMOVUPD          72(AX), Y0
+	ADDQ             24(SP), DI
+	MOVL             (DI), R8
+	MOVQ             R8, R9
+	IMULQ            8(SP), R9
+	ADDQ             (SP), R9
+	MOVQ             R9, 448(AX)
+	VBROADCASTSD     (CX)(R8*8), Y1
+	VBROADCASTSD     (DX)(R8*8), Y2
+	VBLENDPD         $0x02, Y2, Y1, Y1
+	VBROADCASTSD     (BX)(R8*8), Y2
+	VBLENDPD         $0x04, Y2, Y1, Y1
+	VBROADCASTSD     (SI)(R8*8), Y2
+	VBLENDPD         $0x08, Y2, Y1, Y1
+	VMULPD           Y0, Y1, Y1
+	VMOVUPD          Y1, 192(AX)
+	SHLQ             $0x05, R8
+	ADDQ             24(AX), R8
+	VADDPD           (R8), Y1, Y2
+	VMOVUPD          Y2, (R8)
+	MOVL             4(DI), R8
+	MOVQ             R8, R10
+	IMULQ            8(SP), R10
+	ADDQ             (SP), R10
+	MOVQ             R10, 456(AX)
+	VBROADCASTSD     (CX)(R8*8), Y2
+	VBROADCASTSD     (DX)(R8*8), Y3
+	VBLENDPD         $0x02, Y3, Y2, Y2
+	VBROADCASTSD     (BX)(R8*8), Y3
+	VBLENDPD         $0x04, Y3, Y2, Y2
+	VBROADCASTSD     (SI)(R8*8), Y3
+	VBLENDPD         $0x08, Y3, Y2, Y2
+	VFMADD231PD.BCST (R9)(R8*8), Y1, Y2
+	VMULPD           Y0, Y2, Y2
+	VMOVUPD          Y2, 224(AX)
+	SHLQ             $0x05, R8
+	ADDQ             24(AX), R8
+	VADDPD           (R8), Y2, Y3
+	VMOVUPD          Y3, (R8)
+	MOVL             8(DI), R8
+	MOVQ             R8, R11
+	IMULQ            8(SP), R11
+	ADDQ             (SP), R11
+	MOVQ             R11, 464(AX)
+	VBROADCASTSD     (CX)(R8*8), Y3
+	VBROADCASTSD     (DX)(R8*8), Y4
+	VBLENDPD         $0x02, Y4, Y3, Y3
+	VBROADCASTSD     (BX)(R8*8), Y4
+	VBLENDPD         $0x04, Y4, Y3, Y3
+	VBROADCASTSD     (SI)(R8*8), Y4
+	VBLENDPD         $0x08, Y4, Y3, Y3
+	VFMADD231PD.BCST (R9)(R8*8), Y1, Y3
+	VFMADD231PD.BCST (R10)(R8*8), Y2, Y3
+	VMULPD           Y0, Y3, Y3
+	VMOVUPD          Y3, 256(AX)
+	SHLQ             $0x05, R8
+	ADDQ             24(AX), R8
+	VADDPD           (R8), Y3, Y4
+	VMOVUPD          Y4, (R8)
+	MOVL             12(DI), DI
+	MOVQ             DI, R8
+	IMULQ            8(SP), R8
+	ADDQ             (SP), R8
+	MOVQ             R8, 472(AX)
+	VBROADCASTSD     (CX)(DI*8), Y4
+	VBROADCASTSD     (DX)(DI*8), Y5
+	VBLENDPD         $0x02, Y5, Y4, Y4
+	VBROADCASTSD     (BX)(DI*8), Y5
+	VBLENDPD         $0x04, Y5, Y4, Y4
+	VBROADCASTSD     (SI)(DI*8), Y5
+	VBLENDPD         $0x08, Y5, Y4, Y4
+	VFMADD231PD.BCST (R9)(DI*8), Y1, Y4
+	VFMADD231PD.BCST (R10)(DI*8), Y2, Y4
+	VFMADD231PD.BCST (R11)(DI*8), Y3, Y4
+	VMULPD           Y0, Y4, Y0
+	VMOVUPD          Y0, 288(AX)
+	SHLQ             $0x05, DI
+	ADDQ             24(AX), DI
+	VADDPD           (DI), Y0, Y0
+	VMOVUPD          Y0, (DI)
+	ADDQ             $+512, AX
+	DECQ             32(SP)
+	JG               l30
 
 l31:
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+0, CX
-	MOVQ         m+0(FP), DX
-	MOVL         (CX), BX
-	IMULQ        48(DX), BX
-	SHLQ         $0x03, BX
-	ADDQ         (DX), BX
-	VBROADCASTSD 136(AX), Z0
-	VBROADCASTSD 144(AX), Z1
-	VBROADCASTSD 152(AX), Z2
-	VBROADCASTSD 160(AX), Z3
-	MOVL         4(CX), SI
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	VBROADCASTSD 168(AX), Z4
-	VBROADCASTSD 176(AX), Z5
-	VBROADCASTSD 184(AX), Z6
-	VBROADCASTSD 192(AX), Z7
-	MOVL         8(CX), DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD 200(AX), Z8
-	VBROADCASTSD 208(AX), Z9
-	VBROADCASTSD 216(AX), Z10
-	VBROADCASTSD 224(AX), Z11
-	MOVL         12(CX), CX
-	IMULQ        48(DX), CX
-	SHLQ         $0x03, CX
-	ADDQ         (DX), CX
-	VBROADCASTSD 232(AX), Z12
-	VBROADCASTSD 240(AX), Z13
-	VBROADCASTSD 248(AX), Z14
-	VBROADCASTSD 256(AX), Z15
-	MOVQ         (AX), R8
-	MOVQ         48(DX), R9
-	LEAQ         (R8)(R9*8), R9
-	MOVQ         48(DX), R10
-	LEAQ         (R9)(R10*8), R10
-	MOVQ         48(DX), R11
-	LEAQ         (R10)(R11*8), R11
-	XORL         R12, R12
+	ADDQ $-3, steps+32(FP)
+	ADDQ $+16, 24(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 40(SP)
 
 l32:
-	VMOVUPD      (R8)(R12*8), Z16
-	VMOVUPD      (R9)(R12*8), Z17
-	VMOVUPD      (R10)(R12*8), Z18
-	VMOVUPD      (R11)(R12*8), Z19
-	VMOVUPD      (BX)(R12*8), Z20
-	VFMADD231PD  Z20, Z0, Z16
-	VFMADD231PD  Z20, Z1, Z17
-	VFMADD231PD  Z20, Z2, Z18
-	VFMADD231PD  Z20, Z3, Z19
-	VMOVUPD      (SI)(R12*8), Z20
-	VFMADD231PD  Z20, Z4, Z16
-	VFMADD231PD  Z20, Z5, Z17
-	VFMADD231PD  Z20, Z6, Z18
-	VFMADD231PD  Z20, Z7, Z19
-	VMOVUPD      (DI)(R12*8), Z20
-	VFMADD231PD  Z20, Z8, Z16
-	VFMADD231PD  Z20, Z9, Z17
-	VFMADD231PD  Z20, Z10, Z18
-	VFMADD231PD  Z20, Z11, Z19
-	VMOVUPD      (CX)(R12*8), Z20
-	VFMADD231PD  Z20, Z12, Z16
-	VFMADD231PD  Z20, Z13, Z17
-	VFMADD231PD  Z20, Z14, Z18
-	VFMADD231PD  Z20, Z15, Z19
-	VMOVUPD      Z16, (R8)(R12*8)
-	VMOVUPD      Z17, (R9)(R12*8)
-	VMOVUPD      Z18, (R10)(R12*8)
-	VMOVUPD      Z19, (R11)(R12*8)
-	ADDQ         $+8, R12
-	CMPQ         R12, 56(DX)
-	JLT          l32
-	CMPQ         steps+32(FP), $0x01
-	JEQ          l33
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+16, CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (DI)(SI*8), Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x02, Y1, Y0, Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x04, Y1, Y0, Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x08, Y1, Y0, Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (DI)(SI*8), Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x04, Y2, Y1, Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
-	VBLENDPD     $0x08, Y2, Y1, Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         8(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (DI)(SI*8), Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x04, Y3, Y2, Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
-	VBLENDPD     $0x08, Y3, Y2, Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         12(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x04, Y4, Y3, Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
-	VBLENDPD     $0x08, Y4, Y3, Y3
-	VBROADCASTSD (R8)(CX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(AX), Y3, Y0
-	VMOVUPD      Y0, 232(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
+	MOVQ         (AX), CX
+	MOVQ         CX, DX
+	ADDQ         8(SP), DX
+	MOVQ         DX, BX
+	ADDQ         8(SP), BX
+	MOVQ         BX, SI
+	ADDQ         8(SP), SI
+	MOVQ         448(AX), DI
+	VBROADCASTSD 192(AX), Z0
+	VBROADCASTSD 200(AX), Z1
+	VBROADCASTSD 208(AX), Z2
+	VBROADCASTSD 216(AX), Z3
+	MOVQ         456(AX), R8
+	VBROADCASTSD 224(AX), Z4
+	VBROADCASTSD 232(AX), Z5
+	VBROADCASTSD 240(AX), Z6
+	VBROADCASTSD 248(AX), Z7
+	MOVQ         464(AX), R9
+	VBROADCASTSD 256(AX), Z8
+	VBROADCASTSD 264(AX), Z9
+	VBROADCASTSD 272(AX), Z10
+	VBROADCASTSD 280(AX), Z11
+	MOVQ         472(AX), R10
+	VBROADCASTSD 288(AX), Z12
+	VBROADCASTSD 296(AX), Z13
+	VBROADCASTSD 304(AX), Z14
+	VBROADCASTSD 312(AX), Z15
+	MOVQ         16(SP), R11
+	XORL         R12, R12
+
+l34:
+	VMOVUPD          (CX)(R12*8), Z16
+	VMOVUPD          (DX)(R12*8), Z17
+	VMOVUPD          (BX)(R12*8), Z18
+	VMOVUPD          (SI)(R12*8), Z19
+	VMOVUPD          (DI)(R12*8), Z20
+	VFMADD231PD      Z20, Z0, Z16
+	VFMADD231PD      Z20, Z1, Z17
+	VFMADD231PD      Z20, Z2, Z18
+	VFMADD231PD      Z20, Z3, Z19
+	VMOVUPD          (R8)(R12*8), Z20
+	VFMADD231PD      Z20, Z4, Z16
+	VFMADD231PD      Z20, Z5, Z17
+	VFMADD231PD      Z20, Z6, Z18
+	VFMADD231PD      Z20, Z7, Z19
+	VMOVUPD          (R9)(R12*8), Z20
+	VFMADD231PD      Z20, Z8, Z16
+	VFMADD231PD      Z20, Z9, Z17
+	VFMADD231PD      Z20, Z10, Z18
+	VFMADD231PD      Z20, Z11, Z19
+	VMOVUPD          (R10)(R12*8), Z20
+	VFMADD231PD      Z20, Z12, Z16
+	VFMADD231PD      Z20, Z13, Z17
+	VFMADD231PD      Z20, Z14, Z18
+	VFMADD231PD      Z20, Z15, Z19
+	VMOVUPD          Z16, (CX)(R12*8)
+	VMOVUPD          Z17, (DX)(R12*8)
+	VMOVUPD          Z18, (BX)(R12*8)
+	VMOVUPD          Z19, (SI)(R12*8)
+	ADDQ             $+8, R12
+	CMPQ             R12, R11
+	JLT              l34
+	CMPQ             steps+32(FP), $0x01
+	JEQ              l33
+	MOVQ             48(AX), DI
+	VMOVUPD          72(AX), Y0
+	ADDQ             24(SP), DI
+	MOVL             (DI), R8
+	MOVQ             R8, R9
+	IMULQ            8(SP), R9
+	ADDQ             (SP), R9
+	MOVQ             R9, 448(AX)
+	VBROADCASTSD     (CX)(R8*8), Y1
+	VBROADCASTSD     (DX)(R8*8), Y2
+	VBLENDPD         $0x02, Y2, Y1, Y1
+	VBROADCASTSD     (BX)(R8*8), Y2
+	VBLENDPD         $0x04, Y2, Y1, Y1
+	VBROADCASTSD     (SI)(R8*8), Y2
+	VBLENDPD         $0x08, Y2, Y1, Y1
+	VMULPD           Y0, Y1, Y1
+	VMOVUPD          Y1, 192(AX)
+	SHLQ             $0x05, R8
+	ADDQ             24(AX), R8
+	VADDPD           (R8), Y1, Y2
+	VMOVUPD          Y2, (R8)
+	MOVL             4(DI), R8
+	MOVQ             R8, R10
+	IMULQ            8(SP), R10
+	ADDQ             (SP), R10
+	MOVQ             R10, 456(AX)
+	VBROADCASTSD     (CX)(R8*8), Y2
+	VBROADCASTSD     (DX)(R8*8), Y3
+	VBLENDPD         $0x02, Y3, Y2, Y2
+	VBROADCASTSD     (BX)(R8*8), Y3
+	VBLENDPD         $0x04, Y3, Y2, Y2
+	VBROADCASTSD     (SI)(R8*8), Y3
+	VBLENDPD         $0x08, Y3, Y2, Y2
+	VFMADD231PD.BCST (R9)(R8*8), Y1, Y2
+	VMULPD           Y0, Y2, Y2
+	VMOVUPD          Y2, 224(AX)
+	SHLQ             $0x05, R8
+	ADDQ             24(AX), R8
+	VADDPD           (R8), Y2, Y3
+	VMOVUPD          Y3, (R8)
+	MOVL             8(DI), R8
+	MOVQ             R8, R11
+	IMULQ            8(SP), R11
+	ADDQ             (SP), R11
+	MOVQ             R11, 464(AX)
+	VBROADCASTSD     (CX)(R8*8), Y3
+	VBROADCASTSD     (DX)(R8*8), Y4
+	VBLENDPD         $0x02, Y4, Y3, Y3
+	VBROADCASTSD     (BX)(R8*8), Y4
+	VBLENDPD         $0x04, Y4, Y3, Y3
+	VBROADCASTSD     (SI)(R8*8), Y4
+	VBLENDPD         $0x08, Y4, Y3, Y3
+	VFMADD231PD.BCST (R9)(R8*8), Y1, Y3
+	VFMADD231PD.BCST (R10)(R8*8), Y2, Y3
+	VMULPD           Y0, Y3, Y3
+	VMOVUPD          Y3, 256(AX)
+	SHLQ             $0x05, R8
+	ADDQ             24(AX), R8
+	VADDPD           (R8), Y3, Y4
+	VMOVUPD          Y4, (R8)
+	MOVL             12(DI), DI
+	MOVQ             DI, R8
+	IMULQ            8(SP), R8
+	ADDQ             (SP), R8
+	MOVQ             R8, 472(AX)
+	VBROADCASTSD     (CX)(DI*8), Y4
+	VBROADCASTSD     (DX)(DI*8), Y5
+	VBLENDPD         $0x02, Y5, Y4, Y4
+	VBROADCASTSD     (BX)(DI*8), Y5
+	VBLENDPD         $0x04, Y5, Y4, Y4
+	VBROADCASTSD     (SI)(DI*8), Y5
+	VBLENDPD         $0x08, Y5, Y4, Y4
+	VFMADD231PD.BCST (R9)(DI*8), Y1, Y4
+	VFMADD231PD.BCST (R10)(DI*8), Y2, Y4
+	VFMADD231PD.BCST (R11)(DI*8), Y3, Y4
+	VMULPD           Y0, Y4, Y0
+	VMOVUPD          Y0, 288(AX)
+	SHLQ             $0x05, DI
+	ADDQ             24(AX), DI
+	VADDPD           (DI), Y0, Y0
+	VMOVUPD          Y0, (DI)
 
 l33:
-	ADDQ $+392, AX
-	DECQ 16(SP)
-	JG   l31
-	ADDQ $+16, (SP)
+	ADDQ $+512, AX
+	DECQ 40(SP)
+	JG   l32
 	DECQ steps+32(FP)
-	JG   l30
+	JG   l31
 	VZEROUPPER
 	RET
 
@@ -2306,12 +2115,12 @@ l33:
 TEXT ·gramLanesAVX512(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l34:
+l35:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l35:
+l36:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -2504,7 +2313,7 @@ l35:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l36:
+l37:
 	VMOVUPD          (DX), Z8
 	VMOVUPD          64(DX), Z9
 	VMOVUPD          128(DX), Z10
@@ -2588,13 +2397,13 @@ l36:
 	ADDQ             $+512, DX
 	ADDQ             $+8, R14
 	CMPQ             R14, BX
-	JLT              l36
-	ADDQ             $+392, CX
+	JLT              l37
+	ADDQ             $+512, CX
 	DECQ             8(SP)
-	JG               l35
+	JG               l36
 	ADDQ             $+8, AX
 	CMPQ             AX, steps+32(FP)
-	JLT              l34
+	JLT              l35
 	VZEROUPPER
 	RET
 
@@ -2603,12 +2412,12 @@ l36:
 TEXT ·primal1AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l37:
+l38:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l38:
+l39:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2694,7 +2503,7 @@ l38:
 	MOVQ         56(DX), DX
 	XORL         R14, R14
 
-l39:
+l40:
 	VMOVUPD       (R13), Z8
 	VFMADD231PD   (BX)(R14*8), Z0, Z8
 	VMOVUPD       Z8, (R13)
@@ -2714,7 +2523,7 @@ l39:
 	ADDQ          $+256, R13
 	ADDQ          $+8, R14
 	CMPQ          R14, DX
-	JLT           l39
+	JLT           l40
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2732,10 +2541,10 @@ l39:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l38
+	JG            l39
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l37
+	JLT           l38
 	VZEROUPPER
 	RET
 
@@ -2744,12 +2553,12 @@ l39:
 TEXT ·primal2AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l40:
+l41:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l41:
+l42:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2799,7 +2608,7 @@ l41:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l42:
+l43:
 	VMOVUPD       (BX)(R10*8), Z8
 	VMOVUPD       (SI)(R10*8), Z9
 	VMOVUPD       (R9), Z10
@@ -2823,7 +2632,7 @@ l42:
 	ADDQ          $+256, R9
 	ADDQ          $+8, R10
 	CMPQ          R10, DX
-	JLT           l42
+	JLT           l43
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2841,10 +2650,10 @@ l42:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l41
+	JG            l42
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l40
+	JLT           l41
 	VZEROUPPER
 	RET
 
@@ -2853,12 +2662,12 @@ l42:
 TEXT ·primal4AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l43:
+l44:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l44:
+l45:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2890,7 +2699,7 @@ l44:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l45:
+l46:
 	VMOVUPD       (BX)(R8*8), Z8
 	VMOVUPD       (SI)(R8*8), Z9
 	VMOVUPD       (DI), Z10
@@ -2912,7 +2721,7 @@ l45:
 	ADDQ          $+256, DI
 	ADDQ          $+8, R8
 	CMPQ          R8, DX
-	JLT           l45
+	JLT           l46
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2930,10 +2739,10 @@ l45:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l44
+	JG            l45
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l43
+	JLT           l44
 	VZEROUPPER
 	RET
 
@@ -2942,12 +2751,12 @@ l45:
 TEXT ·ruleGramAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l46:
+l47:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l47:
+l48:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -2957,7 +2766,7 @@ l47:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l48:
+l49:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -2966,7 +2775,7 @@ l48:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l48
+	JLT          l49
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -2976,7 +2785,7 @@ l48:
 	VBROADCASTSD 8(AX), Z1
 	VBROADCASTSD 16(AX), Z2
 	CMPQ         16(AX), $0x00
-	JNE          l49
+	JNE          l50
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -2984,7 +2793,7 @@ l48:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l51:
+l52:
 	VMOVUPD     (DX)(R10*8), Z2
 	VSUBPD      (BX)(R10*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -2996,10 +2805,10 @@ l51:
 	VMOVUPD     Z3, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l51
-	JMP         l50
+	JLT         l52
+	JMP         l51
 
-l49:
+l50:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -3007,7 +2816,7 @@ l49:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l52:
+l53:
 	VMOVUPD     (DX)(R11*8), Z3
 	VSUBPD      (BX)(R11*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -3022,16 +2831,16 @@ l52:
 	VMOVUPD     Z4, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l52
+	JLT         l53
 
-l50:
+l51:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l53:
+l54:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -3039,33 +2848,33 @@ l53:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l54
+	JZ           l55
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l55:
+l56:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l55
+	JLT         l56
 
-l54:
+l55:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l53
+	JLT  l54
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l47
+	JG   l48
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l46
+	JG   l47
 	VZEROUPPER
 	RET
 
@@ -3074,12 +2883,12 @@ l54:
 TEXT ·rulePrimalAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l56:
+l57:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l57:
+l58:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -3089,7 +2898,7 @@ l57:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l58:
+l59:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -3099,14 +2908,14 @@ l58:
 	VXORPD       Z1, Z1, Z1
 	XORL         R12, R12
 
-l59:
+l60:
 	VMOVUPD       (DX)(R12*8), Z2
 	VSUBPD        (BX)(R12*8), Z2, Z3
 	VFMADD213PD   Z2, Z0, Z3
 	VFMADD231PD   (R11)(R12*8), Z3, Z1
 	ADDQ          $+8, R12
 	CMPQ          R12, 56(CX)
-	JLT           l59
+	JLT           l60
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VHADDPD       Y0, Y0, Y0
@@ -3118,7 +2927,7 @@ l59:
 	VMOVSD        X1, (DI)(R9*8)
 	ADDQ          $+1, R9
 	CMPQ          R9, R8
-	JLT           l58
+	JLT           l59
 	MOVL          (SI), DI
 	IMULQ         48(CX), DI
 	SHLQ          $0x03, DI
@@ -3128,10 +2937,10 @@ l59:
 	VBROADCASTSD  8(AX), Z1
 	VBROADCASTSD  16(AX), Z2
 	CMPQ          16(AX), $0x00
-	JNE           l60
+	JNE           l61
 	XORL          R8, R8
 
-l62:
+l63:
 	VMOVUPD     (DX)(R8*8), Z2
 	VSUBPD      (BX)(R8*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -3139,13 +2948,13 @@ l62:
 	VMOVUPD     Z3, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l62
-	JMP         l61
+	JLT         l63
+	JMP         l62
 
-l60:
+l61:
 	XORL R8, R8
 
-l63:
+l64:
 	VMOVUPD     (DX)(R8*8), Z3
 	VSUBPD      (BX)(R8*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -3154,45 +2963,45 @@ l63:
 	VMOVUPD     Z4, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l63
+	JLT         l64
 
-l61:
+l62:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l64:
+l65:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l65
+	JZ           l66
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l66:
+l67:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l66
+	JLT         l67
 
-l65:
+l66:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l64
+	JLT  l65
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l57
+	JG   l58
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l56
+	JG   l57
 	VZEROUPPER
 	RET
 
@@ -3205,12 +3014,12 @@ TEXT ·chainsPlainAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ steps+32(FP), BX
 
-l67:
+l68:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l68:
+l69:
 	MOVQ         56(SI), DI
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Z0, Z0, Z0
@@ -3220,7 +3029,7 @@ l68:
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l69:
+l70:
 	VMOVUPD      (R9), Z3
 	VMOVUPD      64(R9), Z4
 	VFMADD231PD  128(R9), Z2, Z3
@@ -3230,7 +3039,7 @@ l69:
 	ADDQ         DX, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JG           l69
+	JG           l70
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -3238,7 +3047,7 @@ l69:
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l70:
+l71:
 	VMULPD      128(R8), Z2, Z3
 	VMULPD      192(R8), Z2, Z4
 	VFMADD231PD (DI), Z0, Z3
@@ -3252,13 +3061,13 @@ l70:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l70
+	JG          l71
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l68
+	JG          l69
 	ADDQ        $+128, CX
 	DECQ        BX
-	JG          l67
+	JG          l68
 	VZEROUPPER
 	RET
 
@@ -3271,17 +3080,17 @@ TEXT ·chainsFullAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l71:
+l72:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l72:
+l73:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l73:
+l74:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
@@ -3289,7 +3098,7 @@ l73:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l74:
+l75:
 	VMOVUPD     (R10), Z3
 	VMOVUPD     64(R10), Z4
 	VFMADD231PD 128(R10), Z2, Z3
@@ -3299,16 +3108,16 @@ l74:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l74
+	JG          l75
 	CMPQ        40(AX), $0x00
-	JNE         l75
-	JMP         l76
+	JNE         l76
+	JMP         l77
 
-l75:
+l76:
 	VSUBPD (R9), Z0, Z0
 	VSUBPD 64(R9), Z1, Z1
 
-l76:
+l77:
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -3316,14 +3125,14 @@ l76:
 	VMOVUPD      Z1, 64(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l73
+	JLT          l74
 	VBROADCASTSD 8(SI), Z0
 	VBROADCASTSD 16(SI), Z1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l77:
+l78:
 	VMULPD       128(R9), Z0, Z2
 	VMULPD       192(R9), Z0, Z3
 	VBROADCASTSD (R8), Z4
@@ -3333,14 +3142,14 @@ l77:
 	VFMADD231PD  Z4, Z1, Z3
 	XORL         R11, R11
 
-l78:
+l79:
 	VMOVUPD     (BX)(R11*8), Z4
 	VMOVUPD     64(BX)(R11*8), Z5
 	VFMADD231PD (DI)(R11*8), Z4, Z2
 	VFMADD231PD 64(DI)(R11*8), Z5, Z3
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l78
+	JLT         l79
 	VMOVUPD     Z2, 128(R9)
 	VMOVUPD     Z3, 192(R9)
 	VADDPD      (R9), Z2, Z2
@@ -3351,14 +3160,14 @@ l78:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l77
+	JG          l78
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l72
+	JG          l73
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l71
+	JG          l72
 	VZEROUPPER
 	RET
 
@@ -3368,9 +3177,9 @@ TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l79:
+l80:
 	CMPQ         CX, $0x02
-	JLT          l80
+	JLT          l81
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3406,7 +3215,7 @@ l79:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l81:
+l82:
 	VMOVUPD     Z3, Z14
 	VMOVUPD     Z4, Z15
 	VFMADD231PD Z5, Z0, Z14
@@ -3437,7 +3246,7 @@ l81:
 	VADDPD      Z13, Z11, Z11
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l81
+	JLT         l82
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3448,12 +3257,12 @@ l81:
 	VMOVUPD     Z13, 192(R9)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l79
+	JMP         l80
 
-l80:
-l82:
+l81:
+l83:
 	CMPQ         CX, $0x01
-	JLT          l83
+	JLT          l84
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3475,7 +3284,7 @@ l82:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l84:
+l85:
 	VMOVUPD     Z3, Z7
 	VMOVUPD     Z4, Z8
 	VFMADD231PD Z5, Z0, Z7
@@ -3492,16 +3301,16 @@ l84:
 	VADDPD      Z6, Z4, Z4
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l84
+	JLT         l85
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
 	VMOVUPD     Z6, 192(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l82
+	JMP         l83
 
-l83:
+l84:
 	VZEROUPPER
 	RET
 
@@ -3511,9 +3320,9 @@ TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l85:
+l86:
 	CMPQ         CX, $0x02
-	JLT          l86
+	JLT          l87
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3561,7 +3370,7 @@ l85:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l87:
+l88:
 	VMOVUPD     Z3, Z22
 	VMOVUPD     Z4, Z23
 	VFMADD231PD Z5, Z0, Z22
@@ -3616,7 +3425,7 @@ l87:
 	VADDPD      Z21, Z19, Z19
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l87
+	JLT         l88
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3635,12 +3444,12 @@ l87:
 	VMOVUPD     Z21, 448(R10)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l85
+	JMP         l86
 
-l86:
-l88:
+l87:
+l89:
 	CMPQ         CX, $0x01
-	JLT          l89
+	JLT          l90
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3668,7 +3477,7 @@ l88:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l90:
+l91:
 	VMOVUPD     Z3, Z11
 	VMOVUPD     Z4, Z12
 	VFMADD231PD Z5, Z0, Z11
@@ -3697,7 +3506,7 @@ l90:
 	VADDPD      Z10, Z8, Z8
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l90
+	JLT         l91
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3708,9 +3517,9 @@ l90:
 	VMOVUPD     Z10, 448(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l88
+	JMP         l89
 
-l89:
+l90:
 	VZEROUPPER
 	RET
 
@@ -3720,9 +3529,9 @@ TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l91:
+l92:
 	CMPQ         CX, $0x01
-	JLT          l92
+	JLT          l93
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3756,7 +3565,7 @@ l91:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l93:
+l94:
 	VMOVUPD     Z3, Z15
 	VMOVUPD     Z4, Z16
 	VFMADD231PD Z5, Z0, Z15
@@ -3797,7 +3606,7 @@ l93:
 	VADDPD      Z14, Z12, Z12
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l93
+	JLT         l94
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3812,9 +3621,9 @@ l93:
 	VMOVUPD     Z14, 704(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l91
+	JMP         l92
 
-l92:
+l93:
 	VZEROUPPER
 	RET
 
@@ -3824,9 +3633,9 @@ TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l94:
+l95:
 	CMPQ         CX, $0x01
-	JLT          l95
+	JLT          l96
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3866,7 +3675,7 @@ l94:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l96:
+l97:
 	VMOVUPD     Z3, Z19
 	VMOVUPD     Z4, Z20
 	VFMADD231PD Z5, Z0, Z19
@@ -3919,7 +3728,7 @@ l96:
 	VADDPD      Z18, Z16, Z16
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l96
+	JLT         l97
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3938,9 +3747,9 @@ l96:
 	VMOVUPD     Z18, 960(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l94
+	JMP         l95
 
-l95:
+l96:
 	VZEROUPPER
 	RET
 
@@ -3951,14 +3760,14 @@ TEXT ·rescaleAVX512(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l97:
+l98:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l98:
+l99:
 	VANDPD       (CX), Z2, Z3
 	VANDPD       64(CX), Z2, Z4
 	VANDPD       128(CX), Z2, Z5
@@ -3969,7 +3778,7 @@ l98:
 	VMAXPD       Z4, Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l98
+	JG           l99
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -3990,7 +3799,7 @@ l98:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l99:
+l100:
 	VMULPD  (CX), Z3, Z0
 	VMULPD  64(CX), Z2, Z1
 	VMOVUPD Z0, (CX)
@@ -4001,10 +3810,10 @@ l99:
 	VMOVUPD Z1, 192(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l99
+	JG      l100
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l97
+	JG      l98
 	VZEROUPPER
 	RET
 
@@ -4022,14 +3831,14 @@ TEXT ·measureAVX512(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l100:
+l101:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l101:
+l102:
 	VANDPD       (DX), Z2, Z3
 	VANDPD       64(DX), Z2, Z4
 	VANDPD       128(DX), Z2, Z5
@@ -4040,7 +3849,7 @@ l101:
 	VMAXPD       Z4, Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l101
+	JG           l102
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -4061,7 +3870,7 @@ l101:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l102:
+l103:
 	VMULPD       (DX), Z3, Z6
 	VMULPD       64(DX), Z2, Z7
 	VMULPD       128(DX), Z3, Z8
@@ -4074,7 +3883,7 @@ l102:
 	VFMADD231PD  Z9, Z9, Z5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l102
+	JG           l103
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z2
 	VBROADCASTSD c4010000000000000<>+0(SB), Z3
 	VMULPD       Z3, Z4, Z6
@@ -4103,7 +3912,7 @@ l102:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l100
+	JG           l101
 	VZEROUPPER
 	RET
 
@@ -4124,14 +3933,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l103:
+l104:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l104:
+l105:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -4152,13 +3961,13 @@ l104:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l104
+	JG           l105
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l103
+	JG           l104
 	VZEROUPPER
 	RET
 
@@ -4175,7 +3984,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l105:
+l106:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -4262,7 +4071,7 @@ l105:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l105
+	JLT         l106
 	VZEROUPPER
 	RET
 
@@ -4285,14 +4094,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l106:
+l107:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l106
+	JLT          l107
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4310,7 +4119,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l107:
+l108:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -4319,7 +4128,7 @@ l107:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l107
+	JLT         l108
 	VZEROUPPER
 	RET
 
@@ -4333,7 +4142,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l108:
+l109:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -4352,12 +4161,12 @@ l108:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l108
+	JLT          l109
 	VZEROUPPER
 	RET
 
 // func panel8AVX2(c []float64, x []float64, y []float64, cStride int, xStride int, yStride int, rows int, depth int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·panel8AVX2(SB), NOSPLIT, $0-112
 	MOVQ c_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -4365,56 +4174,60 @@ TEXT ·panel8AVX2(SB), NOSPLIT, $0-112
 	SHLQ $0x03, DX
 	XORL BX, BX
 
-l109:
-	MOVQ    AX, SI
-	MOVQ    cStride+72(FP), DI
-	MOVQ    SI, R8
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    SI, R9
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    SI, R10
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    SI, R11
-	LEAQ    (SI)(DI*8), SI
-	VMOVUPD (R8), Y0
-	VMOVUPD 32(R8), Y1
-	VMOVUPD (R9), Y2
-	VMOVUPD 32(R9), Y3
-	VMOVUPD (R10), Y4
-	VMOVUPD 32(R10), Y5
-	VMOVUPD (R11), Y6
-	VMOVUPD 32(R11), Y7
-	MOVQ    xStride+80(FP), SI
-	MOVQ    CX, DI
-	LEAQ    (CX)(SI*8), CX
-	MOVQ    CX, R8
-	LEAQ    (CX)(SI*8), CX
-	MOVQ    CX, R9
-	LEAQ    (CX)(SI*8), CX
-	MOVQ    CX, R10
-	LEAQ    (CX)(SI*8), CX
-	MOVQ    y_base+48(FP), SI
-	XORL    R11, R11
-
 l110:
-	VMOVUPD      (SI), Y8
-	VMOVUPD      32(SI), Y9
-	VBROADCASTSD (DI)(R11*8), Y10
+	MOVQ    BX, SI
+	ANDQ    $0x0c, SI
+	SHLQ    $0x04, SI
+	MOVQ    AX, DI
+	MOVQ    cStride+72(FP), R8
+	MOVQ    DI, R9
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    DI, R10
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    DI, R11
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    DI, R12
+	LEAQ    (DI)(R8*8), DI
+	VMOVUPD (R9), Y0
+	VMOVUPD 32(R9), Y1
+	VMOVUPD (R10), Y2
+	VMOVUPD 32(R10), Y3
+	VMOVUPD (R11), Y4
+	VMOVUPD 32(R11), Y5
+	VMOVUPD (R12), Y6
+	VMOVUPD 32(R12), Y7
+	MOVQ    xStride+80(FP), DI
+	MOVQ    CX, R8
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    CX, R9
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    CX, R10
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    CX, R11
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    y_base+48(FP), DI
+	XORL    R12, R12
+
+l111:
+	PREFETCHT1   64(DI)(SI*1)
+	VMOVUPD      (DI), Y8
+	VMOVUPD      32(DI), Y9
+	VBROADCASTSD (R8)(R12*8), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R8)(R11*8), Y10
+	VBROADCASTSD (R9)(R12*8), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R9)(R11*8), Y10
+	VBROADCASTSD (R10)(R12*8), Y10
 	VFMADD231PD  Y8, Y10, Y4
 	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R10)(R11*8), Y10
+	VBROADCASTSD (R11)(R12*8), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         DX, SI
-	ADDQ         $+1, R11
-	CMPQ         R11, depth+104(FP)
-	JLT          l110
+	ADDQ         DX, DI
+	ADDQ         $+1, R12
+	CMPQ         R12, depth+104(FP)
+	JLT          l111
 	MOVQ         cStride+72(FP), SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(SI*8), AX
@@ -4434,7 +4247,7 @@ l110:
 	VMOVUPD      Y7, 32(R10)
 	ADDQ         $+4, BX
 	CMPQ         BX, rows+96(FP)
-	JLT          l109
+	JLT          l110
 	VZEROUPPER
 	RET
 
@@ -4454,7 +4267,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l111:
+l112:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4489,7 +4302,7 @@ l111:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l111
+	JLT     l112
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -4510,7 +4323,7 @@ l111:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l112:
+l113:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4545,7 +4358,7 @@ l112:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l112
+	JLT     l113
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -4557,6 +4370,45 @@ l112:
 	VZEROUPPER
 	RET
 
+// func reduceAVX2(words []float64, out []uint32, n uint64) (least uint32)
+// Requires: AVX, AVX2, CMOV
+TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
+	MOVQ         words_base+0(FP), AX
+	MOVQ         out_base+24(FP), CX
+	VBROADCASTSD n+48(FP), Y0
+	VBROADCASTSD cffffffffffffffff<>+0(SB), Y1
+	VBROADCASTSD cffffffff00000000<>+0(SB), Y2
+	MOVQ         words_len+8(FP), DX
+	XORL         BX, BX
+
+l114:
+	VMOVUPD  (AX)(BX*8), Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPMULUDQ Y0, Y3, Y3
+	VPMULUDQ Y0, Y4, Y4
+	VORPD    Y2, Y3, Y5
+	VORPD    Y2, Y4, Y6
+	VPMINUD  Y5, Y1, Y1
+	VPMINUD  Y6, Y1, Y1
+	VPSRLQ   $0x20, Y3, Y3
+	VANDPD   Y2, Y4, Y4
+	VORPD    Y4, Y3, Y3
+	VMOVUPD  Y3, (CX)(BX*8)
+	ADDQ     $+4, BX
+	CMPQ     BX, DX
+	JLT      l114
+	VMOVUPD  Y1, (SP)
+	MOVL     (SP), AX
+	CMPL     8(SP), AX
+	CMOVLCS  8(SP), AX
+	CMPL     16(SP), AX
+	CMOVLCS  16(SP), AX
+	CMPL     24(SP), AX
+	CMOVLCS  24(SP), AX
+	MOVL     AX, least+56(FP)
+	VZEROUPPER
+	RET
+
 // func gaussianAVX2(x []float64, scales []float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
@@ -4565,7 +4417,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l113:
+l115:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD c4000000000000000<>+0(SB), Y2
@@ -4725,13 +4577,13 @@ l113:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l113
+	JLT          l115
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), CX
 	XORL         DX, DX
 
-l114:
+l116:
 	VMOVUPD      128(AX), Y0
 	VMOVUPD      160(AX), Y1
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y2
@@ -4887,433 +4739,13 @@ l114:
 	ADDQ         $+256, AX
 	ADDQ         $+1, DX
 	CMPQ         DX, CX
-	JLT          l114
+	JLT          l116
 	VZEROUPPER
 	RET
 
 // func uniformAVX2(x []float64, scales []float64)
 // Requires: AVX
 TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
-	MOVQ x_base+0(FP), AX
-	MOVQ scales_base+24(FP), CX
-	MOVQ scales_len+32(FP), DX
-	XORL BX, BX
-
-l115:
-	VMOVUPD      (AX), Y0
-	VMOVUPD      32(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
-	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y3, Y3
-	VMULPD       Y2, Y4, Y4
-	VMULPD       Y2, Y3, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
-	VXORPD       Y0, Y4, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VMOVUPD      64(AX), Y0
-	VMOVUPD      96(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
-	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y3, Y3
-	VMULPD       Y2, Y4, Y4
-	VMULPD       Y2, Y3, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
-	VXORPD       Y0, Y4, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 64(AX)
-	VMOVUPD      Y1, 96(AX)
-	VMOVUPD      128(AX), Y0
-	VMOVUPD      160(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
-	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y3, Y3
-	VMULPD       Y2, Y4, Y4
-	VMULPD       Y2, Y3, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
-	VXORPD       Y0, Y4, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 128(AX)
-	VMOVUPD      Y1, 160(AX)
-	VMOVUPD      192(AX), Y0
-	VMOVUPD      224(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
-	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y3, Y3
-	VMULPD       Y2, Y4, Y4
-	VMULPD       Y2, Y3, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
-	VXORPD       Y0, Y4, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 192(AX)
-	VMOVUPD      Y1, 224(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+1, BX
-	CMPQ         BX, DX
-	JLT          l115
-	VZEROUPPER
-	RET
-
-// func laplaceAVX2(x []float64, scales []float64)
-// Requires: AVX, AVX2, FMA3
-TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
-	MOVQ x_base+0(FP), AX
-	MOVQ scales_base+24(FP), CX
-	MOVQ scales_len+32(FP), DX
-	XORL BX, BX
-
-l116:
-	VMOVUPD      (AX), Y0
-	VMOVUPD      32(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD c4000000000000000<>+0(SB), Y3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y5
-	VANDPD       Y4, Y1, Y4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VORPD        Y6, Y5, Y5
-	VORPD        Y6, Y4, Y4
-	VSUBPD       Y5, Y3, Y5
-	VSUBPD       Y4, Y3, Y3
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y5, Y5
-	VPADDQ       Y4, Y3, Y3
-	VPSRLQ       $0x34, Y5, Y4
-	VPSRLQ       $0x34, Y3, Y6
-	VBROADCASTSD c4330000000000000<>+0(SB), Y7
-	VORPD        Y7, Y4, Y4
-	VORPD        Y7, Y6, Y6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y7, Y6, Y6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
-	VANDPD       Y7, Y5, Y5
-	VANDPD       Y7, Y3, Y3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
-	VPADDQ       Y7, Y5, Y5
-	VPADDQ       Y7, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y5, Y7, Y8
-	VSUBPD       Y3, Y7, Y9
-	VADDPD       Y5, Y7, Y5
-	VADDPD       Y3, Y7, Y3
-	VDIVPD       Y5, Y8, Y5
-	VDIVPD       Y3, Y9, Y3
-	VMULPD       Y5, Y5, Y7
-	VMULPD       Y3, Y3, Y8
-	VBROADCASTSD ·polynomials+56(SB), Y9
-	VMOVUPD      Y7, Y10
-	VMOVUPD      Y8, Y11
-	VBROADCASTSD ·polynomials+48(SB), Y12
-	VFMADD213PD  Y12, Y9, Y10
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD ·polynomials+40(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+32(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+24(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+16(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+8(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+0(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VFMADD231PD  Y10, Y5, Y4
-	VFMADD231PD  Y11, Y3, Y6
-	VMULPD       Y2, Y4, Y3
-	VMULPD       Y2, Y6, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VMOVUPD      64(AX), Y0
-	VMOVUPD      96(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD c4000000000000000<>+0(SB), Y3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y5
-	VANDPD       Y4, Y1, Y4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VORPD        Y6, Y5, Y5
-	VORPD        Y6, Y4, Y4
-	VSUBPD       Y5, Y3, Y5
-	VSUBPD       Y4, Y3, Y3
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y5, Y5
-	VPADDQ       Y4, Y3, Y3
-	VPSRLQ       $0x34, Y5, Y4
-	VPSRLQ       $0x34, Y3, Y6
-	VBROADCASTSD c4330000000000000<>+0(SB), Y7
-	VORPD        Y7, Y4, Y4
-	VORPD        Y7, Y6, Y6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y7, Y6, Y6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
-	VANDPD       Y7, Y5, Y5
-	VANDPD       Y7, Y3, Y3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
-	VPADDQ       Y7, Y5, Y5
-	VPADDQ       Y7, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y5, Y7, Y8
-	VSUBPD       Y3, Y7, Y9
-	VADDPD       Y5, Y7, Y5
-	VADDPD       Y3, Y7, Y3
-	VDIVPD       Y5, Y8, Y5
-	VDIVPD       Y3, Y9, Y3
-	VMULPD       Y5, Y5, Y7
-	VMULPD       Y3, Y3, Y8
-	VBROADCASTSD ·polynomials+56(SB), Y9
-	VMOVUPD      Y7, Y10
-	VMOVUPD      Y8, Y11
-	VBROADCASTSD ·polynomials+48(SB), Y12
-	VFMADD213PD  Y12, Y9, Y10
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD ·polynomials+40(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+32(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+24(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+16(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+8(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+0(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VFMADD231PD  Y10, Y5, Y4
-	VFMADD231PD  Y11, Y3, Y6
-	VMULPD       Y2, Y4, Y3
-	VMULPD       Y2, Y6, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 64(AX)
-	VMOVUPD      Y1, 96(AX)
-	VMOVUPD      128(AX), Y0
-	VMOVUPD      160(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD c4000000000000000<>+0(SB), Y3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y5
-	VANDPD       Y4, Y1, Y4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VORPD        Y6, Y5, Y5
-	VORPD        Y6, Y4, Y4
-	VSUBPD       Y5, Y3, Y5
-	VSUBPD       Y4, Y3, Y3
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y5, Y5
-	VPADDQ       Y4, Y3, Y3
-	VPSRLQ       $0x34, Y5, Y4
-	VPSRLQ       $0x34, Y3, Y6
-	VBROADCASTSD c4330000000000000<>+0(SB), Y7
-	VORPD        Y7, Y4, Y4
-	VORPD        Y7, Y6, Y6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y7, Y6, Y6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
-	VANDPD       Y7, Y5, Y5
-	VANDPD       Y7, Y3, Y3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
-	VPADDQ       Y7, Y5, Y5
-	VPADDQ       Y7, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y5, Y7, Y8
-	VSUBPD       Y3, Y7, Y9
-	VADDPD       Y5, Y7, Y5
-	VADDPD       Y3, Y7, Y3
-	VDIVPD       Y5, Y8, Y5
-	VDIVPD       Y3, Y9, Y3
-	VMULPD       Y5, Y5, Y7
-	VMULPD       Y3, Y3, Y8
-	VBROADCASTSD ·polynomials+56(SB), Y9
-	VMOVUPD      Y7, Y10
-	VMOVUPD      Y8, Y11
-	VBROADCASTSD ·polynomials+48(SB), Y12
-	VFMADD213PD  Y12, Y9, Y10
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD ·polynomials+40(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+32(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+24(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+16(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+8(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+0(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VFMADD231PD  Y10, Y5, Y4
-	VFMADD231PD  Y11, Y3, Y6
-	VMULPD       Y2, Y4, Y3
-	VMULPD       Y2, Y6, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 128(AX)
-	VMOVUPD      Y1, 160(AX)
-	VMOVUPD      192(AX), Y0
-	VMOVUPD      224(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD c4000000000000000<>+0(SB), Y3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y5
-	VANDPD       Y4, Y1, Y4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VORPD        Y6, Y5, Y5
-	VORPD        Y6, Y4, Y4
-	VSUBPD       Y5, Y3, Y5
-	VSUBPD       Y4, Y3, Y3
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y5, Y5
-	VPADDQ       Y4, Y3, Y3
-	VPSRLQ       $0x34, Y5, Y4
-	VPSRLQ       $0x34, Y3, Y6
-	VBROADCASTSD c4330000000000000<>+0(SB), Y7
-	VORPD        Y7, Y4, Y4
-	VORPD        Y7, Y6, Y6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y7, Y6, Y6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
-	VANDPD       Y7, Y5, Y5
-	VANDPD       Y7, Y3, Y3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
-	VPADDQ       Y7, Y5, Y5
-	VPADDQ       Y7, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y5, Y7, Y8
-	VSUBPD       Y3, Y7, Y9
-	VADDPD       Y5, Y7, Y5
-	VADDPD       Y3, Y7, Y3
-	VDIVPD       Y5, Y8, Y5
-	VDIVPD       Y3, Y9, Y3
-	VMULPD       Y5, Y5, Y7
-	VMULPD       Y3, Y3, Y8
-	VBROADCASTSD ·polynomials+56(SB), Y9
-	VMOVUPD      Y7, Y10
-	VMOVUPD      Y8, Y11
-	VBROADCASTSD ·polynomials+48(SB), Y12
-	VFMADD213PD  Y12, Y9, Y10
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD ·polynomials+40(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+32(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+24(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+16(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+8(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+0(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VFMADD231PD  Y10, Y5, Y4
-	VFMADD231PD  Y11, Y3, Y6
-	VMULPD       Y2, Y4, Y3
-	VMULPD       Y2, Y6, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 192(AX)
-	VMOVUPD      Y1, 224(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+1, BX
-	CMPQ         BX, DX
-	JLT          l116
-	VZEROUPPER
-	RET
-
-// func ternaryAVX2(x []float64, scales []float64, below uint64)
-// Requires: AVX, AVX2
-TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ x_base+0(FP), AX
 	MOVQ scales_base+24(FP), CX
 	MOVQ scales_len+32(FP), DX
@@ -5326,16 +4758,14 @@ l117:
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
 	VANDPD       Y3, Y0, Y4
 	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD below+48(FP), Y5
-	VPSUBQ       Y5, Y4, Y4
-	VPSUBQ       Y5, Y3, Y3
-	VPSRLQ       $0x3f, Y4, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VXORPD       Y5, Y5, Y5
-	VPSUBQ       Y4, Y5, Y4
-	VPSUBQ       Y3, Y5, Y3
-	VANDPD       Y2, Y4, Y4
-	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y3, Y3
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
 	VANDPD       Y3, Y0, Y0
 	VANDPD       Y3, Y1, Y1
@@ -5349,16 +4779,14 @@ l117:
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
 	VANDPD       Y3, Y0, Y4
 	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD below+48(FP), Y5
-	VPSUBQ       Y5, Y4, Y4
-	VPSUBQ       Y5, Y3, Y3
-	VPSRLQ       $0x3f, Y4, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VXORPD       Y5, Y5, Y5
-	VPSUBQ       Y4, Y5, Y4
-	VPSUBQ       Y3, Y5, Y3
-	VANDPD       Y2, Y4, Y4
-	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y3, Y3
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
 	VANDPD       Y3, Y0, Y0
 	VANDPD       Y3, Y1, Y1
@@ -5372,16 +4800,14 @@ l117:
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
 	VANDPD       Y3, Y0, Y4
 	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD below+48(FP), Y5
-	VPSUBQ       Y5, Y4, Y4
-	VPSUBQ       Y5, Y3, Y3
-	VPSRLQ       $0x3f, Y4, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VXORPD       Y5, Y5, Y5
-	VPSUBQ       Y4, Y5, Y4
-	VPSUBQ       Y3, Y5, Y3
-	VANDPD       Y2, Y4, Y4
-	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y3, Y3
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
 	VANDPD       Y3, Y0, Y0
 	VANDPD       Y3, Y1, Y1
@@ -5395,16 +4821,14 @@ l117:
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
 	VANDPD       Y3, Y0, Y4
 	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD below+48(FP), Y5
-	VPSUBQ       Y5, Y4, Y4
-	VPSUBQ       Y5, Y3, Y3
-	VPSRLQ       $0x3f, Y4, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VXORPD       Y5, Y5, Y5
-	VPSUBQ       Y4, Y5, Y4
-	VPSUBQ       Y3, Y5, Y3
-	VANDPD       Y2, Y4, Y4
-	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y3, Y3
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
 	VANDPD       Y3, Y0, Y0
 	VANDPD       Y3, Y1, Y1
@@ -5419,577 +4843,970 @@ l117:
 	VZEROUPPER
 	RET
 
-// func gramRows1AVX2(m *byte, bundles []byte, steps int)
-// Requires: AVX, FMA3
-TEXT ·gramRows1AVX2(SB), NOSPLIT, $24-40
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 8(SP)
+// func laplaceAVX2(x []float64, scales []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
+	MOVQ x_base+0(FP), AX
+	MOVQ scales_base+24(FP), CX
+	MOVQ scales_len+32(FP), DX
+	XORL BX, BX
 
 l118:
-	MOVQ         48(AX), CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD (SI)(BX*8), Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y0, Y1
-	VMOVUPD      Y1, (BX)
-	MOVL         4(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (SI)(BX*8), Y1
-	VBROADCASTSD (DI)(BX*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y1, Y2
-	VMOVUPD      Y2, (BX)
-	MOVL         8(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (SI)(BX*8), Y2
-	VBROADCASTSD (DI)(BX*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R8)(BX*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y2, Y3
-	VMOVUPD      Y3, (BX)
-	MOVL         12(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (SI)(BX*8), Y3
-	VBROADCASTSD (DI)(BX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R8)(BX*8), Y4
-	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R9)(BX*8), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	VMULPD       72(AX), Y3, Y3
-	VMOVUPD      Y3, 232(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y3, Y4
-	VMOVUPD      Y4, (BX)
-	MOVL         16(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R11
-	IMULQ        48(DX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (DX), R11
-	VBROADCASTSD (SI)(BX*8), Y4
-	VBROADCASTSD (DI)(BX*8), Y5
-	VFMADD231PD  Y5, Y0, Y4
-	VBROADCASTSD (R8)(BX*8), Y5
-	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R9)(BX*8), Y5
-	VFMADD231PD  Y5, Y2, Y4
-	VBROADCASTSD (R10)(BX*8), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMULPD       72(AX), Y4, Y4
-	VMOVUPD      Y4, 264(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y4, Y5
-	VMOVUPD      Y5, (BX)
-	MOVL         20(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R12
-	IMULQ        48(DX), R12
-	SHLQ         $0x03, R12
-	ADDQ         (DX), R12
-	VBROADCASTSD (SI)(BX*8), Y5
-	VBROADCASTSD (DI)(BX*8), Y6
-	VFMADD231PD  Y6, Y0, Y5
-	VBROADCASTSD (R8)(BX*8), Y6
-	VFMADD231PD  Y6, Y1, Y5
-	VBROADCASTSD (R9)(BX*8), Y6
-	VFMADD231PD  Y6, Y2, Y5
-	VBROADCASTSD (R10)(BX*8), Y6
-	VFMADD231PD  Y6, Y3, Y5
-	VBROADCASTSD (R11)(BX*8), Y6
-	VFMADD231PD  Y6, Y4, Y5
-	VMULPD       72(AX), Y5, Y5
-	VMOVUPD      Y5, 296(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y5, Y6
-	VMOVUPD      Y6, (BX)
-	MOVL         24(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R13
-	IMULQ        48(DX), R13
-	SHLQ         $0x03, R13
-	ADDQ         (DX), R13
-	VBROADCASTSD (SI)(BX*8), Y6
-	VBROADCASTSD (DI)(BX*8), Y7
-	VFMADD231PD  Y7, Y0, Y6
-	VBROADCASTSD (R8)(BX*8), Y7
-	VFMADD231PD  Y7, Y1, Y6
-	VBROADCASTSD (R9)(BX*8), Y7
-	VFMADD231PD  Y7, Y2, Y6
-	VBROADCASTSD (R10)(BX*8), Y7
-	VFMADD231PD  Y7, Y3, Y6
-	VBROADCASTSD (R11)(BX*8), Y7
-	VFMADD231PD  Y7, Y4, Y6
-	VBROADCASTSD (R12)(BX*8), Y7
-	VFMADD231PD  Y7, Y5, Y6
-	VMULPD       72(AX), Y6, Y6
-	VMOVUPD      Y6, 328(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y6, Y7
-	VMOVUPD      Y7, (BX)
-	MOVL         28(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y7
-	VBROADCASTSD (DI)(CX*8), Y8
-	VFMADD231PD  Y8, Y0, Y7
-	VBROADCASTSD (R8)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y7
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y7
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y3, Y7
-	VBROADCASTSD (R11)(CX*8), Y0
-	VFMADD231PD  Y0, Y4, Y7
-	VBROADCASTSD (R12)(CX*8), Y0
-	VFMADD231PD  Y0, Y5, Y7
-	VBROADCASTSD (R13)(CX*8), Y0
-	VFMADD231PD  Y0, Y6, Y7
-	VMULPD       72(AX), Y7, Y0
-	VMOVUPD      Y0, 360(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
-	ADDQ         $+392, AX
-	DECQ         8(SP)
-	JG           l118
-	MOVQ         $0x00000000, (SP)
+	VMOVUPD      (AX), Y0
+	VMOVUPD      32(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD c4000000000000000<>+0(SB), Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y4
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VORPD        Y6, Y4, Y4
+	VSUBPD       Y5, Y3, Y5
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y5, Y4
+	VPSRLQ       $0x34, Y3, Y6
+	VBROADCASTSD c4330000000000000<>+0(SB), Y7
+	VORPD        Y7, Y4, Y4
+	VORPD        Y7, Y6, Y6
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y6
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y6, Y6
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y5, Y5
+	VANDPD       Y7, Y3, Y3
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y5, Y7, Y8
+	VSUBPD       Y3, Y7, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y3, Y7, Y3
+	VDIVPD       Y5, Y8, Y5
+	VDIVPD       Y3, Y9, Y3
+	VMULPD       Y5, Y5, Y7
+	VMULPD       Y3, Y3, Y8
+	VBROADCASTSD ·polynomials+56(SB), Y9
+	VMOVUPD      Y7, Y10
+	VMOVUPD      Y8, Y11
+	VBROADCASTSD ·polynomials+48(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+40(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+32(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+24(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+16(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+8(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+0(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VFMADD231PD  Y10, Y5, Y4
+	VFMADD231PD  Y11, Y3, Y6
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VXORPD       Y0, Y3, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      64(AX), Y0
+	VMOVUPD      96(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD c4000000000000000<>+0(SB), Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y4
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VORPD        Y6, Y4, Y4
+	VSUBPD       Y5, Y3, Y5
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y5, Y4
+	VPSRLQ       $0x34, Y3, Y6
+	VBROADCASTSD c4330000000000000<>+0(SB), Y7
+	VORPD        Y7, Y4, Y4
+	VORPD        Y7, Y6, Y6
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y6
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y6, Y6
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y5, Y5
+	VANDPD       Y7, Y3, Y3
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y5, Y7, Y8
+	VSUBPD       Y3, Y7, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y3, Y7, Y3
+	VDIVPD       Y5, Y8, Y5
+	VDIVPD       Y3, Y9, Y3
+	VMULPD       Y5, Y5, Y7
+	VMULPD       Y3, Y3, Y8
+	VBROADCASTSD ·polynomials+56(SB), Y9
+	VMOVUPD      Y7, Y10
+	VMOVUPD      Y8, Y11
+	VBROADCASTSD ·polynomials+48(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+40(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+32(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+24(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+16(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+8(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+0(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VFMADD231PD  Y10, Y5, Y4
+	VFMADD231PD  Y11, Y3, Y6
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VXORPD       Y0, Y3, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 64(AX)
+	VMOVUPD      Y1, 96(AX)
+	VMOVUPD      128(AX), Y0
+	VMOVUPD      160(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD c4000000000000000<>+0(SB), Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y4
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VORPD        Y6, Y4, Y4
+	VSUBPD       Y5, Y3, Y5
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y5, Y4
+	VPSRLQ       $0x34, Y3, Y6
+	VBROADCASTSD c4330000000000000<>+0(SB), Y7
+	VORPD        Y7, Y4, Y4
+	VORPD        Y7, Y6, Y6
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y6
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y6, Y6
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y5, Y5
+	VANDPD       Y7, Y3, Y3
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y5, Y7, Y8
+	VSUBPD       Y3, Y7, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y3, Y7, Y3
+	VDIVPD       Y5, Y8, Y5
+	VDIVPD       Y3, Y9, Y3
+	VMULPD       Y5, Y5, Y7
+	VMULPD       Y3, Y3, Y8
+	VBROADCASTSD ·polynomials+56(SB), Y9
+	VMOVUPD      Y7, Y10
+	VMOVUPD      Y8, Y11
+	VBROADCASTSD ·polynomials+48(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+40(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+32(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+24(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+16(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+8(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+0(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VFMADD231PD  Y10, Y5, Y4
+	VFMADD231PD  Y11, Y3, Y6
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VXORPD       Y0, Y3, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 128(AX)
+	VMOVUPD      Y1, 160(AX)
+	VMOVUPD      192(AX), Y0
+	VMOVUPD      224(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD c4000000000000000<>+0(SB), Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y4
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VORPD        Y6, Y4, Y4
+	VSUBPD       Y5, Y3, Y5
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y5, Y4
+	VPSRLQ       $0x34, Y3, Y6
+	VBROADCASTSD c4330000000000000<>+0(SB), Y7
+	VORPD        Y7, Y4, Y4
+	VORPD        Y7, Y6, Y6
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y6
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y6, Y6
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y5, Y5
+	VANDPD       Y7, Y3, Y3
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y5, Y7, Y8
+	VSUBPD       Y3, Y7, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y3, Y7, Y3
+	VDIVPD       Y5, Y8, Y5
+	VDIVPD       Y3, Y9, Y3
+	VMULPD       Y5, Y5, Y7
+	VMULPD       Y3, Y3, Y8
+	VBROADCASTSD ·polynomials+56(SB), Y9
+	VMOVUPD      Y7, Y10
+	VMOVUPD      Y8, Y11
+	VBROADCASTSD ·polynomials+48(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+40(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+32(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+24(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+16(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+8(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD ·polynomials+0(SB), Y9
+	VFMADD213PD  Y9, Y7, Y10
+	VFMADD213PD  Y9, Y8, Y11
+	VFMADD231PD  Y10, Y5, Y4
+	VFMADD231PD  Y11, Y3, Y6
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VXORPD       Y0, Y3, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 192(AX)
+	VMOVUPD      Y1, 224(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+1, BX
+	CMPQ         BX, DX
+	JLT          l118
+	VZEROUPPER
+	RET
+
+// func ternaryAVX2(x []float64, scales []float64, below uint64)
+// Requires: AVX, AVX2
+TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
+	MOVQ x_base+0(FP), AX
+	MOVQ scales_base+24(FP), CX
+	MOVQ scales_len+32(FP), DX
+	XORL BX, BX
 
 l119:
-	ADDQ $-7, steps+32(FP)
+	VMOVUPD      (AX), Y0
+	VMOVUPD      32(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y4
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD below+48(FP), Y5
+	VPSUBQ       Y5, Y4, Y4
+	VPSUBQ       Y5, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VPSUBQ       Y4, Y5, Y4
+	VPSUBQ       Y3, Y5, Y3
+	VANDPD       Y2, Y4, Y4
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y3, Y1, Y1
+	VXORPD       Y0, Y4, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      64(AX), Y0
+	VMOVUPD      96(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y4
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD below+48(FP), Y5
+	VPSUBQ       Y5, Y4, Y4
+	VPSUBQ       Y5, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VPSUBQ       Y4, Y5, Y4
+	VPSUBQ       Y3, Y5, Y3
+	VANDPD       Y2, Y4, Y4
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y3, Y1, Y1
+	VXORPD       Y0, Y4, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 64(AX)
+	VMOVUPD      Y1, 96(AX)
+	VMOVUPD      128(AX), Y0
+	VMOVUPD      160(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y4
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD below+48(FP), Y5
+	VPSUBQ       Y5, Y4, Y4
+	VPSUBQ       Y5, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VPSUBQ       Y4, Y5, Y4
+	VPSUBQ       Y3, Y5, Y3
+	VANDPD       Y2, Y4, Y4
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y3, Y1, Y1
+	VXORPD       Y0, Y4, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 128(AX)
+	VMOVUPD      Y1, 160(AX)
+	VMOVUPD      192(AX), Y0
+	VMOVUPD      224(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y4
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD below+48(FP), Y5
+	VPSUBQ       Y5, Y4, Y4
+	VPSUBQ       Y5, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VPSUBQ       Y4, Y5, Y4
+	VPSUBQ       Y3, Y5, Y3
+	VANDPD       Y2, Y4, Y4
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y3, Y1, Y1
+	VXORPD       Y0, Y4, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 192(AX)
+	VMOVUPD      Y1, 224(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+1, BX
+	CMPQ         BX, DX
+	JLT          l119
+	VZEROUPPER
+	RET
+
+// func gramRows1AVX2(m *byte, bundles []byte, steps int)
+// Requires: AVX, FMA3
+TEXT ·gramRows1AVX2(SB), NOSPLIT, $48-40
+	MOVQ m+0(FP), AX
+	MOVQ 48(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ (AX), CX
+	MOVQ CX, (SP)
+	MOVQ 56(AX), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0x00000000, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 16(SP)
+	MOVQ CX, 32(SP)
 
 l120:
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+0, CX
-	MOVQ         m+0(FP), DX
-	MOVL         (CX), BX
-	IMULQ        48(DX), BX
-	SHLQ         $0x03, BX
-	ADDQ         (DX), BX
-	VBROADCASTSD 136(AX), Y0
-	MOVL         4(CX), SI
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	VBROADCASTSD 168(AX), Y1
-	MOVL         8(CX), DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD 200(AX), Y2
-	MOVL         12(CX), R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD 232(AX), Y3
-	MOVL         16(CX), R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD 264(AX), Y4
-	MOVL         20(CX), R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD 296(AX), Y5
-	MOVL         24(CX), R11
-	IMULQ        48(DX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (DX), R11
-	VBROADCASTSD 328(AX), Y6
-	MOVL         28(CX), CX
-	IMULQ        48(DX), CX
-	SHLQ         $0x03, CX
-	ADDQ         (DX), CX
-	VBROADCASTSD 360(AX), Y7
-	MOVQ         (AX), R12
-	XORL         R13, R13
-
-l121:
-	VMOVUPD      (R12)(R13*8), Y8
-	VMOVUPD      (BX)(R13*8), Y9
-	VFMADD231PD  Y9, Y0, Y8
-	VMOVUPD      (SI)(R13*8), Y9
-	VFMADD231PD  Y9, Y1, Y8
-	VMOVUPD      (DI)(R13*8), Y9
-	VFMADD231PD  Y9, Y2, Y8
-	VMOVUPD      (R8)(R13*8), Y9
-	VFMADD231PD  Y9, Y3, Y8
-	VMOVUPD      (R9)(R13*8), Y9
-	VFMADD231PD  Y9, Y4, Y8
-	VMOVUPD      (R10)(R13*8), Y9
-	VFMADD231PD  Y9, Y5, Y8
-	VMOVUPD      (R11)(R13*8), Y9
-	VFMADD231PD  Y9, Y6, Y8
-	VMOVUPD      (CX)(R13*8), Y9
-	VFMADD231PD  Y9, Y7, Y8
-	VMOVUPD      Y8, (R12)(R13*8)
-	VMOVUPD      32(R12)(R13*8), Y8
-	VMOVUPD      32(BX)(R13*8), Y9
-	VFMADD231PD  Y9, Y0, Y8
-	VMOVUPD      32(SI)(R13*8), Y9
-	VFMADD231PD  Y9, Y1, Y8
-	VMOVUPD      32(DI)(R13*8), Y9
-	VFMADD231PD  Y9, Y2, Y8
-	VMOVUPD      32(R8)(R13*8), Y9
-	VFMADD231PD  Y9, Y3, Y8
-	VMOVUPD      32(R9)(R13*8), Y9
-	VFMADD231PD  Y9, Y4, Y8
-	VMOVUPD      32(R10)(R13*8), Y9
-	VFMADD231PD  Y9, Y5, Y8
-	VMOVUPD      32(R11)(R13*8), Y9
-	VFMADD231PD  Y9, Y6, Y8
-	VMOVUPD      32(CX)(R13*8), Y9
-	VFMADD231PD  Y9, Y7, Y8
-	VMOVUPD      Y8, 32(R12)(R13*8)
-	ADDQ         $+8, R13
-	CMPQ         R13, 56(DX)
-	JLT          l121
-	CMPQ         steps+32(FP), $0x01
-	JEQ          l122
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+32, CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD (SI)(BX*8), Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y0, Y1
-	VMOVUPD      Y1, (BX)
-	MOVL         4(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (SI)(BX*8), Y1
-	VBROADCASTSD (DI)(BX*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
+	MOVQ         (AX), CX
+	MOVQ         48(AX), DX
+	VMOVUPD      72(AX), Y0
+	ADDQ         24(SP), DX
+	MOVL         (DX), BX
+	MOVQ         BX, SI
+	IMULQ        8(SP), SI
+	ADDQ         (SP), SI
+	MOVQ         SI, 448(AX)
+	VBROADCASTSD (CX)(BX*8), Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      Y1, 192(AX)
 	SHLQ         $0x05, BX
 	ADDQ         24(AX), BX
 	VADDPD       (BX), Y1, Y2
 	VMOVUPD      Y2, (BX)
-	MOVL         8(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (SI)(BX*8), Y2
-	VBROADCASTSD (DI)(BX*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R8)(BX*8), Y3
+	MOVL         4(DX), BX
+	MOVQ         BX, DI
+	IMULQ        8(SP), DI
+	ADDQ         (SP), DI
+	MOVQ         DI, 456(AX)
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD (SI)(BX*8), Y3
 	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, 224(AX)
 	SHLQ         $0x05, BX
 	ADDQ         24(AX), BX
 	VADDPD       (BX), Y2, Y3
 	VMOVUPD      Y3, (BX)
-	MOVL         12(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (SI)(BX*8), Y3
-	VBROADCASTSD (DI)(BX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R8)(BX*8), Y4
+	MOVL         8(DX), BX
+	MOVQ         BX, R8
+	IMULQ        8(SP), R8
+	ADDQ         (SP), R8
+	MOVQ         R8, 464(AX)
+	VBROADCASTSD (CX)(BX*8), Y3
+	VBROADCASTSD (SI)(BX*8), Y4
 	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R9)(BX*8), Y4
+	VBROADCASTSD (DI)(BX*8), Y4
 	VFMADD231PD  Y4, Y2, Y3
-	VMULPD       72(AX), Y3, Y3
-	VMOVUPD      Y3, 232(AX)
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 256(AX)
 	SHLQ         $0x05, BX
 	ADDQ         24(AX), BX
 	VADDPD       (BX), Y3, Y4
 	VMOVUPD      Y4, (BX)
-	MOVL         16(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R11
-	IMULQ        48(DX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (DX), R11
-	VBROADCASTSD (SI)(BX*8), Y4
-	VBROADCASTSD (DI)(BX*8), Y5
-	VFMADD231PD  Y5, Y0, Y4
-	VBROADCASTSD (R8)(BX*8), Y5
+	MOVL         12(DX), BX
+	MOVQ         BX, R9
+	IMULQ        8(SP), R9
+	ADDQ         (SP), R9
+	MOVQ         R9, 472(AX)
+	VBROADCASTSD (CX)(BX*8), Y4
+	VBROADCASTSD (SI)(BX*8), Y5
 	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R9)(BX*8), Y5
+	VBROADCASTSD (DI)(BX*8), Y5
 	VFMADD231PD  Y5, Y2, Y4
-	VBROADCASTSD (R10)(BX*8), Y5
+	VBROADCASTSD (R8)(BX*8), Y5
 	VFMADD231PD  Y5, Y3, Y4
-	VMULPD       72(AX), Y4, Y4
-	VMOVUPD      Y4, 264(AX)
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, 288(AX)
 	SHLQ         $0x05, BX
 	ADDQ         24(AX), BX
 	VADDPD       (BX), Y4, Y5
 	VMOVUPD      Y5, (BX)
-	MOVL         20(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R12
-	IMULQ        48(DX), R12
-	SHLQ         $0x03, R12
-	ADDQ         (DX), R12
-	VBROADCASTSD (SI)(BX*8), Y5
-	VBROADCASTSD (DI)(BX*8), Y6
-	VFMADD231PD  Y6, Y0, Y5
-	VBROADCASTSD (R8)(BX*8), Y6
+	MOVL         16(DX), BX
+	MOVQ         BX, R10
+	IMULQ        8(SP), R10
+	ADDQ         (SP), R10
+	MOVQ         R10, 480(AX)
+	VBROADCASTSD (CX)(BX*8), Y5
+	VBROADCASTSD (SI)(BX*8), Y6
 	VFMADD231PD  Y6, Y1, Y5
-	VBROADCASTSD (R9)(BX*8), Y6
+	VBROADCASTSD (DI)(BX*8), Y6
 	VFMADD231PD  Y6, Y2, Y5
-	VBROADCASTSD (R10)(BX*8), Y6
+	VBROADCASTSD (R8)(BX*8), Y6
 	VFMADD231PD  Y6, Y3, Y5
-	VBROADCASTSD (R11)(BX*8), Y6
+	VBROADCASTSD (R9)(BX*8), Y6
 	VFMADD231PD  Y6, Y4, Y5
-	VMULPD       72(AX), Y5, Y5
-	VMOVUPD      Y5, 296(AX)
+	VMULPD       Y0, Y5, Y5
+	VMOVUPD      Y5, 320(AX)
 	SHLQ         $0x05, BX
 	ADDQ         24(AX), BX
 	VADDPD       (BX), Y5, Y6
 	VMOVUPD      Y6, (BX)
-	MOVL         24(CX), BX
-	MOVQ         (AX), SI
-	MOVQ         BX, R13
-	IMULQ        48(DX), R13
-	SHLQ         $0x03, R13
-	ADDQ         (DX), R13
-	VBROADCASTSD (SI)(BX*8), Y6
-	VBROADCASTSD (DI)(BX*8), Y7
-	VFMADD231PD  Y7, Y0, Y6
-	VBROADCASTSD (R8)(BX*8), Y7
+	MOVL         20(DX), BX
+	MOVQ         BX, R11
+	IMULQ        8(SP), R11
+	ADDQ         (SP), R11
+	MOVQ         R11, 488(AX)
+	VBROADCASTSD (CX)(BX*8), Y6
+	VBROADCASTSD (SI)(BX*8), Y7
 	VFMADD231PD  Y7, Y1, Y6
-	VBROADCASTSD (R9)(BX*8), Y7
+	VBROADCASTSD (DI)(BX*8), Y7
 	VFMADD231PD  Y7, Y2, Y6
-	VBROADCASTSD (R10)(BX*8), Y7
+	VBROADCASTSD (R8)(BX*8), Y7
 	VFMADD231PD  Y7, Y3, Y6
-	VBROADCASTSD (R11)(BX*8), Y7
+	VBROADCASTSD (R9)(BX*8), Y7
 	VFMADD231PD  Y7, Y4, Y6
-	VBROADCASTSD (R12)(BX*8), Y7
+	VBROADCASTSD (R10)(BX*8), Y7
 	VFMADD231PD  Y7, Y5, Y6
-	VMULPD       72(AX), Y6, Y6
-	VMOVUPD      Y6, 328(AX)
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y6, 352(AX)
 	SHLQ         $0x05, BX
 	ADDQ         24(AX), BX
 	VADDPD       (BX), Y6, Y7
 	VMOVUPD      Y7, (BX)
-	MOVL         28(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y7
-	VBROADCASTSD (DI)(CX*8), Y8
-	VFMADD231PD  Y8, Y0, Y7
-	VBROADCASTSD (R8)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y7
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y7
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y3, Y7
-	VBROADCASTSD (R11)(CX*8), Y0
-	VFMADD231PD  Y0, Y4, Y7
-	VBROADCASTSD (R12)(CX*8), Y0
-	VFMADD231PD  Y0, Y5, Y7
-	VBROADCASTSD (R13)(CX*8), Y0
-	VFMADD231PD  Y0, Y6, Y7
-	VMULPD       72(AX), Y7, Y0
-	VMOVUPD      Y0, 360(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
+	MOVL         24(DX), BX
+	MOVQ         BX, R12
+	IMULQ        8(SP), R12
+	ADDQ         (SP), R12
+	MOVQ         R12, 496(AX)
+	VBROADCASTSD (CX)(BX*8), Y7
+	VBROADCASTSD (SI)(BX*8), Y8
+	VFMADD231PD  Y8, Y1, Y7
+	VBROADCASTSD (DI)(BX*8), Y8
+	VFMADD231PD  Y8, Y2, Y7
+	VBROADCASTSD (R8)(BX*8), Y8
+	VFMADD231PD  Y8, Y3, Y7
+	VBROADCASTSD (R9)(BX*8), Y8
+	VFMADD231PD  Y8, Y4, Y7
+	VBROADCASTSD (R10)(BX*8), Y8
+	VFMADD231PD  Y8, Y5, Y7
+	VBROADCASTSD (R11)(BX*8), Y8
+	VFMADD231PD  Y8, Y6, Y7
+	VMULPD       Y0, Y7, Y7
+	VMOVUPD      Y7, 384(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y7, Y8
+	VMOVUPD      Y8, (BX)
+	MOVL         28(DX), DX
+	MOVQ         DX, BX
+	IMULQ        8(SP), BX
+	ADDQ         (SP), BX
+	MOVQ         BX, 504(AX)
+	VBROADCASTSD (CX)(DX*8), Y8
+	VBROADCASTSD (SI)(DX*8), Y9
+	VFMADD231PD  Y9, Y1, Y8
+	VBROADCASTSD (DI)(DX*8), Y1
+	VFMADD231PD  Y1, Y2, Y8
+	VBROADCASTSD (R8)(DX*8), Y1
+	VFMADD231PD  Y1, Y3, Y8
+	VBROADCASTSD (R9)(DX*8), Y1
+	VFMADD231PD  Y1, Y4, Y8
+	VBROADCASTSD (R10)(DX*8), Y1
+	VFMADD231PD  Y1, Y5, Y8
+	VBROADCASTSD (R11)(DX*8), Y1
+	VFMADD231PD  Y1, Y6, Y8
+	VBROADCASTSD (R12)(DX*8), Y1
+	VFMADD231PD  Y1, Y7, Y8
+	VMULPD       Y0, Y8, Y0
+	VMOVUPD      Y0, 416(AX)
+	SHLQ         $0x05, DX
+	ADDQ         24(AX), DX
+	VADDPD       (DX), Y0, Y0
+	VMOVUPD      Y0, (DX)
+	ADDQ         $+512, AX
+	DECQ         32(SP)
+	JG           l120
+
+l121:
+	ADDQ $-7, steps+32(FP)
+	ADDQ $+32, 24(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 40(SP)
 
 l122:
-	ADDQ $+392, AX
-	DECQ 16(SP)
-	JG   l120
-	ADDQ $+32, (SP)
+	MOVQ         (AX), CX
+	MOVQ         448(AX), DX
+	VBROADCASTSD 192(AX), Y0
+	MOVQ         456(AX), BX
+	VBROADCASTSD 224(AX), Y1
+	MOVQ         464(AX), SI
+	VBROADCASTSD 256(AX), Y2
+	MOVQ         472(AX), DI
+	VBROADCASTSD 288(AX), Y3
+	MOVQ         480(AX), R8
+	VBROADCASTSD 320(AX), Y4
+	MOVQ         488(AX), R9
+	VBROADCASTSD 352(AX), Y5
+	MOVQ         496(AX), R10
+	VBROADCASTSD 384(AX), Y6
+	MOVQ         504(AX), R11
+	VBROADCASTSD 416(AX), Y7
+	MOVQ         16(SP), R12
+	XORL         R13, R13
+
+l124:
+	VMOVUPD      (CX)(R13*8), Y8
+	VMOVUPD      (DX)(R13*8), Y9
+	VFMADD231PD  Y9, Y0, Y8
+	VMOVUPD      (BX)(R13*8), Y9
+	VFMADD231PD  Y9, Y1, Y8
+	VMOVUPD      (SI)(R13*8), Y9
+	VFMADD231PD  Y9, Y2, Y8
+	VMOVUPD      (DI)(R13*8), Y9
+	VFMADD231PD  Y9, Y3, Y8
+	VMOVUPD      (R8)(R13*8), Y9
+	VFMADD231PD  Y9, Y4, Y8
+	VMOVUPD      (R9)(R13*8), Y9
+	VFMADD231PD  Y9, Y5, Y8
+	VMOVUPD      (R10)(R13*8), Y9
+	VFMADD231PD  Y9, Y6, Y8
+	VMOVUPD      (R11)(R13*8), Y9
+	VFMADD231PD  Y9, Y7, Y8
+	VMOVUPD      Y8, (CX)(R13*8)
+	VMOVUPD      32(CX)(R13*8), Y8
+	VMOVUPD      32(DX)(R13*8), Y9
+	VFMADD231PD  Y9, Y0, Y8
+	VMOVUPD      32(BX)(R13*8), Y9
+	VFMADD231PD  Y9, Y1, Y8
+	VMOVUPD      32(SI)(R13*8), Y9
+	VFMADD231PD  Y9, Y2, Y8
+	VMOVUPD      32(DI)(R13*8), Y9
+	VFMADD231PD  Y9, Y3, Y8
+	VMOVUPD      32(R8)(R13*8), Y9
+	VFMADD231PD  Y9, Y4, Y8
+	VMOVUPD      32(R9)(R13*8), Y9
+	VFMADD231PD  Y9, Y5, Y8
+	VMOVUPD      32(R10)(R13*8), Y9
+	VFMADD231PD  Y9, Y6, Y8
+	VMOVUPD      32(R11)(R13*8), Y9
+	VFMADD231PD  Y9, Y7, Y8
+	VMOVUPD      Y8, 32(CX)(R13*8)
+	ADDQ         $+8, R13
+	CMPQ         R13, R12
+	JLT          l124
+	CMPQ         steps+32(FP), $0x01
+	JEQ          l123
+	MOVQ         48(AX), DX
+	VMOVUPD      72(AX), Y0
+	ADDQ         24(SP), DX
+	MOVL         (DX), BX
+	MOVQ         BX, SI
+	IMULQ        8(SP), SI
+	ADDQ         (SP), SI
+	MOVQ         SI, 448(AX)
+	VBROADCASTSD (CX)(BX*8), Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      Y1, 192(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y1, Y2
+	VMOVUPD      Y2, (BX)
+	MOVL         4(DX), BX
+	MOVQ         BX, DI
+	IMULQ        8(SP), DI
+	ADDQ         (SP), DI
+	MOVQ         DI, 456(AX)
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD (SI)(BX*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, 224(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y2, Y3
+	VMOVUPD      Y3, (BX)
+	MOVL         8(DX), BX
+	MOVQ         BX, R8
+	IMULQ        8(SP), R8
+	ADDQ         (SP), R8
+	MOVQ         R8, 464(AX)
+	VBROADCASTSD (CX)(BX*8), Y3
+	VBROADCASTSD (SI)(BX*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (DI)(BX*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 256(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y3, Y4
+	VMOVUPD      Y4, (BX)
+	MOVL         12(DX), BX
+	MOVQ         BX, R9
+	IMULQ        8(SP), R9
+	ADDQ         (SP), R9
+	MOVQ         R9, 472(AX)
+	VBROADCASTSD (CX)(BX*8), Y4
+	VBROADCASTSD (SI)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y2, Y4
+	VBROADCASTSD (R8)(BX*8), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      Y4, 288(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y4, Y5
+	VMOVUPD      Y5, (BX)
+	MOVL         16(DX), BX
+	MOVQ         BX, R10
+	IMULQ        8(SP), R10
+	ADDQ         (SP), R10
+	MOVQ         R10, 480(AX)
+	VBROADCASTSD (CX)(BX*8), Y5
+	VBROADCASTSD (SI)(BX*8), Y6
+	VFMADD231PD  Y6, Y1, Y5
+	VBROADCASTSD (DI)(BX*8), Y6
+	VFMADD231PD  Y6, Y2, Y5
+	VBROADCASTSD (R8)(BX*8), Y6
+	VFMADD231PD  Y6, Y3, Y5
+	VBROADCASTSD (R9)(BX*8), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VMULPD       Y0, Y5, Y5
+	VMOVUPD      Y5, 320(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y5, Y6
+	VMOVUPD      Y6, (BX)
+	MOVL         20(DX), BX
+	MOVQ         BX, R11
+	IMULQ        8(SP), R11
+	ADDQ         (SP), R11
+	MOVQ         R11, 488(AX)
+	VBROADCASTSD (CX)(BX*8), Y6
+	VBROADCASTSD (SI)(BX*8), Y7
+	VFMADD231PD  Y7, Y1, Y6
+	VBROADCASTSD (DI)(BX*8), Y7
+	VFMADD231PD  Y7, Y2, Y6
+	VBROADCASTSD (R8)(BX*8), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD (R9)(BX*8), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VBROADCASTSD (R10)(BX*8), Y7
+	VFMADD231PD  Y7, Y5, Y6
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y6, 352(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y6, Y7
+	VMOVUPD      Y7, (BX)
+	MOVL         24(DX), BX
+	MOVQ         BX, R12
+	IMULQ        8(SP), R12
+	ADDQ         (SP), R12
+	MOVQ         R12, 496(AX)
+	VBROADCASTSD (CX)(BX*8), Y7
+	VBROADCASTSD (SI)(BX*8), Y8
+	VFMADD231PD  Y8, Y1, Y7
+	VBROADCASTSD (DI)(BX*8), Y8
+	VFMADD231PD  Y8, Y2, Y7
+	VBROADCASTSD (R8)(BX*8), Y8
+	VFMADD231PD  Y8, Y3, Y7
+	VBROADCASTSD (R9)(BX*8), Y8
+	VFMADD231PD  Y8, Y4, Y7
+	VBROADCASTSD (R10)(BX*8), Y8
+	VFMADD231PD  Y8, Y5, Y7
+	VBROADCASTSD (R11)(BX*8), Y8
+	VFMADD231PD  Y8, Y6, Y7
+	VMULPD       Y0, Y7, Y7
+	VMOVUPD      Y7, 384(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y7, Y8
+	VMOVUPD      Y8, (BX)
+	MOVL         28(DX), DX
+	MOVQ         DX, BX
+	IMULQ        8(SP), BX
+	ADDQ         (SP), BX
+	MOVQ         BX, 504(AX)
+	VBROADCASTSD (CX)(DX*8), Y8
+	VBROADCASTSD (SI)(DX*8), Y9
+	VFMADD231PD  Y9, Y1, Y8
+	VBROADCASTSD (DI)(DX*8), Y1
+	VFMADD231PD  Y1, Y2, Y8
+	VBROADCASTSD (R8)(DX*8), Y1
+	VFMADD231PD  Y1, Y3, Y8
+	VBROADCASTSD (R9)(DX*8), Y1
+	VFMADD231PD  Y1, Y4, Y8
+	VBROADCASTSD (R10)(DX*8), Y1
+	VFMADD231PD  Y1, Y5, Y8
+	VBROADCASTSD (R11)(DX*8), Y1
+	VFMADD231PD  Y1, Y6, Y8
+	VBROADCASTSD (R12)(DX*8), Y1
+	VFMADD231PD  Y1, Y7, Y8
+	VMULPD       Y0, Y8, Y0
+	VMOVUPD      Y0, 416(AX)
+	SHLQ         $0x05, DX
+	ADDQ         24(AX), DX
+	VADDPD       (DX), Y0, Y0
+	VMOVUPD      Y0, (DX)
+
+l123:
+	ADDQ $+512, AX
+	DECQ 40(SP)
+	JG   l122
 	DECQ steps+32(FP)
-	JG   l119
+	JG   l121
 	VZEROUPPER
 	RET
 
 // func gramRows2AVX2(m *byte, bundles []byte, steps int)
 // Requires: AVX, FMA3
-TEXT ·gramRows2AVX2(SB), NOSPLIT, $24-40
+TEXT ·gramRows2AVX2(SB), NOSPLIT, $48-40
+	MOVQ m+0(FP), AX
+	MOVQ 48(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ (AX), CX
+	MOVQ CX, (SP)
+	MOVQ 56(AX), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0x00000000, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 8(SP)
+	MOVQ CX, 32(SP)
 
-l123:
-	MOVQ         48(AX), CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (DI)(SI*8), Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x02, Y1, Y0, Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (DI)(SI*8), Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
+l125:
+	MOVQ         (AX), CX
+	MOVQ         CX, DX
+	ADDQ         8(SP), DX
+	MOVQ         48(AX), BX
+	VMOVUPD      72(AX), Y0
+	ADDQ         24(SP), BX
+	MOVL         (BX), SI
+	MOVQ         SI, DI
+	IMULQ        8(SP), DI
+	ADDQ         (SP), DI
+	MOVQ         DI, 448(AX)
+	VBROADCASTSD (CX)(SI*8), Y1
+	VBROADCASTSD (DX)(SI*8), Y2
 	VBLENDPD     $0x02, Y2, Y1, Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      Y1, 192(AX)
 	SHLQ         $0x05, SI
 	ADDQ         24(AX), SI
 	VADDPD       (SI), Y1, Y2
 	VMOVUPD      Y2, (SI)
-	MOVL         8(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (DI)(SI*8), Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
+	MOVL         4(BX), SI
+	MOVQ         SI, R8
+	IMULQ        8(SP), R8
+	ADDQ         (SP), R8
+	MOVQ         R8, 456(AX)
+	VBROADCASTSD (CX)(SI*8), Y2
+	VBROADCASTSD (DX)(SI*8), Y3
 	VBLENDPD     $0x02, Y3, Y2, Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
+	VBROADCASTSD (DI)(SI*8), Y3
 	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, 224(AX)
 	SHLQ         $0x05, SI
 	ADDQ         24(AX), SI
 	VADDPD       (SI), Y2, Y3
 	VMOVUPD      Y3, (SI)
-	MOVL         12(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
+	MOVL         8(BX), SI
+	MOVQ         SI, R9
+	IMULQ        8(SP), R9
+	ADDQ         (SP), R9
+	MOVQ         R9, 464(AX)
+	VBROADCASTSD (CX)(SI*8), Y3
+	VBROADCASTSD (DX)(SI*8), Y4
 	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (R8)(CX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(AX), Y3, Y0
-	VMOVUPD      Y0, 232(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
-	ADDQ         $+392, AX
-	DECQ         8(SP)
-	JG           l123
-	MOVQ         $0x00000000, (SP)
-
-l124:
-	ADDQ $-3, steps+32(FP)
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 16(SP)
-
-l125:
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+0, CX
-	MOVQ         m+0(FP), DX
-	MOVL         (CX), BX
-	IMULQ        48(DX), BX
-	SHLQ         $0x03, BX
-	ADDQ         (DX), BX
-	VBROADCASTSD 136(AX), Y0
-	VBROADCASTSD 144(AX), Y1
-	MOVL         4(CX), SI
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	VBROADCASTSD 168(AX), Y2
-	VBROADCASTSD 176(AX), Y3
-	MOVL         8(CX), DI
-	IMULQ        48(DX), DI
-	SHLQ         $0x03, DI
-	ADDQ         (DX), DI
-	VBROADCASTSD 200(AX), Y4
-	VBROADCASTSD 208(AX), Y5
-	MOVL         12(CX), CX
-	IMULQ        48(DX), CX
-	SHLQ         $0x03, CX
-	ADDQ         (DX), CX
-	VBROADCASTSD 232(AX), Y6
-	VBROADCASTSD 240(AX), Y7
-	MOVQ         (AX), R8
-	MOVQ         48(DX), R9
-	LEAQ         (R8)(R9*8), R9
-	XORL         R10, R10
+	VBROADCASTSD (DI)(SI*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R8)(SI*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 256(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y3, Y4
+	VMOVUPD      Y4, (SI)
+	MOVL         12(BX), BX
+	MOVQ         BX, SI
+	IMULQ        8(SP), SI
+	ADDQ         (SP), SI
+	MOVQ         SI, 472(AX)
+	VBROADCASTSD (CX)(BX*8), Y4
+	VBROADCASTSD (DX)(BX*8), Y5
+	VBLENDPD     $0x02, Y5, Y4, Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R8)(BX*8), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD (R9)(BX*8), Y1
+	VFMADD231PD  Y1, Y3, Y4
+	VMULPD       Y0, Y4, Y0
+	VMOVUPD      Y0, 288(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y0, Y0
+	VMOVUPD      Y0, (BX)
+	ADDQ         $+512, AX
+	DECQ         32(SP)
+	JG           l125
 
 l126:
-	VMOVUPD      (R8)(R10*8), Y8
-	VMOVUPD      (R9)(R10*8), Y9
+	ADDQ $-3, steps+32(FP)
+	ADDQ $+16, 24(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 40(SP)
+
+l127:
+	MOVQ         (AX), CX
+	MOVQ         CX, DX
+	ADDQ         8(SP), DX
+	MOVQ         448(AX), BX
+	VBROADCASTSD 192(AX), Y0
+	VBROADCASTSD 200(AX), Y1
+	MOVQ         456(AX), SI
+	VBROADCASTSD 224(AX), Y2
+	VBROADCASTSD 232(AX), Y3
+	MOVQ         464(AX), DI
+	VBROADCASTSD 256(AX), Y4
+	VBROADCASTSD 264(AX), Y5
+	MOVQ         472(AX), R8
+	VBROADCASTSD 288(AX), Y6
+	VBROADCASTSD 296(AX), Y7
+	MOVQ         16(SP), R9
+	XORL         R10, R10
+
+l129:
+	VMOVUPD      (CX)(R10*8), Y8
+	VMOVUPD      (DX)(R10*8), Y9
 	VMOVUPD      (BX)(R10*8), Y10
 	VFMADD231PD  Y10, Y0, Y8
 	VFMADD231PD  Y10, Y1, Y9
@@ -5999,13 +5816,13 @@ l126:
 	VMOVUPD      (DI)(R10*8), Y10
 	VFMADD231PD  Y10, Y4, Y8
 	VFMADD231PD  Y10, Y5, Y9
-	VMOVUPD      (CX)(R10*8), Y10
+	VMOVUPD      (R8)(R10*8), Y10
 	VFMADD231PD  Y10, Y6, Y8
 	VFMADD231PD  Y10, Y7, Y9
-	VMOVUPD      Y8, (R8)(R10*8)
-	VMOVUPD      Y9, (R9)(R10*8)
-	VMOVUPD      32(R8)(R10*8), Y8
-	VMOVUPD      32(R9)(R10*8), Y9
+	VMOVUPD      Y8, (CX)(R10*8)
+	VMOVUPD      Y9, (DX)(R10*8)
+	VMOVUPD      32(CX)(R10*8), Y8
+	VMOVUPD      32(DX)(R10*8), Y9
 	VMOVUPD      32(BX)(R10*8), Y10
 	VFMADD231PD  Y10, Y0, Y8
 	VFMADD231PD  Y10, Y1, Y9
@@ -6015,101 +5832,94 @@ l126:
 	VMOVUPD      32(DI)(R10*8), Y10
 	VFMADD231PD  Y10, Y4, Y8
 	VFMADD231PD  Y10, Y5, Y9
-	VMOVUPD      32(CX)(R10*8), Y10
+	VMOVUPD      32(R8)(R10*8), Y10
 	VFMADD231PD  Y10, Y6, Y8
 	VFMADD231PD  Y10, Y7, Y9
-	VMOVUPD      Y8, 32(R8)(R10*8)
-	VMOVUPD      Y9, 32(R9)(R10*8)
+	VMOVUPD      Y8, 32(CX)(R10*8)
+	VMOVUPD      Y9, 32(DX)(R10*8)
 	ADDQ         $+8, R10
-	CMPQ         R10, 56(DX)
-	JLT          l126
+	CMPQ         R10, R9
+	JLT          l129
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l127
-	MOVQ         48(AX), CX
-	ADDQ         (SP), CX
-	ADDQ         $+16, CX
-	MOVQ         m+0(FP), DX
-	MOVQ         48(DX), BX
-	MOVL         (CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R8
-	IMULQ        48(DX), R8
-	SHLQ         $0x03, R8
-	ADDQ         (DX), R8
-	VBROADCASTSD (DI)(SI*8), Y0
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y1
-	VBLENDPD     $0x02, Y1, Y0, Y0
-	VMULPD       72(AX), Y0, Y0
-	VMOVUPD      Y0, 136(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
-	MOVL         4(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R9
-	IMULQ        48(DX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (DX), R9
-	VBROADCASTSD (DI)(SI*8), Y1
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y2
+	JEQ          l128
+	MOVQ         48(AX), BX
+	VMOVUPD      72(AX), Y0
+	ADDQ         24(SP), BX
+	MOVL         (BX), SI
+	MOVQ         SI, DI
+	IMULQ        8(SP), DI
+	ADDQ         (SP), DI
+	MOVQ         DI, 448(AX)
+	VBROADCASTSD (CX)(SI*8), Y1
+	VBROADCASTSD (DX)(SI*8), Y2
 	VBLENDPD     $0x02, Y2, Y1, Y1
-	VBROADCASTSD (R8)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMULPD       72(AX), Y1, Y1
-	VMOVUPD      Y1, 168(AX)
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      Y1, 192(AX)
 	SHLQ         $0x05, SI
 	ADDQ         24(AX), SI
 	VADDPD       (SI), Y1, Y2
 	VMOVUPD      Y2, (SI)
-	MOVL         8(CX), SI
-	MOVQ         (AX), DI
-	MOVQ         SI, R10
-	IMULQ        48(DX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (DX), R10
-	VBROADCASTSD (DI)(SI*8), Y2
-	LEAQ         (DI)(BX*8), DI
-	VBROADCASTSD (DI)(SI*8), Y3
+	MOVL         4(BX), SI
+	MOVQ         SI, R8
+	IMULQ        8(SP), R8
+	ADDQ         (SP), R8
+	MOVQ         R8, 456(AX)
+	VBROADCASTSD (CX)(SI*8), Y2
+	VBROADCASTSD (DX)(SI*8), Y3
 	VBLENDPD     $0x02, Y3, Y2, Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R9)(SI*8), Y3
+	VBROADCASTSD (DI)(SI*8), Y3
 	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       72(AX), Y2, Y2
-	VMOVUPD      Y2, 200(AX)
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, 224(AX)
 	SHLQ         $0x05, SI
 	ADDQ         24(AX), SI
 	VADDPD       (SI), Y2, Y3
 	VMOVUPD      Y3, (SI)
-	MOVL         12(CX), CX
-	MOVQ         (AX), DX
-	VBROADCASTSD (DX)(CX*8), Y3
-	LEAQ         (DX)(BX*8), DX
-	VBROADCASTSD (DX)(CX*8), Y4
+	MOVL         8(BX), SI
+	MOVQ         SI, R9
+	IMULQ        8(SP), R9
+	ADDQ         (SP), R9
+	MOVQ         R9, 464(AX)
+	VBROADCASTSD (CX)(SI*8), Y3
+	VBROADCASTSD (DX)(SI*8), Y4
 	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (R8)(CX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R9)(CX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R10)(CX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	VMULPD       72(AX), Y3, Y0
-	VMOVUPD      Y0, 232(AX)
-	SHLQ         $0x05, CX
-	ADDQ         24(AX), CX
-	VADDPD       (CX), Y0, Y0
-	VMOVUPD      Y0, (CX)
+	VBROADCASTSD (DI)(SI*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R8)(SI*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 256(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y3, Y4
+	VMOVUPD      Y4, (SI)
+	MOVL         12(BX), BX
+	MOVQ         BX, SI
+	IMULQ        8(SP), SI
+	ADDQ         (SP), SI
+	MOVQ         SI, 472(AX)
+	VBROADCASTSD (CX)(BX*8), Y4
+	VBROADCASTSD (DX)(BX*8), Y5
+	VBLENDPD     $0x02, Y5, Y4, Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R8)(BX*8), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD (R9)(BX*8), Y1
+	VFMADD231PD  Y1, Y3, Y4
+	VMULPD       Y0, Y4, Y0
+	VMOVUPD      Y0, 288(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y0, Y0
+	VMOVUPD      Y0, (BX)
 
-l127:
-	ADDQ $+392, AX
-	DECQ 16(SP)
-	JG   l125
-	ADDQ $+16, (SP)
+l128:
+	ADDQ $+512, AX
+	DECQ 40(SP)
+	JG   l127
 	DECQ steps+32(FP)
-	JG   l124
+	JG   l126
 	VZEROUPPER
 	RET
 
@@ -6118,12 +5928,12 @@ l127:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l128:
+l130:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l129:
+l131:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -6316,7 +6126,7 @@ l129:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l130:
+l132:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      64(DX), Y9
 	VMOVUPD      128(DX), Y10
@@ -6392,7 +6202,7 @@ l130:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l130
+	JLT          l132
 	MOVQ         (SP), DX
 	MOVL         (DX), DX
 	MOVQ         m+0(FP), BX
@@ -6582,7 +6392,7 @@ l130:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l131:
+l133:
 	VMOVUPD      32(DX), Y8
 	VMOVUPD      96(DX), Y9
 	VMOVUPD      160(DX), Y10
@@ -6658,13 +6468,13 @@ l131:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l131
-	ADDQ         $+392, CX
+	JLT          l133
+	ADDQ         $+512, CX
 	DECQ         8(SP)
-	JG           l129
+	JG           l131
 	ADDQ         $+8, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l128
+	JLT          l130
 	VZEROUPPER
 	RET
 
@@ -6673,12 +6483,12 @@ l131:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l132:
+l134:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l133:
+l135:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -6726,7 +6536,7 @@ l133:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l134:
+l136:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -6746,7 +6556,7 @@ l134:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l134
+	JLT          l136
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -6796,7 +6606,7 @@ l134:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l135:
+l137:
 	VMOVUPD      128(R9), Y10
 	VMOVUPD      160(R9), Y11
 	VFMADD231PD  (BX)(R10*8), Y3, Y10
@@ -6816,7 +6626,7 @@ l135:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l135
+	JLT          l137
 	VADDPD       Y5, Y8, Y3
 	VADDPD       Y7, Y9, Y5
 	VHADDPD      Y2, Y0, Y0
@@ -6828,10 +6638,10 @@ l135:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l133
+	JG           l135
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l132
+	JLT          l134
 	VZEROUPPER
 	RET
 
@@ -6840,12 +6650,12 @@ l135:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l136:
+l138:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l137:
+l139:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -6875,7 +6685,7 @@ l137:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l138:
+l140:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -6899,7 +6709,7 @@ l138:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l138
+	JLT          l140
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -6931,7 +6741,7 @@ l138:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l139:
+l141:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -6955,7 +6765,7 @@ l139:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l139
+	JLT          l141
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -6967,10 +6777,10 @@ l139:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l137
+	JG           l139
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l136
+	JLT          l138
 	VZEROUPPER
 	RET
 
@@ -6979,12 +6789,12 @@ l139:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l140:
+l142:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l141:
+l143:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -7014,7 +6824,7 @@ l141:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l142:
+l144:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -7038,7 +6848,7 @@ l142:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l142
+	JLT          l144
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -7070,7 +6880,7 @@ l142:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l143:
+l145:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -7094,7 +6904,7 @@ l143:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l143
+	JLT          l145
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -7106,10 +6916,10 @@ l143:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l141
+	JG           l143
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l140
+	JLT          l142
 	VZEROUPPER
 	RET
 
@@ -7118,12 +6928,12 @@ l143:
 TEXT ·ruleGramAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l144:
+l146:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l145:
+l147:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7133,7 +6943,7 @@ l145:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l146:
+l148:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -7142,7 +6952,7 @@ l146:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l146
+	JLT          l148
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7152,7 +6962,7 @@ l146:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l147
+	JNE          l149
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -7160,7 +6970,7 @@ l146:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l149:
+l151:
 	VMOVUPD     (DX)(R10*8), Y2
 	VMOVUPD     32(DX)(R10*8), Y3
 	VSUBPD      (BX)(R10*8), Y2, Y4
@@ -7181,10 +6991,10 @@ l149:
 	VMOVUPD     Y5, 32(R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l149
-	JMP         l148
+	JLT         l151
+	JMP         l150
 
-l147:
+l149:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -7192,7 +7002,7 @@ l147:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l150:
+l152:
 	VMOVUPD     (DX)(R11*8), Y3
 	VMOVUPD     32(DX)(R11*8), Y4
 	VSUBPD      (BX)(R11*8), Y3, Y5
@@ -7219,16 +7029,16 @@ l150:
 	VMOVUPD     Y6, 32(R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l150
+	JLT         l152
 
-l148:
+l150:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l151:
+l153:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -7236,14 +7046,14 @@ l151:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l152
+	JZ           l154
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l153:
+l155:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7252,20 +7062,20 @@ l153:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l153
+	JLT         l155
 
-l152:
+l154:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l151
+	JLT  l153
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l145
+	JG   l147
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l144
+	JG   l146
 	VZEROUPPER
 	RET
 
@@ -7274,12 +7084,12 @@ l152:
 TEXT ·rulePrimalAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l154:
+l156:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l155:
+l157:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7289,7 +7099,7 @@ l155:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l156:
+l158:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -7300,7 +7110,7 @@ l156:
 	VXORPD       Y2, Y2, Y2
 	XORL         R12, R12
 
-l157:
+l159:
 	VMOVUPD      (DX)(R12*8), Y3
 	VMOVUPD      32(DX)(R12*8), Y4
 	VSUBPD       (BX)(R12*8), Y3, Y5
@@ -7311,7 +7121,7 @@ l157:
 	VFMADD231PD  32(R11)(R12*8), Y6, Y2
 	ADDQ         $+8, R12
 	CMPQ         R12, 56(CX)
-	JLT          l157
+	JLT          l159
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -7322,7 +7132,7 @@ l157:
 	VMOVSD       X1, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l156
+	JLT          l158
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7332,10 +7142,10 @@ l157:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l158
+	JNE          l160
 	XORL         R8, R8
 
-l160:
+l162:
 	VMOVUPD     (DX)(R8*8), Y2
 	VMOVUPD     32(DX)(R8*8), Y3
 	VSUBPD      (BX)(R8*8), Y2, Y4
@@ -7348,13 +7158,13 @@ l160:
 	VMOVUPD     Y5, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l160
-	JMP         l159
+	JLT         l162
+	JMP         l161
 
-l158:
+l160:
 	XORL R8, R8
 
-l161:
+l163:
 	VMOVUPD     (DX)(R8*8), Y3
 	VMOVUPD     32(DX)(R8*8), Y4
 	VSUBPD      (BX)(R8*8), Y3, Y5
@@ -7369,26 +7179,26 @@ l161:
 	VMOVUPD     Y6, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l161
+	JLT         l163
 
-l159:
+l161:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l162:
+l164:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l163
+	JZ           l165
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l164:
+l166:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7397,20 +7207,20 @@ l164:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l164
+	JLT         l166
 
-l163:
+l165:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l162
+	JLT  l164
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l155
+	JG   l157
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l154
+	JG   l156
 	VZEROUPPER
 	RET
 
@@ -7423,12 +7233,12 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ steps+32(FP), BX
 
-l165:
+l167:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l166:
+l168:
 	MOVQ         56(SI), DI
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Y0, Y0, Y0
@@ -7440,7 +7250,7 @@ l166:
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l167:
+l169:
 	VMOVUPD      (R9), Y5
 	VMOVUPD      32(R9), Y6
 	VMOVUPD      64(R9), Y7
@@ -7456,7 +7266,7 @@ l167:
 	ADDQ         DX, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JG           l167
+	JG           l169
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -7466,7 +7276,7 @@ l167:
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l168:
+l170:
 	VMULPD      128(R8), Y4, Y5
 	VMULPD      160(R8), Y4, Y6
 	VMULPD      192(R8), Y4, Y7
@@ -7490,13 +7300,13 @@ l168:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l168
+	JG          l170
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l166
+	JG          l168
 	ADDQ        $+128, CX
 	DECQ        BX
-	JG          l165
+	JG          l167
 	VZEROUPPER
 	RET
 
@@ -7509,17 +7319,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l169:
+l171:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l170:
+l172:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l171:
+l173:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -7529,7 +7339,7 @@ l171:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l172:
+l174:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -7545,18 +7355,18 @@ l172:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l172
+	JG          l174
 	CMPQ        40(AX), $0x00
-	JNE         l173
-	JMP         l174
+	JNE         l175
+	JMP         l176
 
-l173:
+l175:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l174:
+l176:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -7568,14 +7378,14 @@ l174:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l171
+	JLT          l173
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l175:
+l177:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -7591,7 +7401,7 @@ l175:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l176:
+l178:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -7602,7 +7412,7 @@ l176:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l176
+	JLT         l178
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -7619,14 +7429,14 @@ l176:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l175
+	JG          l177
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l170
+	JG          l172
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l169
+	JG          l171
 	VZEROUPPER
 	RET
 
@@ -7637,57 +7447,7 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l177:
-	VXORPD       Y0, Y0, Y0
-	VXORPD       Y1, Y1, Y1
-	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
-	MOVQ         32(AX), CX
-	MOVQ         d+24(FP), DX
-
-l178:
-	VANDPD       (CX), Y2, Y3
-	VANDPD       32(CX), Y2, Y4
-	VANDPD       128(CX), Y2, Y5
-	VANDPD       160(CX), Y2, Y6
-	VMAXPD       Y5, Y3, Y3
-	VMAXPD       Y6, Y4, Y4
-	VMAXPD       Y3, Y0, Y0
-	VMAXPD       Y4, Y1, Y1
-	ADDQ         $+256, CX
-	DECQ         DX
-	JG           l178
-	VPSRLQ       $0x34, Y0, Y0
-	VPSRLQ       $0x34, Y1, Y1
-	VBROADCASTSD c7fe<>+0(SB), Y2
-	VPSUBQ       Y0, Y2, Y3
-	VPSUBQ       Y1, Y2, Y2
-	VPSLLQ       $0x34, Y3, Y3
-	VPSLLQ       $0x34, Y2, Y2
-	VBROADCASTSD c4330000000000000<>+0(SB), Y4
-	VORPD        Y4, Y0, Y0
-	VORPD        Y4, Y1, Y1
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y4
-	VSUBPD       Y4, Y0, Y0
-	VSUBPD       Y4, Y1, Y1
-	VADDPD       64(AX), Y0, Y0
-	VADDPD       96(AX), Y1, Y1
-	VMOVUPD      Y0, 64(AX)
-	VMOVUPD      Y1, 96(AX)
-	MOVQ         32(AX), CX
-	MOVQ         d+24(FP), DX
-
 l179:
-	VMULPD       (CX), Y3, Y0
-	VMULPD       32(CX), Y2, Y1
-	VMOVUPD      Y0, (CX)
-	VMOVUPD      Y1, 32(CX)
-	VMULPD       128(CX), Y3, Y0
-	VMULPD       160(CX), Y2, Y1
-	VMOVUPD      Y0, 128(CX)
-	VMOVUPD      Y1, 160(CX)
-	ADDQ         $+256, CX
-	DECQ         DX
-	JG           l179
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -7695,10 +7455,10 @@ l179:
 	MOVQ         d+24(FP), DX
 
 l180:
-	VANDPD       64(CX), Y2, Y3
-	VANDPD       96(CX), Y2, Y4
-	VANDPD       192(CX), Y2, Y5
-	VANDPD       224(CX), Y2, Y6
+	VANDPD       (CX), Y2, Y3
+	VANDPD       32(CX), Y2, Y4
+	VANDPD       128(CX), Y2, Y5
+	VANDPD       160(CX), Y2, Y6
 	VMAXPD       Y5, Y3, Y3
 	VMAXPD       Y6, Y4, Y4
 	VMAXPD       Y3, Y0, Y0
@@ -7719,6 +7479,56 @@ l180:
 	VBROADCASTSD c43300000000003ff<>+0(SB), Y4
 	VSUBPD       Y4, Y0, Y0
 	VSUBPD       Y4, Y1, Y1
+	VADDPD       64(AX), Y0, Y0
+	VADDPD       96(AX), Y1, Y1
+	VMOVUPD      Y0, 64(AX)
+	VMOVUPD      Y1, 96(AX)
+	MOVQ         32(AX), CX
+	MOVQ         d+24(FP), DX
+
+l181:
+	VMULPD       (CX), Y3, Y0
+	VMULPD       32(CX), Y2, Y1
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMULPD       128(CX), Y3, Y0
+	VMULPD       160(CX), Y2, Y1
+	VMOVUPD      Y0, 128(CX)
+	VMOVUPD      Y1, 160(CX)
+	ADDQ         $+256, CX
+	DECQ         DX
+	JG           l181
+	VXORPD       Y0, Y0, Y0
+	VXORPD       Y1, Y1, Y1
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
+	MOVQ         32(AX), CX
+	MOVQ         d+24(FP), DX
+
+l182:
+	VANDPD       64(CX), Y2, Y3
+	VANDPD       96(CX), Y2, Y4
+	VANDPD       192(CX), Y2, Y5
+	VANDPD       224(CX), Y2, Y6
+	VMAXPD       Y5, Y3, Y3
+	VMAXPD       Y6, Y4, Y4
+	VMAXPD       Y3, Y0, Y0
+	VMAXPD       Y4, Y1, Y1
+	ADDQ         $+256, CX
+	DECQ         DX
+	JG           l182
+	VPSRLQ       $0x34, Y0, Y0
+	VPSRLQ       $0x34, Y1, Y1
+	VBROADCASTSD c7fe<>+0(SB), Y2
+	VPSUBQ       Y0, Y2, Y3
+	VPSUBQ       Y1, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y2, Y2
+	VBROADCASTSD c4330000000000000<>+0(SB), Y4
+	VORPD        Y4, Y0, Y0
+	VORPD        Y4, Y1, Y1
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y4
+	VSUBPD       Y4, Y0, Y0
+	VSUBPD       Y4, Y1, Y1
 	VADDPD       128(AX), Y0, Y0
 	VADDPD       160(AX), Y1, Y1
 	VMOVUPD      Y0, 128(AX)
@@ -7726,7 +7536,7 @@ l180:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l181:
+l183:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -7737,10 +7547,10 @@ l181:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l181
+	JG      l183
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l177
+	JG      l179
 	VZEROUPPER
 	RET
 
@@ -7752,14 +7562,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l182:
+l184:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l183:
+l185:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -7770,7 +7580,7 @@ l183:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l183
+	JG           l185
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7791,7 +7601,7 @@ l183:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l184:
+l186:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -7804,7 +7614,7 @@ l184:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l184
+	JG           l186
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
 	VBROADCASTSD c4010000000000000<>+0(SB), Y3
 	VMULPD       Y3, Y4, Y6
@@ -7836,7 +7646,7 @@ l184:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l185:
+l187:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -7847,7 +7657,7 @@ l185:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l185
+	JG           l187
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7868,7 +7678,7 @@ l185:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l186:
+l188:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -7881,7 +7691,7 @@ l186:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l186
+	JG           l188
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
 	VBROADCASTSD c4010000000000000<>+0(SB), Y3
 	VMULPD       Y3, Y4, Y6
@@ -7910,7 +7720,7 @@ l186:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l182
+	JG           l184
 	VZEROUPPER
 	RET
 
@@ -7922,14 +7732,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l187:
+l189:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l188:
+l190:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -7950,7 +7760,7 @@ l188:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l188
+	JG           l190
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -7959,7 +7769,7 @@ l188:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l189:
+l191:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -7980,13 +7790,13 @@ l189:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l189
+	JG           l191
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l187
+	JG           l189
 	VZEROUPPER
 	RET
 
@@ -8002,7 +7812,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l190:
+l192:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -8171,6 +7981,6 @@ l190:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l190
+	JLT         l192
 	VZEROUPPER
 	RET

@@ -24,6 +24,7 @@ type Path struct {
 	Panel8, Panel32 func(c, x, y []float64, cStride, xStride, yStride, rows, depth int)
 
 	Bits                       func(g *Generators, out []float64)
+	Reduce                     func(words []float64, out []uint32, n uint64) (least uint32)
 	Gaussian, Uniform, Laplace func(x, scales []float64)
 	Ternary                    func(x, scales []float64, below uint64)
 
@@ -47,7 +48,7 @@ type Path struct {
 var generic = Path{
 	Name: "generic",
 	Dot:  dot, Axpy: axpy, Rotate: rotate, Panel8: panel8,
-	Bits: bitsGo, Gaussian: gaussian, Uniform: uniform, Laplace: laplace, Ternary: ternary,
+	Bits: bitsGo, Reduce: reduce, Gaussian: gaussian, Uniform: uniform, Laplace: laplace, Ternary: ternary,
 	GramRows: []func(*Model, []Bundle, int){gramRows}, GramLanes: gramLanes, Primal: [3]func(*Model, []Quad, int){primal, primal, primal},
 	RuleGram: ruleGram, RulePrimal: rulePrimal,
 	ChainsFull: chains, ChainsPlain: chains, Rescale: rescale, Measure: measure, Weigh: weigh,

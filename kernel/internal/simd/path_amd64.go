@@ -22,6 +22,7 @@ var avx512 = Path{
 	Panel8:      panel8AVX512,
 	Panel32:     panel32AVX512,
 	Bits:        bitsAVX512,
+	Reduce:      reduceAVX512,
 	Gaussian:    gaussianAVX512,
 	Uniform:     uniformAVX512,
 	Laplace:     laplaceAVX512,
@@ -46,6 +47,7 @@ func rotateAVX512(c, s float64, x, y []float64)
 func panel8AVX512(c, x, y []float64, cStride, xStride, yStride, rows, depth int)
 func panel32AVX512(c, x, y []float64, cStride, xStride, yStride, rows, depth int)
 func bitsAVX512(state *Generators, out []float64)
+func reduceAVX512(words []float64, out []uint32, n uint64) (least uint32)
 func gaussianAVX512(x, scales []float64)
 func uniformAVX512(x, scales []float64)
 func laplaceAVX512(x, scales []float64)
@@ -78,6 +80,7 @@ var avx2 = Path{
 	Rotate:      rotateAVX2,
 	Panel8:      panel8AVX2,
 	Bits:        bitsAVX2,
+	Reduce:      reduceAVX2,
 	Gaussian:    gaussianAVX2,
 	Uniform:     uniformAVX2,
 	Laplace:     laplaceAVX2,
@@ -100,6 +103,7 @@ func axpyAVX2(c float64, x, y []float64)
 func rotateAVX2(c, s float64, x, y []float64)
 func panel8AVX2(c, x, y []float64, cStride, xStride, yStride, rows, depth int)
 func bitsAVX2(state *Generators, out []float64)
+func reduceAVX2(words []float64, out []uint32, n uint64) (least uint32)
 func gaussianAVX2(x, scales []float64)
 func uniformAVX2(x, scales []float64)
 func laplaceAVX2(x, scales []float64)

@@ -24,8 +24,8 @@ const GramBlock = 8
 type Bundle struct {
 	R, A  []float64
 	Picks []uint32
-	Gain  [8]float64  // −η
-	_     [32]float64 // where the assembly keeps the c that it has solved for
+	Gain  [8]float64 // −η
+	_     [47]uint64 // where the assembly keeps the c and the rows of its next steps, aligned
 }
 
 // gramRows takes the steps c = −η·r_i, a_i += c, r += c·A_i. The assembly solves for several c at

@@ -96,6 +96,12 @@ var exercises = map[string]func(*Path, *arena){
 		for i := range 4 * Lanes {
 			g[i/Lanes][i%Lanes] = a.Uint64()
 		}
+		words, rows := make([]float64, 2*Lanes), make([]uint32, 4*Lanes)
+		p.Bits(&g, words)
+		a.keep(float64(p.Reduce(words, rows, uint64(a.Uint32()))))
+		for _, i := range rows {
+			a.keep(float64(i))
+		}
 		scales := a.floats(1 + a.IntN(5))
 		for _, law := range []func(x, scales []float64){
 			p.Gaussian, p.Uniform, p.Laplace, func(x, s []float64) { p.Ternary(x, s, 1<<51) },

@@ -52,13 +52,18 @@ func (a isa) panel(name string, columns int) {
 			}
 			return rows
 		}
-		count(slot("rows"), 4, func(reg.Register) {
+		count(slot("rows"), 4, func(first reg.Register) {
+			// Each four rows fetch another line of the next panel of y, which is far away in memory.
+			ahead := word(first)
+			b.ANDQ(op.U8(12), ahead)
+			b.SHLQ(op.U8(4), ahead)
 			var sums [4]vs
 			for i, row := range four(word(c), "cStride") {
 				sums[i] = a.load(a.span(at(row, 0), columns))
 			}
 			xs, y := four(x, "xStride"), base("y")
 			count(slot("depth"), 1, func(k reg.Register) {
+				b.PREFETCHT1(indexed(y, ahead, 1).Offset(8 * columns))
 				row := a.load(a.span(at(y, 0), columns))
 				for i := range sums {
 					fma(sums[i], a.splat(indexed(xs[i], k, 8)), row)

@@ -40,6 +40,26 @@ func (a isa) draws() {
 			}
 		}
 	})
+	a.kernel("reduce", "func(words []float64, out []uint32, n uint64) (least uint32)", func() {
+		words, out, n := base("words"), base("out"), a.splat(slot("n"))
+		least, upper := a.bits(1<<64-1), a.bits(1<<64-1<<32)
+		count(size("words"), a.lanes, func(j reg.Register) {
+			w := a.load(vs{indexed(words, j, 8)})
+			products := a.binary(b.VPMULUDQ, append(w, a.shr(w, 32)...), n)
+			for _, fraction := range a.or(products, upper) {
+				b.VPMINUD(fraction, least[0], least[0])
+			}
+			store(a.or(a.shr(products[:1], 32), a.and(products[1:], upper)), vs{indexed(out, j, 8)})
+		})
+		spill, result := b.AllocLocal(a.bytes()), b.GP32()
+		store(least, vs{spill})
+		b.MOVL(spill, result)
+		for lane := 1; lane < a.lanes; lane++ {
+			b.CMPL(spill.Offset(8*lane), result)
+			b.CMOVLCS(spill.Offset(8*lane), result)
+		}
+		b.Store(result, b.Return("least"))
+	})
 	// The radii and the angles take a pass each: short loops let the processor overlap their long chains.
 	a.kernel("gaussian", "func(x, scales []float64)", func() {
 		n := 2 * a.lanes

@@ -10,8 +10,8 @@ import (
 
 // Offsets in Model and Bundle.
 const (
-	modelRows, modelY, modelStride, modelWidth                          = 0, 24, 48, 56
-	bundleR, bundleA, bundlePicks, bundleGain, bundleSolved, bundleSize = 0, 24, 48, 72, 136, 392
+	modelRows, modelY, modelStride, modelWidth                                      = 0, 24, 48, 56
+	bundleR, bundleA, bundlePicks, bundleGain, bundleSolved, bundleRows, bundleSize = 0, 24, 48, 72, 192, 448, 512
 )
 
 const gramSignature = "func(m *byte, bundles []byte, steps int)"
@@ -43,53 +43,70 @@ func row(m, i reg.Register) reg.Register {
 // wait hides behind another's.
 func (a isa) gramRows(k int) {
 	a.kernel(fmt.Sprint("gramRows", k), gramSignature, func() {
-		steps, now := 4, b.AllocLocal(8)
+		g := rowKernel{a, k, 4, b.AllocLocal(8), b.AllocLocal(8), b.AllocLocal(8), b.AllocLocal(8)}
 		if k <= a.lanes/4 {
-			steps = 8
+			g.steps = 8
 		}
-		each("bundles", bundleSize, func(w reg.Register) { solve(k, steps, w, word(at(w, bundlePicks))) })
-		b.MOVQ(op.U32(0), now)
+		m := arg("m")
+		stride := word(at(m, modelStride))
+		b.SHLQ(op.U8(3), stride)
+		b.MOVQ(stride, g.stride)
+		b.MOVQ(word(at(m, modelRows)), g.rows)
+		b.MOVQ(word(at(m, modelWidth)), g.width)
+		b.MOVQ(op.U32(0), g.next)
+		each("bundles", bundleSize, func(w reg.Register) { g.solve(w, g.residuals(w)) })
 		times(slot("steps"), func() {
-			advance(slot("steps"), 1-steps)
+			advance(slot("steps"), 1-g.steps)
+			advance(g.next, 4*g.steps)
 			each("bundles", bundleSize, func(w reg.Register) {
-				picks := func(ahead int) reg.Register {
-					p := word(at(w, bundlePicks))
-					b.ADDQ(now, p)
-					advance(p, 4*ahead)
-					return p
-				}
-				a.sweep(k, steps, w, picks(0))
-				last := label()
+				residuals, last := g.residuals(w), label()
+				g.sweep(w, residuals)
 				b.CMPQ(slot("steps"), op.U8(1))
 				b.JEQ(op.LabelRef(last))
-				solve(k, steps, w, picks(steps))
+				g.solve(w, residuals)
 				b.Label(last)
 			})
-			advance(now, 4*steps)
 		})
 	})
 }
 
-// solve finds the c of some steps from their own residuals, and adds them to a.
-func solve(k, steps int, w, picks reg.Register) {
+// rowKernel is the shape of a gramRows, and its variables on the stack.
+type rowKernel struct {
+	isa
+	k, steps int
+	// stride and next, the place in the picks, are in bytes.
+	rows, stride, width, next op.Mem
+}
+
+func (g rowKernel) residuals(w reg.Register) []reg.Register {
+	list := []reg.Register{word(at(w, bundleR))}
+	for j := 1; j < g.k; j++ {
+		list = append(list, word(list[j-1]))
+		b.ADDQ(g.stride, list[j])
+	}
+	return list
+}
+
+// solve finds the c of the next steps from their own residuals, and adds them to a.
+func (g rowKernel) solve(w reg.Register, residuals []reg.Register) {
 	quad := isa{vec: b.YMM}
-	rows, c := make([]reg.Register, steps), make([]vs, steps)
-	m := arg("m")
-	stride := word(at(m, modelStride))
+	rows, c := make([]reg.Register, g.steps), make([]vs, g.steps)
+	picks, gain := word(at(w, bundlePicks)), quad.load(vs{at(w, bundleGain)})
+	b.ADDQ(g.next, picks)
 	for s := range rows {
-		i, r := pick(at(picks, 4*s)), word(at(w, bundleR))
-		if s < steps-1 {
-			rows[s] = row(m, i)
-		}
-		x := quad.splat(indexed(r, i, 8))
-		for j := 1; j < k; j++ {
-			b.LEAQ(indexed(r, stride, 8), r)
-			b.VBLENDPD(op.U8(1<<j), quad.splat(indexed(r, i, 8))[0], x[0], x[0])
+		i := pick(at(picks, 4*s))
+		rows[s] = word(i)
+		b.IMULQ(g.stride, rows[s])
+		b.ADDQ(g.rows, rows[s])
+		b.MOVQ(rows[s], at(w, bundleRows+8*s))
+		x := quad.splat(indexed(residuals[0], i, 8))
+		for j := 1; j < g.k; j++ {
+			b.VBLENDPD(op.U8(1<<j), quad.splat(indexed(residuals[j], i, 8))[0], x[0], x[0])
 		}
 		for before := range s {
-			fma(x, c[before], quad.splat(indexed(rows[before], i, 8)))
+			g.fmaEntry(x[0], c[before][0], indexed(rows[before], i, 8), quad)
 		}
-		c[s] = quad.mul(x, vs{at(w, bundleGain)})
+		c[s] = quad.mul(x, gain)
 		store(c[s], vs{at(w, bundleSolved+32*s)})
 		b.SHLQ(op.U8(5), i)
 		b.ADDQ(at(w, bundleA), i)
@@ -97,23 +114,16 @@ func solve(k, steps int, w, picks reg.Register) {
 	}
 }
 
-// sweep adds the rows of some steps, times their solved c, to the residuals.
-func (a isa) sweep(k, steps int, w, picks reg.Register) {
-	rows, c := make([]reg.Register, steps), make([]vs, steps)
-	m := arg("m")
+// sweep adds the rows of the solved steps, times their c, to the residuals.
+func (g rowKernel) sweep(w reg.Register, residuals []reg.Register) {
+	a, rows, c := g.isa, make([]reg.Register, g.steps), make([]vs, g.steps)
 	for s := range rows {
-		rows[s] = row(m, pick(at(picks, 4*s)))
-		for j := range k {
+		rows[s] = word(at(w, bundleRows+8*s))
+		for j := range g.k {
 			c[s] = append(c[s], a.splat(at(w, bundleSolved+32*s+8*j))...)
 		}
 	}
-	residuals := []reg.Register{word(at(w, bundleR))}
-	for len(residuals) < k {
-		r := word(at(m, modelStride))
-		b.LEAQ(indexed(residuals[len(residuals)-1], r, 8), r)
-		residuals = append(residuals, r)
-	}
-	count(at(m, modelWidth), 8, func(j reg.Register) {
+	count(word(g.width), 8, func(j reg.Register) {
 		for offset := 0; offset < 64; offset += a.bytes() {
 			var mem vs
 			for _, r := range residuals {
@@ -163,12 +173,7 @@ func (a isa) gramLanes() {
 					x := a.load(mem)
 					for s := range c {
 						for n := range x {
-							entry := indexed(rows[s], j, 8).Offset(8 * n)
-							if a.wide() {
-								b.VFMADD231PD_BCST(entry, c[s][0], x[n])
-							} else {
-								fma(x[n:n+1], c[s], a.splat(entry))
-							}
+							a.fmaEntry(x[n], c[s][0], indexed(rows[s], j, 8).Offset(8*n), a)
 						}
 					}
 					store(x, mem)
@@ -188,4 +193,13 @@ func passes(body func(bundle, picks reg.Register)) {
 			body(w, picks)
 		})
 	})
+}
+
+// fmaEntry adds c times one entry of A to x, in vectors of the given width.
+func (a isa) fmaEntry(x, c, entry op.Op, width isa) {
+	if a.wide() {
+		b.VFMADD231PD_BCST(entry, c, x)
+	} else {
+		fma(vs{x}, vs{c}, width.splat(entry))
+	}
 }
