@@ -226,6 +226,23 @@ func TestDistancesFarOutsideFloat64(t *testing.T) {
 	}
 }
 
+func TestZeroInTheSpectrum(t *testing.T) {
+	f := mixingFamily([]float64{0, 1}, 5000)
+	if _, rates := MixingCurve(f, mixingOutcome(t, f, &pb.Rule{Eta: 0.01, Beta: 0.9}, 0)); rates.Exact != 0 {
+		t.Errorf("exact_rate = %v, want 0", rates.Exact)
+	}
+	twice := NewTable(&pb.Data{D: 2, Values: []float64{1, 2, 0, -2, -4, 0, 0.5, 1, 0}})
+	data := mixingFamily([]float64{1, 1}, 10)
+	data.Problem.Spectrum, data.Problem.Laws = nil, nil
+	if rate := Prepare(data.GetProblem(), 0, twice).ExactRate(data, &pb.Rule{Eta: 0.001, Beta: 0.9}); rate != 0 {
+		t.Errorf("exact_rate with a column that repeats another = %v, want 0", rate)
+	}
+	// With no difference along it, the other coordinate's square shrinks by 1 − 2η + 3η² alone.
+	f.Start = NewVector([]float64{0, 1})
+	points, _ := MixingCurve(f, mixingOutcome(t, f, &pb.Rule{Eta: 0.3}, 0))
+	near(t, "exact_log10_distance", points[0].Exact, 4999*math.Log10(0.67)+math.Log10(1.67), 1e-12)
+}
+
 func TestParticlesFindTheMeanSquareRate(t *testing.T) {
 	const repeats, span = 48, 300
 	f, r := mixingFamily([]float64{1}, 100, 400), &pb.Rule{Eta: 0.5}

@@ -218,6 +218,18 @@ func TestErrorsESSAndDivergedComeFromTheRepeats(t *testing.T) {
 	t.Fatal("no step size made some of the repeats overflow while GD held")
 }
 
+func TestEveryCyclicRepeatIsCountedAsDiverged(t *testing.T) {
+	if got := riskPoints(t, riskFamily(4, 8, pb.Sampling_SAMPLING_CYCLIC, 1000), &pb.Rule{Eta: 100}, 100)[0].Diverged; got != 100 {
+		t.Errorf("diverged = %d, want 100", got)
+	}
+}
+
+func TestNothingToLearnIsNoDivergence(t *testing.T) {
+	f := riskFamily(4, 2, replacement, 5000)
+	f.Problem.NoiseSd, f.Problem.PriorSd = 0, 0
+	near(t, "risk", riskPoints(t, f, &pb.Rule{Eta: 10}, 3)[0].Risk.Value, 0, 0)
+}
+
 func TestTheoryAgainstDenseFormulas(t *testing.T) {
 	const n, d, eta, steps = 7.0, 12, 0.3, 50.0
 	f := riskFamily(n, d, replacement, steps)

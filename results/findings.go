@@ -29,8 +29,8 @@ type concern struct {
 }
 
 var (
-	hitCap = concern{3, "cell", "hit the cap of repeats before reaching the precision; raise repeats"}
-	atEdge = concern{4, "group", "had the best eta or t on the edge of the grid; widen it"}
+	hitCap = concern{4, "cell", "hit the cap of repeats before reaching the precision; raise repeats"}
+	atEdge = concern{5, "group", "had the best eta or t on the edge of the grid; widen it"}
 )
 
 // findings is what the passes notice on their way.

@@ -105,10 +105,10 @@ type run struct {
 }
 
 func (l *layout) line() (runs []run, total float64) {
-	repeats, datasets := float64(l.of.GetRepeats()), l.of.GetDatasets()
+	datasets := l.of.GetDatasets()
 	for _, f := range l.families {
 		c := kernel.Estimate(f.message, f.rules, l.of.GetExact())
-		work := c.Setup + repeats*c.Draw + float64(len(f.rules))*(c.Exact+repeats*c.Repeat)
+		work := c.Setup + c.Work(len(f.rules), l.of.GetRepeats(), true)
 		total += work * float64(datasets)
 		switch last := len(runs) - 1; {
 		case l.of.GetPrecision() > 0:

@@ -19,6 +19,7 @@ var (
 	unstable   = concern{0, "cell", "diverged in mean square: exact_rate is negative"}
 	thinChains = concern{1, "cell", "had a low ess: a few paths carry the mean distance, so it and empirical_rate cannot be believed; " +
 		"set particles: 1000 to estimate the mean-square rate"}
+	extinct    = concern{3, "cell", "lost every particle of some repeats, as the chains met exactly, so mean_square_rate is empty; raise particles"}
 	thinSwarms = concern{2, "cell", "had a low ess even with particles; raise particles"}
 )
 
@@ -53,6 +54,9 @@ func mixingCells(r *reading, sheets []*sheet) error {
 			} else {
 				r.note(thinChains, i, everyColumn)
 			}
+		}
+		if c.family.GetParticles() > 1 && rate.Met > 0 && rate.Met < c.repeats {
+			r.note(extinct, i, everyColumn)
 		}
 		r.noteStop(i, c)
 		r.mixing.rates = append(r.mixing.rates, rate)

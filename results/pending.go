@@ -142,11 +142,15 @@ func (s *Store) Commit(tasks []*pb.Task, results []*pb.TaskResult, workers []*pb
 			var ended []*round
 			for j, rule := range task.GetRules() {
 				id := kernel.RuleID(rule)
-				if err := w.merge(key.unit(id, task.GetDataset()), results[i].GetCells()[j]); err != nil {
+				c, goal := s.rounds[key.unit(id, 0)], s.sweep.GetRepeats()
+				if c != nil {
+					goal = c.goal
+				}
+				if err := w.merge(key.unit(id, task.GetDataset()), results[i].GetCells()[j], goal); err != nil {
 					return err
 				}
 				repeats += count
-				if c := s.rounds[key.unit(id, 0)]; c != nil && c.arrive(count, task.GetExact()) {
+				if c != nil && c.arrive(count, task.GetExact()) {
 					ended = append(ended, c)
 					delete(s.rounds, key.unit(id, 0))
 				}

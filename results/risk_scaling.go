@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-var repeatedN = concern{5, "scaling row", "left without a slope, since it has the same n twice; give what differs its own axis, as in ratio: [2, 4] and d: ratio*n"}
+var repeatedN = concern{6, "scaling row", "left without a slope, since it has the same n twice; give what differs its own axis, as in ratio: [2, 4] and d: ratio*n"}
 
 // fit is the line through a method's best risks on log axes.
 type fit struct {

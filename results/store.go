@@ -251,8 +251,11 @@ func WriteFile(path string, mode fs.FileMode, write func(*os.File) error) error 
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(write(f), f.Close()); err != nil {
+	if err = errors.Join(write(f), f.Close()); err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
 		return errors.Join(err, os.Remove(temporary))
 	}
-	return os.Rename(temporary, path)
+	return nil
 }

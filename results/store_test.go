@@ -96,6 +96,22 @@ func TestHistoryOfAStoreMovesNoByte(t *testing.T) {
 	}
 }
 
+func TestLostPrefixIsComputedOnce(t *testing.T) {
+	dir, sweep := t.TempDir(), storeSweep(64, 1)
+	s := must(Open(t.Context(), dir, sweep, nil, nil))
+	fillStore(s, 1, -1)
+	must(0, s.update(func(w *writer) error { return w.remove(s.keys[0].unit(s.families[0].ids[0], 0).node(span{0, 32})) }))
+	must(0, s.Close())
+	sweep.Precision = 0.9
+	for seed := range uint64(6) {
+		copied := t.TempDir()
+		must(0, os.CopyFS(copied, os.DirFS(dir)))
+		if _, status := finishIn(copied, sweep, nil, seed); status.GetRepeatsComputed() != 32 {
+			t.Errorf("seed %d: %v, want 32 computed", seed, status)
+		}
+	}
+}
+
 func TestStoreKeepsALogarithmOfTheRepeats(t *testing.T) {
 	const repeats = 20_000
 	dir := t.TempDir()

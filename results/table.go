@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"context"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -201,5 +203,24 @@ func (r *reading) everyPass(files bool) (names []string, err error) {
 		}
 		group.Go(work)
 	}
-	return names, group.Wait()
+	if err := group.Wait(); err != nil || !files {
+		return names, err
+	}
+	return names, r.removeOtherTables(names)
+}
+
+// removeOtherTables deletes what a sweep of another experiment has written to the folder.
+func (r *reading) removeOtherTables(written []string) error {
+	for _, other := range presentations {
+		for _, p := range other.passes {
+			for _, t := range p.tables {
+				if name := t.name + ".csv"; !t.exportOnly && !slices.Contains(written, name) {
+					if err := os.Remove(filepath.Join(r.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+						return err
+					}
+				}
+			}
+		}
+	}
+	return nil
 }

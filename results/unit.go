@@ -144,12 +144,13 @@ func (u *unit) first(repeats uint64) (total *pb.Summary, err error) {
 }
 
 // insert adds a node and joins it with its sibling for as long as there is one. A node that adds
-// nothing is ignored, so a result may arrive any number of times.
-func (u *unit) insert(s *pb.Summary, repeats uint64) error {
+// nothing is ignored, so a result may arrive any number of times. goal is the count being built:
+// a node within it is of use even if one that reaches beyond contains it.
+func (u *unit) insert(s *pb.Summary, goal, repeats uint64) error {
 	for {
 		at := spanOf(s)
 		if slices.ContainsFunc(u.nodes, func(n node) bool {
-			return n.span == at || n.contains(at) && !at.kept(repeats) && (n.end <= repeats || at.end > repeats)
+			return n.span == at || n.contains(at) && !at.kept(repeats) && (n.end <= goal || at.end > goal)
 		}) {
 			return nil
 		}
@@ -171,11 +172,11 @@ func (u *unit) insert(s *pb.Summary, repeats uint64) error {
 }
 
 // merge files a result under a key.
-func (w *writer) merge(key unitKey, result *pb.CellResult) error {
+func (w *writer) merge(key unitKey, result *pb.CellResult, goal uint64) error {
 	u := readUnit(w.bucket.Cursor(), key)
 	before := slices.Clone(u.nodes)
 	for _, s := range result.GetSummaries() {
-		if err := u.insert(s, w.repeats); err != nil {
+		if err := u.insert(s, goal, w.repeats); err != nil {
 			return err
 		}
 	}
@@ -218,7 +219,7 @@ func (w *writer) mergeRecord(key, sealed []byte) error {
 	if err != nil {
 		return err
 	}
-	return w.merge(unitKey(key), result)
+	return w.merge(unitKey(key), result, w.repeats)
 }
 
 // UnitBytes estimates the store's size for one cell on one dataset, whose summaries have so many quantities.

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
@@ -28,17 +30,7 @@ A mixing sweep has curves, rates and theory.`,
   sgdsweep export out/figure1 --table best -o best.csv`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		RunE: func(c *cobra.Command, args []string) error {
-			// A device or pipe is written to as it is; a file is replaced only by a whole table.
-			if info, err := os.Lstat(output); output != "-" && (err != nil || info.Mode().IsRegular()) {
-				return results.WriteFile(output, 0o666, func(f *os.File) error { return export(c.Context(), args[0], table, f) })
-			} else if output == "-" {
-				return export(c.Context(), args[0], table, os.Stdout)
-			}
-			f, err := os.Create(output)
-			if err != nil {
-				return badInput("-o: %w; name a file", err)
-			}
-			return errors.Join(export(c.Context(), args[0], table, f), f.Close())
+			return toOutput(output, func(f *os.File) error { return export(c.Context(), args[0], table, f) })
 		},
 	}
 	c.Flags().StringVar(&table, "table", "curves", "the table's `NAME`")
@@ -46,6 +38,22 @@ A mixing sweep has curves, rates and theory.`,
 	cobra.CheckErr(c.RegisterFlagCompletionFunc("table", cobra.FixedCompletions(
 		[]string{"curves", "datasets", "theory", "best", "complexity", "scaling", "rates"}, cobra.ShellCompDirectiveNoFileComp)))
 	return c
+}
+
+// toOutput replaces a file only by a whole table. A device or pipe is written to as it is.
+func toOutput(path string, write func(*os.File) error) error {
+	if path == "-" {
+		return write(os.Stdout)
+	}
+	if info, err := os.Stat(path); path != "" && (err != nil || info.Mode().IsRegular()) {
+		target, _ := filepath.EvalSymlinks(path) // empty for a new file
+		return results.WriteFile(cmp.Or(target, path), 0o666, write)
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return badInput("-o: %w; name a file", err)
+	}
+	return errors.Join(write(f), f.Close())
 }
 
 func export(ctx context.Context, dir, table string, w io.Writer) error {

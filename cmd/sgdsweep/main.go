@@ -67,6 +67,11 @@ func exitCode(err error) int {
 	return 1
 }
 
+// outlivesReader marks a command whose work must not end because nobody reads its messages any more.
+const outlivesReader = "outlives-reader"
+
+var longRunning = map[string]string{outlivesReader: "yes"}
+
 func execute(ctx context.Context) error {
 	root := &cobra.Command{
 		Use:   "sgdsweep",
@@ -89,6 +94,9 @@ SGDSWEEP_KERNEL=avx512|avx2|generic forces a kernel path.`,
 		run := c.RunE
 		c.RunE = func(c *cobra.Command, args []string) error {
 			began = true
+			if c.Annotations[outlivesReader] != "" {
+				signal.Ignore(syscall.SIGPIPE)
+			}
 			if path := os.Getenv("SGDSWEEP_KERNEL"); path != "" {
 				if err := kernel.UsePath(path); err != nil {
 					return badInput("SGDSWEEP_KERNEL: %w", err)

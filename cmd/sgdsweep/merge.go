@@ -17,6 +17,7 @@ func mergeCommand() *cobra.Command {
 keeps what it was given, names the rest and exits 2.`,
 		Example: "  sgdsweep merge --out out/study out/study/part-*",
 		Args:    cobra.MinimumNArgs(1), ValidArgsFunction: completeFolder,
+		Annotations: longRunning,
 		RunE: func(c *cobra.Command, parts []string) error {
 			if err := refuseLive(c.Context(), out); err != nil {
 				return err

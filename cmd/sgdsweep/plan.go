@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"runtime"
@@ -30,7 +32,11 @@ rate says that they will diverge (mixing, and risk on fresh samples). It writes 
 			if err != nil {
 				return err
 			}
-			return interruptible(c.Context(), func() error { plan(l); return nil })
+			return interruptible(c.Context(), func() error {
+				out := bufio.NewWriter(os.Stdout)
+				plan(out, l)
+				return out.Flush()
+			})
 		},
 	}
 	src.register(c)
@@ -40,7 +46,7 @@ rate says that they will diverge (mixing, and risk on fresh samples). It writes 
 // pathSlowdown is how much longer each kernel path takes than the cost model's AVX-512.
 var pathSlowdown = map[string]float64{"avx512": 1, "avx2": 1.2, "generic": 15}
 
-func plan(l *loaded) {
+func plan(out io.Writer, l *loaded) {
 	sweep := l.sweep
 	rules := make([][]*pb.Rule, len(sweep.GetFamilies()))
 	for _, c := range sweep.GetCells() {
@@ -55,10 +61,10 @@ func plan(l *loaded) {
 			prepared[id], seconds = true, seconds+slowdown*datasets*c.Setup
 		}
 		steps += datasets * cells * repeats * c.Steps
-		seconds += slowdown * datasets * (repeats*c.Draw + cells*(c.Exact+repeats*c.Repeat))
+		seconds += slowdown * datasets * c.Work(len(rules[i]), sweep.GetRepeats(), true)
 		store += datasets * cells * results.UnitBytes(c.Quantities, sweep.GetRepeats())
 		rows += cells * float64(len(f.GetCheckpoints()))
-		longest = max(longest, slowdown*(c.Draw+c.Repeat)*float64(min(c.Grain, 16)))
+		longest = max(longest, slowdown*c.Work(1, c.Grain, false))
 	}
 	// Dealing, storing and writing the tables.
 	seconds += 0.1 + 4e-5*datasets*float64(len(sweep.GetCells())) + 3e-6*rows + 8e-9*store
@@ -66,12 +72,12 @@ func plan(l *loaded) {
 	if sweep.GetPrecision() > 0 {
 		upTo = "at most "
 	}
-	fmt.Printf("cells      %s, on %s, with %s%s each\n", comma(uint64(len(sweep.GetCells()))), count(uint64(datasets), "dataset"), upTo, count(sweep.GetRepeats(), "repeat"))
-	fmt.Printf("steps      %s%.3g\n", upTo, steps)
-	fmt.Printf("core-time  %s%s (%s on %s, %s)\n", upTo, duration(seconds), duration(seconds/float64(threads)), count(uint64(threads), "thread"), kernel.Path())
-	fmt.Printf("memory     %s for each thread, %s for the coordinator\n", bytesText(footprint.Bytes), bytesText(4e7+float64(len(sweep.GetCells()))*(1500+300*datasets)+store))
-	fmt.Printf("store      %s\n", bytesText(65536+store+8*float64(len(l.data.GetValues()))))
-	printDiverging(l)
+	fmt.Fprintf(out, "cells      %s, on %s, with %s%s each\n", comma(uint64(len(sweep.GetCells()))), count(uint64(datasets), "dataset"), upTo, count(sweep.GetRepeats(), "repeat"))
+	fmt.Fprintf(out, "steps      %s%.3g\n", upTo, steps)
+	fmt.Fprintf(out, "core-time  %s%s (%s on %s, %s)\n", upTo, duration(seconds), duration(seconds/float64(threads)), count(uint64(threads), "thread"), kernel.Path())
+	fmt.Fprintf(out, "memory     %s for each thread, %s for the coordinator\n", bytesText(footprint.Bytes), bytesText(4e7+float64(len(sweep.GetCells()))*(1500+300*datasets)+store))
+	fmt.Fprintf(out, "store      %s\n", bytesText(65536+store+8*float64(len(l.data.GetValues()))))
+	printDiverging(out, l)
 	if longest > 600 && repeats > 0 {
 		fmt.Fprintf(os.Stderr, "warning: one repeat would take about %s, over ten minutes; a repeat is never split, so an interruption loses it\n", duration(longest))
 	}
@@ -83,7 +89,7 @@ func plan(l *loaded) {
 func bytesText(n float64) string { return humanize.IBytes(uint64(min(n, 1<<63))) }
 
 // printDiverging lists cells whose mean square grows without bound, where every sample is new.
-func printDiverging(l *loaded) {
+func printDiverging(out io.Writer, l *loaded) {
 	const shown = 20
 	var table *kernel.Table
 	var dataset *kernel.Dataset
@@ -112,12 +118,12 @@ func printDiverging(l *loaded) {
 		}
 	}
 	if tested > 0 {
-		fmt.Printf("diverging  %d of %s\n", diverging, count(uint64(tested), "cell"))
+		fmt.Fprintf(out, "diverging  %d of %s\n", diverging, count(uint64(tested), "cell"))
 	}
 	for _, name := range names {
-		fmt.Println(name)
+		fmt.Fprintln(out, name)
 	}
 	if diverging > shown {
-		fmt.Printf("  and %d more\n", diverging-shown)
+		fmt.Fprintf(out, "  and %d more\n", diverging-shown)
 	}
 }

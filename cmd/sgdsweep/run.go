@@ -44,8 +44,9 @@ and run it again: only the new work is done.`,
   sgdsweep run study.yaml --set repeats=1000 --set 'grid.eta=[0.1, 0.2]'
   sgdsweep run study.yaml --threads 0 --listen :7070
   sgdsweep run study.yaml --part 2/8`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), args[0]) },
+		Args:        cobra.ExactArgs(1),
+		Annotations: longRunning,
+		RunE:        func(c *cobra.Command, args []string) error { return o.run(c.Context(), args[0]) },
 	}
 	o.register(c)
 	f := c.Flags()

@@ -102,12 +102,13 @@ func TestPrecisionStopsAtTheFirstCountThatSuffices(t *testing.T) {
 
 func TestWarningsNameTheCause(t *testing.T) {
 	for text, message := range map[string]string{
-		"{experiment: risk, grid: {sampling: fresh, d: 1, eta: 0.8, t: [10, 100]}}": "low ess",
-		"{experiment: risk, grid: {n: 16, d: 8, eta: 1, t: 100}}":                   "usually means divergence",
-		"{experiment: mixing, grid: {d: 1, eta: 0.5, t: [30, 100]}}":                "set particles",
-		"{experiment: mixing, grid: {d: 1, eta: 8, t: [30, 100]}}":                  "exact_rate is negative",
-		"{experiment: mixing, grid: {d: 1, eta: 0.1, t: 100}}":                      "estimated rates are empty",
-		"{experiment: mixing, grid: {d: 17, eta: 0.01, t: [1, 2]}}":                 "pseudospectral_radius is empty",
+		"{experiment: risk, grid: {sampling: fresh, d: 1, eta: 0.8, t: [10, 100]}}":                          "low ess",
+		"{experiment: risk, grid: {n: 16, d: 8, eta: 1, t: 100}}":                                            "usually means divergence",
+		"{experiment: mixing, grid: {d: 1, eta: 0.5, t: [30, 100]}}":                                         "set particles",
+		"{experiment: mixing, grid: {d: 1, law: ternary, kurtosis: 2, eta: 0.5, particles: 8, t: [10, 40]}}": "lost every particle",
+		"{experiment: mixing, grid: {d: 1, eta: 8, t: [30, 100]}}":                                           "exact_rate is negative",
+		"{experiment: mixing, grid: {d: 1, eta: 0.1, t: 100}}":                                               "estimated rates are empty",
+		"{experiment: mixing, grid: {d: 17, eta: 0.01, t: [1, 2]}}":                                          "pseudospectral_radius is empty",
 	} {
 		l := newLab(t)
 		l.write("s.yaml", text)
@@ -142,6 +143,25 @@ func TestBadInputExitsTwoBeforeAnyWork(t *testing.T) {
 	l.with("SGDSWEEP_KERNEL=sse").start("version").exit(2, "generic")
 	if entries := must(os.ReadDir(l.dir)); len(entries) != 1 {
 		t.Errorf("left %v behind", entries)
+	}
+}
+
+func TestOutputFilesAreWholeAndCurrent(t *testing.T) {
+	l := newLab(t)
+	l.write("s.yaml", fmt.Sprintf(sweeps["plain"], 100))
+	l.spawn("sh", "-c", `"$0" run s.yaml 2>&1 | true`, binary).exit(0)
+	l.write("kept.csv", "old")
+	must(0, os.Symlink("kept.csv", l.path("link.csv")))
+	if l.start("export", "out/s", "--table", "nope", "-o", "link.csv").exit(2); l.read("kept.csv") != "old" {
+		t.Error("a failed export changed its file")
+	}
+	if l.ok("export", "out/s", "-o", "link.csv"); l.read("kept.csv") != l.read("out/s/curves.csv") {
+		t.Error("the export is not the run's table")
+	}
+	l.write("s.yaml", fmt.Sprintf(sweeps["mixing"], 1000))
+	l.ok("run", "s.yaml")
+	if _, err := os.Stat(l.path("out/s/best.csv")); err == nil {
+		t.Error("a risk table has outlived its sweep")
 	}
 }
 
@@ -188,6 +208,7 @@ func TestPlanAndTuneWriteNothing(t *testing.T) {
 			t.Errorf("the plan lacks %q:\n%s", want, got)
 		}
 	}
+	l.start("plan", "example:figure1", "--set", "grid.sampling=cyclic", "--set", "grid.t=1e12").exit(0, "over ten minutes")
 	tuned := l.ok("tune", "s.yaml")
 	if r := rows(tuned); len(r) != 1 || math.Abs(r[0].number("sgd_eta")-1.0/3) > 1e-6 ||
 		header(tuned) != "d,eta,alpha,beta,exact_rate,sgd_eta,sgd_exact_rate,eq18_eta,eq18_alpha,eq18_beta,eq18_exact_rate" {

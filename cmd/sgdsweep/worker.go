@@ -17,8 +17,9 @@ func workerCommand() *cobra.Command {
 		Long: `A worker needs only the join.json of a run's output folder, or a copy of it: data arrives over
 the wire. It waits for the file and for a coordinator's restart. It exits 0 when the sweep is done,
 and 1 after --wait without contact.`,
-		Example: "  sgdsweep worker out/study/join.json --threads 16",
-		Args:    cobra.ExactArgs(1),
+		Example:     "  sgdsweep worker out/study/join.json --threads 16",
+		Args:        cobra.ExactArgs(1),
+		Annotations: longRunning,
 		RunE: func(c *cobra.Command, args []string) error {
 			if config.Threads < 1 || config.Threads > maxThreads {
 				return badInput("--threads %d: give a number from 1 to %d", config.Threads, maxThreads)

@@ -23,12 +23,7 @@ const (
 type job struct{ tasks []*pb.Task }
 
 func taskWork(t *pb.Task, c kernel.Cost) float64 {
-	rules := float64(len(t.GetRules()))
-	work := float64(t.GetEnd()-t.GetFirst()) * (c.Draw + rules*c.Repeat)
-	if t.GetExact() {
-		work += rules * c.Exact
-	}
-	return work
+	return c.Work(len(t.GetRules()), t.GetEnd()-t.GetFirst(), t.GetExact())
 }
 
 func slice(t *pb.Task, rules []*pb.Rule, first, end uint64, exact bool) *pb.Task {
@@ -106,7 +101,7 @@ func (j *job) piece(c kernel.Cost, budget, fair float64) *pb.Task {
 		exact = c.Exact
 	}
 	// Eight rules fill a vector, which is worth a longer shard but not an idle thread.
-	least := exact + float64(min(c.Grain, t.GetEnd()-t.GetFirst()))*c.Repeat
+	least := exact + c.Once + float64(min(c.Grain, t.GetEnd()-t.GetFirst()))*c.Repeat
 	n := int(max(1, min(max(budget/least, min(8, fair/least)), maxRules, maxTaskBytes/c.PerCell, maxValues/float64(c.Quantities))))
 	rules := t.GetRules()
 	if n < len(rules) {

@@ -15,6 +15,8 @@ type Cost struct {
 	Setup, Exact float64
 	// A repeat costs Draw, and Repeat for each cell.
 	Draw, Repeat float64
+	// Once is paid for each cell by a task with any repeats, however many.
+	Once float64
 	// Steps counts the updates in one repeat of one cell.
 	Steps float64
 	// Quantities is the length of a summary.
@@ -23,6 +25,15 @@ type Cost struct {
 	Grain uint64
 	// Shared is the bytes of the prepared dataset. A task needs Fixed more, and PerCell for each cell.
 	Shared, Fixed, PerCell float64
+}
+
+// Work is the seconds that a task takes on a prepared dataset.
+func (c Cost) Work(cells int, repeats uint64, exact bool) float64 {
+	each := float64(repeats)*c.Repeat + float64(min(repeats, 1))*c.Once
+	if exact {
+		each += c.Exact
+	}
+	return float64(repeats)*c.Draw + float64(cells)*each
 }
 
 // Outcome is what is known of a cell on one dataset. Either field may be nil.

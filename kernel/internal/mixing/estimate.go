@@ -23,6 +23,8 @@ type Rates struct {
 	// MeanSquare estimates Exact. It needs particles.
 	MeanSquare, MeanSquareSE float64
 	Exact                    float64
+	// Met counts the repeats whose chains have all met exactly. Their own rate is infinite.
+	Met uint64
 }
 
 // Curve returns a cell's estimates.
@@ -41,7 +43,7 @@ func Curve(f *pb.Family, o job.Outcome) ([]Point, Rates) {
 			ts, logs = append(ts, float64(t)), append(logs, s.Log())
 		}
 	}
-	r := Rates{times[from], job.Last(f), nan, points[len(times)-1].ESS, nan, nan, nan, nan, nan}
+	r := Rates{times[from], job.Last(f), nan, points[len(times)-1].ESS, nan, nan, nan, nan, nan, 0}
 	if o.Exact != nil {
 		r.Exact = rateOf(o.Exact.GetMixing().GetSpectralRadius())
 	}
@@ -53,6 +55,7 @@ func Curve(f *pb.Family, o job.Outcome) ([]Point, Rates) {
 		r.Empirical = math.Inf(1)
 	}
 	e := summary.Of(o.Summary, len(times))
+	r.Met = uint64(e.Overflowed)
 	switch span, variance := float64(r.To-r.From), e.SE()*e.SE()*e.N; {
 	case f.GetParticles() == 1:
 		r.Lyapunov, r.LyapunovSE = e.Average(), e.SE()
@@ -74,5 +77,5 @@ func (Experiment) Stop(f *pb.Family, datasets []job.Outcome, precision float64) 
 	if f.GetParticles() > 1 {
 		rate, se = r.MeanSquare, r.MeanSquareSE
 	}
-	return se <= precision*math.Abs(rate), math.IsInf(rate, 0)
+	return se <= precision*math.Abs(rate), r.Met > 0
 }

@@ -92,6 +92,9 @@ func crossResponse(n recur.Noise, i, j int, z float64) float64 {
 func (o operator) diagonalGainBelowOne(n recur.Noise, z float64) bool {
 	rest, largest, room := 0.0, 0.0, 1.0
 	for i, s := range o.spectrum {
+		if s == 0 {
+			continue // no noise enters here, and its response has a pole at z = 1
+		}
 		g := response(n, i, z)
 		own := 1 - (o.fourth[i]-s*s)*g
 		e := own + s*s*g
@@ -117,6 +120,9 @@ func (o operator) tableGainBelowOne(n recur.Noise, z float64) bool {
 		g := crossResponse(n, pair[0], pair[1], z)
 		if pair[0] == pair[1] {
 			g, system.Row(p)[len(pairs)] = response(n, pair[0], z), 1
+		}
+		if o.spectrum[pair[0]] == 0 || o.spectrum[pair[1]] == 0 {
+			g = 0
 		}
 		for q := range pairs {
 			system.Data[q*system.Stride+p] = -g * o.table.Data[p*o.table.Stride+q]
@@ -145,9 +151,18 @@ func (o operator) moments(r *pb.Rule, v []float64) (linear recur.Linear, state [
 	noise, d := recur.NewNoise(r, o.batch, o.spectrum), len(v)
 	if o.table == nil {
 		linear, state = diagonalRecursion(d), make([]float64, 3*d)
-		linear.Step = func(next, x []float64) { noise.Diagonal(next, x, o.spectrum, o.fourth, 0) }
+		// A coordinate that is never excited must not set the scale of the powers, or the rest would underflow.
+		var inert []int
 		for i := range d {
-			state[3*i] = v[i] * v[i]
+			if state[3*i] = v[i] * v[i]; v[i] == 0 && o.spectrum[i] == 0 {
+				inert = append(inert, i)
+			}
+		}
+		linear.Step = func(next, x []float64) {
+			noise.Diagonal(next, x, o.spectrum, o.fourth, 0)
+			for _, i := range inert {
+				clear(next[3*i:][:3])
+			}
 		}
 		return linear, state, 3
 	}

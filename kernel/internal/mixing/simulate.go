@@ -60,7 +60,10 @@ func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task,
 
 // rate is (ln from − ln to)/span. It counts as an overflow if the chains have met exactly.
 func rate(from, to simd.Moment, span uint64) simd.Moment {
-	return simd.Sample((math.Log(from.Mean/to.Mean)+(from.Exponent-to.Exponent)*math.Ln2)/float64(span), 0)
+	if from.Mean == 0 || to.Mean == 0 || span == 0 {
+		return simd.Sample(math.Inf(1), 0)
+	}
+	return simd.Moment{Mean: (simd.NegLog(to.Mean/from.Mean) + (from.Exponent-to.Exponent)*math.Ln2) / float64(span)}
 }
 
 // start returns v with v·2^exponent the chains' first difference, in the population's coordinates.

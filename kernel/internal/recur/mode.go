@@ -36,6 +36,9 @@ func (m Mode) Companion() (d1, d2 float64) { return 1 - m.H + m.B, -m.B }
 
 // Radius is the larger modulus of the roots of z² = D1·z + D2.
 func (m Mode) Radius() float64 {
+	if m.H == 0 {
+		return max(1, math.Abs(m.B)) // exactly, so that a direction that never moves does not seem to diverge
+	}
 	p, q := m.Companion()
 	if discriminant := p*p + 4*q; discriminant > 0 {
 		return (math.Abs(p) + math.Sqrt(discriminant)) / 2
@@ -86,7 +89,8 @@ func (m Mode) Path(start, push float64, times []uint64, visit func(k int, v floa
 	}
 	for k, t := range times {
 		v, speed := start, 0.0
-		for ; t != 0; t &= t - 1 {
+		// A component at rest stays there, even where the powers have overflowed.
+		for ; t != 0 && (start != 0 || push != 0); t &= t - 1 {
 			v, speed = powers[bits.TrailingZeros64(t)].apply(v, speed, push)
 		}
 		visit(k, v)

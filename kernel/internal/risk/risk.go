@@ -89,7 +89,7 @@ func (Experiment) Cost(f *pb.Family, rules []*pb.Rule, costly bool) job.Cost {
 	c.Repeat = (t*(simple*step+(1-simple)*general) + marks*(100+3*rank+0.025*rank*rank)) * 1e-9
 	if f.GetSampling() == pb.Sampling_SAMPLING_CYCLIC {
 		// Every repeat is the same, so a task runs one however many it is asked for.
-		c.Exact, c.Draw, c.Repeat, c.Grain = c.Exact+c.Draw+c.Repeat, 0, 1e-18, 1<<40
+		c.Once, c.Draw, c.Repeat, c.Grain = c.Draw+c.Repeat, 0, 1e-18, 1<<40
 	}
 	c.Shared = 8 * (3*(n+8)*(d+8) + 4*rank*rank)
 	c.Fixed = 8*(4*timesAtOnce+8)*(d+8) + 32*(n+batch)

@@ -79,9 +79,13 @@ func signed(x, w float64) float64 {
 	return math.Float64frombits(math.Float64bits(x) ^ math.Float64bits(w)&signBit)
 }
 
-// negLog returns −ln u for u = 2 − unit(w), from u = 2^e·f with f in [√½, √2).
-func negLog(w float64) float64 {
-	shifted := math.Float64bits(2-unit(w)) + (oneBits - rootHalf)
+// negLog is exponentially distributed for a random word.
+func negLog(w float64) float64 { return NegLog(2 - unit(w)) }
+
+// NegLog returns −ln u for a positive normal u = 2^e·f, with f in [√½, √2). It is several times
+// faster than math.Log.
+func NegLog(u float64) float64 {
+	shifted := math.Float64bits(u) + (oneBits - rootHalf)
 	e := float64((float64(shifted>>52) - 1023) * -math.Ln2)
 	f := math.Float64frombits(shifted&mantissa + rootHalf)
 	s := (1 - f) / (1 + f)

@@ -87,7 +87,11 @@ func join(left, right []simd.Moment, count uint64) {
 // Fill adds repeats up to end that all have the given values.
 func (t *Tree) Fill(end uint64, moments []simd.Moment) {
 	for t.end < end {
-		t.Add(NodeAt(t.end, end), slices.Clone(moments))
+		count, node := NodeAt(t.end, end), slices.Clone(moments)
+		for i := range node {
+			node[i].Overflowed *= float64(count)
+		}
+		t.Add(count, node)
 	}
 }
 
