@@ -366,184 +366,244 @@ DATA cffffffff00000000<>+0(SB)/8, $0xffffffff00000000
 GLOBL cffffffff00000000<>(SB), RODATA|NOPTR, $8
 
 // func gaussianAVX512(x []float64, scales []float64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·gaussianAVX512(SB), NOSPLIT, $0-48
-	MOVQ x_base+0(FP), AX
-	MOVQ scales_base+24(FP), CX
-	MOVQ scales_len+32(FP), DX
-	XORL BX, BX
+	VBROADCASTSD     c3ff8000000000000<>+0(SB), Z0
+	VBROADCASTSD     c8000000000000000<>+0(SB), Z1
+	MOVQ             x_base+0(FP), AX
+	MOVQ             scales_base+24(FP), CX
+	MOVQ             scales_len+32(FP), DX
+	ADDQ             $+0, AX
+	SHLQ             $0x08, DX
+	LEAQ             -256(AX)(DX*1), DX
+	LEAQ             (AX), BX
+	CMPQ             BX, DX
+	CMOVQHI          DX, BX
+	VMOVUPD          (BX), Z2
+	VMOVUPD          64(BX), Z3
+	VBROADCASTSD     c4000000000000000<>+0(SB), Z4
+	VMOVUPD          Z2, Z2
+	VMOVUPD          Z3, Z3
+	VBROADCASTSD     cfffffffffffff<>+0(SB), Z5
+	VBROADCASTSD     c3ff0000000000000<>+0(SB), Z6
+	VPTERNLOGQ       $0xea, Z6, Z5, Z2
+	VPTERNLOGQ       $0xea, Z6, Z5, Z3
+	VSUBPD           Z2, Z4, Z2
+	VSUBPD           Z3, Z4, Z3
+	VBROADCASTSD     c95f619980c433<>+0(SB), Z7
+	VPADDQ           Z7, Z2, Z2
+	VPADDQ           Z7, Z3, Z3
+	VPSRLQ           $0x34, Z2, Z8
+	VPSRLQ           $0x34, Z3, Z9
+	VBROADCASTSD     c4330000000000000<>+0(SB), Z10
+	VORPD            Z10, Z8, Z8
+	VORPD            Z10, Z9, Z9
+	VBROADCASTSD     c43300000000003ff<>+0(SB), Z11
+	VSUBPD           Z11, Z8, Z8
+	VSUBPD           Z11, Z9, Z9
+	VBROADCASTSD     cbfe62e42fefa39ef<>+0(SB), Z12
+	VMULPD           Z12, Z8, Z8
+	VMULPD           Z12, Z9, Z9
+	VANDPD           Z5, Z2, Z2
+	VANDPD           Z5, Z3, Z3
+	VBROADCASTSD     c3fe6a09e667f3bcd<>+0(SB), Z13
+	VPADDQ           Z13, Z2, Z2
+	VPADDQ           Z13, Z3, Z3
+	VSUBPD           Z2, Z6, Z14
+	VSUBPD           Z3, Z6, Z15
+	VADDPD           Z2, Z6, Z2
+	VADDPD           Z3, Z6, Z3
+	VDIVPD           Z2, Z14, Z2
+	VDIVPD           Z3, Z15, Z3
+	VMULPD           Z2, Z2, Z14
+	VMULPD           Z3, Z3, Z15
+	VBROADCASTSD     ·polynomials+56(SB), Z16
+	VBROADCASTSD     ·polynomials+56(SB), Z17
+	VFMADD213PD.BCST ·polynomials+48(SB), Z14, Z16
+	VFMADD213PD.BCST ·polynomials+48(SB), Z15, Z17
+	VFMADD213PD.BCST ·polynomials+40(SB), Z14, Z16
+	VFMADD213PD.BCST ·polynomials+40(SB), Z15, Z17
+	VFMADD213PD.BCST ·polynomials+32(SB), Z14, Z16
+	VFMADD213PD.BCST ·polynomials+32(SB), Z15, Z17
+	VFMADD213PD.BCST ·polynomials+24(SB), Z14, Z16
+	VFMADD213PD.BCST ·polynomials+24(SB), Z15, Z17
+	VFMADD213PD.BCST ·polynomials+16(SB), Z14, Z16
+	VFMADD213PD.BCST ·polynomials+16(SB), Z15, Z17
+	VFMADD213PD.BCST ·polynomials+8(SB), Z14, Z16
+	VFMADD213PD.BCST ·polynomials+8(SB), Z15, Z17
+	VFMADD213PD.BCST ·polynomials+0(SB), Z14, Z16
+	VFMADD213PD.BCST ·polynomials+0(SB), Z15, Z17
+	VFMADD231PD      Z16, Z2, Z8
+	VFMADD231PD      Z17, Z3, Z9
+	VSQRTPD          Z8, Z8
+	VSQRTPD          Z9, Z9
+	LEAQ             256(AX), BX
+	CMPQ             BX, DX
+	CMOVQHI          DX, BX
+	VMOVUPD          (BX), Z2
+	VMOVUPD          64(BX), Z3
+	VMOVUPD          Z2, Z2
+	VMOVUPD          Z3, Z3
+	VPTERNLOGQ       $0xea, Z6, Z5, Z2
+	VPTERNLOGQ       $0xea, Z6, Z5, Z3
+	VSUBPD           Z2, Z4, Z2
+	VSUBPD           Z3, Z4, Z3
+	VPADDQ           Z7, Z2, Z2
+	VPADDQ           Z7, Z3, Z3
+	VPSRLQ           $0x34, Z2, Z14
+	VPSRLQ           $0x34, Z3, Z15
+	VORPD            Z10, Z14, Z14
+	VORPD            Z10, Z15, Z15
+	VSUBPD           Z11, Z14, Z14
+	VSUBPD           Z11, Z15, Z15
+	VMULPD           Z12, Z14, Z14
+	VMULPD           Z12, Z15, Z15
+	VANDPD           Z5, Z2, Z2
+	VANDPD           Z5, Z3, Z3
+	VPADDQ           Z13, Z2, Z2
+	VPADDQ           Z13, Z3, Z3
+	VSUBPD           Z2, Z6, Z16
+	VSUBPD           Z3, Z6, Z17
+	VADDPD           Z2, Z6, Z2
+	VADDPD           Z3, Z6, Z3
+	VDIVPD           Z2, Z16, Z2
+	VDIVPD           Z3, Z17, Z3
+	MOVQ             scales_len+32(FP), BX
+	XORL             SI, SI
 
 l10:
-	VMOVUPD      (AX), Z0
-	VMOVUPD      64(AX), Z1
-	VBROADCASTSD c4000000000000000<>+0(SB), Z2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Z3
-	VANDPD       Z3, Z0, Z4
-	VANDPD       Z3, Z1, Z3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z5
-	VORPD        Z5, Z4, Z4
-	VORPD        Z5, Z3, Z3
-	VSUBPD       Z4, Z2, Z4
-	VSUBPD       Z3, Z2, Z2
-	VBROADCASTSD c95f619980c433<>+0(SB), Z3
-	VPADDQ       Z3, Z4, Z4
-	VPADDQ       Z3, Z2, Z2
-	VPSRLQ       $0x34, Z4, Z3
-	VPSRLQ       $0x34, Z2, Z5
-	VBROADCASTSD c4330000000000000<>+0(SB), Z6
-	VORPD        Z6, Z3, Z3
-	VORPD        Z6, Z5, Z5
-	VBROADCASTSD c43300000000003ff<>+0(SB), Z6
-	VSUBPD       Z6, Z3, Z3
-	VSUBPD       Z6, Z5, Z5
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Z6
-	VMULPD       Z6, Z3, Z3
-	VMULPD       Z6, Z5, Z5
-	VBROADCASTSD cfffffffffffff<>+0(SB), Z6
-	VANDPD       Z6, Z4, Z4
-	VANDPD       Z6, Z2, Z2
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Z6
-	VPADDQ       Z6, Z4, Z4
-	VPADDQ       Z6, Z2, Z2
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z6
-	VSUBPD       Z4, Z6, Z7
-	VSUBPD       Z2, Z6, Z8
-	VADDPD       Z4, Z6, Z4
-	VADDPD       Z2, Z6, Z2
-	VDIVPD       Z4, Z7, Z4
-	VDIVPD       Z2, Z8, Z2
-	VMULPD       Z4, Z4, Z6
-	VMULPD       Z2, Z2, Z7
-	VBROADCASTSD ·polynomials+56(SB), Z8
-	VMOVUPD      Z6, Z9
-	VMOVUPD      Z7, Z10
-	VBROADCASTSD ·polynomials+48(SB), Z11
-	VFMADD213PD  Z11, Z8, Z9
-	VFMADD213PD  Z11, Z8, Z10
-	VBROADCASTSD ·polynomials+40(SB), Z8
-	VFMADD213PD  Z8, Z6, Z9
-	VFMADD213PD  Z8, Z7, Z10
-	VBROADCASTSD ·polynomials+32(SB), Z8
-	VFMADD213PD  Z8, Z6, Z9
-	VFMADD213PD  Z8, Z7, Z10
-	VBROADCASTSD ·polynomials+24(SB), Z8
-	VFMADD213PD  Z8, Z6, Z9
-	VFMADD213PD  Z8, Z7, Z10
-	VBROADCASTSD ·polynomials+16(SB), Z8
-	VFMADD213PD  Z8, Z6, Z9
-	VFMADD213PD  Z8, Z7, Z10
-	VBROADCASTSD ·polynomials+8(SB), Z8
-	VFMADD213PD  Z8, Z6, Z9
-	VFMADD213PD  Z8, Z7, Z10
-	VBROADCASTSD ·polynomials+0(SB), Z8
-	VFMADD213PD  Z8, Z6, Z9
-	VFMADD213PD  Z8, Z7, Z10
-	VFMADD231PD  Z9, Z4, Z3
-	VFMADD231PD  Z10, Z2, Z5
-	VSQRTPD      Z3, Z3
-	VSQRTPD      Z5, Z5
-	VBROADCASTSD (CX)(BX*8), Z2
-	VMULPD       Z2, Z3, Z3
-	VMULPD       Z2, Z5, Z2
-	VBROADCASTSD c8000000000000000<>+0(SB), Z4
-	VANDPD       Z4, Z0, Z0
-	VANDPD       Z4, Z1, Z1
-	VXORPD       Z0, Z3, Z0
-	VXORPD       Z1, Z2, Z1
-	VMOVUPD      Z0, (AX)
-	VMOVUPD      Z1, 64(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+1, BX
-	CMPQ         BX, DX
-	JLT          l10
-	MOVQ         x_base+0(FP), AX
-	MOVQ         scales_base+24(FP), CX
-	MOVQ         scales_len+32(FP), CX
-	XORL         DX, DX
-
-l11:
-	VMOVUPD      128(AX), Z0
-	VMOVUPD      192(AX), Z1
-	VBROADCASTSD cfffffffffffff<>+0(SB), Z2
-	VANDPD       Z2, Z0, Z3
-	VANDPD       Z2, Z1, Z2
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z4
-	VORPD        Z4, Z3, Z3
-	VORPD        Z4, Z2, Z2
-	VBROADCASTSD c3ff8000000000000<>+0(SB), Z4
-	VSUBPD       Z4, Z3, Z3
-	VSUBPD       Z4, Z2, Z2
-	VMULPD       Z3, Z3, Z4
-	VMULPD       Z2, Z2, Z5
-	VBROADCASTSD ·polynomials+112(SB), Z6
-	VMOVUPD      Z4, Z7
-	VMOVUPD      Z5, Z8
-	VBROADCASTSD ·polynomials+104(SB), Z9
-	VFMADD213PD  Z9, Z6, Z7
-	VFMADD213PD  Z9, Z6, Z8
-	VBROADCASTSD ·polynomials+96(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VBROADCASTSD ·polynomials+88(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VBROADCASTSD ·polynomials+80(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VBROADCASTSD ·polynomials+72(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VBROADCASTSD ·polynomials+64(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VMULPD       Z3, Z7, Z3
-	VMULPD       Z2, Z8, Z2
-	VBROADCASTSD ·polynomials+168(SB), Z6
-	VMOVUPD      Z4, Z7
-	VMOVUPD      Z5, Z8
-	VBROADCASTSD ·polynomials+160(SB), Z9
-	VFMADD213PD  Z9, Z6, Z7
-	VFMADD213PD  Z9, Z6, Z8
-	VBROADCASTSD ·polynomials+152(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VBROADCASTSD ·polynomials+144(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VBROADCASTSD ·polynomials+136(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VBROADCASTSD ·polynomials+128(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VBROADCASTSD ·polynomials+120(SB), Z6
-	VFMADD213PD  Z6, Z4, Z7
-	VFMADD213PD  Z6, Z5, Z8
-	VMOVUPD      (AX), Z4
-	VMOVUPD      64(AX), Z5
-	VSUBPD       Z3, Z7, Z6
-	VSUBPD       Z2, Z8, Z9
-	VMULPD       Z4, Z6, Z6
-	VMULPD       Z5, Z9, Z9
-	VMOVUPD      Z6, (AX)
-	VMOVUPD      Z9, 64(AX)
-	VADDPD       Z3, Z7, Z3
-	VADDPD       Z2, Z8, Z2
-	VMULPD       Z4, Z3, Z3
-	VMULPD       Z5, Z2, Z2
-	VBROADCASTSD c8000000000000000<>+0(SB), Z4
-	VANDPD       Z4, Z0, Z0
-	VANDPD       Z4, Z1, Z1
-	VXORPD       Z0, Z3, Z0
-	VXORPD       Z1, Z2, Z1
-	VMOVUPD      Z0, 128(AX)
-	VMOVUPD      Z1, 192(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+1, DX
-	CMPQ         DX, CX
-	JLT          l11
+	VBROADCASTSD     (CX)(SI*8), Z16
+	VMULPD           Z16, Z8, Z8
+	VMULPD           Z16, Z9, Z9
+	VPTERNLOGQ       $0x78, (AX), Z1, Z8
+	VPTERNLOGQ       $0x78, 64(AX), Z1, Z9
+	VMOVUPD          Z8, (AX)
+	VMOVUPD          Z9, 64(AX)
+	VMULPD           Z2, Z2, Z8
+	VMULPD           Z3, Z3, Z9
+	VBROADCASTSD     ·polynomials+56(SB), Z16
+	VBROADCASTSD     ·polynomials+56(SB), Z17
+	VFMADD213PD.BCST ·polynomials+48(SB), Z8, Z16
+	VFMADD213PD.BCST ·polynomials+48(SB), Z9, Z17
+	VFMADD213PD.BCST ·polynomials+40(SB), Z8, Z16
+	VFMADD213PD.BCST ·polynomials+40(SB), Z9, Z17
+	VFMADD213PD.BCST ·polynomials+32(SB), Z8, Z16
+	VFMADD213PD.BCST ·polynomials+32(SB), Z9, Z17
+	VFMADD213PD.BCST ·polynomials+24(SB), Z8, Z16
+	VFMADD213PD.BCST ·polynomials+24(SB), Z9, Z17
+	VFMADD213PD.BCST ·polynomials+16(SB), Z8, Z16
+	VFMADD213PD.BCST ·polynomials+16(SB), Z9, Z17
+	VFMADD213PD.BCST ·polynomials+8(SB), Z8, Z16
+	VFMADD213PD.BCST ·polynomials+8(SB), Z9, Z17
+	VFMADD213PD.BCST ·polynomials+0(SB), Z8, Z16
+	VFMADD213PD.BCST ·polynomials+0(SB), Z9, Z17
+	VFMADD231PD      Z16, Z2, Z14
+	VFMADD231PD      Z17, Z3, Z15
+	VSQRTPD          Z14, Z14
+	VSQRTPD          Z15, Z15
+	VMOVUPD          Z14, Z8
+	VMOVUPD          Z15, Z9
+	LEAQ             512(AX), DI
+	CMPQ             DI, DX
+	CMOVQHI          DX, DI
+	VMOVUPD          (DI), Z3
+	VMOVUPD          64(DI), Z2
+	VMOVUPD          Z3, Z3
+	VMOVUPD          Z2, Z2
+	VPTERNLOGQ       $0xea, Z6, Z5, Z3
+	VPTERNLOGQ       $0xea, Z6, Z5, Z2
+	VSUBPD           Z3, Z4, Z3
+	VSUBPD           Z2, Z4, Z2
+	VPADDQ           Z7, Z3, Z3
+	VPADDQ           Z7, Z2, Z2
+	VPSRLQ           $0x34, Z3, Z14
+	VPSRLQ           $0x34, Z2, Z15
+	VORPD            Z10, Z14, Z14
+	VORPD            Z10, Z15, Z15
+	VSUBPD           Z11, Z14, Z14
+	VSUBPD           Z11, Z15, Z15
+	VMULPD           Z12, Z14, Z14
+	VMULPD           Z12, Z15, Z15
+	VANDPD           Z5, Z3, Z3
+	VANDPD           Z5, Z2, Z2
+	VPADDQ           Z13, Z3, Z17
+	VPADDQ           Z13, Z2, Z16
+	VSUBPD           Z17, Z6, Z2
+	VSUBPD           Z16, Z6, Z3
+	VADDPD           Z17, Z6, Z17
+	VADDPD           Z16, Z6, Z16
+	VDIVPD           Z17, Z2, Z2
+	VDIVPD           Z16, Z3, Z3
+	VMOVUPD          Z2, Z2
+	VMOVUPD          Z3, Z3
+	VMOVUPD          Z14, Z14
+	VMOVUPD          Z15, Z15
+	VMOVUPD          128(AX), Z16
+	VMOVUPD          192(AX), Z17
+	VMOVUPD          Z16, Z16
+	VMOVUPD          Z17, Z17
+	VPTERNLOGQ       $0xea, Z6, Z5, Z16
+	VPTERNLOGQ       $0xea, Z6, Z5, Z17
+	VSUBPD           Z0, Z16, Z16
+	VSUBPD           Z0, Z17, Z17
+	VMULPD           Z16, Z16, Z18
+	VMULPD           Z17, Z17, Z19
+	VBROADCASTSD     ·polynomials+112(SB), Z20
+	VBROADCASTSD     ·polynomials+112(SB), Z21
+	VFMADD213PD.BCST ·polynomials+104(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+104(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+96(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+96(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+88(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+88(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+80(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+80(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+72(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+72(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+64(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+64(SB), Z19, Z21
+	VMULPD           Z16, Z20, Z16
+	VMULPD           Z17, Z21, Z17
+	VBROADCASTSD     ·polynomials+168(SB), Z20
+	VBROADCASTSD     ·polynomials+168(SB), Z21
+	VFMADD213PD.BCST ·polynomials+160(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+160(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+152(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+152(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+144(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+144(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+136(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+136(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+128(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+128(SB), Z19, Z21
+	VFMADD213PD.BCST ·polynomials+120(SB), Z18, Z20
+	VFMADD213PD.BCST ·polynomials+120(SB), Z19, Z21
+	VADDPD           Z16, Z20, Z18
+	VADDPD           Z17, Z21, Z19
+	VMULPD           (AX), Z18, Z18
+	VMULPD           64(AX), Z19, Z19
+	VPTERNLOGQ       $0x78, 128(AX), Z1, Z18
+	VPTERNLOGQ       $0x78, 192(AX), Z1, Z19
+	VSUBPD           Z16, Z20, Z16
+	VSUBPD           Z17, Z21, Z17
+	VMULPD           (AX), Z16, Z16
+	VMULPD           64(AX), Z17, Z17
+	VMOVUPD          Z16, (AX)
+	VMOVUPD          Z17, 64(AX)
+	VMOVUPD          Z18, 128(AX)
+	VMOVUPD          Z19, 192(AX)
+	ADDQ             $+256, AX
+	ADDQ             $+1, SI
+	CMPQ             SI, BX
+	JLT              l10
 	VZEROUPPER
 	RET
+
+DATA c3ff8000000000000<>+0(SB)/8, $0x3ff8000000000000
+GLOBL c3ff8000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA c8000000000000000<>+0(SB)/8, $0x8000000000000000
+GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $8
 
 DATA c4000000000000000<>+0(SB)/8, $0x4000000000000000
 GLOBL c4000000000000000<>(SB), RODATA|NOPTR, $8
@@ -569,67 +629,57 @@ GLOBL cbfe62e42fefa39ef<>(SB), RODATA|NOPTR, $8
 DATA c3fe6a09e667f3bcd<>+0(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL c3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $8
 
-DATA c8000000000000000<>+0(SB)/8, $0x8000000000000000
-GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $8
-
-DATA c3ff8000000000000<>+0(SB)/8, $0x3ff8000000000000
-GLOBL c3ff8000000000000<>(SB), RODATA|NOPTR, $8
-
 // func uniformAVX512(x []float64, scales []float64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·uniformAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+0(FP), AX
 	MOVQ scales_base+24(FP), CX
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l12:
+l11:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      64(AX), Z1
 	VBROADCASTSD (CX)(BX*8), Z2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Z3
-	VANDPD       Z3, Z0, Z4
-	VANDPD       Z3, Z1, Z3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z5
-	VORPD        Z5, Z4, Z4
-	VORPD        Z5, Z3, Z3
+	VMOVUPD      Z0, Z3
+	VMOVUPD      Z1, Z4
+	VBROADCASTSD cfffffffffffff<>+0(SB), Z5
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z6
+	VPTERNLOGQ   $0xea, Z6, Z5, Z3
+	VPTERNLOGQ   $0xea, Z6, Z5, Z4
 	VBROADCASTSD c3fefffffffffffff<>+0(SB), Z5
-	VSUBPD       Z5, Z4, Z4
 	VSUBPD       Z5, Z3, Z3
-	VMULPD       Z2, Z4, Z4
-	VMULPD       Z2, Z3, Z2
-	VBROADCASTSD c8000000000000000<>+0(SB), Z3
-	VANDPD       Z3, Z0, Z0
-	VANDPD       Z3, Z1, Z1
-	VXORPD       Z0, Z4, Z0
-	VXORPD       Z1, Z2, Z1
-	VMOVUPD      Z0, (AX)
-	VMOVUPD      Z1, 64(AX)
+	VSUBPD       Z5, Z4, Z4
+	VMULPD       Z2, Z3, Z3
+	VMULPD       Z2, Z4, Z2
+	VBROADCASTSD c8000000000000000<>+0(SB), Z4
+	VPTERNLOGQ   $0x78, Z0, Z4, Z3
+	VPTERNLOGQ   $0x78, Z1, Z4, Z2
+	VMOVUPD      Z3, (AX)
+	VMOVUPD      Z2, 64(AX)
 	VMOVUPD      128(AX), Z0
 	VMOVUPD      192(AX), Z1
 	VBROADCASTSD (CX)(BX*8), Z2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Z3
-	VANDPD       Z3, Z0, Z4
-	VANDPD       Z3, Z1, Z3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z5
-	VORPD        Z5, Z4, Z4
-	VORPD        Z5, Z3, Z3
+	VMOVUPD      Z0, Z3
+	VMOVUPD      Z1, Z4
+	VBROADCASTSD cfffffffffffff<>+0(SB), Z5
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z6
+	VPTERNLOGQ   $0xea, Z6, Z5, Z3
+	VPTERNLOGQ   $0xea, Z6, Z5, Z4
 	VBROADCASTSD c3fefffffffffffff<>+0(SB), Z5
-	VSUBPD       Z5, Z4, Z4
 	VSUBPD       Z5, Z3, Z3
-	VMULPD       Z2, Z4, Z4
-	VMULPD       Z2, Z3, Z2
-	VBROADCASTSD c8000000000000000<>+0(SB), Z3
-	VANDPD       Z3, Z0, Z0
-	VANDPD       Z3, Z1, Z1
-	VXORPD       Z0, Z4, Z0
-	VXORPD       Z1, Z2, Z1
-	VMOVUPD      Z0, 128(AX)
-	VMOVUPD      Z1, 192(AX)
+	VSUBPD       Z5, Z4, Z4
+	VMULPD       Z2, Z3, Z3
+	VMULPD       Z2, Z4, Z2
+	VBROADCASTSD c8000000000000000<>+0(SB), Z4
+	VPTERNLOGQ   $0x78, Z0, Z4, Z3
+	VPTERNLOGQ   $0x78, Z1, Z4, Z2
+	VMOVUPD      Z3, 128(AX)
+	VMOVUPD      Z2, 192(AX)
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l12
+	JLT          l11
 	VZEROUPPER
 	RET
 
@@ -644,163 +694,143 @@ TEXT ·laplaceAVX512(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l13:
-	VMOVUPD      (AX), Z0
-	VMOVUPD      64(AX), Z1
-	VBROADCASTSD (CX)(BX*8), Z2
-	VBROADCASTSD c4000000000000000<>+0(SB), Z3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Z4
-	VANDPD       Z4, Z0, Z5
-	VANDPD       Z4, Z1, Z4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z6
-	VORPD        Z6, Z5, Z5
-	VORPD        Z6, Z4, Z4
-	VSUBPD       Z5, Z3, Z5
-	VSUBPD       Z4, Z3, Z3
-	VBROADCASTSD c95f619980c433<>+0(SB), Z4
-	VPADDQ       Z4, Z5, Z5
-	VPADDQ       Z4, Z3, Z3
-	VPSRLQ       $0x34, Z5, Z4
-	VPSRLQ       $0x34, Z3, Z6
-	VBROADCASTSD c4330000000000000<>+0(SB), Z7
-	VORPD        Z7, Z4, Z4
-	VORPD        Z7, Z6, Z6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Z7
-	VSUBPD       Z7, Z4, Z4
-	VSUBPD       Z7, Z6, Z6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Z7
-	VMULPD       Z7, Z4, Z4
-	VMULPD       Z7, Z6, Z6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Z7
-	VANDPD       Z7, Z5, Z5
-	VANDPD       Z7, Z3, Z3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Z7
-	VPADDQ       Z7, Z5, Z5
-	VPADDQ       Z7, Z3, Z3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z7
-	VSUBPD       Z5, Z7, Z8
-	VSUBPD       Z3, Z7, Z9
-	VADDPD       Z5, Z7, Z5
-	VADDPD       Z3, Z7, Z3
-	VDIVPD       Z5, Z8, Z5
-	VDIVPD       Z3, Z9, Z3
-	VMULPD       Z5, Z5, Z7
-	VMULPD       Z3, Z3, Z8
-	VBROADCASTSD ·polynomials+56(SB), Z9
-	VMOVUPD      Z7, Z10
-	VMOVUPD      Z8, Z11
-	VBROADCASTSD ·polynomials+48(SB), Z12
-	VFMADD213PD  Z12, Z9, Z10
-	VFMADD213PD  Z12, Z9, Z11
-	VBROADCASTSD ·polynomials+40(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+32(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+24(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+16(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+8(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+0(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VFMADD231PD  Z10, Z5, Z4
-	VFMADD231PD  Z11, Z3, Z6
-	VMULPD       Z2, Z4, Z3
-	VMULPD       Z2, Z6, Z2
-	VBROADCASTSD c8000000000000000<>+0(SB), Z4
-	VANDPD       Z4, Z0, Z0
-	VANDPD       Z4, Z1, Z1
-	VXORPD       Z0, Z3, Z0
-	VXORPD       Z1, Z2, Z1
-	VMOVUPD      Z0, (AX)
-	VMOVUPD      Z1, 64(AX)
-	VMOVUPD      128(AX), Z0
-	VMOVUPD      192(AX), Z1
-	VBROADCASTSD (CX)(BX*8), Z2
-	VBROADCASTSD c4000000000000000<>+0(SB), Z3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Z4
-	VANDPD       Z4, Z0, Z5
-	VANDPD       Z4, Z1, Z4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z6
-	VORPD        Z6, Z5, Z5
-	VORPD        Z6, Z4, Z4
-	VSUBPD       Z5, Z3, Z5
-	VSUBPD       Z4, Z3, Z3
-	VBROADCASTSD c95f619980c433<>+0(SB), Z4
-	VPADDQ       Z4, Z5, Z5
-	VPADDQ       Z4, Z3, Z3
-	VPSRLQ       $0x34, Z5, Z4
-	VPSRLQ       $0x34, Z3, Z6
-	VBROADCASTSD c4330000000000000<>+0(SB), Z7
-	VORPD        Z7, Z4, Z4
-	VORPD        Z7, Z6, Z6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Z7
-	VSUBPD       Z7, Z4, Z4
-	VSUBPD       Z7, Z6, Z6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Z7
-	VMULPD       Z7, Z4, Z4
-	VMULPD       Z7, Z6, Z6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Z7
-	VANDPD       Z7, Z5, Z5
-	VANDPD       Z7, Z3, Z3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Z7
-	VPADDQ       Z7, Z5, Z5
-	VPADDQ       Z7, Z3, Z3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z7
-	VSUBPD       Z5, Z7, Z8
-	VSUBPD       Z3, Z7, Z9
-	VADDPD       Z5, Z7, Z5
-	VADDPD       Z3, Z7, Z3
-	VDIVPD       Z5, Z8, Z5
-	VDIVPD       Z3, Z9, Z3
-	VMULPD       Z5, Z5, Z7
-	VMULPD       Z3, Z3, Z8
-	VBROADCASTSD ·polynomials+56(SB), Z9
-	VMOVUPD      Z7, Z10
-	VMOVUPD      Z8, Z11
-	VBROADCASTSD ·polynomials+48(SB), Z12
-	VFMADD213PD  Z12, Z9, Z10
-	VFMADD213PD  Z12, Z9, Z11
-	VBROADCASTSD ·polynomials+40(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+32(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+24(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+16(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+8(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VBROADCASTSD ·polynomials+0(SB), Z9
-	VFMADD213PD  Z9, Z7, Z10
-	VFMADD213PD  Z9, Z8, Z11
-	VFMADD231PD  Z10, Z5, Z4
-	VFMADD231PD  Z11, Z3, Z6
-	VMULPD       Z2, Z4, Z3
-	VMULPD       Z2, Z6, Z2
-	VBROADCASTSD c8000000000000000<>+0(SB), Z4
-	VANDPD       Z4, Z0, Z0
-	VANDPD       Z4, Z1, Z1
-	VXORPD       Z0, Z3, Z0
-	VXORPD       Z1, Z2, Z1
-	VMOVUPD      Z0, 128(AX)
-	VMOVUPD      Z1, 192(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+1, BX
-	CMPQ         BX, DX
-	JLT          l13
+l12:
+	VMOVUPD          (AX), Z0
+	VMOVUPD          64(AX), Z1
+	VBROADCASTSD     (CX)(BX*8), Z2
+	VBROADCASTSD     c4000000000000000<>+0(SB), Z3
+	VMOVUPD          Z0, Z4
+	VMOVUPD          Z1, Z5
+	VBROADCASTSD     cfffffffffffff<>+0(SB), Z6
+	VBROADCASTSD     c3ff0000000000000<>+0(SB), Z7
+	VPTERNLOGQ       $0xea, Z7, Z6, Z4
+	VPTERNLOGQ       $0xea, Z7, Z6, Z5
+	VSUBPD           Z4, Z3, Z4
+	VSUBPD           Z5, Z3, Z3
+	VBROADCASTSD     c95f619980c433<>+0(SB), Z5
+	VPADDQ           Z5, Z4, Z4
+	VPADDQ           Z5, Z3, Z3
+	VPSRLQ           $0x34, Z4, Z5
+	VPSRLQ           $0x34, Z3, Z6
+	VBROADCASTSD     c4330000000000000<>+0(SB), Z7
+	VORPD            Z7, Z5, Z5
+	VORPD            Z7, Z6, Z6
+	VBROADCASTSD     c43300000000003ff<>+0(SB), Z7
+	VSUBPD           Z7, Z5, Z5
+	VSUBPD           Z7, Z6, Z6
+	VBROADCASTSD     cbfe62e42fefa39ef<>+0(SB), Z7
+	VMULPD           Z7, Z5, Z5
+	VMULPD           Z7, Z6, Z6
+	VBROADCASTSD     cfffffffffffff<>+0(SB), Z7
+	VANDPD           Z7, Z4, Z4
+	VANDPD           Z7, Z3, Z3
+	VBROADCASTSD     c3fe6a09e667f3bcd<>+0(SB), Z7
+	VPADDQ           Z7, Z4, Z4
+	VPADDQ           Z7, Z3, Z3
+	VBROADCASTSD     c3ff0000000000000<>+0(SB), Z7
+	VSUBPD           Z4, Z7, Z8
+	VSUBPD           Z3, Z7, Z9
+	VADDPD           Z4, Z7, Z4
+	VADDPD           Z3, Z7, Z3
+	VDIVPD           Z4, Z8, Z4
+	VDIVPD           Z3, Z9, Z3
+	VMULPD           Z4, Z4, Z7
+	VMULPD           Z3, Z3, Z8
+	VBROADCASTSD     ·polynomials+56(SB), Z9
+	VBROADCASTSD     ·polynomials+56(SB), Z10
+	VFMADD213PD.BCST ·polynomials+48(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+48(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+40(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+40(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+32(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+32(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+24(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+24(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+16(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+16(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+8(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+8(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+0(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+0(SB), Z8, Z10
+	VFMADD231PD      Z9, Z4, Z5
+	VFMADD231PD      Z10, Z3, Z6
+	VMULPD           Z2, Z5, Z3
+	VMULPD           Z2, Z6, Z2
+	VBROADCASTSD     c8000000000000000<>+0(SB), Z4
+	VPTERNLOGQ       $0x78, Z0, Z4, Z3
+	VPTERNLOGQ       $0x78, Z1, Z4, Z2
+	VMOVUPD          Z3, (AX)
+	VMOVUPD          Z2, 64(AX)
+	VMOVUPD          128(AX), Z0
+	VMOVUPD          192(AX), Z1
+	VBROADCASTSD     (CX)(BX*8), Z2
+	VBROADCASTSD     c4000000000000000<>+0(SB), Z3
+	VMOVUPD          Z0, Z4
+	VMOVUPD          Z1, Z5
+	VBROADCASTSD     cfffffffffffff<>+0(SB), Z6
+	VBROADCASTSD     c3ff0000000000000<>+0(SB), Z7
+	VPTERNLOGQ       $0xea, Z7, Z6, Z4
+	VPTERNLOGQ       $0xea, Z7, Z6, Z5
+	VSUBPD           Z4, Z3, Z4
+	VSUBPD           Z5, Z3, Z3
+	VBROADCASTSD     c95f619980c433<>+0(SB), Z5
+	VPADDQ           Z5, Z4, Z4
+	VPADDQ           Z5, Z3, Z3
+	VPSRLQ           $0x34, Z4, Z5
+	VPSRLQ           $0x34, Z3, Z6
+	VBROADCASTSD     c4330000000000000<>+0(SB), Z7
+	VORPD            Z7, Z5, Z5
+	VORPD            Z7, Z6, Z6
+	VBROADCASTSD     c43300000000003ff<>+0(SB), Z7
+	VSUBPD           Z7, Z5, Z5
+	VSUBPD           Z7, Z6, Z6
+	VBROADCASTSD     cbfe62e42fefa39ef<>+0(SB), Z7
+	VMULPD           Z7, Z5, Z5
+	VMULPD           Z7, Z6, Z6
+	VBROADCASTSD     cfffffffffffff<>+0(SB), Z7
+	VANDPD           Z7, Z4, Z4
+	VANDPD           Z7, Z3, Z3
+	VBROADCASTSD     c3fe6a09e667f3bcd<>+0(SB), Z7
+	VPADDQ           Z7, Z4, Z4
+	VPADDQ           Z7, Z3, Z3
+	VBROADCASTSD     c3ff0000000000000<>+0(SB), Z7
+	VSUBPD           Z4, Z7, Z8
+	VSUBPD           Z3, Z7, Z9
+	VADDPD           Z4, Z7, Z4
+	VADDPD           Z3, Z7, Z3
+	VDIVPD           Z4, Z8, Z4
+	VDIVPD           Z3, Z9, Z3
+	VMULPD           Z4, Z4, Z7
+	VMULPD           Z3, Z3, Z8
+	VBROADCASTSD     ·polynomials+56(SB), Z9
+	VBROADCASTSD     ·polynomials+56(SB), Z10
+	VFMADD213PD.BCST ·polynomials+48(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+48(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+40(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+40(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+32(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+32(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+24(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+24(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+16(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+16(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+8(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+8(SB), Z8, Z10
+	VFMADD213PD.BCST ·polynomials+0(SB), Z7, Z9
+	VFMADD213PD.BCST ·polynomials+0(SB), Z8, Z10
+	VFMADD231PD      Z9, Z4, Z5
+	VFMADD231PD      Z10, Z3, Z6
+	VMULPD           Z2, Z5, Z3
+	VMULPD           Z2, Z6, Z2
+	VBROADCASTSD     c8000000000000000<>+0(SB), Z4
+	VPTERNLOGQ       $0x78, Z0, Z4, Z3
+	VPTERNLOGQ       $0x78, Z1, Z4, Z2
+	VMOVUPD          Z3, 128(AX)
+	VMOVUPD          Z2, 192(AX)
+	ADDQ             $+256, AX
+	ADDQ             $+1, BX
+	CMPQ             BX, DX
+	JLT              l12
 	VZEROUPPER
 	RET
 
@@ -812,7 +842,7 @@ TEXT ·ternaryAVX512(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l14:
+l13:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      64(AX), Z1
 	VBROADCASTSD (CX)(BX*8), Z2
@@ -830,12 +860,10 @@ l14:
 	VANDPD       Z2, Z4, Z4
 	VANDPD       Z2, Z3, Z2
 	VBROADCASTSD c8000000000000000<>+0(SB), Z3
-	VANDPD       Z3, Z0, Z0
-	VANDPD       Z3, Z1, Z1
-	VXORPD       Z0, Z4, Z0
-	VXORPD       Z1, Z2, Z1
-	VMOVUPD      Z0, (AX)
-	VMOVUPD      Z1, 64(AX)
+	VPTERNLOGQ   $0x78, Z0, Z3, Z4
+	VPTERNLOGQ   $0x78, Z1, Z3, Z2
+	VMOVUPD      Z4, (AX)
+	VMOVUPD      Z2, 64(AX)
 	VMOVUPD      128(AX), Z0
 	VMOVUPD      192(AX), Z1
 	VBROADCASTSD (CX)(BX*8), Z2
@@ -853,16 +881,14 @@ l14:
 	VANDPD       Z2, Z4, Z4
 	VANDPD       Z2, Z3, Z2
 	VBROADCASTSD c8000000000000000<>+0(SB), Z3
-	VANDPD       Z3, Z0, Z0
-	VANDPD       Z3, Z1, Z1
-	VXORPD       Z0, Z4, Z0
-	VXORPD       Z1, Z2, Z1
-	VMOVUPD      Z0, 128(AX)
-	VMOVUPD      Z1, 192(AX)
+	VPTERNLOGQ   $0x78, Z0, Z3, Z4
+	VPTERNLOGQ   $0x78, Z1, Z3, Z2
+	VMOVUPD      Z4, 128(AX)
+	VMOVUPD      Z2, 192(AX)
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l14
+	JLT          l13
 	VZEROUPPER
 	RET
 
@@ -882,7 +908,7 @@ TEXT ·gramRows1AVX512(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l15:
+l14:
 	MOVQ             (AX), CX
 	MOVQ             48(AX), DX
 	VMOVUPD          72(AX), Y0
@@ -1013,16 +1039,16 @@ l15:
 	VMOVUPD          Y0, (DX)
 	ADDQ             $+512, AX
 	DECQ             32(SP)
-	JG               l15
+	JG               l14
 
-l16:
+l15:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l17:
+l16:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Z0
@@ -1043,7 +1069,7 @@ l17:
 	MOVQ         16(SP), R12
 	XORL         R13, R13
 
-l19:
+l18:
 	VMOVUPD          (CX)(R13*8), Z8
 	VMOVUPD          (DX)(R13*8), Z9
 	VFMADD231PD      Z9, Z0, Z8
@@ -1064,9 +1090,9 @@ l19:
 	VMOVUPD          Z8, (CX)(R13*8)
 	ADDQ             $+8, R13
 	CMPQ             R13, R12
-	JLT              l19
+	JLT              l18
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l18
+	JEQ              l17
 	MOVQ             48(AX), DX
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), DX
@@ -1195,12 +1221,12 @@ l19:
 	VADDPD           (DX), Y0, Y0
 	VMOVUPD          Y0, (DX)
 
-l18:
+l17:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l17
-	DECQ steps+32(FP)
 	JG   l16
+	DECQ steps+32(FP)
+	JG   l15
 	VZEROUPPER
 	RET
 
@@ -1220,7 +1246,7 @@ TEXT ·gramRows2AVX512(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l20:
+l19:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -1369,16 +1395,16 @@ l20:
 	VMOVUPD          Y0, (BX)
 	ADDQ             $+512, AX
 	DECQ             32(SP)
-	JG               l20
+	JG               l19
 
-l21:
+l20:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l22:
+l21:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -1409,7 +1435,7 @@ l22:
 	MOVQ         16(SP), R13
 	XORL         R14, R14
 
-l24:
+l23:
 	VMOVUPD          (CX)(R14*8), Z16
 	VMOVUPD          (DX)(R14*8), Z17
 	VMOVUPD          (BX)(R14*8), Z18
@@ -1440,9 +1466,9 @@ l24:
 	VMOVUPD          Z17, (DX)(R14*8)
 	ADDQ             $+8, R14
 	CMPQ             R14, R13
-	JLT              l24
+	JLT              l23
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l23
+	JEQ              l22
 	MOVQ             48(AX), BX
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), BX
@@ -1587,12 +1613,12 @@ l24:
 	VADDPD           (BX), Y0, Y0
 	VMOVUPD          Y0, (BX)
 
-l23:
+l22:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l22
-	DECQ steps+32(FP)
 	JG   l21
+	DECQ steps+32(FP)
+	JG   l20
 	VZEROUPPER
 	RET
 
@@ -1612,7 +1638,7 @@ TEXT ·gramRows3AVX512(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l25:
+l24:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -1693,16 +1719,16 @@ l25:
 	VMOVUPD          Y0, (SI)
 	ADDQ             $+512, AX
 	DECQ             32(SP)
-	JG               l25
+	JG               l24
 
-l26:
+l25:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l27:
+l26:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -1727,7 +1753,7 @@ l27:
 	MOVQ         16(SP), R10
 	XORL         R11, R11
 
-l29:
+l28:
 	VMOVUPD          (CX)(R11*8), Z12
 	VMOVUPD          (DX)(R11*8), Z13
 	VMOVUPD          (BX)(R11*8), Z14
@@ -1752,9 +1778,9 @@ l29:
 	VMOVUPD          Z14, (BX)(R11*8)
 	ADDQ             $+8, R11
 	CMPQ             R11, R10
-	JLT              l29
+	JLT              l28
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l28
+	JEQ              l27
 	MOVQ             48(AX), SI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), SI
@@ -1829,12 +1855,12 @@ l29:
 	VADDPD           (SI), Y0, Y0
 	VMOVUPD          Y0, (SI)
 
-l28:
+l27:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l27
-	DECQ steps+32(FP)
 	JG   l26
+	DECQ steps+32(FP)
+	JG   l25
 	VZEROUPPER
 	RET
 
@@ -1854,7 +1880,7 @@ TEXT ·gramRows4AVX512(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l30:
+l29:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -1945,16 +1971,16 @@ l30:
 	VMOVUPD          Y0, (DI)
 	ADDQ             $+512, AX
 	DECQ             32(SP)
-	JG               l30
+	JG               l29
 
-l31:
+l30:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l32:
+l31:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -1985,7 +2011,7 @@ l32:
 	MOVQ         16(SP), R11
 	XORL         R12, R12
 
-l34:
+l33:
 	VMOVUPD          (CX)(R12*8), Z16
 	VMOVUPD          (DX)(R12*8), Z17
 	VMOVUPD          (BX)(R12*8), Z18
@@ -2016,9 +2042,9 @@ l34:
 	VMOVUPD          Z19, (SI)(R12*8)
 	ADDQ             $+8, R12
 	CMPQ             R12, R11
-	JLT              l34
+	JLT              l33
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l33
+	JEQ              l32
 	MOVQ             48(AX), DI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), DI
@@ -2101,12 +2127,12 @@ l34:
 	VADDPD           (DI), Y0, Y0
 	VMOVUPD          Y0, (DI)
 
-l33:
+l32:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l32
-	DECQ steps+32(FP)
 	JG   l31
+	DECQ steps+32(FP)
+	JG   l30
 	VZEROUPPER
 	RET
 
@@ -2115,12 +2141,12 @@ l33:
 TEXT ·gramLanesAVX512(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l35:
+l34:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l36:
+l35:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -2313,7 +2339,7 @@ l36:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l37:
+l36:
 	VMOVUPD          (DX), Z8
 	VMOVUPD          64(DX), Z9
 	VMOVUPD          128(DX), Z10
@@ -2397,13 +2423,13 @@ l37:
 	ADDQ             $+512, DX
 	ADDQ             $+8, R14
 	CMPQ             R14, BX
-	JLT              l37
+	JLT              l36
 	ADDQ             $+512, CX
 	DECQ             8(SP)
-	JG               l36
+	JG               l35
 	ADDQ             $+8, AX
 	CMPQ             AX, steps+32(FP)
-	JLT              l35
+	JLT              l34
 	VZEROUPPER
 	RET
 
@@ -2412,12 +2438,12 @@ l37:
 TEXT ·primal1AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l38:
+l37:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l39:
+l38:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2503,7 +2529,7 @@ l39:
 	MOVQ         56(DX), DX
 	XORL         R14, R14
 
-l40:
+l39:
 	VMOVUPD       (R13), Z8
 	VFMADD231PD   (BX)(R14*8), Z0, Z8
 	VMOVUPD       Z8, (R13)
@@ -2523,7 +2549,7 @@ l40:
 	ADDQ          $+256, R13
 	ADDQ          $+8, R14
 	CMPQ          R14, DX
-	JLT           l40
+	JLT           l39
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2541,10 +2567,10 @@ l40:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l39
+	JG            l38
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l38
+	JLT           l37
 	VZEROUPPER
 	RET
 
@@ -2553,12 +2579,12 @@ l40:
 TEXT ·primal2AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l41:
+l40:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l42:
+l41:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2608,7 +2634,7 @@ l42:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l43:
+l42:
 	VMOVUPD       (BX)(R10*8), Z8
 	VMOVUPD       (SI)(R10*8), Z9
 	VMOVUPD       (R9), Z10
@@ -2632,7 +2658,7 @@ l43:
 	ADDQ          $+256, R9
 	ADDQ          $+8, R10
 	CMPQ          R10, DX
-	JLT           l43
+	JLT           l42
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2650,10 +2676,10 @@ l43:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l42
+	JG            l41
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l41
+	JLT           l40
 	VZEROUPPER
 	RET
 
@@ -2662,12 +2688,12 @@ l43:
 TEXT ·primal4AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l44:
+l43:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l45:
+l44:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2699,7 +2725,7 @@ l45:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l46:
+l45:
 	VMOVUPD       (BX)(R8*8), Z8
 	VMOVUPD       (SI)(R8*8), Z9
 	VMOVUPD       (DI), Z10
@@ -2721,7 +2747,7 @@ l46:
 	ADDQ          $+256, DI
 	ADDQ          $+8, R8
 	CMPQ          R8, DX
-	JLT           l46
+	JLT           l45
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2739,10 +2765,10 @@ l46:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l45
+	JG            l44
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l44
+	JLT           l43
 	VZEROUPPER
 	RET
 
@@ -2751,12 +2777,12 @@ l46:
 TEXT ·ruleGramAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l47:
+l46:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l48:
+l47:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -2766,7 +2792,7 @@ l48:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l49:
+l48:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -2775,7 +2801,7 @@ l49:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l49
+	JLT          l48
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -2785,7 +2811,7 @@ l49:
 	VBROADCASTSD 8(AX), Z1
 	VBROADCASTSD 16(AX), Z2
 	CMPQ         16(AX), $0x00
-	JNE          l50
+	JNE          l49
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -2793,7 +2819,7 @@ l49:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l52:
+l51:
 	VMOVUPD     (DX)(R10*8), Z2
 	VSUBPD      (BX)(R10*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -2805,10 +2831,10 @@ l52:
 	VMOVUPD     Z3, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l52
-	JMP         l51
+	JLT         l51
+	JMP         l50
 
-l50:
+l49:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -2816,7 +2842,7 @@ l50:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l53:
+l52:
 	VMOVUPD     (DX)(R11*8), Z3
 	VSUBPD      (BX)(R11*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -2831,16 +2857,16 @@ l53:
 	VMOVUPD     Z4, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l53
+	JLT         l52
 
-l51:
+l50:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l54:
+l53:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -2848,33 +2874,33 @@ l54:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l55
+	JZ           l54
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l56:
+l55:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l56
+	JLT         l55
 
-l55:
+l54:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l54
+	JLT  l53
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l48
+	JG   l47
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l47
+	JG   l46
 	VZEROUPPER
 	RET
 
@@ -2883,12 +2909,12 @@ l55:
 TEXT ·rulePrimalAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l57:
+l56:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l58:
+l57:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -2898,7 +2924,7 @@ l58:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l59:
+l58:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -2908,14 +2934,14 @@ l59:
 	VXORPD       Z1, Z1, Z1
 	XORL         R12, R12
 
-l60:
+l59:
 	VMOVUPD       (DX)(R12*8), Z2
 	VSUBPD        (BX)(R12*8), Z2, Z3
 	VFMADD213PD   Z2, Z0, Z3
 	VFMADD231PD   (R11)(R12*8), Z3, Z1
 	ADDQ          $+8, R12
 	CMPQ          R12, 56(CX)
-	JLT           l60
+	JLT           l59
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VHADDPD       Y0, Y0, Y0
@@ -2927,7 +2953,7 @@ l60:
 	VMOVSD        X1, (DI)(R9*8)
 	ADDQ          $+1, R9
 	CMPQ          R9, R8
-	JLT           l59
+	JLT           l58
 	MOVL          (SI), DI
 	IMULQ         48(CX), DI
 	SHLQ          $0x03, DI
@@ -2937,10 +2963,10 @@ l60:
 	VBROADCASTSD  8(AX), Z1
 	VBROADCASTSD  16(AX), Z2
 	CMPQ          16(AX), $0x00
-	JNE           l61
+	JNE           l60
 	XORL          R8, R8
 
-l63:
+l62:
 	VMOVUPD     (DX)(R8*8), Z2
 	VSUBPD      (BX)(R8*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -2948,13 +2974,13 @@ l63:
 	VMOVUPD     Z3, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l63
-	JMP         l62
+	JLT         l62
+	JMP         l61
 
-l61:
+l60:
 	XORL R8, R8
 
-l64:
+l63:
 	VMOVUPD     (DX)(R8*8), Z3
 	VSUBPD      (BX)(R8*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -2963,45 +2989,45 @@ l64:
 	VMOVUPD     Z4, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l64
+	JLT         l63
 
-l62:
+l61:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l65:
+l64:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l66
+	JZ           l65
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l67:
+l66:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l67
+	JLT         l66
 
-l66:
+l65:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l65
+	JLT  l64
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l58
+	JG   l57
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l57
+	JG   l56
 	VZEROUPPER
 	RET
 
@@ -3014,12 +3040,12 @@ TEXT ·chainsPlainAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ steps+32(FP), BX
 
-l68:
+l67:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l69:
+l68:
 	MOVQ         56(SI), DI
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Z0, Z0, Z0
@@ -3029,7 +3055,7 @@ l69:
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l70:
+l69:
 	VMOVUPD      (R9), Z3
 	VMOVUPD      64(R9), Z4
 	VFMADD231PD  128(R9), Z2, Z3
@@ -3039,7 +3065,7 @@ l70:
 	ADDQ         DX, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JG           l70
+	JG           l69
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -3047,7 +3073,7 @@ l70:
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l71:
+l70:
 	VMULPD      128(R8), Z2, Z3
 	VMULPD      192(R8), Z2, Z4
 	VFMADD231PD (DI), Z0, Z3
@@ -3061,13 +3087,13 @@ l71:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l71
+	JG          l70
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l69
+	JG          l68
 	ADDQ        $+128, CX
 	DECQ        BX
-	JG          l68
+	JG          l67
 	VZEROUPPER
 	RET
 
@@ -3080,17 +3106,17 @@ TEXT ·chainsFullAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l72:
+l71:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l73:
+l72:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l74:
+l73:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
@@ -3098,7 +3124,7 @@ l74:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l75:
+l74:
 	VMOVUPD     (R10), Z3
 	VMOVUPD     64(R10), Z4
 	VFMADD231PD 128(R10), Z2, Z3
@@ -3108,16 +3134,16 @@ l75:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l75
+	JG          l74
 	CMPQ        40(AX), $0x00
-	JNE         l76
-	JMP         l77
+	JNE         l75
+	JMP         l76
 
-l76:
+l75:
 	VSUBPD (R9), Z0, Z0
 	VSUBPD 64(R9), Z1, Z1
 
-l77:
+l76:
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -3125,14 +3151,14 @@ l77:
 	VMOVUPD      Z1, 64(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l74
+	JLT          l73
 	VBROADCASTSD 8(SI), Z0
 	VBROADCASTSD 16(SI), Z1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l78:
+l77:
 	VMULPD       128(R9), Z0, Z2
 	VMULPD       192(R9), Z0, Z3
 	VBROADCASTSD (R8), Z4
@@ -3142,14 +3168,14 @@ l78:
 	VFMADD231PD  Z4, Z1, Z3
 	XORL         R11, R11
 
-l79:
+l78:
 	VMOVUPD     (BX)(R11*8), Z4
 	VMOVUPD     64(BX)(R11*8), Z5
 	VFMADD231PD (DI)(R11*8), Z4, Z2
 	VFMADD231PD 64(DI)(R11*8), Z5, Z3
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l79
+	JLT         l78
 	VMOVUPD     Z2, 128(R9)
 	VMOVUPD     Z3, 192(R9)
 	VADDPD      (R9), Z2, Z2
@@ -3160,14 +3186,14 @@ l79:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l78
+	JG          l77
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l73
+	JG          l72
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l72
+	JG          l71
 	VZEROUPPER
 	RET
 
@@ -3177,9 +3203,9 @@ TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l80:
+l79:
 	CMPQ         CX, $0x02
-	JLT          l81
+	JLT          l80
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3215,7 +3241,7 @@ l80:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l82:
+l81:
 	VMOVUPD     Z3, Z14
 	VMOVUPD     Z4, Z15
 	VFMADD231PD Z5, Z0, Z14
@@ -3246,7 +3272,7 @@ l82:
 	VADDPD      Z13, Z11, Z11
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l82
+	JLT         l81
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3257,12 +3283,12 @@ l82:
 	VMOVUPD     Z13, 192(R9)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l80
+	JMP         l79
 
-l81:
-l83:
+l80:
+l82:
 	CMPQ         CX, $0x01
-	JLT          l84
+	JLT          l83
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3284,7 +3310,7 @@ l83:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l85:
+l84:
 	VMOVUPD     Z3, Z7
 	VMOVUPD     Z4, Z8
 	VFMADD231PD Z5, Z0, Z7
@@ -3301,16 +3327,16 @@ l85:
 	VADDPD      Z6, Z4, Z4
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l85
+	JLT         l84
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
 	VMOVUPD     Z6, 192(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l83
+	JMP         l82
 
-l84:
+l83:
 	VZEROUPPER
 	RET
 
@@ -3320,9 +3346,9 @@ TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l86:
+l85:
 	CMPQ         CX, $0x02
-	JLT          l87
+	JLT          l86
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3370,7 +3396,7 @@ l86:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l88:
+l87:
 	VMOVUPD     Z3, Z22
 	VMOVUPD     Z4, Z23
 	VFMADD231PD Z5, Z0, Z22
@@ -3425,7 +3451,7 @@ l88:
 	VADDPD      Z21, Z19, Z19
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l88
+	JLT         l87
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3444,12 +3470,12 @@ l88:
 	VMOVUPD     Z21, 448(R10)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l86
+	JMP         l85
 
-l87:
-l89:
+l86:
+l88:
 	CMPQ         CX, $0x01
-	JLT          l90
+	JLT          l89
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3477,7 +3503,7 @@ l89:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l91:
+l90:
 	VMOVUPD     Z3, Z11
 	VMOVUPD     Z4, Z12
 	VFMADD231PD Z5, Z0, Z11
@@ -3506,7 +3532,7 @@ l91:
 	VADDPD      Z10, Z8, Z8
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l91
+	JLT         l90
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3517,9 +3543,9 @@ l91:
 	VMOVUPD     Z10, 448(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l89
+	JMP         l88
 
-l90:
+l89:
 	VZEROUPPER
 	RET
 
@@ -3529,9 +3555,9 @@ TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l92:
+l91:
 	CMPQ         CX, $0x01
-	JLT          l93
+	JLT          l92
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3565,7 +3591,7 @@ l92:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l94:
+l93:
 	VMOVUPD     Z3, Z15
 	VMOVUPD     Z4, Z16
 	VFMADD231PD Z5, Z0, Z15
@@ -3606,7 +3632,7 @@ l94:
 	VADDPD      Z14, Z12, Z12
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l94
+	JLT         l93
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3621,9 +3647,9 @@ l94:
 	VMOVUPD     Z14, 704(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l92
+	JMP         l91
 
-l93:
+l92:
 	VZEROUPPER
 	RET
 
@@ -3633,9 +3659,9 @@ TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l95:
+l94:
 	CMPQ         CX, $0x01
-	JLT          l96
+	JLT          l95
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3675,7 +3701,7 @@ l95:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l97:
+l96:
 	VMOVUPD     Z3, Z19
 	VMOVUPD     Z4, Z20
 	VFMADD231PD Z5, Z0, Z19
@@ -3728,7 +3754,7 @@ l97:
 	VADDPD      Z18, Z16, Z16
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l97
+	JLT         l96
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3747,9 +3773,9 @@ l97:
 	VMOVUPD     Z18, 960(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l95
+	JMP         l94
 
-l96:
+l95:
 	VZEROUPPER
 	RET
 
@@ -3760,14 +3786,14 @@ TEXT ·rescaleAVX512(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l98:
+l97:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l99:
+l98:
 	VANDPD       (CX), Z2, Z3
 	VANDPD       64(CX), Z2, Z4
 	VANDPD       128(CX), Z2, Z5
@@ -3778,7 +3804,7 @@ l99:
 	VMAXPD       Z4, Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l99
+	JG           l98
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -3799,7 +3825,7 @@ l99:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l100:
+l99:
 	VMULPD  (CX), Z3, Z0
 	VMULPD  64(CX), Z2, Z1
 	VMOVUPD Z0, (CX)
@@ -3810,10 +3836,10 @@ l100:
 	VMOVUPD Z1, 192(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l100
+	JG      l99
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l98
+	JG      l97
 	VZEROUPPER
 	RET
 
@@ -3831,14 +3857,14 @@ TEXT ·measureAVX512(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l101:
+l100:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l102:
+l101:
 	VANDPD       (DX), Z2, Z3
 	VANDPD       64(DX), Z2, Z4
 	VANDPD       128(DX), Z2, Z5
@@ -3849,7 +3875,7 @@ l102:
 	VMAXPD       Z4, Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l102
+	JG           l101
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -3870,7 +3896,7 @@ l102:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l103:
+l102:
 	VMULPD       (DX), Z3, Z6
 	VMULPD       64(DX), Z2, Z7
 	VMULPD       128(DX), Z3, Z8
@@ -3883,7 +3909,7 @@ l103:
 	VFMADD231PD  Z9, Z9, Z5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l103
+	JG           l102
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z2
 	VBROADCASTSD c4010000000000000<>+0(SB), Z3
 	VMULPD       Z3, Z4, Z6
@@ -3912,7 +3938,7 @@ l103:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l101
+	JG           l100
 	VZEROUPPER
 	RET
 
@@ -3933,14 +3959,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l104:
+l103:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l105:
+l104:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -3961,13 +3987,13 @@ l105:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l105
+	JG           l104
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l104
+	JG           l103
 	VZEROUPPER
 	RET
 
@@ -3984,7 +4010,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l106:
+l105:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -4071,7 +4097,7 @@ l106:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l106
+	JLT         l105
 	VZEROUPPER
 	RET
 
@@ -4094,14 +4120,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l107:
+l106:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l107
+	JLT          l106
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4119,7 +4145,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l108:
+l107:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -4128,7 +4154,7 @@ l108:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l108
+	JLT         l107
 	VZEROUPPER
 	RET
 
@@ -4142,7 +4168,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l109:
+l108:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -4161,7 +4187,7 @@ l109:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l109
+	JLT          l108
 	VZEROUPPER
 	RET
 
@@ -4174,7 +4200,7 @@ TEXT ·panel8AVX2(SB), NOSPLIT, $0-112
 	SHLQ $0x03, DX
 	XORL BX, BX
 
-l110:
+l109:
 	MOVQ    BX, SI
 	ANDQ    $0x0c, SI
 	SHLQ    $0x04, SI
@@ -4208,7 +4234,7 @@ l110:
 	MOVQ    y_base+48(FP), DI
 	XORL    R12, R12
 
-l111:
+l110:
 	PREFETCHT1   64(DI)(SI*1)
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
@@ -4227,7 +4253,7 @@ l111:
 	ADDQ         DX, DI
 	ADDQ         $+1, R12
 	CMPQ         R12, depth+104(FP)
-	JLT          l111
+	JLT          l110
 	MOVQ         cStride+72(FP), SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(SI*8), AX
@@ -4247,7 +4273,7 @@ l111:
 	VMOVUPD      Y7, 32(R10)
 	ADDQ         $+4, BX
 	CMPQ         BX, rows+96(FP)
-	JLT          l110
+	JLT          l109
 	VZEROUPPER
 	RET
 
@@ -4267,7 +4293,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l112:
+l111:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4302,7 +4328,7 @@ l112:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l112
+	JLT     l111
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -4323,7 +4349,7 @@ l112:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l113:
+l112:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4358,7 +4384,7 @@ l113:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l113
+	JLT     l112
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -4381,7 +4407,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l114:
+l113:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -4396,7 +4422,7 @@ l114:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l114
+	JLT      l113
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -4410,336 +4436,574 @@ l114:
 	RET
 
 // func gaussianAVX2(x []float64, scales []float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3
 TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
-	MOVQ x_base+0(FP), AX
-	MOVQ scales_base+24(FP), CX
-	MOVQ scales_len+32(FP), DX
-	XORL BX, BX
-
-l115:
-	VMOVUPD      (AX), Y0
-	VMOVUPD      32(AX), Y1
-	VBROADCASTSD c4000000000000000<>+0(SB), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VSUBPD       Y4, Y2, Y4
-	VSUBPD       Y3, Y2, Y2
-	VBROADCASTSD c95f619980c433<>+0(SB), Y3
-	VPADDQ       Y3, Y4, Y4
-	VPADDQ       Y3, Y2, Y2
-	VPSRLQ       $0x34, Y4, Y3
-	VPSRLQ       $0x34, Y2, Y5
-	VBROADCASTSD c4330000000000000<>+0(SB), Y6
-	VORPD        Y6, Y3, Y3
-	VORPD        Y6, Y5, Y5
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y6
-	VSUBPD       Y6, Y3, Y3
-	VSUBPD       Y6, Y5, Y5
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y6
-	VMULPD       Y6, Y3, Y3
-	VMULPD       Y6, Y5, Y5
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y6
-	VANDPD       Y6, Y4, Y4
-	VANDPD       Y6, Y2, Y2
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y6
-	VPADDQ       Y6, Y4, Y4
-	VPADDQ       Y6, Y2, Y2
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VSUBPD       Y4, Y6, Y7
-	VSUBPD       Y2, Y6, Y8
-	VADDPD       Y4, Y6, Y4
-	VADDPD       Y2, Y6, Y2
-	VDIVPD       Y4, Y7, Y4
-	VDIVPD       Y2, Y8, Y2
-	VMULPD       Y4, Y4, Y6
-	VMULPD       Y2, Y2, Y7
-	VBROADCASTSD ·polynomials+56(SB), Y8
-	VMOVUPD      Y6, Y9
-	VMOVUPD      Y7, Y10
-	VBROADCASTSD ·polynomials+48(SB), Y11
-	VFMADD213PD  Y11, Y8, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+40(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+32(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+24(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+16(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+8(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+0(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VFMADD231PD  Y9, Y4, Y3
-	VFMADD231PD  Y10, Y2, Y5
-	VSQRTPD      Y3, Y3
-	VSQRTPD      Y5, Y5
-	VBROADCASTSD (CX)(BX*8), Y2
-	VMULPD       Y2, Y3, Y3
-	VMULPD       Y2, Y5, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VMOVUPD      64(AX), Y0
-	VMOVUPD      96(AX), Y1
-	VBROADCASTSD c4000000000000000<>+0(SB), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VSUBPD       Y4, Y2, Y4
-	VSUBPD       Y3, Y2, Y2
-	VBROADCASTSD c95f619980c433<>+0(SB), Y3
-	VPADDQ       Y3, Y4, Y4
-	VPADDQ       Y3, Y2, Y2
-	VPSRLQ       $0x34, Y4, Y3
-	VPSRLQ       $0x34, Y2, Y5
-	VBROADCASTSD c4330000000000000<>+0(SB), Y6
-	VORPD        Y6, Y3, Y3
-	VORPD        Y6, Y5, Y5
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y6
-	VSUBPD       Y6, Y3, Y3
-	VSUBPD       Y6, Y5, Y5
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y6
-	VMULPD       Y6, Y3, Y3
-	VMULPD       Y6, Y5, Y5
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y6
-	VANDPD       Y6, Y4, Y4
-	VANDPD       Y6, Y2, Y2
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y6
-	VPADDQ       Y6, Y4, Y4
-	VPADDQ       Y6, Y2, Y2
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VSUBPD       Y4, Y6, Y7
-	VSUBPD       Y2, Y6, Y8
-	VADDPD       Y4, Y6, Y4
-	VADDPD       Y2, Y6, Y2
-	VDIVPD       Y4, Y7, Y4
-	VDIVPD       Y2, Y8, Y2
-	VMULPD       Y4, Y4, Y6
-	VMULPD       Y2, Y2, Y7
-	VBROADCASTSD ·polynomials+56(SB), Y8
-	VMOVUPD      Y6, Y9
-	VMOVUPD      Y7, Y10
-	VBROADCASTSD ·polynomials+48(SB), Y11
-	VFMADD213PD  Y11, Y8, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+40(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+32(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+24(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+16(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+8(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VBROADCASTSD ·polynomials+0(SB), Y8
-	VFMADD213PD  Y8, Y6, Y9
-	VFMADD213PD  Y8, Y7, Y10
-	VFMADD231PD  Y9, Y4, Y3
-	VFMADD231PD  Y10, Y2, Y5
-	VSQRTPD      Y3, Y3
-	VSQRTPD      Y5, Y5
-	VBROADCASTSD (CX)(BX*8), Y2
-	VMULPD       Y2, Y3, Y3
-	VMULPD       Y2, Y5, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 64(AX)
-	VMOVUPD      Y1, 96(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+1, BX
-	CMPQ         BX, DX
-	JLT          l115
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
-	MOVQ         scales_len+32(FP), CX
-	XORL         DX, DX
+	MOVQ         scales_len+32(FP), DX
+	ADDQ         $+0, AX
+	SHLQ         $0x08, DX
+	LEAQ         -256(AX)(DX*1), DX
+	LEAQ         (AX), BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y3, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y3
+	VORPD        Y3, Y0, Y0
+	VORPD        Y3, Y1, Y1
+	VSUBPD       Y0, Y2, Y0
+	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD c95f619980c433<>+0(SB), Y2
+	VPADDQ       Y2, Y0, Y0
+	VPADDQ       Y2, Y1, Y1
+	VPSRLQ       $0x34, Y0, Y2
+	VPSRLQ       $0x34, Y1, Y3
+	VBROADCASTSD c4330000000000000<>+0(SB), Y4
+	VORPD        Y4, Y2, Y2
+	VORPD        Y4, Y3, Y3
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y4
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y4
+	VPADDQ       Y4, Y0, Y0
+	VPADDQ       Y4, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y4
+	VSUBPD       Y0, Y4, Y5
+	VSUBPD       Y1, Y4, Y6
+	VADDPD       Y0, Y4, Y0
+	VADDPD       Y1, Y4, Y1
+	VDIVPD       Y0, Y5, Y0
+	VDIVPD       Y1, Y6, Y1
+	VMULPD       Y0, Y0, Y4
+	VMULPD       Y1, Y1, Y5
+	VBROADCASTSD ·polynomials+56(SB), Y6
+	VBROADCASTSD ·polynomials+56(SB), Y7
+	VBROADCASTSD ·polynomials+48(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+40(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+32(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+24(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+16(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+8(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VFMADD231PD  Y6, Y0, Y2
+	VFMADD231PD  Y7, Y1, Y3
+	VSQRTPD      Y2, Y2
+	VSQRTPD      Y3, Y3
+	LEAQ         256(AX), BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y4
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y5
+	VANDPD       Y5, Y0, Y0
+	VANDPD       Y5, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y0, Y0
+	VORPD        Y5, Y1, Y1
+	VSUBPD       Y0, Y4, Y0
+	VSUBPD       Y1, Y4, Y1
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y0, Y0
+	VPADDQ       Y4, Y1, Y1
+	VPSRLQ       $0x34, Y0, Y4
+	VPSRLQ       $0x34, Y1, Y5
+	VBROADCASTSD c4330000000000000<>+0(SB), Y6
+	VORPD        Y6, Y4, Y4
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y6
+	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y5, Y5
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y6
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y6
+	VANDPD       Y6, Y0, Y0
+	VANDPD       Y6, Y1, Y1
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y6
+	VPADDQ       Y6, Y0, Y0
+	VPADDQ       Y6, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VSUBPD       Y0, Y6, Y7
+	VSUBPD       Y1, Y6, Y8
+	VADDPD       Y0, Y6, Y0
+	VADDPD       Y1, Y6, Y1
+	VDIVPD       Y0, Y7, Y0
+	VDIVPD       Y1, Y8, Y1
+	MOVQ         scales_len+32(FP), BX
+	XORL         SI, SI
 
-l116:
-	VMOVUPD      128(AX), Y0
-	VMOVUPD      160(AX), Y1
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y2
-	VANDPD       Y2, Y0, Y3
-	VANDPD       Y2, Y1, Y2
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y4
-	VORPD        Y4, Y3, Y3
-	VORPD        Y4, Y2, Y2
-	VBROADCASTSD c3ff8000000000000<>+0(SB), Y4
-	VSUBPD       Y4, Y3, Y3
-	VSUBPD       Y4, Y2, Y2
-	VMULPD       Y3, Y3, Y4
-	VMULPD       Y2, Y2, Y5
-	VBROADCASTSD ·polynomials+112(SB), Y6
-	VMOVUPD      Y4, Y7
-	VMOVUPD      Y5, Y8
-	VBROADCASTSD ·polynomials+104(SB), Y9
-	VFMADD213PD  Y9, Y6, Y7
-	VFMADD213PD  Y9, Y6, Y8
-	VBROADCASTSD ·polynomials+96(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+88(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+80(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+72(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+64(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VMULPD       Y3, Y7, Y3
-	VMULPD       Y2, Y8, Y2
-	VBROADCASTSD ·polynomials+168(SB), Y6
-	VMOVUPD      Y4, Y7
-	VMOVUPD      Y5, Y8
-	VBROADCASTSD ·polynomials+160(SB), Y9
-	VFMADD213PD  Y9, Y6, Y7
-	VFMADD213PD  Y9, Y6, Y8
-	VBROADCASTSD ·polynomials+152(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+144(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+136(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+128(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+120(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VMOVUPD      (AX), Y4
-	VMOVUPD      32(AX), Y5
-	VSUBPD       Y3, Y7, Y6
-	VSUBPD       Y2, Y8, Y9
-	VMULPD       Y4, Y6, Y6
-	VMULPD       Y5, Y9, Y9
+l114:
+	VBROADCASTSD (CX)(SI*8), Y6
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VBROADCASTSD c8000000000000000<>+0(SB), Y6
+	VANDPD       (AX), Y6, Y7
+	VANDPD       32(AX), Y6, Y6
+	VXORPD       Y7, Y2, Y2
+	VXORPD       Y6, Y3, Y3
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMULPD       Y0, Y0, Y2
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD ·polynomials+56(SB), Y6
+	VBROADCASTSD ·polynomials+56(SB), Y7
+	VBROADCASTSD ·polynomials+48(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+40(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+32(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+24(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+16(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+8(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+0(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VFMADD231PD  Y6, Y0, Y4
+	VFMADD231PD  Y7, Y1, Y5
+	VSQRTPD      Y4, Y4
+	VSQRTPD      Y5, Y5
+	VMOVUPD      Y4, Y2
+	VMOVUPD      Y5, Y3
+	LEAQ         512(AX), DI
+	CMPQ         DI, DX
+	CMOVQHI      DX, DI
+	VMOVUPD      (DI), Y4
+	VMOVUPD      32(DI), Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y0
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y5
+	VANDPD       Y5, Y4, Y4
+	VANDPD       Y5, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y1, Y1
+	VSUBPD       Y4, Y0, Y4
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD c95f619980c433<>+0(SB), Y1
+	VPADDQ       Y1, Y4, Y6
+	VPADDQ       Y1, Y0, Y0
+	VPSRLQ       $0x34, Y6, Y4
+	VPSRLQ       $0x34, Y0, Y1
+	VBROADCASTSD c4330000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y1, Y1
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y1, Y1
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y5, Y1, Y5
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y1
+	VANDPD       Y1, Y6, Y6
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y1
+	VPADDQ       Y1, Y6, Y7
+	VPADDQ       Y1, Y0, Y6
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y8
+	VSUBPD       Y7, Y8, Y0
+	VSUBPD       Y6, Y8, Y1
+	VADDPD       Y7, Y8, Y7
+	VADDPD       Y6, Y8, Y6
+	VDIVPD       Y7, Y0, Y0
+	VDIVPD       Y6, Y1, Y1
+	VMOVUPD      Y0, Y0
+	VMOVUPD      Y1, Y1
+	VMOVUPD      Y4, Y4
+	VMOVUPD      Y5, Y5
+	VMOVUPD      128(AX), Y6
+	VMOVUPD      160(AX), Y7
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y8
+	VANDPD       Y8, Y6, Y6
+	VANDPD       Y8, Y7, Y7
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y8
+	VORPD        Y8, Y6, Y6
+	VORPD        Y8, Y7, Y7
+	VBROADCASTSD c3ff8000000000000<>+0(SB), Y8
+	VSUBPD       Y8, Y6, Y6
+	VSUBPD       Y8, Y7, Y7
+	VMULPD       Y6, Y6, Y8
+	VMULPD       Y7, Y7, Y9
+	VBROADCASTSD ·polynomials+112(SB), Y10
+	VBROADCASTSD ·polynomials+112(SB), Y11
+	VBROADCASTSD ·polynomials+104(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+96(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+88(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+80(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+72(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+64(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y7, Y11, Y7
+	VBROADCASTSD ·polynomials+168(SB), Y10
+	VBROADCASTSD ·polynomials+168(SB), Y11
+	VBROADCASTSD ·polynomials+160(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+152(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+144(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+136(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+128(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+120(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VADDPD       Y6, Y10, Y8
+	VADDPD       Y7, Y11, Y9
+	VMULPD       (AX), Y8, Y8
+	VMULPD       32(AX), Y9, Y9
+	VBROADCASTSD c8000000000000000<>+0(SB), Y12
+	VANDPD       128(AX), Y12, Y13
+	VANDPD       160(AX), Y12, Y12
+	VXORPD       Y13, Y8, Y8
+	VXORPD       Y12, Y9, Y9
+	VSUBPD       Y6, Y10, Y6
+	VSUBPD       Y7, Y11, Y7
+	VMULPD       (AX), Y6, Y6
+	VMULPD       32(AX), Y7, Y7
 	VMOVUPD      Y6, (AX)
-	VMOVUPD      Y9, 32(AX)
-	VADDPD       Y3, Y7, Y3
-	VADDPD       Y2, Y8, Y2
-	VMULPD       Y4, Y3, Y3
-	VMULPD       Y5, Y2, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 128(AX)
-	VMOVUPD      Y1, 160(AX)
-	VMOVUPD      192(AX), Y0
-	VMOVUPD      224(AX), Y1
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y2
-	VANDPD       Y2, Y0, Y3
-	VANDPD       Y2, Y1, Y2
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y4
-	VORPD        Y4, Y3, Y3
-	VORPD        Y4, Y2, Y2
-	VBROADCASTSD c3ff8000000000000<>+0(SB), Y4
-	VSUBPD       Y4, Y3, Y3
-	VSUBPD       Y4, Y2, Y2
-	VMULPD       Y3, Y3, Y4
-	VMULPD       Y2, Y2, Y5
-	VBROADCASTSD ·polynomials+112(SB), Y6
-	VMOVUPD      Y4, Y7
-	VMOVUPD      Y5, Y8
-	VBROADCASTSD ·polynomials+104(SB), Y9
-	VFMADD213PD  Y9, Y6, Y7
-	VFMADD213PD  Y9, Y6, Y8
-	VBROADCASTSD ·polynomials+96(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+88(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+80(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+72(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+64(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VMULPD       Y3, Y7, Y3
-	VMULPD       Y2, Y8, Y2
-	VBROADCASTSD ·polynomials+168(SB), Y6
-	VMOVUPD      Y4, Y7
-	VMOVUPD      Y5, Y8
-	VBROADCASTSD ·polynomials+160(SB), Y9
-	VFMADD213PD  Y9, Y6, Y7
-	VFMADD213PD  Y9, Y6, Y8
-	VBROADCASTSD ·polynomials+152(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+144(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+136(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+128(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VBROADCASTSD ·polynomials+120(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y5, Y8
-	VMOVUPD      64(AX), Y4
-	VMOVUPD      96(AX), Y5
-	VSUBPD       Y3, Y7, Y6
-	VSUBPD       Y2, Y8, Y9
-	VMULPD       Y4, Y6, Y6
-	VMULPD       Y5, Y9, Y9
-	VMOVUPD      Y6, 64(AX)
-	VMOVUPD      Y9, 96(AX)
-	VADDPD       Y3, Y7, Y3
-	VADDPD       Y2, Y8, Y2
-	VMULPD       Y4, Y3, Y3
-	VMULPD       Y5, Y2, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 192(AX)
-	VMOVUPD      Y1, 224(AX)
+	VMOVUPD      Y7, 32(AX)
+	VMOVUPD      Y8, 128(AX)
+	VMOVUPD      Y9, 160(AX)
 	ADDQ         $+256, AX
-	ADDQ         $+1, DX
-	CMPQ         DX, CX
-	JLT          l116
+	ADDQ         $+1, SI
+	CMPQ         SI, BX
+	JLT          l114
+	MOVQ         x_base+0(FP), AX
+	MOVQ         scales_base+24(FP), CX
+	MOVQ         scales_len+32(FP), DX
+	ADDQ         $+64, AX
+	SHLQ         $0x08, DX
+	LEAQ         -256(AX)(DX*1), DX
+	LEAQ         (AX), BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y3, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y3
+	VORPD        Y3, Y0, Y0
+	VORPD        Y3, Y1, Y1
+	VSUBPD       Y0, Y2, Y0
+	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD c95f619980c433<>+0(SB), Y2
+	VPADDQ       Y2, Y0, Y0
+	VPADDQ       Y2, Y1, Y1
+	VPSRLQ       $0x34, Y0, Y2
+	VPSRLQ       $0x34, Y1, Y3
+	VBROADCASTSD c4330000000000000<>+0(SB), Y4
+	VORPD        Y4, Y2, Y2
+	VORPD        Y4, Y3, Y3
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y4
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y4
+	VPADDQ       Y4, Y0, Y0
+	VPADDQ       Y4, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y4
+	VSUBPD       Y0, Y4, Y5
+	VSUBPD       Y1, Y4, Y6
+	VADDPD       Y0, Y4, Y0
+	VADDPD       Y1, Y4, Y1
+	VDIVPD       Y0, Y5, Y0
+	VDIVPD       Y1, Y6, Y1
+	VMULPD       Y0, Y0, Y4
+	VMULPD       Y1, Y1, Y5
+	VBROADCASTSD ·polynomials+56(SB), Y6
+	VBROADCASTSD ·polynomials+56(SB), Y7
+	VBROADCASTSD ·polynomials+48(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+40(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+32(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+24(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+16(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+8(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD ·polynomials+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y6
+	VFMADD213PD  Y8, Y5, Y7
+	VFMADD231PD  Y6, Y0, Y2
+	VFMADD231PD  Y7, Y1, Y3
+	VSQRTPD      Y2, Y2
+	VSQRTPD      Y3, Y3
+	LEAQ         256(AX), BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y4
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y5
+	VANDPD       Y5, Y0, Y0
+	VANDPD       Y5, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y0, Y0
+	VORPD        Y5, Y1, Y1
+	VSUBPD       Y0, Y4, Y0
+	VSUBPD       Y1, Y4, Y1
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y0, Y0
+	VPADDQ       Y4, Y1, Y1
+	VPSRLQ       $0x34, Y0, Y4
+	VPSRLQ       $0x34, Y1, Y5
+	VBROADCASTSD c4330000000000000<>+0(SB), Y6
+	VORPD        Y6, Y4, Y4
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y6
+	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y5, Y5
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y6
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y6
+	VANDPD       Y6, Y0, Y0
+	VANDPD       Y6, Y1, Y1
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y6
+	VPADDQ       Y6, Y0, Y0
+	VPADDQ       Y6, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VSUBPD       Y0, Y6, Y7
+	VSUBPD       Y1, Y6, Y8
+	VADDPD       Y0, Y6, Y0
+	VADDPD       Y1, Y6, Y1
+	VDIVPD       Y0, Y7, Y0
+	VDIVPD       Y1, Y8, Y1
+	MOVQ         scales_len+32(FP), BX
+	XORL         SI, SI
+
+l115:
+	VBROADCASTSD (CX)(SI*8), Y6
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VBROADCASTSD c8000000000000000<>+0(SB), Y6
+	VANDPD       (AX), Y6, Y7
+	VANDPD       32(AX), Y6, Y6
+	VXORPD       Y7, Y2, Y2
+	VXORPD       Y6, Y3, Y3
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMULPD       Y0, Y0, Y2
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD ·polynomials+56(SB), Y6
+	VBROADCASTSD ·polynomials+56(SB), Y7
+	VBROADCASTSD ·polynomials+48(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+40(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+32(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+24(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+16(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+8(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD ·polynomials+0(SB), Y8
+	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y3, Y7
+	VFMADD231PD  Y6, Y0, Y4
+	VFMADD231PD  Y7, Y1, Y5
+	VSQRTPD      Y4, Y4
+	VSQRTPD      Y5, Y5
+	VMOVUPD      Y4, Y2
+	VMOVUPD      Y5, Y3
+	LEAQ         512(AX), DI
+	CMPQ         DI, DX
+	CMOVQHI      DX, DI
+	VMOVUPD      (DI), Y4
+	VMOVUPD      32(DI), Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y0
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y5
+	VANDPD       Y5, Y4, Y4
+	VANDPD       Y5, Y1, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y1, Y1
+	VSUBPD       Y4, Y0, Y4
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD c95f619980c433<>+0(SB), Y1
+	VPADDQ       Y1, Y4, Y6
+	VPADDQ       Y1, Y0, Y0
+	VPSRLQ       $0x34, Y6, Y4
+	VPSRLQ       $0x34, Y0, Y1
+	VBROADCASTSD c4330000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y1, Y1
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y1, Y1
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y5, Y1, Y5
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y1
+	VANDPD       Y1, Y6, Y6
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y1
+	VPADDQ       Y1, Y6, Y7
+	VPADDQ       Y1, Y0, Y6
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y8
+	VSUBPD       Y7, Y8, Y0
+	VSUBPD       Y6, Y8, Y1
+	VADDPD       Y7, Y8, Y7
+	VADDPD       Y6, Y8, Y6
+	VDIVPD       Y7, Y0, Y0
+	VDIVPD       Y6, Y1, Y1
+	VMOVUPD      Y0, Y0
+	VMOVUPD      Y1, Y1
+	VMOVUPD      Y4, Y4
+	VMOVUPD      Y5, Y5
+	VMOVUPD      128(AX), Y6
+	VMOVUPD      160(AX), Y7
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y8
+	VANDPD       Y8, Y6, Y6
+	VANDPD       Y8, Y7, Y7
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y8
+	VORPD        Y8, Y6, Y6
+	VORPD        Y8, Y7, Y7
+	VBROADCASTSD c3ff8000000000000<>+0(SB), Y8
+	VSUBPD       Y8, Y6, Y6
+	VSUBPD       Y8, Y7, Y7
+	VMULPD       Y6, Y6, Y8
+	VMULPD       Y7, Y7, Y9
+	VBROADCASTSD ·polynomials+112(SB), Y10
+	VBROADCASTSD ·polynomials+112(SB), Y11
+	VBROADCASTSD ·polynomials+104(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+96(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+88(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+80(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+72(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+64(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y7, Y11, Y7
+	VBROADCASTSD ·polynomials+168(SB), Y10
+	VBROADCASTSD ·polynomials+168(SB), Y11
+	VBROADCASTSD ·polynomials+160(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+152(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+144(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+136(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+128(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD ·polynomials+120(SB), Y12
+	VFMADD213PD  Y12, Y8, Y10
+	VFMADD213PD  Y12, Y9, Y11
+	VADDPD       Y6, Y10, Y8
+	VADDPD       Y7, Y11, Y9
+	VMULPD       (AX), Y8, Y8
+	VMULPD       32(AX), Y9, Y9
+	VBROADCASTSD c8000000000000000<>+0(SB), Y12
+	VANDPD       128(AX), Y12, Y13
+	VANDPD       160(AX), Y12, Y12
+	VXORPD       Y13, Y8, Y8
+	VXORPD       Y12, Y9, Y9
+	VSUBPD       Y6, Y10, Y6
+	VSUBPD       Y7, Y11, Y7
+	VMULPD       (AX), Y6, Y6
+	VMULPD       32(AX), Y7, Y7
+	VMOVUPD      Y6, (AX)
+	VMOVUPD      Y7, 32(AX)
+	VMOVUPD      Y8, 128(AX)
+	VMOVUPD      Y9, 160(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+1, SI
+	CMPQ         SI, BX
+	JLT          l115
 	VZEROUPPER
 	RET
 
@@ -4751,7 +5015,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l117:
+l116:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -4767,8 +5031,8 @@ l117:
 	VMULPD       Y2, Y4, Y4
 	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
 	VXORPD       Y0, Y4, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, (AX)
@@ -4788,8 +5052,8 @@ l117:
 	VMULPD       Y2, Y4, Y4
 	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
 	VXORPD       Y0, Y4, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, 64(AX)
@@ -4809,8 +5073,8 @@ l117:
 	VMULPD       Y2, Y4, Y4
 	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
 	VXORPD       Y0, Y4, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, 128(AX)
@@ -4830,8 +5094,8 @@ l117:
 	VMULPD       Y2, Y4, Y4
 	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
 	VXORPD       Y0, Y4, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, 192(AX)
@@ -4839,7 +5103,7 @@ l117:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l117
+	JLT          l116
 	VZEROUPPER
 	RET
 
@@ -4851,7 +5115,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l118:
+l117:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -4894,36 +5158,35 @@ l118:
 	VMULPD       Y5, Y5, Y7
 	VMULPD       Y3, Y3, Y8
 	VBROADCASTSD ·polynomials+56(SB), Y9
-	VMOVUPD      Y7, Y10
-	VMOVUPD      Y8, Y11
-	VBROADCASTSD ·polynomials+48(SB), Y12
-	VFMADD213PD  Y12, Y9, Y10
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD ·polynomials+40(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+32(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+24(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+16(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+8(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+0(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VFMADD231PD  Y10, Y5, Y4
-	VFMADD231PD  Y11, Y3, Y6
+	VBROADCASTSD ·polynomials+56(SB), Y10
+	VBROADCASTSD ·polynomials+48(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+40(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+32(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+24(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+16(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+8(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+0(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y9, Y5, Y4
+	VFMADD231PD  Y10, Y3, Y6
 	VMULPD       Y2, Y4, Y3
 	VMULPD       Y2, Y6, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
+	VANDPD       Y0, Y4, Y0
+	VANDPD       Y1, Y4, Y1
 	VXORPD       Y0, Y3, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, (AX)
@@ -4970,36 +5233,35 @@ l118:
 	VMULPD       Y5, Y5, Y7
 	VMULPD       Y3, Y3, Y8
 	VBROADCASTSD ·polynomials+56(SB), Y9
-	VMOVUPD      Y7, Y10
-	VMOVUPD      Y8, Y11
-	VBROADCASTSD ·polynomials+48(SB), Y12
-	VFMADD213PD  Y12, Y9, Y10
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD ·polynomials+40(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+32(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+24(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+16(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+8(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+0(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VFMADD231PD  Y10, Y5, Y4
-	VFMADD231PD  Y11, Y3, Y6
+	VBROADCASTSD ·polynomials+56(SB), Y10
+	VBROADCASTSD ·polynomials+48(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+40(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+32(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+24(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+16(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+8(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+0(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y9, Y5, Y4
+	VFMADD231PD  Y10, Y3, Y6
 	VMULPD       Y2, Y4, Y3
 	VMULPD       Y2, Y6, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
+	VANDPD       Y0, Y4, Y0
+	VANDPD       Y1, Y4, Y1
 	VXORPD       Y0, Y3, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, 64(AX)
@@ -5046,36 +5308,35 @@ l118:
 	VMULPD       Y5, Y5, Y7
 	VMULPD       Y3, Y3, Y8
 	VBROADCASTSD ·polynomials+56(SB), Y9
-	VMOVUPD      Y7, Y10
-	VMOVUPD      Y8, Y11
-	VBROADCASTSD ·polynomials+48(SB), Y12
-	VFMADD213PD  Y12, Y9, Y10
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD ·polynomials+40(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+32(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+24(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+16(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+8(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+0(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VFMADD231PD  Y10, Y5, Y4
-	VFMADD231PD  Y11, Y3, Y6
+	VBROADCASTSD ·polynomials+56(SB), Y10
+	VBROADCASTSD ·polynomials+48(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+40(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+32(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+24(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+16(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+8(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+0(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y9, Y5, Y4
+	VFMADD231PD  Y10, Y3, Y6
 	VMULPD       Y2, Y4, Y3
 	VMULPD       Y2, Y6, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
+	VANDPD       Y0, Y4, Y0
+	VANDPD       Y1, Y4, Y1
 	VXORPD       Y0, Y3, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, 128(AX)
@@ -5122,36 +5383,35 @@ l118:
 	VMULPD       Y5, Y5, Y7
 	VMULPD       Y3, Y3, Y8
 	VBROADCASTSD ·polynomials+56(SB), Y9
-	VMOVUPD      Y7, Y10
-	VMOVUPD      Y8, Y11
-	VBROADCASTSD ·polynomials+48(SB), Y12
-	VFMADD213PD  Y12, Y9, Y10
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD ·polynomials+40(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+32(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+24(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+16(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+8(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VBROADCASTSD ·polynomials+0(SB), Y9
-	VFMADD213PD  Y9, Y7, Y10
-	VFMADD213PD  Y9, Y8, Y11
-	VFMADD231PD  Y10, Y5, Y4
-	VFMADD231PD  Y11, Y3, Y6
+	VBROADCASTSD ·polynomials+56(SB), Y10
+	VBROADCASTSD ·polynomials+48(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+40(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+32(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+24(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+16(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+8(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+0(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y9, Y5, Y4
+	VFMADD231PD  Y10, Y3, Y6
 	VMULPD       Y2, Y4, Y3
 	VMULPD       Y2, Y6, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
+	VANDPD       Y0, Y4, Y0
+	VANDPD       Y1, Y4, Y1
 	VXORPD       Y0, Y3, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, 192(AX)
@@ -5159,7 +5419,7 @@ l118:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l118
+	JLT          l117
 	VZEROUPPER
 	RET
 
@@ -5171,7 +5431,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l119:
+l118:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -5189,8 +5449,8 @@ l119:
 	VANDPD       Y2, Y4, Y4
 	VANDPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
 	VXORPD       Y0, Y4, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, (AX)
@@ -5212,8 +5472,8 @@ l119:
 	VANDPD       Y2, Y4, Y4
 	VANDPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
 	VXORPD       Y0, Y4, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, 64(AX)
@@ -5235,8 +5495,8 @@ l119:
 	VANDPD       Y2, Y4, Y4
 	VANDPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
 	VXORPD       Y0, Y4, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, 128(AX)
@@ -5258,8 +5518,8 @@ l119:
 	VANDPD       Y2, Y4, Y4
 	VANDPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
 	VXORPD       Y0, Y4, Y0
 	VXORPD       Y1, Y2, Y1
 	VMOVUPD      Y0, 192(AX)
@@ -5267,7 +5527,7 @@ l119:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l119
+	JLT          l118
 	VZEROUPPER
 	RET
 
@@ -5287,7 +5547,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l120:
+l119:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -5446,16 +5706,16 @@ l120:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l120
+	JG           l119
 
-l121:
+l120:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l122:
+l121:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -5476,7 +5736,7 @@ l122:
 	MOVQ         16(SP), R12
 	XORL         R13, R13
 
-l124:
+l123:
 	VMOVUPD      (CX)(R13*8), Y8
 	VMOVUPD      (DX)(R13*8), Y9
 	VFMADD231PD  Y9, Y0, Y8
@@ -5515,9 +5775,9 @@ l124:
 	VMOVUPD      Y8, 32(CX)(R13*8)
 	ADDQ         $+8, R13
 	CMPQ         R13, R12
-	JLT          l124
+	JLT          l123
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l123
+	JEQ          l122
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -5674,12 +5934,12 @@ l124:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l123:
+l122:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l122
-	DECQ steps+32(FP)
 	JG   l121
+	DECQ steps+32(FP)
+	JG   l120
 	VZEROUPPER
 	RET
 
@@ -5699,7 +5959,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l125:
+l124:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -5776,16 +6036,16 @@ l125:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l125
+	JG           l124
 
-l126:
+l125:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l127:
+l126:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -5804,7 +6064,7 @@ l127:
 	MOVQ         16(SP), R9
 	XORL         R10, R10
 
-l129:
+l128:
 	VMOVUPD      (CX)(R10*8), Y8
 	VMOVUPD      (DX)(R10*8), Y9
 	VMOVUPD      (BX)(R10*8), Y10
@@ -5839,9 +6099,9 @@ l129:
 	VMOVUPD      Y9, 32(DX)(R10*8)
 	ADDQ         $+8, R10
 	CMPQ         R10, R9
-	JLT          l129
+	JLT          l128
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l128
+	JEQ          l127
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -5914,12 +6174,12 @@ l129:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l128:
+l127:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l127
-	DECQ steps+32(FP)
 	JG   l126
+	DECQ steps+32(FP)
+	JG   l125
 	VZEROUPPER
 	RET
 
@@ -5928,12 +6188,12 @@ l128:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l130:
+l129:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l131:
+l130:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -6126,7 +6386,7 @@ l131:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l132:
+l131:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      64(DX), Y9
 	VMOVUPD      128(DX), Y10
@@ -6202,7 +6462,7 @@ l132:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l132
+	JLT          l131
 	MOVQ         (SP), DX
 	MOVL         (DX), DX
 	MOVQ         m+0(FP), BX
@@ -6392,7 +6652,7 @@ l132:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l133:
+l132:
 	VMOVUPD      32(DX), Y8
 	VMOVUPD      96(DX), Y9
 	VMOVUPD      160(DX), Y10
@@ -6468,13 +6728,13 @@ l133:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l133
+	JLT          l132
 	ADDQ         $+512, CX
 	DECQ         8(SP)
-	JG           l131
+	JG           l130
 	ADDQ         $+8, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l130
+	JLT          l129
 	VZEROUPPER
 	RET
 
@@ -6483,12 +6743,12 @@ l133:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l134:
+l133:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l135:
+l134:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -6536,7 +6796,7 @@ l135:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l136:
+l135:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -6556,7 +6816,7 @@ l136:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l136
+	JLT          l135
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -6606,7 +6866,7 @@ l136:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l137:
+l136:
 	VMOVUPD      128(R9), Y10
 	VMOVUPD      160(R9), Y11
 	VFMADD231PD  (BX)(R10*8), Y3, Y10
@@ -6626,7 +6886,7 @@ l137:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l137
+	JLT          l136
 	VADDPD       Y5, Y8, Y3
 	VADDPD       Y7, Y9, Y5
 	VHADDPD      Y2, Y0, Y0
@@ -6638,10 +6898,10 @@ l137:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l135
+	JG           l134
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l134
+	JLT          l133
 	VZEROUPPER
 	RET
 
@@ -6650,12 +6910,12 @@ l137:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l138:
+l137:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l139:
+l138:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -6685,7 +6945,7 @@ l139:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l140:
+l139:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -6709,7 +6969,7 @@ l140:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l140
+	JLT          l139
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -6741,7 +7001,7 @@ l140:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l141:
+l140:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -6765,7 +7025,7 @@ l141:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l141
+	JLT          l140
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -6777,10 +7037,10 @@ l141:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l139
+	JG           l138
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l138
+	JLT          l137
 	VZEROUPPER
 	RET
 
@@ -6789,12 +7049,12 @@ l141:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l142:
+l141:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l143:
+l142:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -6824,7 +7084,7 @@ l143:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l144:
+l143:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -6848,7 +7108,7 @@ l144:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l144
+	JLT          l143
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -6880,7 +7140,7 @@ l144:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l145:
+l144:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -6904,7 +7164,7 @@ l145:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l145
+	JLT          l144
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -6916,10 +7176,10 @@ l145:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l143
+	JG           l142
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l142
+	JLT          l141
 	VZEROUPPER
 	RET
 
@@ -6928,12 +7188,12 @@ l145:
 TEXT ·ruleGramAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l146:
+l145:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l147:
+l146:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -6943,7 +7203,7 @@ l147:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l148:
+l147:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -6952,7 +7212,7 @@ l148:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l148
+	JLT          l147
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -6962,7 +7222,7 @@ l148:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l149
+	JNE          l148
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -6970,7 +7230,7 @@ l148:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l151:
+l150:
 	VMOVUPD     (DX)(R10*8), Y2
 	VMOVUPD     32(DX)(R10*8), Y3
 	VSUBPD      (BX)(R10*8), Y2, Y4
@@ -6991,10 +7251,10 @@ l151:
 	VMOVUPD     Y5, 32(R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l151
-	JMP         l150
+	JLT         l150
+	JMP         l149
 
-l149:
+l148:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -7002,7 +7262,7 @@ l149:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l152:
+l151:
 	VMOVUPD     (DX)(R11*8), Y3
 	VMOVUPD     32(DX)(R11*8), Y4
 	VSUBPD      (BX)(R11*8), Y3, Y5
@@ -7029,16 +7289,16 @@ l152:
 	VMOVUPD     Y6, 32(R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l152
+	JLT         l151
 
-l150:
+l149:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l153:
+l152:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -7046,14 +7306,14 @@ l153:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l154
+	JZ           l153
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l155:
+l154:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7062,20 +7322,20 @@ l155:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l155
+	JLT         l154
 
-l154:
+l153:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l153
+	JLT  l152
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l147
+	JG   l146
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l146
+	JG   l145
 	VZEROUPPER
 	RET
 
@@ -7084,12 +7344,12 @@ l154:
 TEXT ·rulePrimalAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l156:
+l155:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l157:
+l156:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7099,7 +7359,7 @@ l157:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l158:
+l157:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -7110,7 +7370,7 @@ l158:
 	VXORPD       Y2, Y2, Y2
 	XORL         R12, R12
 
-l159:
+l158:
 	VMOVUPD      (DX)(R12*8), Y3
 	VMOVUPD      32(DX)(R12*8), Y4
 	VSUBPD       (BX)(R12*8), Y3, Y5
@@ -7121,7 +7381,7 @@ l159:
 	VFMADD231PD  32(R11)(R12*8), Y6, Y2
 	ADDQ         $+8, R12
 	CMPQ         R12, 56(CX)
-	JLT          l159
+	JLT          l158
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -7132,7 +7392,7 @@ l159:
 	VMOVSD       X1, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l158
+	JLT          l157
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7142,10 +7402,10 @@ l159:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l160
+	JNE          l159
 	XORL         R8, R8
 
-l162:
+l161:
 	VMOVUPD     (DX)(R8*8), Y2
 	VMOVUPD     32(DX)(R8*8), Y3
 	VSUBPD      (BX)(R8*8), Y2, Y4
@@ -7158,13 +7418,13 @@ l162:
 	VMOVUPD     Y5, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l162
-	JMP         l161
+	JLT         l161
+	JMP         l160
 
-l160:
+l159:
 	XORL R8, R8
 
-l163:
+l162:
 	VMOVUPD     (DX)(R8*8), Y3
 	VMOVUPD     32(DX)(R8*8), Y4
 	VSUBPD      (BX)(R8*8), Y3, Y5
@@ -7179,26 +7439,26 @@ l163:
 	VMOVUPD     Y6, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l163
+	JLT         l162
 
-l161:
+l160:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l164:
+l163:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l165
+	JZ           l164
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l166:
+l165:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7207,20 +7467,20 @@ l166:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l166
+	JLT         l165
 
-l165:
+l164:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l164
+	JLT  l163
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l157
+	JG   l156
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l156
+	JG   l155
 	VZEROUPPER
 	RET
 
@@ -7233,12 +7493,12 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ steps+32(FP), BX
 
-l167:
+l166:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l168:
+l167:
 	MOVQ         56(SI), DI
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Y0, Y0, Y0
@@ -7250,7 +7510,7 @@ l168:
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l169:
+l168:
 	VMOVUPD      (R9), Y5
 	VMOVUPD      32(R9), Y6
 	VMOVUPD      64(R9), Y7
@@ -7266,7 +7526,7 @@ l169:
 	ADDQ         DX, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JG           l169
+	JG           l168
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -7276,7 +7536,7 @@ l169:
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l170:
+l169:
 	VMULPD      128(R8), Y4, Y5
 	VMULPD      160(R8), Y4, Y6
 	VMULPD      192(R8), Y4, Y7
@@ -7300,13 +7560,13 @@ l170:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l170
+	JG          l169
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l168
+	JG          l167
 	ADDQ        $+128, CX
 	DECQ        BX
-	JG          l167
+	JG          l166
 	VZEROUPPER
 	RET
 
@@ -7319,17 +7579,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l171:
+l170:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l172:
+l171:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l173:
+l172:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -7339,7 +7599,7 @@ l173:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l174:
+l173:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -7355,18 +7615,18 @@ l174:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l174
+	JG          l173
 	CMPQ        40(AX), $0x00
-	JNE         l175
-	JMP         l176
+	JNE         l174
+	JMP         l175
 
-l175:
+l174:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l176:
+l175:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -7378,14 +7638,14 @@ l176:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l173
+	JLT          l172
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l177:
+l176:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -7401,7 +7661,7 @@ l177:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l178:
+l177:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -7412,7 +7672,7 @@ l178:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l178
+	JLT         l177
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -7429,14 +7689,14 @@ l178:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l177
+	JG          l176
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l172
+	JG          l171
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l171
+	JG          l170
 	VZEROUPPER
 	RET
 
@@ -7447,14 +7707,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l179:
+l178:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l180:
+l179:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -7465,7 +7725,7 @@ l180:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l180
+	JG           l179
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7486,7 +7746,7 @@ l180:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l181:
+l180:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -7497,14 +7757,14 @@ l181:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l181
+	JG           l180
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l182:
+l181:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -7515,7 +7775,7 @@ l182:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l182
+	JG           l181
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7536,7 +7796,7 @@ l182:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l183:
+l182:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -7547,10 +7807,10 @@ l183:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l183
+	JG      l182
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l179
+	JG      l178
 	VZEROUPPER
 	RET
 
@@ -7562,14 +7822,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l184:
+l183:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l185:
+l184:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -7580,7 +7840,7 @@ l185:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l185
+	JG           l184
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7601,7 +7861,7 @@ l185:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l186:
+l185:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -7614,7 +7874,7 @@ l186:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l186
+	JG           l185
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
 	VBROADCASTSD c4010000000000000<>+0(SB), Y3
 	VMULPD       Y3, Y4, Y6
@@ -7646,7 +7906,7 @@ l186:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l187:
+l186:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -7657,7 +7917,7 @@ l187:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l187
+	JG           l186
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7678,7 +7938,7 @@ l187:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l188:
+l187:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -7691,7 +7951,7 @@ l188:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l188
+	JG           l187
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
 	VBROADCASTSD c4010000000000000<>+0(SB), Y3
 	VMULPD       Y3, Y4, Y6
@@ -7720,7 +7980,7 @@ l188:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l184
+	JG           l183
 	VZEROUPPER
 	RET
 
@@ -7732,14 +7992,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l189:
+l188:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l190:
+l189:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -7760,7 +8020,7 @@ l190:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l190
+	JG           l189
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -7769,7 +8029,7 @@ l190:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l191:
+l190:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -7790,13 +8050,13 @@ l191:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l191
+	JG           l190
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l189
+	JG           l188
 	VZEROUPPER
 	RET
 
@@ -7812,7 +8072,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l192:
+l191:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -7981,6 +8241,6 @@ l192:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l192
+	JLT         l191
 	VZEROUPPER
 	RET

@@ -48,3 +48,19 @@ func BenchmarkPrimal(b *testing.B) {
 		best(b, 16*4096, func() { On.Primal[1](m, quads, 4096) })
 	})
 }
+
+func BenchmarkGaussian(b *testing.B) {
+	for _, p := range Paths {
+		b.Run(p.Name, func(b *testing.B) {
+			x, scales := Floats(2*Lanes*64), Floats(64)
+			for i := range scales {
+				scales[i] = 1
+			}
+			best(b, 16*len(x), func() {
+				for range 16 {
+					p.Gaussian(x, scales)
+				}
+			})
+		})
+	}
+}

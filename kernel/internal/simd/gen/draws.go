@@ -60,29 +60,7 @@ func (a isa) draws() {
 		}
 		b.Store(result, b.Return("least"))
 	})
-	// The radii and the angles take a pass each: short loops let the processor overlap their long chains.
-	a.kernel("gaussian", "func(x, scales []float64)", func() {
-		n := 2 * a.lanes
-		a.pairs(n, 16, func(m, scale op.Mem) {
-			first := a.span(m, n)
-			w := a.load(first)
-			radius := a.negLog(w)
-			for _, r := range radius {
-				b.VSQRTPD(r, r)
-			}
-			store(a.signed(a.mul(radius, a.splat(scale)), w), first)
-		})
-		a.pairs(n, 16, func(m, _ op.Mem) {
-			first, second := a.span(m, n), a.span(m.Offset(128), n)
-			w := a.load(second)
-			x := a.sub(a.unit(w), a.number(1.5))
-			z := a.mul(x, x)
-			sin, cos := a.mul(a.poly(z, sinPoly), x), a.poly(z, cosPoly)
-			radius := a.load(first)
-			store(a.mul(a.sub(cos, sin), radius), first)
-			store(a.signed(a.mul(a.add(cos, sin), radius), w), second)
-		})
-	})
+	a.kernel("gaussian", "func(x, scales []float64)", a.gaussian)
 	law := func(name, signature string, value func(w, scale vs) vs) {
 		a.kernel(name, signature, func() {
 			a.pairs(2*a.lanes, 32, func(m, scale op.Mem) {
@@ -100,6 +78,55 @@ func (a isa) draws() {
 		hit := a.shr(a.isub(a.and(w, a.bits(mantissa)), a.splat(slot("below"))), 63)
 		return a.and(a.isub(a.zeros(1), hit), scale)
 	})
+}
+
+// gaussian works on three pairs at once: it finishes one, takes the root for the next and divides
+// for the third. So no stage waits for another, and the polynomials run beside the slow divider.
+func (a isa) gaussian() {
+	n := 2 * a.lanes
+	if a.wide() {
+		a.held = map[uint64]vs{}
+		a.number(1.5) // these two would otherwise be loaded in the loop
+		a.bits(signBit)
+	}
+	for lane := 0; lane < 16; lane += n {
+		x, scales, last := base("x"), base("scales"), size("scales")
+		advance(x, 8*lane)
+		b.SHLQ(op.U8(8), last)
+		b.LEAQ(indexed(x, last, 1).Offset(-256), last)
+		// Past the end it divides for the last pair again, and the result is not used.
+		divide := func(pair int) (s, e vs) {
+			p := b.GP64()
+			b.LEAQ(at(x, 256*pair), p)
+			b.CMPQ(p, last)
+			b.CMOVQHI(last, p)
+			return a.reduceLog(a.load(a.span(at(p, 0), n)))
+		}
+		root := func(s, e vs) vs {
+			r := a.finishLog(s, e)
+			for _, v := range r {
+				b.VSQRTPD(v, v)
+			}
+			return r
+		}
+		r := root(divide(0))
+		s, e := divide(1)
+		count(size("scales"), 1, func(i reg.Register) {
+			first, second := a.span(at(x, 0), n), a.span(at(x, 128), n)
+			store(a.signed(a.mul(r, a.splat(indexed(scales, i, 8))), first), first)
+			store(root(s, e), r)
+			nextS, nextE := divide(2)
+			store(nextS, s)
+			store(nextE, e)
+			angle := a.sub(a.unit(a.load(second)), a.number(1.5))
+			z := a.mul(angle, angle)
+			sin, cos := a.mul(a.poly(z, sinPoly), angle), a.poly(z, cosPoly)
+			upper := a.signed(a.mul(a.add(cos, sin), first), second)
+			store(a.mul(a.sub(cos, sin), first), first)
+			store(upper, second)
+			advance(x, 256)
+		})
+	}
 }
 
 // pairs visits the first width words of every pair of draws, n at a time.
@@ -120,26 +147,50 @@ func (a isa) rol(x vs, n uint8) vs {
 	return a.or(a.shl(x, n), a.shr(x, 64-n))
 }
 
-func (a isa) unit(w vs) vs { return a.or(a.and(w, a.bits(mantissa)), a.bits(oneBits)) }
+func (a isa) unit(w vs) vs {
+	if a.wide() {
+		return logic(0b1110_1010, a.load(w), a.bits(mantissa), a.bits(oneBits))
+	}
+	return a.or(a.and(w, a.bits(mantissa)), a.bits(oneBits))
+}
 
-func (a isa) signed(x, w vs) vs { return a.xor(x, a.and(w, a.bits(signBit))) }
+// signed uses x up; w may be memory.
+func (a isa) signed(x, w vs) vs {
+	if a.wide() {
+		return logic(0b0111_1000, x, a.bits(signBit), w)
+	}
+	return a.xor(x, a.and(a.bits(signBit), w))
+}
+
+// logic sets each bit of x to bit 4x + 2y + z of a table.
+func logic(table uint8, x, y, z vs) vs {
+	for i := range x {
+		b.VPTERNLOGQ(op.U8(table), z.at(i), y.at(i), x[i])
+	}
+	return x
+}
 
 func (a isa) poly(z vs, where [2]int) vs {
-	coefficient := func(k int) vs {
-		return a.splat(op.NewDataAddr(op.Symbol{Name: "·polynomials"}, 8*(where[0]+k)))
-	}
-	top := coefficient(where[1] - 1)
-	p := scaleAdd(a.load(z), top, coefficient(where[1]-2))
-	for k := where[1] - 3; k >= 0; k-- {
-		scaleAdd(p, z, coefficient(k))
+	coefficient := func(k int) op.Mem { return op.NewDataAddr(op.Symbol{Name: "·polynomials"}, 8*(where[0]+k)) }
+	p := a.apply(len(z), func(_ int, dst reg.VecVirtual) { b.VBROADCASTSD(coefficient(where[1]-1), dst) })
+	for k := where[1] - 2; k >= 0; k-- {
+		if a.wide() {
+			into(b.VFMADD213PD_BCST, p, z, vs{coefficient(k)})
+		} else {
+			scaleAdd(p, z, a.splat(coefficient(k)))
+		}
 	}
 	return p
 }
 
-func (a isa) negLog(w vs) vs {
+func (a isa) negLog(w vs) vs { return a.finishLog(a.reduceLog(w)) }
+
+func (a isa) finishLog(s, e vs) vs { return fma(e, s, a.poly(a.mul(s, s), logPoly)) }
+
+// reduceLog returns s and e with −ln u = e + 2·atanh(s), for the uniform u of a random word.
+func (a isa) reduceLog(w vs) (s, e vs) {
 	shifted := a.iadd(a.sub(a.number(2), a.unit(w)), a.bits(oneBits-rootHalf))
-	e := a.mul(a.toFloat(a.shr(shifted, 52), 1023), a.number(-math.Ln2))
+	e = a.mul(a.toFloat(a.shr(shifted, 52), 1023), a.number(-math.Ln2))
 	f, one := a.iadd(a.and(shifted, a.bits(mantissa)), a.bits(rootHalf)), a.number(1)
-	s := a.binary(b.VDIVPD, a.sub(one, f), a.add(one, f))
-	return fma(e, s, a.poly(a.mul(s, s), logPoly))
+	return a.binary(b.VDIVPD, a.sub(one, f), a.add(one, f)), e
 }

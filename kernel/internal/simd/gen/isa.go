@@ -15,6 +15,8 @@ type isa struct {
 	name  string
 	lanes int
 	vec   func() reg.VecVirtual
+	// held, unless nil, keeps each constant in its register from its first use.
+	held map[uint64]vs
 }
 
 // vs is a bundle of vectors that every operation treats alike, which interleaves their
@@ -149,7 +151,13 @@ func (a isa) bits(v uint64) vs {
 	if _, ok := constants[v]; !ok {
 		constants[v] = b.ConstData(fmt.Sprintf("c%x", v), op.U64(v))
 	}
-	return a.splat(constants[v])
+	if a.held == nil {
+		return a.splat(constants[v])
+	}
+	if a.held[v] == nil {
+		a.held[v] = a.splat(constants[v])
+	}
+	return a.held[v]
 }
 
 func (a isa) number(v float64) vs { return a.bits(math.Float64bits(v)) }

@@ -11,8 +11,8 @@ import (
 func main() {
 	b.ConstraintExpr("!purego")
 	for _, a := range []isa{
-		{"AVX512", 8, b.ZMM},
-		{"AVX2", 4, b.YMM},
+		{name: "AVX512", lanes: 8, vec: b.ZMM},
+		{name: "AVX2", lanes: 4, vec: b.YMM},
 	} {
 		a.blas()
 		a.draws()
