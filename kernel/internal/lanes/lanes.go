@@ -3,6 +3,8 @@
 package lanes
 
 import (
+	"slices"
+
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
@@ -21,13 +23,14 @@ type Chains struct {
 
 // New returns chains in d dimensions. With a target w*, the sampler's last coordinate is label noise.
 func New(sampler *random.Sampler, rules []*pb.Rule, d, batch int, target []float64) *Chains {
-	c := &Chains{Tiles: make([]simd.Tile, len(rules)), Sampler: sampler, Step: simd.On.ChainsPlain}
+	c := &Chains{Tiles: make([]simd.Tile, len(rules)), Sampler: sampler}
 	c.Samples = simd.Samples{D: d, Stride: sampler.Stride, Target: make([]float64, d), Dots: simd.Floats(simd.Lanes * batch)}
 	if target != nil {
 		c.Samples.Noisy, c.Samples.Target = 1, target
 	}
+	kernel := simd.On.ChainsPlain
 	if d <= len(simd.On.ChainsSmall) {
-		c.Step = simd.On.ChainsSmall[d-1]
+		kernel = simd.On.ChainsSmall[d-1]
 	}
 	size := 2 * simd.Lanes * d
 	state := simd.Floats(size * len(rules))
@@ -37,7 +40,15 @@ func New(sampler *random.Sampler, rules []*pb.Rule, d, batch int, target []float
 			State:        state[i*size:][:size],
 		}
 		if r.GetRidge() != 0 || batch > 1 || target != nil {
-			c.Step = simd.On.ChainsFull
+			kernel = simd.On.ChainsFull
+		}
+	}
+	if c.Step = kernel; len(rules) > 1 {
+		// Tiles take each step in turn, so only as many go together as stay in the first cache.
+		c.Step = func(s *simd.Samples, tiles []simd.Tile, steps int) {
+			for group := range slices.Chunk(tiles, max(2, min(8, 32/d))) {
+				kernel(s, group, steps)
+			}
 		}
 	}
 	return c
@@ -77,7 +88,7 @@ type Run struct {
 	queue []simd.Block
 	filed int
 	// out has the moments of one node of all the lanes, or else of each lane that is in use.
-	out    [][]simd.Moment
+	out    []simd.Moments
 	joined bool
 }
 
@@ -97,7 +108,7 @@ func (r *Run) Repeats(pacer *job.Pacer, tree *summary.Tree, end uint64) {
 		for range nodes {
 			r.out = append(r.out, tree.Scratch())
 		}
-		if r.Sampler.Seed(r.Address, first); !r.pass(pacer) {
+		if r.Sampler.Seed(r.Address, first); !r.pass(pacer, tree.Size()/len(r.Tiles)) {
 			return
 		}
 		for _, moments := range r.out {
@@ -109,33 +120,32 @@ func (r *Run) Repeats(pacer *job.Pacer, tree *summary.Tree, end uint64) {
 func (r *Run) record(q int) {
 	n := len(r.queue)
 	r.queue = r.queue[:n+len(r.Tiles)]
-	r.Observe(q, r.queue[n:])
-	if len(r.queue) >= queueBlocks || r.filed+len(r.queue) == len(r.out[0]) {
-		r.file()
+	if r.Observe(q, r.queue[n:]); len(r.queue) >= queueBlocks {
+		r.file(len(r.queue) &^ (simd.Lanes - 1))
 	}
 }
 
-// file empties the queue. Where the lanes make up a node, it joins them in vectors.
-func (r *Run) file() {
+// file takes blocks off the queue: a multiple of Lanes, or its last. Where the lanes make up a node,
+// it joins them in vectors.
+func (r *Run) file(blocks int) {
 	if r.joined {
-		for n, count := len(r.queue), 1.0; count < simd.Lanes; n, count = (n+1)/2, 2*count {
+		n := blocks
+		for count := 1.0; count < simd.Lanes; n, count = (n+1)/2, 2*count {
 			simd.On.Halve(r.queue[:n+n&1], count/2)
 		}
-		for i := range r.queue {
-			r.out[0][r.filed+i] = r.queue[i/simd.Lanes].At(i % simd.Lanes)
-		}
+		copy(r.out[0][r.filed/simd.Lanes:], r.queue[:n])
 	} else {
 		for l, moments := range r.out {
-			for i := range r.queue {
-				moments[r.filed+i] = r.queue[i].At(l)
+			for i := range blocks {
+				moments.Set(r.filed+i, r.queue[i].At(l))
 			}
 		}
 	}
-	r.queue, r.filed = r.queue[:0], r.filed+len(r.queue)
+	r.queue, r.filed = r.queue[:copy(r.queue, r.queue[blocks:])], r.filed+blocks
 }
 
 // pass runs one repeat in every lane.
-func (r *Run) pass(pacer *job.Pacer) bool {
+func (r *Run) pass(pacer *job.Pacer, quantities int) bool {
 	r.Reset(r.Start, r.Exponent)
 	perStep := len(r.Samples.Dots)
 	work := 4 * perStep * r.Samples.D * (len(r.Tiles) + 8)
@@ -158,8 +168,11 @@ func (r *Run) pass(pacer *job.Pacer) bool {
 		}
 		r.record(k)
 	}
-	for q := len(r.Checkpoints); q*len(r.Tiles) < len(r.out[0]); q++ {
+	for q := len(r.Checkpoints); q < quantities; q++ {
 		r.record(q)
+	}
+	if len(r.queue) > 0 {
+		r.file(len(r.queue))
 	}
 	return true
 }

@@ -76,12 +76,12 @@ func simulateParticles(pacer *job.Pacer, p *problem.Population, task *pb.Task, t
 			}
 			for i := range swarms {
 				s := &swarms[i]
-				out[k*len(swarms)+i] = s.level(s.euclidean)
+				out.Set(k*len(swarms)+i, s.level(s.euclidean))
 				if k == from {
 					s.from = s.level(s.form)
 				}
 				if k == len(times)-1 {
-					out[len(times)*len(swarms)+i] = rate(s.from, s.level(s.form), stop-times[from])
+					out.Set(len(times)*len(swarms)+i, simd.Rate(s.from, s.level(s.form), span(times)))
 				}
 			}
 		}

@@ -47,10 +47,8 @@ func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task,
 			if q == from {
 				copy(atFrom, out)
 			}
-			for i := 0; q == len(times) && i < len(out); i++ {
-				for l := range simd.Lanes {
-					out[i].Set(l, rate(atFrom[i].At(l), out[i].At(l), job.Last(f)-times[from]))
-				}
+			if q == len(times) {
+				simd.On.Rates(atFrom, out, span(times))
 			}
 		},
 	}
@@ -58,12 +56,10 @@ func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task,
 	run.Repeats(pacer, tree, task.GetEnd())
 }
 
-// rate is (ln from − ln to)/span. It counts as an overflow if the chains have met exactly.
-func rate(from, to simd.Moment, span uint64) simd.Moment {
-	if from.Mean == 0 || to.Mean == 0 || span == 0 {
-		return simd.Sample(math.Inf(1), 0)
-	}
-	return simd.Moment{Mean: (simd.NegLog(to.Mean/from.Mean) + (from.Exponent-to.Exponent)*math.Ln2) / float64(span)}
+// span is the length of the window. It is 1 for a window of one checkpoint, whose rate is never read.
+func span(times []uint64) float64 {
+	from, _ := window(times)
+	return float64(max(1, times[len(times)-1]-times[from]))
 }
 
 // start returns v with v·2^exponent the chains' first difference, in the population's coordinates.

@@ -21,8 +21,16 @@ type gauge struct {
 	centres        []*linalg.Matrix
 	form           *linalg.Matrix
 	queue, product *linalg.Matrix
-	waiting        []*simd.Moment
+	waiting        []place
 }
+
+// place is where a value belongs.
+type place struct {
+	out simd.Moments
+	i   int
+}
+
+func (p place) set(x float64) { p.out.Set(p.i, simd.Sample(x, 0)) }
 
 func newGauge(ds *problem.Dataset, task *pb.Task) *gauge {
 	f := task.GetFamily()
@@ -61,11 +69,11 @@ func centres(ds *problem.Dataset, r *pb.Rule, times []uint64) *linalg.Matrix {
 }
 
 // read sets a rule's values at checkpoint k in out, at the latest by the next flush.
-func (g *gauge) read(state []float64, rule, k int, out []simd.Moment) {
-	q, loss := &out[k*g.rules+rule], &out[(g.checkpoints+k)*g.rules+rule]
+func (g *gauge) read(state []float64, rule, k int, out simd.Moments) {
+	q, loss := place{out, k*g.rules + rule}, place{out, (g.checkpoints+k)*g.rules + rule}
 	row := g.queue.Row(len(g.waiting))
 	if g.ds.Dual() {
-		*loss = g.loss(state[:len(row)])
+		loss.set(g.loss(state[:len(row)]))
 		copy(row, state[len(row):])
 		if g.centres != nil {
 			simd.On.Axpy(-1, g.centres[rule].Row(k), row)
@@ -76,7 +84,7 @@ func (g *gauge) read(state []float64, rule, k int, out []simd.Moment) {
 		if g.centres != nil {
 			centre = g.centres[rule].Row(k)
 		}
-		*q = simd.Sample(g.ds.Risk(state, centre), 0)
+		q.set(g.ds.Risk(state, centre))
 		row[copy(row, state[:g.ds.X.Cols])] = -1
 		g.waiting = append(g.waiting, loss)
 	}
@@ -85,8 +93,8 @@ func (g *gauge) read(state []float64, rule, k int, out []simd.Moment) {
 	}
 }
 
-func (g *gauge) loss(residuals []float64) simd.Moment {
-	return simd.Sample(simd.On.Dot(residuals, residuals)/float64(2*g.ds.X.Rows), 0)
+func (g *gauge) loss(residuals []float64) float64 {
+	return simd.On.Dot(residuals, residuals) / float64(2*g.ds.X.Rows)
 }
 
 func (g *gauge) flush() {
@@ -99,12 +107,12 @@ func (g *gauge) flush() {
 	for i, value := range g.waiting {
 		switch row := g.product.Row(i); {
 		case !g.ds.Dual():
-			*value = g.loss(row)
+			value.set(g.loss(row))
 		case g.centres != nil:
 			// Rounding may leave the form slightly below 0. An overflow to −Inf must stay one.
-			*value = simd.Sample(math.Abs(simd.On.Dot(row, queued.Row(i))), 0)
+			value.set(math.Abs(simd.On.Dot(row, queued.Row(i))))
 		default:
-			*value = simd.Sample(g.ds.Risk(row, g.ds.Wstar), 0)
+			value.set(g.ds.Risk(row, g.ds.Wstar))
 		}
 	}
 	g.waiting = g.waiting[:0]

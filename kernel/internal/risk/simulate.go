@@ -30,13 +30,13 @@ func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task,
 	}
 	s := newSimulation(ds, task)
 	if task.GetFamily().GetSampling() == pb.Sampling_SAMPLING_CYCLIC {
-		if out := [][]simd.Moment{tree.Scratch()}; s.run(pacer, 0, out) {
+		if out := []simd.Moments{tree.Scratch()}; s.run(pacer, 0, out) {
 			tree.Fill(task.GetEnd(), out[0])
 		}
 		return
 	}
 	for tree.End() < task.GetEnd() {
-		out := make([][]simd.Moment, min(uint64(s.together()), task.GetEnd()-tree.End()))
+		out := make([]simd.Moments, min(uint64(s.together()), task.GetEnd()-tree.End()))
 		for i := range out {
 			out[i] = tree.Scratch()
 		}
@@ -133,7 +133,7 @@ func (s *simulation) assemble(repeats int) {
 }
 
 // run fills out[i] with the values of repeat first + i.
-func (s *simulation) run(pacer *job.Pacer, first uint64, out [][]simd.Moment) bool {
+func (s *simulation) run(pacer *job.Pacer, first uint64, out []simd.Moments) bool {
 	if len(out) != len(s.picks) {
 		s.assemble(len(out))
 	}

@@ -100,11 +100,25 @@ func measure(tiles []Tile, d int, out []Block) {
 				before := now - float64(scale**m)
 				sum = math.FMA(before, before, math.FMA(now, now, sum))
 			}
-			// A normalised sum is at least ½, so this is −1 for a chain at zero and otherwise 0.
-			isZero := min(4*sum, 1) - 1
-			out[n].Set(l, Moment{Mean: sum, Exponent: max(math.FMA(isZero, 1<<62, 2*exponent), zeroExponent)})
+			// The second bound is far above the first, unless the chain is at zero.
+			out[n].Set(l, Moment{Mean: sum, Exponent: min(2*exponent, math.FMA(sum, 0x1p900, zeroExponent))})
 		}
 	}
+}
+
+// rates replaces every distance in to with its [Rate] since that in from.
+func rates(from, to []Block, span float64) {
+	for i := range Lanes * len(to) {
+		Moments(to).Set(i, Rate(Moments(from).At(i), Moments(to).At(i), span))
+	}
+}
+
+// Rate is (ln from − ln to)/span, for a positive span. It counts as an overflow if either is 0.
+func Rate(from, to Moment, span float64) Moment {
+	if min(from.Mean, to.Mean) == 0 {
+		return Moment{Exponent: zeroExponent, Overflowed: 1}
+	}
+	return Moment{Mean: math.FMA(from.Exponent-to.Exponent, math.Ln2, NegLog(to.Mean/from.Mean)) / span}
 }
 
 // weigh sets out to Σ_j f₀v² + f₁vm + f₂m², with f = form[j], for every lane of every tile.

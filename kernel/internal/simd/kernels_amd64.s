@@ -379,22 +379,20 @@ TEXT ·gaussianAVX512(SB), NOSPLIT, $0-48
 	LEAQ             (AX), BX
 	CMPQ             BX, DX
 	CMOVQHI          DX, BX
-	VMOVUPD          (BX), Z2
-	VMOVUPD          64(BX), Z3
-	VBROADCASTSD     c4000000000000000<>+0(SB), Z4
-	VMOVUPD          Z2, Z2
-	VMOVUPD          Z3, Z3
+	VBROADCASTSD     c4000000000000000<>+0(SB), Z2
+	VMOVUPD          (BX), Z3
+	VMOVUPD          64(BX), Z4
 	VBROADCASTSD     cfffffffffffff<>+0(SB), Z5
 	VBROADCASTSD     c3ff0000000000000<>+0(SB), Z6
-	VPTERNLOGQ       $0xea, Z6, Z5, Z2
 	VPTERNLOGQ       $0xea, Z6, Z5, Z3
-	VSUBPD           Z2, Z4, Z2
-	VSUBPD           Z3, Z4, Z3
+	VPTERNLOGQ       $0xea, Z6, Z5, Z4
+	VSUBPD           Z3, Z2, Z3
+	VSUBPD           Z4, Z2, Z4
 	VBROADCASTSD     c95f619980c433<>+0(SB), Z7
-	VPADDQ           Z7, Z2, Z2
 	VPADDQ           Z7, Z3, Z3
-	VPSRLQ           $0x34, Z2, Z8
-	VPSRLQ           $0x34, Z3, Z9
+	VPADDQ           Z7, Z4, Z4
+	VPSRLQ           $0x34, Z3, Z8
+	VPSRLQ           $0x34, Z4, Z9
 	VBROADCASTSD     c4330000000000000<>+0(SB), Z10
 	VORPD            Z10, Z8, Z8
 	VORPD            Z10, Z9, Z9
@@ -404,19 +402,19 @@ TEXT ·gaussianAVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD     cbfe62e42fefa39ef<>+0(SB), Z12
 	VMULPD           Z12, Z8, Z8
 	VMULPD           Z12, Z9, Z9
-	VANDPD           Z5, Z2, Z2
 	VANDPD           Z5, Z3, Z3
+	VANDPD           Z5, Z4, Z4
 	VBROADCASTSD     c3fe6a09e667f3bcd<>+0(SB), Z13
-	VPADDQ           Z13, Z2, Z2
 	VPADDQ           Z13, Z3, Z3
-	VSUBPD           Z2, Z6, Z14
-	VSUBPD           Z3, Z6, Z15
-	VADDPD           Z2, Z6, Z2
+	VPADDQ           Z13, Z4, Z4
+	VSUBPD           Z3, Z6, Z14
+	VSUBPD           Z4, Z6, Z15
 	VADDPD           Z3, Z6, Z3
-	VDIVPD           Z2, Z14, Z2
-	VDIVPD           Z3, Z15, Z3
-	VMULPD           Z2, Z2, Z14
-	VMULPD           Z3, Z3, Z15
+	VADDPD           Z4, Z6, Z4
+	VDIVPD           Z3, Z14, Z3
+	VDIVPD           Z4, Z15, Z4
+	VMULPD           Z3, Z3, Z14
+	VMULPD           Z4, Z4, Z15
 	VBROADCASTSD     ·polynomials+56(SB), Z16
 	VBROADCASTSD     ·polynomials+56(SB), Z17
 	VFMADD213PD.BCST ·polynomials+48(SB), Z14, Z16
@@ -433,41 +431,39 @@ TEXT ·gaussianAVX512(SB), NOSPLIT, $0-48
 	VFMADD213PD.BCST ·polynomials+8(SB), Z15, Z17
 	VFMADD213PD.BCST ·polynomials+0(SB), Z14, Z16
 	VFMADD213PD.BCST ·polynomials+0(SB), Z15, Z17
-	VFMADD231PD      Z16, Z2, Z8
-	VFMADD231PD      Z17, Z3, Z9
+	VFMADD231PD      Z16, Z3, Z8
+	VFMADD231PD      Z17, Z4, Z9
 	VSQRTPD          Z8, Z8
 	VSQRTPD          Z9, Z9
 	LEAQ             256(AX), BX
 	CMPQ             BX, DX
 	CMOVQHI          DX, BX
-	VMOVUPD          (BX), Z2
-	VMOVUPD          64(BX), Z3
-	VMOVUPD          Z2, Z2
-	VMOVUPD          Z3, Z3
-	VPTERNLOGQ       $0xea, Z6, Z5, Z2
+	VMOVUPD          (BX), Z3
+	VMOVUPD          64(BX), Z4
 	VPTERNLOGQ       $0xea, Z6, Z5, Z3
-	VSUBPD           Z2, Z4, Z2
-	VSUBPD           Z3, Z4, Z3
-	VPADDQ           Z7, Z2, Z2
+	VPTERNLOGQ       $0xea, Z6, Z5, Z4
+	VSUBPD           Z3, Z2, Z3
+	VSUBPD           Z4, Z2, Z4
 	VPADDQ           Z7, Z3, Z3
-	VPSRLQ           $0x34, Z2, Z14
-	VPSRLQ           $0x34, Z3, Z15
+	VPADDQ           Z7, Z4, Z4
+	VPSRLQ           $0x34, Z3, Z14
+	VPSRLQ           $0x34, Z4, Z15
 	VORPD            Z10, Z14, Z14
 	VORPD            Z10, Z15, Z15
 	VSUBPD           Z11, Z14, Z14
 	VSUBPD           Z11, Z15, Z15
 	VMULPD           Z12, Z14, Z14
 	VMULPD           Z12, Z15, Z15
-	VANDPD           Z5, Z2, Z2
 	VANDPD           Z5, Z3, Z3
-	VPADDQ           Z13, Z2, Z2
+	VANDPD           Z5, Z4, Z4
 	VPADDQ           Z13, Z3, Z3
-	VSUBPD           Z2, Z6, Z16
-	VSUBPD           Z3, Z6, Z17
-	VADDPD           Z2, Z6, Z2
+	VPADDQ           Z13, Z4, Z4
+	VSUBPD           Z3, Z6, Z16
+	VSUBPD           Z4, Z6, Z17
 	VADDPD           Z3, Z6, Z3
-	VDIVPD           Z2, Z16, Z2
-	VDIVPD           Z3, Z17, Z3
+	VADDPD           Z4, Z6, Z4
+	VDIVPD           Z3, Z16, Z3
+	VDIVPD           Z4, Z17, Z4
 	MOVQ             scales_len+32(FP), BX
 	XORL             SI, SI
 
@@ -479,8 +475,8 @@ l10:
 	VPTERNLOGQ       $0x78, 64(AX), Z1, Z9
 	VMOVUPD          Z8, (AX)
 	VMOVUPD          Z9, 64(AX)
-	VMULPD           Z2, Z2, Z8
-	VMULPD           Z3, Z3, Z9
+	VMULPD           Z3, Z3, Z8
+	VMULPD           Z4, Z4, Z9
 	VBROADCASTSD     ·polynomials+56(SB), Z16
 	VBROADCASTSD     ·polynomials+56(SB), Z17
 	VFMADD213PD.BCST ·polynomials+48(SB), Z8, Z16
@@ -497,8 +493,8 @@ l10:
 	VFMADD213PD.BCST ·polynomials+8(SB), Z9, Z17
 	VFMADD213PD.BCST ·polynomials+0(SB), Z8, Z16
 	VFMADD213PD.BCST ·polynomials+0(SB), Z9, Z17
-	VFMADD231PD      Z16, Z2, Z14
-	VFMADD231PD      Z17, Z3, Z15
+	VFMADD231PD      Z16, Z3, Z14
+	VFMADD231PD      Z17, Z4, Z15
 	VSQRTPD          Z14, Z14
 	VSQRTPD          Z15, Z15
 	VMOVUPD          Z14, Z8
@@ -506,42 +502,38 @@ l10:
 	LEAQ             512(AX), DI
 	CMPQ             DI, DX
 	CMOVQHI          DX, DI
-	VMOVUPD          (DI), Z3
-	VMOVUPD          64(DI), Z2
-	VMOVUPD          Z3, Z3
-	VMOVUPD          Z2, Z2
+	VMOVUPD          (DI), Z4
+	VMOVUPD          64(DI), Z3
+	VPTERNLOGQ       $0xea, Z6, Z5, Z4
 	VPTERNLOGQ       $0xea, Z6, Z5, Z3
-	VPTERNLOGQ       $0xea, Z6, Z5, Z2
-	VSUBPD           Z3, Z4, Z3
-	VSUBPD           Z2, Z4, Z2
+	VSUBPD           Z4, Z2, Z4
+	VSUBPD           Z3, Z2, Z3
+	VPADDQ           Z7, Z4, Z4
 	VPADDQ           Z7, Z3, Z3
-	VPADDQ           Z7, Z2, Z2
-	VPSRLQ           $0x34, Z3, Z14
-	VPSRLQ           $0x34, Z2, Z15
+	VPSRLQ           $0x34, Z4, Z14
+	VPSRLQ           $0x34, Z3, Z15
 	VORPD            Z10, Z14, Z14
 	VORPD            Z10, Z15, Z15
 	VSUBPD           Z11, Z14, Z14
 	VSUBPD           Z11, Z15, Z15
 	VMULPD           Z12, Z14, Z14
 	VMULPD           Z12, Z15, Z15
+	VANDPD           Z5, Z4, Z4
 	VANDPD           Z5, Z3, Z3
-	VANDPD           Z5, Z2, Z2
-	VPADDQ           Z13, Z3, Z17
-	VPADDQ           Z13, Z2, Z16
-	VSUBPD           Z17, Z6, Z2
-	VSUBPD           Z16, Z6, Z3
+	VPADDQ           Z13, Z4, Z17
+	VPADDQ           Z13, Z3, Z16
+	VSUBPD           Z17, Z6, Z3
+	VSUBPD           Z16, Z6, Z4
 	VADDPD           Z17, Z6, Z17
 	VADDPD           Z16, Z6, Z16
-	VDIVPD           Z17, Z2, Z2
-	VDIVPD           Z16, Z3, Z3
-	VMOVUPD          Z2, Z2
+	VDIVPD           Z17, Z3, Z3
+	VDIVPD           Z16, Z4, Z4
 	VMOVUPD          Z3, Z3
+	VMOVUPD          Z4, Z4
 	VMOVUPD          Z14, Z14
 	VMOVUPD          Z15, Z15
 	VMOVUPD          128(AX), Z16
 	VMOVUPD          192(AX), Z17
-	VMOVUPD          Z16, Z16
-	VMOVUPD          Z17, Z17
 	VPTERNLOGQ       $0xea, Z6, Z5, Z16
 	VPTERNLOGQ       $0xea, Z6, Z5, Z17
 	VSUBPD           Z0, Z16, Z16
@@ -3794,14 +3786,10 @@ l97:
 	MOVQ         d+24(FP), DX
 
 l98:
-	VANDPD       (CX), Z2, Z3
-	VANDPD       64(CX), Z2, Z4
-	VANDPD       128(CX), Z2, Z5
-	VANDPD       192(CX), Z2, Z6
-	VMAXPD       Z5, Z3, Z3
-	VMAXPD       Z6, Z4, Z4
-	VMAXPD       Z3, Z0, Z0
-	VMAXPD       Z4, Z1, Z1
+	VRANGEPD     $0x0b, (CX), Z0, Z0
+	VRANGEPD     $0x0b, 64(CX), Z1, Z1
+	VRANGEPD     $0x0b, 128(CX), Z0, Z0
+	VRANGEPD     $0x0b, 192(CX), Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
 	JG           l98
@@ -3865,14 +3853,10 @@ l100:
 	MOVQ         d+24(FP), BX
 
 l101:
-	VANDPD       (DX), Z2, Z3
-	VANDPD       64(DX), Z2, Z4
-	VANDPD       128(DX), Z2, Z5
-	VANDPD       192(DX), Z2, Z6
-	VMAXPD       Z5, Z3, Z3
-	VMAXPD       Z6, Z4, Z4
-	VMAXPD       Z3, Z0, Z0
-	VMAXPD       Z4, Z1, Z1
+	VRANGEPD     $0x0b, (DX), Z0, Z0
+	VRANGEPD     $0x0b, 64(DX), Z1, Z1
+	VRANGEPD     $0x0b, 128(DX), Z0, Z0
+	VRANGEPD     $0x0b, 192(DX), Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
 	JG           l101
@@ -3910,22 +3894,16 @@ l102:
 	ADDQ         $+256, DX
 	DECQ         BX
 	JG           l102
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z2
-	VBROADCASTSD c4010000000000000<>+0(SB), Z3
-	VMULPD       Z3, Z4, Z6
-	VMULPD       Z3, Z5, Z3
-	VMINPD       Z2, Z6, Z6
-	VMINPD       Z2, Z3, Z3
-	VSUBPD       Z2, Z6, Z6
-	VSUBPD       Z2, Z3, Z2
 	VADDPD       Z0, Z0, Z0
 	VADDPD       Z1, Z1, Z1
-	VBROADCASTSD c43d0000000000000<>+0(SB), Z3
-	VFMADD231PD  Z3, Z6, Z0
-	VFMADD231PD  Z3, Z2, Z1
-	VBROADCASTSD cc340000000000000<>+0(SB), Z2
-	VMAXPD       Z2, Z0, Z0
-	VMAXPD       Z2, Z1, Z1
+	VMOVUPD      Z4, Z2
+	VMOVUPD      Z5, Z3
+	VBROADCASTSD c7830000000000000<>+0(SB), Z6
+	VBROADCASTSD cc340000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z6, Z2
+	VFMADD213PD  Z7, Z6, Z3
+	VMINPD       Z2, Z0, Z0
+	VMINPD       Z3, Z1, Z1
 	VXORPD       Z2, Z2, Z2
 	VMOVUPD      Z4, (AX)
 	VMOVUPD      Z5, 64(AX)
@@ -3942,14 +3920,89 @@ l102:
 	VZEROUPPER
 	RET
 
-DATA c4010000000000000<>+0(SB)/8, $0x4010000000000000
-GLOBL c4010000000000000<>(SB), RODATA|NOPTR, $8
-
-DATA c43d0000000000000<>+0(SB)/8, $0x43d0000000000000
-GLOBL c43d0000000000000<>(SB), RODATA|NOPTR, $8
+DATA c7830000000000000<>+0(SB)/8, $0x7830000000000000
+GLOBL c7830000000000000<>(SB), RODATA|NOPTR, $8
 
 DATA cc340000000000000<>+0(SB)/8, $0xc340000000000000
 GLOBL cc340000000000000<>(SB), RODATA|NOPTR, $8
+
+// func ratesAVX512(from []byte, to []byte, span float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·ratesAVX512(SB), NOSPLIT, $8-56
+	MOVQ from_base+0(FP), AX
+	MOVQ to_base+24(FP), CX
+	MOVQ to_len+32(FP), DX
+	MOVQ DX, (SP)
+
+l103:
+	XORL DX, DX
+
+l104:
+	VMOVUPD          (AX)(DX*1), Z0
+	VMOVUPD          (CX)(DX*1), Z1
+	VMOVUPD          256(AX)(DX*1), Z2
+	VSUBPD           256(CX)(DX*1), Z2, Z2
+	VDIVPD           Z0, Z1, Z3
+	VBROADCASTSD     c95f619980c433<>+0(SB), Z4
+	VPADDQ           Z4, Z3, Z3
+	VPSRLQ           $0x34, Z3, Z4
+	VBROADCASTSD     c4330000000000000<>+0(SB), Z5
+	VORPD            Z5, Z4, Z4
+	VBROADCASTSD     c43300000000003ff<>+0(SB), Z5
+	VSUBPD           Z5, Z4, Z4
+	VBROADCASTSD     cbfe62e42fefa39ef<>+0(SB), Z5
+	VMULPD           Z5, Z4, Z4
+	VBROADCASTSD     cfffffffffffff<>+0(SB), Z5
+	VANDPD           Z5, Z3, Z3
+	VBROADCASTSD     c3fe6a09e667f3bcd<>+0(SB), Z5
+	VPADDQ           Z5, Z3, Z3
+	VBROADCASTSD     c3ff0000000000000<>+0(SB), Z5
+	VSUBPD           Z3, Z5, Z6
+	VADDPD           Z3, Z5, Z3
+	VDIVPD           Z3, Z6, Z3
+	VMULPD           Z3, Z3, Z5
+	VBROADCASTSD     ·polynomials+56(SB), Z6
+	VFMADD213PD.BCST ·polynomials+48(SB), Z5, Z6
+	VFMADD213PD.BCST ·polynomials+40(SB), Z5, Z6
+	VFMADD213PD.BCST ·polynomials+32(SB), Z5, Z6
+	VFMADD213PD.BCST ·polynomials+24(SB), Z5, Z6
+	VFMADD213PD.BCST ·polynomials+16(SB), Z5, Z6
+	VFMADD213PD.BCST ·polynomials+8(SB), Z5, Z6
+	VFMADD213PD.BCST ·polynomials+0(SB), Z5, Z6
+	VFMADD231PD      Z6, Z3, Z4
+	VBROADCASTSD     c3fe62e42fefa39ef<>+0(SB), Z3
+	VFMADD231PD      Z3, Z2, Z4
+	VBROADCASTSD     span+48(FP), Z2
+	VDIVPD           Z2, Z4, Z2
+	VXORPD           Z3, Z3, Z3
+	VMINPD           Z1, Z0, Z0
+	VBROADCASTSD     c1<>+0(SB), Z1
+	VPSUBQ           Z1, Z0, Z0
+	VPSRLQ           $0x3f, Z0, Z0
+	VPSUBQ           Z0, Z3, Z0
+	VANDNPD          Z2, Z0, Z1
+	VMOVUPD          Z1, (CX)(DX*1)
+	VBROADCASTSD     cc340000000000000<>+0(SB), Z1
+	VANDPD           Z1, Z0, Z1
+	VMOVUPD          Z1, 256(CX)(DX*1)
+	VBROADCASTSD     c3ff0000000000000<>+0(SB), Z1
+	VANDPD           Z1, Z0, Z0
+	VMOVUPD          Z0, 384(CX)(DX*1)
+	ADDQ             $+64, DX
+	CMPQ             DX, $+128
+	JLT              l104
+	ADDQ             $+512, AX
+	ADDQ             $+512, CX
+	DECQ             (SP)
+	JG               l103
+	VZEROUPPER
+	RET
+
+DATA c3fe62e42fefa39ef<>+0(SB)/8, $0x3fe62e42fefa39ef
+GLOBL c3fe62e42fefa39ef<>(SB), RODATA|NOPTR, $8
+
+DATA c1<>+0(SB)/8, $0x0000000000000001
+GLOBL c1<>(SB), RODATA|NOPTR, $8
 
 // func weighAVX512(tiles []byte, form [][3]float64, out []float64)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -3959,14 +4012,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l103:
+l105:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l104:
+l106:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -3987,13 +4040,13 @@ l104:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l104
+	JG           l106
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l103
+	JG           l105
 	VZEROUPPER
 	RET
 
@@ -4010,7 +4063,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l105:
+l107:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -4097,7 +4150,7 @@ l105:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l105
+	JLT         l107
 	VZEROUPPER
 	RET
 
@@ -4110,6 +4163,65 @@ GLOBL c3fe0000000000000<>(SB), RODATA|NOPTR, $8
 DATA unzip<>+0(SB)/8, $0x0705030106040200
 GLOBL unzip<>(SB), RODATA|NOPTR, $8
 
+// func joinAVX512(left []byte, right []byte, spread float64)
+// Requires: AVX, AVX512F
+TEXT ·joinAVX512(SB), NOSPLIT, $8-56
+	VBROADCASTSD spread+48(FP), Z0
+	VBROADCASTSD cc08ff80000000000<>+0(SB), Z1
+	VBROADCASTSD c43300000000003ff<>+0(SB), Z2
+	VBROADCASTSD c3fe0000000000000<>+0(SB), Z3
+	MOVQ         right_base+24(FP), AX
+	MOVQ         left_base+0(FP), CX
+	MOVQ         left_len+8(FP), DX
+	MOVQ         DX, (SP)
+
+l108:
+	XORL DX, DX
+
+l109:
+	VMOVUPD     256(CX)(DX*1), Z4
+	VMOVUPD     256(AX)(DX*1), Z5
+	VMAXPD      Z5, Z4, Z6
+	VSUBPD      Z6, Z4, Z4
+	VSUBPD      Z6, Z5, Z5
+	VMAXPD      Z1, Z4, Z4
+	VMAXPD      Z1, Z5, Z5
+	VADDPD      Z2, Z4, Z4
+	VADDPD      Z2, Z5, Z5
+	VPSLLQ      $0x34, Z4, Z4
+	VPSLLQ      $0x34, Z5, Z5
+	VMOVUPD     (CX)(DX*1), Z7
+	VMOVUPD     (AX)(DX*1), Z8
+	VMULPD      Z7, Z4, Z7
+	VMULPD      Z8, Z5, Z8
+	VMOVUPD     128(CX)(DX*1), Z9
+	VMOVUPD     128(AX)(DX*1), Z10
+	VMULPD      Z9, Z4, Z9
+	VMULPD      Z10, Z5, Z10
+	VMULPD      Z4, Z9, Z4
+	VMULPD      Z5, Z10, Z5
+	VMOVUPD     384(CX)(DX*1), Z9
+	VMOVUPD     384(AX)(DX*1), Z10
+	VSUBPD      Z7, Z8, Z8
+	VMOVUPD     Z6, 256(CX)(DX*1)
+	VFMADD231PD Z3, Z8, Z7
+	VMOVUPD     Z7, (CX)(DX*1)
+	VADDPD      Z5, Z4, Z4
+	VMULPD      Z8, Z8, Z5
+	VFMADD231PD Z0, Z5, Z4
+	VMOVUPD     Z4, 128(CX)(DX*1)
+	VADDPD      Z10, Z9, Z4
+	VMOVUPD     Z4, 384(CX)(DX*1)
+	ADDQ        $+64, DX
+	CMPQ        DX, $+128
+	JLT         l109
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	DECQ        (SP)
+	JG          l108
+	VZEROUPPER
+	RET
+
 // func dotAVX2(x []float64, y []float64) float64
 // Requires: AVX, FMA3, SSE2
 TEXT ·dotAVX2(SB), NOSPLIT, $0-56
@@ -4120,14 +4232,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l106:
+l110:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l106
+	JLT          l110
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4145,7 +4257,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l107:
+l111:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -4154,7 +4266,7 @@ l107:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l107
+	JLT         l111
 	VZEROUPPER
 	RET
 
@@ -4168,7 +4280,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l108:
+l112:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -4187,7 +4299,7 @@ l108:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l108
+	JLT          l112
 	VZEROUPPER
 	RET
 
@@ -4200,7 +4312,7 @@ TEXT ·panel8AVX2(SB), NOSPLIT, $0-112
 	SHLQ $0x03, DX
 	XORL BX, BX
 
-l109:
+l113:
 	MOVQ    BX, SI
 	ANDQ    $0x0c, SI
 	SHLQ    $0x04, SI
@@ -4234,7 +4346,7 @@ l109:
 	MOVQ    y_base+48(FP), DI
 	XORL    R12, R12
 
-l110:
+l114:
 	PREFETCHT1   64(DI)(SI*1)
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
@@ -4253,7 +4365,7 @@ l110:
 	ADDQ         DX, DI
 	ADDQ         $+1, R12
 	CMPQ         R12, depth+104(FP)
-	JLT          l110
+	JLT          l114
 	MOVQ         cStride+72(FP), SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(SI*8), AX
@@ -4273,7 +4385,7 @@ l110:
 	VMOVUPD      Y7, 32(R10)
 	ADDQ         $+4, BX
 	CMPQ         BX, rows+96(FP)
-	JLT          l109
+	JLT          l113
 	VZEROUPPER
 	RET
 
@@ -4293,7 +4405,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l111:
+l115:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4328,7 +4440,7 @@ l111:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l111
+	JLT     l115
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -4349,7 +4461,7 @@ l111:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l112:
+l116:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4384,7 +4496,7 @@ l112:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l112
+	JLT     l116
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -4407,7 +4519,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l113:
+l117:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -4422,7 +4534,7 @@ l113:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l113
+	JLT      l117
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -4447,46 +4559,44 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	LEAQ         (AX), BX
 	CMPQ         BX, DX
 	CMOVQHI      DX, BX
-	VMOVUPD      (BX), Y0
-	VMOVUPD      32(BX), Y1
-	VBROADCASTSD c4000000000000000<>+0(SB), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y0
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y1
+	VANDPD       (BX), Y1, Y2
+	VANDPD       32(BX), Y1, Y1
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y3
-	VORPD        Y3, Y0, Y0
+	VORPD        Y3, Y2, Y2
 	VORPD        Y3, Y1, Y1
-	VSUBPD       Y0, Y2, Y0
-	VSUBPD       Y1, Y2, Y1
-	VBROADCASTSD c95f619980c433<>+0(SB), Y2
-	VPADDQ       Y2, Y0, Y0
-	VPADDQ       Y2, Y1, Y1
-	VPSRLQ       $0x34, Y0, Y2
-	VPSRLQ       $0x34, Y1, Y3
+	VSUBPD       Y2, Y0, Y2
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD c95f619980c433<>+0(SB), Y1
+	VPADDQ       Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y0
+	VPSRLQ       $0x34, Y2, Y1
+	VPSRLQ       $0x34, Y0, Y3
 	VBROADCASTSD c4330000000000000<>+0(SB), Y4
-	VORPD        Y4, Y2, Y2
+	VORPD        Y4, Y1, Y1
 	VORPD        Y4, Y3, Y3
 	VBROADCASTSD c43300000000003ff<>+0(SB), Y4
-	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y4, Y1, Y1
 	VSUBPD       Y4, Y3, Y3
 	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y4
-	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y3, Y3
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
 	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
 	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y4
+	VPADDQ       Y4, Y2, Y2
 	VPADDQ       Y4, Y0, Y0
-	VPADDQ       Y4, Y1, Y1
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y4
-	VSUBPD       Y0, Y4, Y5
-	VSUBPD       Y1, Y4, Y6
+	VSUBPD       Y2, Y4, Y5
+	VSUBPD       Y0, Y4, Y6
+	VADDPD       Y2, Y4, Y2
 	VADDPD       Y0, Y4, Y0
-	VADDPD       Y1, Y4, Y1
-	VDIVPD       Y0, Y5, Y0
-	VDIVPD       Y1, Y6, Y1
-	VMULPD       Y0, Y0, Y4
-	VMULPD       Y1, Y1, Y5
+	VDIVPD       Y2, Y5, Y2
+	VDIVPD       Y0, Y6, Y0
+	VMULPD       Y2, Y2, Y4
+	VMULPD       Y0, Y0, Y5
 	VBROADCASTSD ·polynomials+56(SB), Y6
 	VBROADCASTSD ·polynomials+56(SB), Y7
 	VBROADCASTSD ·polynomials+48(SB), Y8
@@ -4510,154 +4620,148 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	VBROADCASTSD ·polynomials+0(SB), Y8
 	VFMADD213PD  Y8, Y4, Y6
 	VFMADD213PD  Y8, Y5, Y7
-	VFMADD231PD  Y6, Y0, Y2
-	VFMADD231PD  Y7, Y1, Y3
-	VSQRTPD      Y2, Y2
+	VFMADD231PD  Y6, Y2, Y1
+	VFMADD231PD  Y7, Y0, Y3
+	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 	LEAQ         256(AX), BX
 	CMPQ         BX, DX
 	CMOVQHI      DX, BX
-	VMOVUPD      (BX), Y0
-	VMOVUPD      32(BX), Y1
-	VBROADCASTSD c4000000000000000<>+0(SB), Y4
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y5
-	VANDPD       Y5, Y0, Y0
-	VANDPD       Y5, Y1, Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y0
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y2
+	VANDPD       (BX), Y2, Y4
+	VANDPD       32(BX), Y2, Y2
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y0, Y0
-	VORPD        Y5, Y1, Y1
-	VSUBPD       Y0, Y4, Y0
-	VSUBPD       Y1, Y4, Y1
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y0, Y0
-	VPADDQ       Y4, Y1, Y1
-	VPSRLQ       $0x34, Y0, Y4
-	VPSRLQ       $0x34, Y1, Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y2, Y2
+	VSUBPD       Y4, Y0, Y4
+	VSUBPD       Y2, Y0, Y0
+	VBROADCASTSD c95f619980c433<>+0(SB), Y2
+	VPADDQ       Y2, Y4, Y4
+	VPADDQ       Y2, Y0, Y0
+	VPSRLQ       $0x34, Y4, Y2
+	VPSRLQ       $0x34, Y0, Y5
 	VBROADCASTSD c4330000000000000<>+0(SB), Y6
-	VORPD        Y6, Y4, Y4
+	VORPD        Y6, Y2, Y2
 	VORPD        Y6, Y5, Y5
 	VBROADCASTSD c43300000000003ff<>+0(SB), Y6
-	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y2, Y2
 	VSUBPD       Y6, Y5, Y5
 	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y6
-	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y2, Y2
 	VMULPD       Y6, Y5, Y5
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y6
+	VANDPD       Y6, Y4, Y4
 	VANDPD       Y6, Y0, Y0
-	VANDPD       Y6, Y1, Y1
 	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y6
+	VPADDQ       Y6, Y4, Y4
 	VPADDQ       Y6, Y0, Y0
-	VPADDQ       Y6, Y1, Y1
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VSUBPD       Y0, Y6, Y7
-	VSUBPD       Y1, Y6, Y8
+	VSUBPD       Y4, Y6, Y7
+	VSUBPD       Y0, Y6, Y8
+	VADDPD       Y4, Y6, Y4
 	VADDPD       Y0, Y6, Y0
-	VADDPD       Y1, Y6, Y1
-	VDIVPD       Y0, Y7, Y0
-	VDIVPD       Y1, Y8, Y1
+	VDIVPD       Y4, Y7, Y4
+	VDIVPD       Y0, Y8, Y0
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l114:
+l118:
 	VBROADCASTSD (CX)(SI*8), Y6
-	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
 	VBROADCASTSD c8000000000000000<>+0(SB), Y6
 	VANDPD       (AX), Y6, Y7
 	VANDPD       32(AX), Y6, Y6
-	VXORPD       Y7, Y2, Y2
+	VXORPD       Y7, Y1, Y1
 	VXORPD       Y6, Y3, Y3
-	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y1, (AX)
 	VMOVUPD      Y3, 32(AX)
-	VMULPD       Y0, Y0, Y2
-	VMULPD       Y1, Y1, Y3
+	VMULPD       Y4, Y4, Y1
+	VMULPD       Y0, Y0, Y3
 	VBROADCASTSD ·polynomials+56(SB), Y6
 	VBROADCASTSD ·polynomials+56(SB), Y7
 	VBROADCASTSD ·polynomials+48(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+40(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+32(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+24(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+16(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+8(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+0(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
-	VFMADD231PD  Y6, Y0, Y4
-	VFMADD231PD  Y7, Y1, Y5
-	VSQRTPD      Y4, Y4
+	VFMADD231PD  Y6, Y4, Y2
+	VFMADD231PD  Y7, Y0, Y5
+	VSQRTPD      Y2, Y2
 	VSQRTPD      Y5, Y5
-	VMOVUPD      Y4, Y2
+	VMOVUPD      Y2, Y1
 	VMOVUPD      Y5, Y3
 	LEAQ         512(AX), DI
 	CMPQ         DI, DX
 	CMOVQHI      DX, DI
-	VMOVUPD      (DI), Y4
-	VMOVUPD      32(DI), Y1
 	VBROADCASTSD c4000000000000000<>+0(SB), Y0
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y5
-	VANDPD       Y5, Y4, Y4
-	VANDPD       Y5, Y1, Y1
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y2
+	VANDPD       (DI), Y2, Y4
+	VANDPD       32(DI), Y2, Y2
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
 	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y1, Y1
+	VORPD        Y5, Y2, Y2
 	VSUBPD       Y4, Y0, Y4
-	VSUBPD       Y1, Y0, Y0
-	VBROADCASTSD c95f619980c433<>+0(SB), Y1
-	VPADDQ       Y1, Y4, Y6
-	VPADDQ       Y1, Y0, Y0
-	VPSRLQ       $0x34, Y6, Y4
-	VPSRLQ       $0x34, Y0, Y1
+	VSUBPD       Y2, Y0, Y0
+	VBROADCASTSD c95f619980c433<>+0(SB), Y2
+	VPADDQ       Y2, Y4, Y6
+	VPADDQ       Y2, Y0, Y0
+	VPSRLQ       $0x34, Y6, Y2
+	VPSRLQ       $0x34, Y0, Y4
 	VBROADCASTSD c4330000000000000<>+0(SB), Y5
+	VORPD        Y5, Y2, Y2
 	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y1, Y1
 	VBROADCASTSD c43300000000003ff<>+0(SB), Y5
+	VSUBPD       Y5, Y2, Y2
 	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y1, Y1
 	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y5
-	VMULPD       Y5, Y4, Y4
-	VMULPD       Y5, Y1, Y5
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y1
-	VANDPD       Y1, Y6, Y6
-	VANDPD       Y1, Y0, Y0
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y1
-	VPADDQ       Y1, Y6, Y7
-	VPADDQ       Y1, Y0, Y6
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y4, Y5
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y6, Y6
+	VANDPD       Y4, Y0, Y0
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y4
+	VPADDQ       Y4, Y6, Y7
+	VPADDQ       Y4, Y0, Y6
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y8
-	VSUBPD       Y7, Y8, Y0
-	VSUBPD       Y6, Y8, Y1
+	VSUBPD       Y7, Y8, Y4
+	VSUBPD       Y6, Y8, Y0
 	VADDPD       Y7, Y8, Y7
 	VADDPD       Y6, Y8, Y6
-	VDIVPD       Y7, Y0, Y0
-	VDIVPD       Y6, Y1, Y1
-	VMOVUPD      Y0, Y0
-	VMOVUPD      Y1, Y1
+	VDIVPD       Y7, Y4, Y4
+	VDIVPD       Y6, Y0, Y0
 	VMOVUPD      Y4, Y4
+	VMOVUPD      Y0, Y0
+	VMOVUPD      Y2, Y2
 	VMOVUPD      Y5, Y5
-	VMOVUPD      128(AX), Y6
-	VMOVUPD      160(AX), Y7
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y8
-	VANDPD       Y8, Y6, Y6
-	VANDPD       Y8, Y7, Y7
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y6
+	VANDPD       128(AX), Y6, Y7
+	VANDPD       160(AX), Y6, Y6
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y8
-	VORPD        Y8, Y6, Y6
 	VORPD        Y8, Y7, Y7
+	VORPD        Y8, Y6, Y6
 	VBROADCASTSD c3ff8000000000000<>+0(SB), Y8
-	VSUBPD       Y8, Y6, Y6
 	VSUBPD       Y8, Y7, Y7
-	VMULPD       Y6, Y6, Y8
-	VMULPD       Y7, Y7, Y9
+	VSUBPD       Y8, Y6, Y6
+	VMULPD       Y7, Y7, Y8
+	VMULPD       Y6, Y6, Y9
 	VBROADCASTSD ·polynomials+112(SB), Y10
 	VBROADCASTSD ·polynomials+112(SB), Y11
 	VBROADCASTSD ·polynomials+104(SB), Y12
@@ -4678,8 +4782,8 @@ l114:
 	VBROADCASTSD ·polynomials+64(SB), Y12
 	VFMADD213PD  Y12, Y8, Y10
 	VFMADD213PD  Y12, Y9, Y11
-	VMULPD       Y6, Y10, Y6
-	VMULPD       Y7, Y11, Y7
+	VMULPD       Y7, Y10, Y7
+	VMULPD       Y6, Y11, Y6
 	VBROADCASTSD ·polynomials+168(SB), Y10
 	VBROADCASTSD ·polynomials+168(SB), Y11
 	VBROADCASTSD ·polynomials+160(SB), Y12
@@ -4700,8 +4804,8 @@ l114:
 	VBROADCASTSD ·polynomials+120(SB), Y12
 	VFMADD213PD  Y12, Y8, Y10
 	VFMADD213PD  Y12, Y9, Y11
-	VADDPD       Y6, Y10, Y8
-	VADDPD       Y7, Y11, Y9
+	VADDPD       Y7, Y10, Y8
+	VADDPD       Y6, Y11, Y9
 	VMULPD       (AX), Y8, Y8
 	VMULPD       32(AX), Y9, Y9
 	VBROADCASTSD c8000000000000000<>+0(SB), Y12
@@ -4709,18 +4813,18 @@ l114:
 	VANDPD       160(AX), Y12, Y12
 	VXORPD       Y13, Y8, Y8
 	VXORPD       Y12, Y9, Y9
-	VSUBPD       Y6, Y10, Y6
-	VSUBPD       Y7, Y11, Y7
-	VMULPD       (AX), Y6, Y6
-	VMULPD       32(AX), Y7, Y7
-	VMOVUPD      Y6, (AX)
-	VMOVUPD      Y7, 32(AX)
+	VSUBPD       Y7, Y10, Y7
+	VSUBPD       Y6, Y11, Y6
+	VMULPD       (AX), Y7, Y7
+	VMULPD       32(AX), Y6, Y6
+	VMOVUPD      Y7, (AX)
+	VMOVUPD      Y6, 32(AX)
 	VMOVUPD      Y8, 128(AX)
 	VMOVUPD      Y9, 160(AX)
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l114
+	JLT          l118
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -4730,46 +4834,44 @@ l114:
 	LEAQ         (AX), BX
 	CMPQ         BX, DX
 	CMOVQHI      DX, BX
-	VMOVUPD      (BX), Y0
-	VMOVUPD      32(BX), Y1
-	VBROADCASTSD c4000000000000000<>+0(SB), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y3, Y1, Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y0
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y1
+	VANDPD       (BX), Y1, Y2
+	VANDPD       32(BX), Y1, Y1
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y3
-	VORPD        Y3, Y0, Y0
+	VORPD        Y3, Y2, Y2
 	VORPD        Y3, Y1, Y1
-	VSUBPD       Y0, Y2, Y0
-	VSUBPD       Y1, Y2, Y1
-	VBROADCASTSD c95f619980c433<>+0(SB), Y2
-	VPADDQ       Y2, Y0, Y0
-	VPADDQ       Y2, Y1, Y1
-	VPSRLQ       $0x34, Y0, Y2
-	VPSRLQ       $0x34, Y1, Y3
+	VSUBPD       Y2, Y0, Y2
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD c95f619980c433<>+0(SB), Y1
+	VPADDQ       Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y0
+	VPSRLQ       $0x34, Y2, Y1
+	VPSRLQ       $0x34, Y0, Y3
 	VBROADCASTSD c4330000000000000<>+0(SB), Y4
-	VORPD        Y4, Y2, Y2
+	VORPD        Y4, Y1, Y1
 	VORPD        Y4, Y3, Y3
 	VBROADCASTSD c43300000000003ff<>+0(SB), Y4
-	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y4, Y1, Y1
 	VSUBPD       Y4, Y3, Y3
 	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y4
-	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y3, Y3
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
 	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
 	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y4
+	VPADDQ       Y4, Y2, Y2
 	VPADDQ       Y4, Y0, Y0
-	VPADDQ       Y4, Y1, Y1
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y4
-	VSUBPD       Y0, Y4, Y5
-	VSUBPD       Y1, Y4, Y6
+	VSUBPD       Y2, Y4, Y5
+	VSUBPD       Y0, Y4, Y6
+	VADDPD       Y2, Y4, Y2
 	VADDPD       Y0, Y4, Y0
-	VADDPD       Y1, Y4, Y1
-	VDIVPD       Y0, Y5, Y0
-	VDIVPD       Y1, Y6, Y1
-	VMULPD       Y0, Y0, Y4
-	VMULPD       Y1, Y1, Y5
+	VDIVPD       Y2, Y5, Y2
+	VDIVPD       Y0, Y6, Y0
+	VMULPD       Y2, Y2, Y4
+	VMULPD       Y0, Y0, Y5
 	VBROADCASTSD ·polynomials+56(SB), Y6
 	VBROADCASTSD ·polynomials+56(SB), Y7
 	VBROADCASTSD ·polynomials+48(SB), Y8
@@ -4793,154 +4895,148 @@ l114:
 	VBROADCASTSD ·polynomials+0(SB), Y8
 	VFMADD213PD  Y8, Y4, Y6
 	VFMADD213PD  Y8, Y5, Y7
-	VFMADD231PD  Y6, Y0, Y2
-	VFMADD231PD  Y7, Y1, Y3
-	VSQRTPD      Y2, Y2
+	VFMADD231PD  Y6, Y2, Y1
+	VFMADD231PD  Y7, Y0, Y3
+	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 	LEAQ         256(AX), BX
 	CMPQ         BX, DX
 	CMOVQHI      DX, BX
-	VMOVUPD      (BX), Y0
-	VMOVUPD      32(BX), Y1
-	VBROADCASTSD c4000000000000000<>+0(SB), Y4
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y5
-	VANDPD       Y5, Y0, Y0
-	VANDPD       Y5, Y1, Y1
+	VBROADCASTSD c4000000000000000<>+0(SB), Y0
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y2
+	VANDPD       (BX), Y2, Y4
+	VANDPD       32(BX), Y2, Y2
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y0, Y0
-	VORPD        Y5, Y1, Y1
-	VSUBPD       Y0, Y4, Y0
-	VSUBPD       Y1, Y4, Y1
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y0, Y0
-	VPADDQ       Y4, Y1, Y1
-	VPSRLQ       $0x34, Y0, Y4
-	VPSRLQ       $0x34, Y1, Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y2, Y2
+	VSUBPD       Y4, Y0, Y4
+	VSUBPD       Y2, Y0, Y0
+	VBROADCASTSD c95f619980c433<>+0(SB), Y2
+	VPADDQ       Y2, Y4, Y4
+	VPADDQ       Y2, Y0, Y0
+	VPSRLQ       $0x34, Y4, Y2
+	VPSRLQ       $0x34, Y0, Y5
 	VBROADCASTSD c4330000000000000<>+0(SB), Y6
-	VORPD        Y6, Y4, Y4
+	VORPD        Y6, Y2, Y2
 	VORPD        Y6, Y5, Y5
 	VBROADCASTSD c43300000000003ff<>+0(SB), Y6
-	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y2, Y2
 	VSUBPD       Y6, Y5, Y5
 	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y6
-	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y2, Y2
 	VMULPD       Y6, Y5, Y5
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y6
+	VANDPD       Y6, Y4, Y4
 	VANDPD       Y6, Y0, Y0
-	VANDPD       Y6, Y1, Y1
 	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y6
+	VPADDQ       Y6, Y4, Y4
 	VPADDQ       Y6, Y0, Y0
-	VPADDQ       Y6, Y1, Y1
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VSUBPD       Y0, Y6, Y7
-	VSUBPD       Y1, Y6, Y8
+	VSUBPD       Y4, Y6, Y7
+	VSUBPD       Y0, Y6, Y8
+	VADDPD       Y4, Y6, Y4
 	VADDPD       Y0, Y6, Y0
-	VADDPD       Y1, Y6, Y1
-	VDIVPD       Y0, Y7, Y0
-	VDIVPD       Y1, Y8, Y1
+	VDIVPD       Y4, Y7, Y4
+	VDIVPD       Y0, Y8, Y0
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l115:
+l119:
 	VBROADCASTSD (CX)(SI*8), Y6
-	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
 	VBROADCASTSD c8000000000000000<>+0(SB), Y6
 	VANDPD       (AX), Y6, Y7
 	VANDPD       32(AX), Y6, Y6
-	VXORPD       Y7, Y2, Y2
+	VXORPD       Y7, Y1, Y1
 	VXORPD       Y6, Y3, Y3
-	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y1, (AX)
 	VMOVUPD      Y3, 32(AX)
-	VMULPD       Y0, Y0, Y2
-	VMULPD       Y1, Y1, Y3
+	VMULPD       Y4, Y4, Y1
+	VMULPD       Y0, Y0, Y3
 	VBROADCASTSD ·polynomials+56(SB), Y6
 	VBROADCASTSD ·polynomials+56(SB), Y7
 	VBROADCASTSD ·polynomials+48(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+40(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+32(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+24(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+16(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+8(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
 	VBROADCASTSD ·polynomials+0(SB), Y8
-	VFMADD213PD  Y8, Y2, Y6
+	VFMADD213PD  Y8, Y1, Y6
 	VFMADD213PD  Y8, Y3, Y7
-	VFMADD231PD  Y6, Y0, Y4
-	VFMADD231PD  Y7, Y1, Y5
-	VSQRTPD      Y4, Y4
+	VFMADD231PD  Y6, Y4, Y2
+	VFMADD231PD  Y7, Y0, Y5
+	VSQRTPD      Y2, Y2
 	VSQRTPD      Y5, Y5
-	VMOVUPD      Y4, Y2
+	VMOVUPD      Y2, Y1
 	VMOVUPD      Y5, Y3
 	LEAQ         512(AX), DI
 	CMPQ         DI, DX
 	CMOVQHI      DX, DI
-	VMOVUPD      (DI), Y4
-	VMOVUPD      32(DI), Y1
 	VBROADCASTSD c4000000000000000<>+0(SB), Y0
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y5
-	VANDPD       Y5, Y4, Y4
-	VANDPD       Y5, Y1, Y1
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y2
+	VANDPD       (DI), Y2, Y4
+	VANDPD       32(DI), Y2, Y2
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
 	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y1, Y1
+	VORPD        Y5, Y2, Y2
 	VSUBPD       Y4, Y0, Y4
-	VSUBPD       Y1, Y0, Y0
-	VBROADCASTSD c95f619980c433<>+0(SB), Y1
-	VPADDQ       Y1, Y4, Y6
-	VPADDQ       Y1, Y0, Y0
-	VPSRLQ       $0x34, Y6, Y4
-	VPSRLQ       $0x34, Y0, Y1
+	VSUBPD       Y2, Y0, Y0
+	VBROADCASTSD c95f619980c433<>+0(SB), Y2
+	VPADDQ       Y2, Y4, Y6
+	VPADDQ       Y2, Y0, Y0
+	VPSRLQ       $0x34, Y6, Y2
+	VPSRLQ       $0x34, Y0, Y4
 	VBROADCASTSD c4330000000000000<>+0(SB), Y5
+	VORPD        Y5, Y2, Y2
 	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y1, Y1
 	VBROADCASTSD c43300000000003ff<>+0(SB), Y5
+	VSUBPD       Y5, Y2, Y2
 	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y1, Y1
 	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y5
-	VMULPD       Y5, Y4, Y4
-	VMULPD       Y5, Y1, Y5
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y1
-	VANDPD       Y1, Y6, Y6
-	VANDPD       Y1, Y0, Y0
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y1
-	VPADDQ       Y1, Y6, Y7
-	VPADDQ       Y1, Y0, Y6
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y4, Y5
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y6, Y6
+	VANDPD       Y4, Y0, Y0
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y4
+	VPADDQ       Y4, Y6, Y7
+	VPADDQ       Y4, Y0, Y6
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y8
-	VSUBPD       Y7, Y8, Y0
-	VSUBPD       Y6, Y8, Y1
+	VSUBPD       Y7, Y8, Y4
+	VSUBPD       Y6, Y8, Y0
 	VADDPD       Y7, Y8, Y7
 	VADDPD       Y6, Y8, Y6
-	VDIVPD       Y7, Y0, Y0
-	VDIVPD       Y6, Y1, Y1
-	VMOVUPD      Y0, Y0
-	VMOVUPD      Y1, Y1
+	VDIVPD       Y7, Y4, Y4
+	VDIVPD       Y6, Y0, Y0
 	VMOVUPD      Y4, Y4
+	VMOVUPD      Y0, Y0
+	VMOVUPD      Y2, Y2
 	VMOVUPD      Y5, Y5
-	VMOVUPD      128(AX), Y6
-	VMOVUPD      160(AX), Y7
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y8
-	VANDPD       Y8, Y6, Y6
-	VANDPD       Y8, Y7, Y7
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y6
+	VANDPD       128(AX), Y6, Y7
+	VANDPD       160(AX), Y6, Y6
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y8
-	VORPD        Y8, Y6, Y6
 	VORPD        Y8, Y7, Y7
+	VORPD        Y8, Y6, Y6
 	VBROADCASTSD c3ff8000000000000<>+0(SB), Y8
-	VSUBPD       Y8, Y6, Y6
 	VSUBPD       Y8, Y7, Y7
-	VMULPD       Y6, Y6, Y8
-	VMULPD       Y7, Y7, Y9
+	VSUBPD       Y8, Y6, Y6
+	VMULPD       Y7, Y7, Y8
+	VMULPD       Y6, Y6, Y9
 	VBROADCASTSD ·polynomials+112(SB), Y10
 	VBROADCASTSD ·polynomials+112(SB), Y11
 	VBROADCASTSD ·polynomials+104(SB), Y12
@@ -4961,8 +5057,8 @@ l115:
 	VBROADCASTSD ·polynomials+64(SB), Y12
 	VFMADD213PD  Y12, Y8, Y10
 	VFMADD213PD  Y12, Y9, Y11
-	VMULPD       Y6, Y10, Y6
-	VMULPD       Y7, Y11, Y7
+	VMULPD       Y7, Y10, Y7
+	VMULPD       Y6, Y11, Y6
 	VBROADCASTSD ·polynomials+168(SB), Y10
 	VBROADCASTSD ·polynomials+168(SB), Y11
 	VBROADCASTSD ·polynomials+160(SB), Y12
@@ -4983,8 +5079,8 @@ l115:
 	VBROADCASTSD ·polynomials+120(SB), Y12
 	VFMADD213PD  Y12, Y8, Y10
 	VFMADD213PD  Y12, Y9, Y11
-	VADDPD       Y6, Y10, Y8
-	VADDPD       Y7, Y11, Y9
+	VADDPD       Y7, Y10, Y8
+	VADDPD       Y6, Y11, Y9
 	VMULPD       (AX), Y8, Y8
 	VMULPD       32(AX), Y9, Y9
 	VBROADCASTSD c8000000000000000<>+0(SB), Y12
@@ -4992,18 +5088,18 @@ l115:
 	VANDPD       160(AX), Y12, Y12
 	VXORPD       Y13, Y8, Y8
 	VXORPD       Y12, Y9, Y9
-	VSUBPD       Y6, Y10, Y6
-	VSUBPD       Y7, Y11, Y7
-	VMULPD       (AX), Y6, Y6
-	VMULPD       32(AX), Y7, Y7
-	VMOVUPD      Y6, (AX)
-	VMOVUPD      Y7, 32(AX)
+	VSUBPD       Y7, Y10, Y7
+	VSUBPD       Y6, Y11, Y6
+	VMULPD       (AX), Y7, Y7
+	VMULPD       32(AX), Y6, Y6
+	VMOVUPD      Y7, (AX)
+	VMOVUPD      Y6, 32(AX)
 	VMOVUPD      Y8, 128(AX)
 	VMOVUPD      Y9, 160(AX)
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l115
+	JLT          l119
 	VZEROUPPER
 	RET
 
@@ -5015,13 +5111,13 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l116:
+l120:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
+	VANDPD       Y0, Y3, Y4
+	VANDPD       Y1, Y3, Y3
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
 	VORPD        Y5, Y4, Y4
 	VORPD        Y5, Y3, Y3
@@ -5041,8 +5137,8 @@ l116:
 	VMOVUPD      96(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
+	VANDPD       Y0, Y3, Y4
+	VANDPD       Y1, Y3, Y3
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
 	VORPD        Y5, Y4, Y4
 	VORPD        Y5, Y3, Y3
@@ -5062,8 +5158,8 @@ l116:
 	VMOVUPD      160(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
+	VANDPD       Y0, Y3, Y4
+	VANDPD       Y1, Y3, Y3
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
 	VORPD        Y5, Y4, Y4
 	VORPD        Y5, Y3, Y3
@@ -5083,8 +5179,8 @@ l116:
 	VMOVUPD      224(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
+	VANDPD       Y0, Y3, Y4
+	VANDPD       Y1, Y3, Y3
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
 	VORPD        Y5, Y4, Y4
 	VORPD        Y5, Y3, Y3
@@ -5103,7 +5199,7 @@ l116:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l116
+	JLT          l120
 	VZEROUPPER
 	RET
 
@@ -5115,14 +5211,14 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l117:
+l121:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD c4000000000000000<>+0(SB), Y3
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y5
-	VANDPD       Y4, Y1, Y4
+	VANDPD       Y0, Y4, Y5
+	VANDPD       Y1, Y4, Y4
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
 	VORPD        Y6, Y5, Y5
 	VORPD        Y6, Y4, Y4
@@ -5196,8 +5292,8 @@ l117:
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD c4000000000000000<>+0(SB), Y3
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y5
-	VANDPD       Y4, Y1, Y4
+	VANDPD       Y0, Y4, Y5
+	VANDPD       Y1, Y4, Y4
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
 	VORPD        Y6, Y5, Y5
 	VORPD        Y6, Y4, Y4
@@ -5271,8 +5367,8 @@ l117:
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD c4000000000000000<>+0(SB), Y3
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y5
-	VANDPD       Y4, Y1, Y4
+	VANDPD       Y0, Y4, Y5
+	VANDPD       Y1, Y4, Y4
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
 	VORPD        Y6, Y5, Y5
 	VORPD        Y6, Y4, Y4
@@ -5346,8 +5442,8 @@ l117:
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD c4000000000000000<>+0(SB), Y3
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y4, Y0, Y5
-	VANDPD       Y4, Y1, Y4
+	VANDPD       Y0, Y4, Y5
+	VANDPD       Y1, Y4, Y4
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
 	VORPD        Y6, Y5, Y5
 	VORPD        Y6, Y4, Y4
@@ -5419,7 +5515,7 @@ l117:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l117
+	JLT          l121
 	VZEROUPPER
 	RET
 
@@ -5431,7 +5527,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l118:
+l122:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -5527,7 +5623,7 @@ l118:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l118
+	JLT          l122
 	VZEROUPPER
 	RET
 
@@ -5547,7 +5643,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l119:
+l123:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -5706,16 +5802,16 @@ l119:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l119
+	JG           l123
 
-l120:
+l124:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l121:
+l125:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -5736,7 +5832,7 @@ l121:
 	MOVQ         16(SP), R12
 	XORL         R13, R13
 
-l123:
+l127:
 	VMOVUPD      (CX)(R13*8), Y8
 	VMOVUPD      (DX)(R13*8), Y9
 	VFMADD231PD  Y9, Y0, Y8
@@ -5775,9 +5871,9 @@ l123:
 	VMOVUPD      Y8, 32(CX)(R13*8)
 	ADDQ         $+8, R13
 	CMPQ         R13, R12
-	JLT          l123
+	JLT          l127
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l122
+	JEQ          l126
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -5934,12 +6030,12 @@ l123:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l122:
+l126:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l121
+	JG   l125
 	DECQ steps+32(FP)
-	JG   l120
+	JG   l124
 	VZEROUPPER
 	RET
 
@@ -5959,7 +6055,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l124:
+l128:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -6036,16 +6132,16 @@ l124:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l124
+	JG           l128
 
-l125:
+l129:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l126:
+l130:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -6064,7 +6160,7 @@ l126:
 	MOVQ         16(SP), R9
 	XORL         R10, R10
 
-l128:
+l132:
 	VMOVUPD      (CX)(R10*8), Y8
 	VMOVUPD      (DX)(R10*8), Y9
 	VMOVUPD      (BX)(R10*8), Y10
@@ -6099,9 +6195,9 @@ l128:
 	VMOVUPD      Y9, 32(DX)(R10*8)
 	ADDQ         $+8, R10
 	CMPQ         R10, R9
-	JLT          l128
+	JLT          l132
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l127
+	JEQ          l131
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -6174,12 +6270,12 @@ l128:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l127:
+l131:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l126
+	JG   l130
 	DECQ steps+32(FP)
-	JG   l125
+	JG   l129
 	VZEROUPPER
 	RET
 
@@ -6188,12 +6284,12 @@ l127:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l129:
+l133:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l130:
+l134:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -6386,7 +6482,7 @@ l130:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l131:
+l135:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      64(DX), Y9
 	VMOVUPD      128(DX), Y10
@@ -6462,7 +6558,7 @@ l131:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l131
+	JLT          l135
 	MOVQ         (SP), DX
 	MOVL         (DX), DX
 	MOVQ         m+0(FP), BX
@@ -6652,7 +6748,7 @@ l131:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l132:
+l136:
 	VMOVUPD      32(DX), Y8
 	VMOVUPD      96(DX), Y9
 	VMOVUPD      160(DX), Y10
@@ -6728,13 +6824,13 @@ l132:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l132
+	JLT          l136
 	ADDQ         $+512, CX
 	DECQ         8(SP)
-	JG           l130
+	JG           l134
 	ADDQ         $+8, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l129
+	JLT          l133
 	VZEROUPPER
 	RET
 
@@ -6743,12 +6839,12 @@ l132:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l133:
+l137:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l134:
+l138:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -6796,7 +6892,7 @@ l134:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l135:
+l139:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -6816,7 +6912,7 @@ l135:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l135
+	JLT          l139
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -6866,7 +6962,7 @@ l135:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l136:
+l140:
 	VMOVUPD      128(R9), Y10
 	VMOVUPD      160(R9), Y11
 	VFMADD231PD  (BX)(R10*8), Y3, Y10
@@ -6886,150 +6982,11 @@ l136:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l136
+	JLT          l140
 	VADDPD       Y5, Y8, Y3
 	VADDPD       Y7, Y9, Y5
 	VHADDPD      Y2, Y0, Y0
 	VHADDPD      Y5, Y3, Y3
-	VPERM2F128   $0x21, Y3, Y0, Y2
-	VBLENDPD     $0x0c, Y3, Y0, Y0
-	VADDPD       Y2, Y0, Y0
-	VMULPD       120(CX), Y0, Y0
-	VMOVUPD      Y0, 152(CX)
-	ADDQ         $+184, CX
-	DECQ         (SP)
-	JG           l134
-	ADDQ         $+1, AX
-	CMPQ         AX, steps+32(FP)
-	JLT          l133
-	VZEROUPPER
-	RET
-
-// func primal2AVX2(m *byte, quads []byte, steps int)
-// Requires: AVX, FMA3, MMX+
-TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
-	XORL AX, AX
-
-l137:
-	MOVQ quads_base+8(FP), CX
-	MOVQ quads_len+16(FP), DX
-	MOVQ DX, (SP)
-
-l138:
-	MOVQ         m+0(FP), DX
-	VBROADCASTSD 152(CX), Y0
-	MOVQ         24(CX), BX
-	MOVL         12(BX)(AX*4), SI
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	PREFETCHT0   (SI)
-	PREFETCHT0   64(SI)
-	PREFETCHT0   128(SI)
-	PREFETCHT0   192(SI)
-	MOVL         4(BX)(AX*4), SI
-	MOVQ         24(DX), DI
-	VMOVSD       (DI)(SI*8), X1
-	MOVL         (BX)(AX*4), BX
-	IMULQ        48(DX), BX
-	SHLQ         $0x03, BX
-	ADDQ         (DX), BX
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	VXORPD       Y2, Y2, Y2
-	VBROADCASTSD 160(CX), Y3
-	VMOVUPD      Y1, Y4
-	VMOVUPD      Y2, Y5
-	MOVQ         (CX), DI
-	MOVQ         56(DX), DX
-	XORL         R8, R8
-
-l139:
-	VMOVUPD      (BX)(R8*8), Y6
-	VMOVUPD      32(BX)(R8*8), Y7
-	VMOVUPD      (SI)(R8*8), Y8
-	VMOVUPD      32(SI)(R8*8), Y9
-	VMOVUPD      (DI), Y10
-	VMOVUPD      32(DI), Y11
-	VFMADD231PD  Y6, Y0, Y10
-	VFMADD231PD  Y7, Y0, Y11
-	VMOVUPD      Y10, (DI)
-	VMOVUPD      Y11, 32(DI)
-	VFNMADD231PD Y8, Y10, Y1
-	VFNMADD231PD Y9, Y11, Y2
-	VMOVUPD      64(DI), Y10
-	VMOVUPD      96(DI), Y11
-	VFMADD231PD  Y6, Y3, Y10
-	VFMADD231PD  Y7, Y3, Y11
-	VMOVUPD      Y10, 64(DI)
-	VMOVUPD      Y11, 96(DI)
-	VFNMADD231PD Y8, Y10, Y4
-	VFNMADD231PD Y9, Y11, Y5
-	ADDQ         $+256, DI
-	ADDQ         $+8, R8
-	CMPQ         R8, DX
-	JLT          l139
-	VADDPD       Y2, Y1, Y0
-	VADDPD       Y5, Y4, Y2
-	MOVQ         m+0(FP), DX
-	VBROADCASTSD 168(CX), Y3
-	MOVQ         72(CX), BX
-	MOVL         12(BX)(AX*4), SI
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	PREFETCHT0   (SI)
-	PREFETCHT0   64(SI)
-	PREFETCHT0   128(SI)
-	PREFETCHT0   192(SI)
-	MOVL         4(BX)(AX*4), SI
-	MOVQ         24(DX), DI
-	VMOVSD       (DI)(SI*8), X12
-	MOVL         (BX)(AX*4), BX
-	IMULQ        48(DX), BX
-	SHLQ         $0x03, BX
-	ADDQ         (DX), BX
-	IMULQ        48(DX), SI
-	SHLQ         $0x03, SI
-	ADDQ         (DX), SI
-	VXORPD       Y4, Y4, Y4
-	VBROADCASTSD 176(CX), Y5
-	VMOVUPD      Y12, Y6
-	VMOVUPD      Y4, Y7
-	MOVQ         (CX), DI
-	MOVQ         56(DX), DX
-	XORL         R8, R8
-
-l140:
-	VMOVUPD      (BX)(R8*8), Y8
-	VMOVUPD      32(BX)(R8*8), Y9
-	VMOVUPD      (SI)(R8*8), Y10
-	VMOVUPD      32(SI)(R8*8), Y11
-	VMOVUPD      128(DI), Y13
-	VMOVUPD      160(DI), Y14
-	VFMADD231PD  Y8, Y3, Y13
-	VFMADD231PD  Y9, Y3, Y14
-	VMOVUPD      Y13, 128(DI)
-	VMOVUPD      Y14, 160(DI)
-	VFNMADD231PD Y10, Y13, Y12
-	VFNMADD231PD Y11, Y14, Y4
-	VMOVUPD      192(DI), Y13
-	VMOVUPD      224(DI), Y14
-	VFMADD231PD  Y8, Y5, Y13
-	VFMADD231PD  Y9, Y5, Y14
-	VMOVUPD      Y13, 192(DI)
-	VMOVUPD      Y14, 224(DI)
-	VFNMADD231PD Y10, Y13, Y6
-	VFNMADD231PD Y11, Y14, Y7
-	ADDQ         $+256, DI
-	ADDQ         $+8, R8
-	CMPQ         R8, DX
-	JLT          l140
-	VADDPD       Y4, Y12, Y3
-	VADDPD       Y7, Y6, Y4
-	VHADDPD      Y2, Y0, Y0
-	VHADDPD      Y4, Y3, Y3
 	VPERM2F128   $0x21, Y3, Y0, Y2
 	VBLENDPD     $0x0c, Y3, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -7044,9 +7001,9 @@ l140:
 	VZEROUPPER
 	RET
 
-// func primal4AVX2(m *byte, quads []byte, steps int)
+// func primal2AVX2(m *byte, quads []byte, steps int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
+TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
 l141:
@@ -7183,17 +7140,156 @@ l144:
 	VZEROUPPER
 	RET
 
+// func primal4AVX2(m *byte, quads []byte, steps int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
+	XORL AX, AX
+
+l145:
+	MOVQ quads_base+8(FP), CX
+	MOVQ quads_len+16(FP), DX
+	MOVQ DX, (SP)
+
+l146:
+	MOVQ         m+0(FP), DX
+	VBROADCASTSD 152(CX), Y0
+	MOVQ         24(CX), BX
+	MOVL         12(BX)(AX*4), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
+	MOVQ         24(DX), DI
+	VMOVSD       (DI)(SI*8), X1
+	MOVL         (BX)(AX*4), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD 160(CX), Y3
+	VMOVUPD      Y1, Y4
+	VMOVUPD      Y2, Y5
+	MOVQ         (CX), DI
+	MOVQ         56(DX), DX
+	XORL         R8, R8
+
+l147:
+	VMOVUPD      (BX)(R8*8), Y6
+	VMOVUPD      32(BX)(R8*8), Y7
+	VMOVUPD      (SI)(R8*8), Y8
+	VMOVUPD      32(SI)(R8*8), Y9
+	VMOVUPD      (DI), Y10
+	VMOVUPD      32(DI), Y11
+	VFMADD231PD  Y6, Y0, Y10
+	VFMADD231PD  Y7, Y0, Y11
+	VMOVUPD      Y10, (DI)
+	VMOVUPD      Y11, 32(DI)
+	VFNMADD231PD Y8, Y10, Y1
+	VFNMADD231PD Y9, Y11, Y2
+	VMOVUPD      64(DI), Y10
+	VMOVUPD      96(DI), Y11
+	VFMADD231PD  Y6, Y3, Y10
+	VFMADD231PD  Y7, Y3, Y11
+	VMOVUPD      Y10, 64(DI)
+	VMOVUPD      Y11, 96(DI)
+	VFNMADD231PD Y8, Y10, Y4
+	VFNMADD231PD Y9, Y11, Y5
+	ADDQ         $+256, DI
+	ADDQ         $+8, R8
+	CMPQ         R8, DX
+	JLT          l147
+	VADDPD       Y2, Y1, Y0
+	VADDPD       Y5, Y4, Y2
+	MOVQ         m+0(FP), DX
+	VBROADCASTSD 168(CX), Y3
+	MOVQ         72(CX), BX
+	MOVL         12(BX)(AX*4), SI
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	MOVL         4(BX)(AX*4), SI
+	MOVQ         24(DX), DI
+	VMOVSD       (DI)(SI*8), X12
+	MOVL         (BX)(AX*4), BX
+	IMULQ        48(DX), BX
+	SHLQ         $0x03, BX
+	ADDQ         (DX), BX
+	IMULQ        48(DX), SI
+	SHLQ         $0x03, SI
+	ADDQ         (DX), SI
+	VXORPD       Y4, Y4, Y4
+	VBROADCASTSD 176(CX), Y5
+	VMOVUPD      Y12, Y6
+	VMOVUPD      Y4, Y7
+	MOVQ         (CX), DI
+	MOVQ         56(DX), DX
+	XORL         R8, R8
+
+l148:
+	VMOVUPD      (BX)(R8*8), Y8
+	VMOVUPD      32(BX)(R8*8), Y9
+	VMOVUPD      (SI)(R8*8), Y10
+	VMOVUPD      32(SI)(R8*8), Y11
+	VMOVUPD      128(DI), Y13
+	VMOVUPD      160(DI), Y14
+	VFMADD231PD  Y8, Y3, Y13
+	VFMADD231PD  Y9, Y3, Y14
+	VMOVUPD      Y13, 128(DI)
+	VMOVUPD      Y14, 160(DI)
+	VFNMADD231PD Y10, Y13, Y12
+	VFNMADD231PD Y11, Y14, Y4
+	VMOVUPD      192(DI), Y13
+	VMOVUPD      224(DI), Y14
+	VFMADD231PD  Y8, Y5, Y13
+	VFMADD231PD  Y9, Y5, Y14
+	VMOVUPD      Y13, 192(DI)
+	VMOVUPD      Y14, 224(DI)
+	VFNMADD231PD Y10, Y13, Y6
+	VFNMADD231PD Y11, Y14, Y7
+	ADDQ         $+256, DI
+	ADDQ         $+8, R8
+	CMPQ         R8, DX
+	JLT          l148
+	VADDPD       Y4, Y12, Y3
+	VADDPD       Y7, Y6, Y4
+	VHADDPD      Y2, Y0, Y0
+	VHADDPD      Y4, Y3, Y3
+	VPERM2F128   $0x21, Y3, Y0, Y2
+	VBLENDPD     $0x0c, Y3, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VMULPD       120(CX), Y0, Y0
+	VMOVUPD      Y0, 152(CX)
+	ADDQ         $+184, CX
+	DECQ         (SP)
+	JG           l146
+	ADDQ         $+1, AX
+	CMPQ         AX, steps+32(FP)
+	JLT          l145
+	VZEROUPPER
+	RET
+
 // func ruleGramAVX2(m *byte, walkers []byte, steps int, c []float64)
 // Requires: AVX, FMA3
 TEXT ·ruleGramAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l145:
+l149:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l146:
+l150:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7203,7 +7299,7 @@ l146:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l147:
+l151:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -7212,7 +7308,7 @@ l147:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l147
+	JLT          l151
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7222,7 +7318,7 @@ l147:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l148
+	JNE          l152
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -7230,7 +7326,7 @@ l147:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l150:
+l154:
 	VMOVUPD     (DX)(R10*8), Y2
 	VMOVUPD     32(DX)(R10*8), Y3
 	VSUBPD      (BX)(R10*8), Y2, Y4
@@ -7251,10 +7347,10 @@ l150:
 	VMOVUPD     Y5, 32(R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l150
-	JMP         l149
+	JLT         l154
+	JMP         l153
 
-l148:
+l152:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -7262,7 +7358,7 @@ l148:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l151:
+l155:
 	VMOVUPD     (DX)(R11*8), Y3
 	VMOVUPD     32(DX)(R11*8), Y4
 	VSUBPD      (BX)(R11*8), Y3, Y5
@@ -7289,16 +7385,16 @@ l151:
 	VMOVUPD     Y6, 32(R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l151
+	JLT         l155
 
-l149:
+l153:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l152:
+l156:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -7306,14 +7402,14 @@ l152:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l153
+	JZ           l157
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l154:
+l158:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7322,20 +7418,20 @@ l154:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l154
+	JLT         l158
 
-l153:
+l157:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l152
+	JLT  l156
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l146
+	JG   l150
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l145
+	JG   l149
 	VZEROUPPER
 	RET
 
@@ -7344,12 +7440,12 @@ l153:
 TEXT ·rulePrimalAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l155:
+l159:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l156:
+l160:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7359,7 +7455,7 @@ l156:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l157:
+l161:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -7370,7 +7466,7 @@ l157:
 	VXORPD       Y2, Y2, Y2
 	XORL         R12, R12
 
-l158:
+l162:
 	VMOVUPD      (DX)(R12*8), Y3
 	VMOVUPD      32(DX)(R12*8), Y4
 	VSUBPD       (BX)(R12*8), Y3, Y5
@@ -7381,7 +7477,7 @@ l158:
 	VFMADD231PD  32(R11)(R12*8), Y6, Y2
 	ADDQ         $+8, R12
 	CMPQ         R12, 56(CX)
-	JLT          l158
+	JLT          l162
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -7392,7 +7488,7 @@ l158:
 	VMOVSD       X1, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l157
+	JLT          l161
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7402,10 +7498,10 @@ l158:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l159
+	JNE          l163
 	XORL         R8, R8
 
-l161:
+l165:
 	VMOVUPD     (DX)(R8*8), Y2
 	VMOVUPD     32(DX)(R8*8), Y3
 	VSUBPD      (BX)(R8*8), Y2, Y4
@@ -7418,13 +7514,13 @@ l161:
 	VMOVUPD     Y5, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l161
-	JMP         l160
+	JLT         l165
+	JMP         l164
 
-l159:
+l163:
 	XORL R8, R8
 
-l162:
+l166:
 	VMOVUPD     (DX)(R8*8), Y3
 	VMOVUPD     32(DX)(R8*8), Y4
 	VSUBPD      (BX)(R8*8), Y3, Y5
@@ -7439,26 +7535,26 @@ l162:
 	VMOVUPD     Y6, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l162
+	JLT         l166
 
-l160:
+l164:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l163:
+l167:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l164
+	JZ           l168
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l165:
+l169:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7467,20 +7563,20 @@ l165:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l165
+	JLT         l169
 
-l164:
+l168:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l163
+	JLT  l167
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l156
+	JG   l160
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l155
+	JG   l159
 	VZEROUPPER
 	RET
 
@@ -7493,12 +7589,12 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ steps+32(FP), BX
 
-l166:
+l170:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l167:
+l171:
 	MOVQ         56(SI), DI
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Y0, Y0, Y0
@@ -7510,7 +7606,7 @@ l167:
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l168:
+l172:
 	VMOVUPD      (R9), Y5
 	VMOVUPD      32(R9), Y6
 	VMOVUPD      64(R9), Y7
@@ -7526,7 +7622,7 @@ l168:
 	ADDQ         DX, R8
 	ADDQ         $+256, R9
 	DECQ         R10
-	JG           l168
+	JG           l172
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -7536,7 +7632,7 @@ l168:
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l169:
+l173:
 	VMULPD      128(R8), Y4, Y5
 	VMULPD      160(R8), Y4, Y6
 	VMULPD      192(R8), Y4, Y7
@@ -7560,13 +7656,13 @@ l169:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l169
+	JG          l173
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l167
+	JG          l171
 	ADDQ        $+128, CX
 	DECQ        BX
-	JG          l166
+	JG          l170
 	VZEROUPPER
 	RET
 
@@ -7579,17 +7675,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l170:
+l174:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l171:
+l175:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l172:
+l176:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -7599,7 +7695,7 @@ l172:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l173:
+l177:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -7615,18 +7711,18 @@ l173:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l173
+	JG          l177
 	CMPQ        40(AX), $0x00
-	JNE         l174
-	JMP         l175
+	JNE         l178
+	JMP         l179
 
-l174:
+l178:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l175:
+l179:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -7638,14 +7734,14 @@ l175:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l172
+	JLT          l176
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l176:
+l180:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -7661,7 +7757,7 @@ l176:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l177:
+l181:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -7672,7 +7768,7 @@ l177:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l177
+	JLT         l181
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -7689,14 +7785,14 @@ l177:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l176
+	JG          l180
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l171
+	JG          l175
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l170
+	JG          l174
 	VZEROUPPER
 	RET
 
@@ -7707,14 +7803,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l178:
+l182:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l179:
+l183:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -7725,7 +7821,7 @@ l179:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l179
+	JG           l183
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7746,7 +7842,7 @@ l179:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l180:
+l184:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -7757,14 +7853,14 @@ l180:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l180
+	JG           l184
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l181:
+l185:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -7775,7 +7871,7 @@ l181:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l181
+	JG           l185
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7796,7 +7892,7 @@ l181:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l182:
+l186:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -7807,10 +7903,10 @@ l182:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l182
+	JG      l186
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l178
+	JG      l182
 	VZEROUPPER
 	RET
 
@@ -7822,14 +7918,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l183:
+l187:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l184:
+l188:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -7840,7 +7936,7 @@ l184:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l184
+	JG           l188
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7861,7 +7957,7 @@ l184:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l185:
+l189:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -7874,23 +7970,17 @@ l185:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l185
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
-	VBROADCASTSD c4010000000000000<>+0(SB), Y3
-	VMULPD       Y3, Y4, Y6
-	VMULPD       Y3, Y5, Y3
-	VMINPD       Y2, Y6, Y6
-	VMINPD       Y2, Y3, Y3
-	VSUBPD       Y2, Y6, Y6
-	VSUBPD       Y2, Y3, Y2
+	JG           l189
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
-	VBROADCASTSD c43d0000000000000<>+0(SB), Y3
-	VFMADD231PD  Y3, Y6, Y0
-	VFMADD231PD  Y3, Y2, Y1
-	VBROADCASTSD cc340000000000000<>+0(SB), Y2
-	VMAXPD       Y2, Y0, Y0
-	VMAXPD       Y2, Y1, Y1
+	VMOVUPD      Y4, Y2
+	VMOVUPD      Y5, Y3
+	VBROADCASTSD c7830000000000000<>+0(SB), Y6
+	VBROADCASTSD cc340000000000000<>+0(SB), Y7
+	VFMADD213PD  Y7, Y6, Y2
+	VFMADD213PD  Y7, Y6, Y3
+	VMINPD       Y2, Y0, Y0
+	VMINPD       Y3, Y1, Y1
 	VXORPD       Y2, Y2, Y2
 	VMOVUPD      Y4, (AX)
 	VMOVUPD      Y5, 32(AX)
@@ -7906,7 +7996,7 @@ l185:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l186:
+l190:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -7917,7 +8007,7 @@ l186:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l186
+	JG           l190
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7938,7 +8028,7 @@ l186:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l187:
+l191:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -7951,23 +8041,17 @@ l187:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l187
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
-	VBROADCASTSD c4010000000000000<>+0(SB), Y3
-	VMULPD       Y3, Y4, Y6
-	VMULPD       Y3, Y5, Y3
-	VMINPD       Y2, Y6, Y6
-	VMINPD       Y2, Y3, Y3
-	VSUBPD       Y2, Y6, Y6
-	VSUBPD       Y2, Y3, Y2
+	JG           l191
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
-	VBROADCASTSD c43d0000000000000<>+0(SB), Y3
-	VFMADD231PD  Y3, Y6, Y0
-	VFMADD231PD  Y3, Y2, Y1
-	VBROADCASTSD cc340000000000000<>+0(SB), Y2
-	VMAXPD       Y2, Y0, Y0
-	VMAXPD       Y2, Y1, Y1
+	VMOVUPD      Y4, Y2
+	VMOVUPD      Y5, Y3
+	VBROADCASTSD c7830000000000000<>+0(SB), Y6
+	VBROADCASTSD cc340000000000000<>+0(SB), Y7
+	VFMADD213PD  Y7, Y6, Y2
+	VFMADD213PD  Y7, Y6, Y3
+	VMINPD       Y2, Y0, Y0
+	VMINPD       Y3, Y1, Y1
 	VXORPD       Y2, Y2, Y2
 	VMOVUPD      Y4, 64(AX)
 	VMOVUPD      Y5, 96(AX)
@@ -7980,7 +8064,86 @@ l187:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l183
+	JG           l187
+	VZEROUPPER
+	RET
+
+// func ratesAVX2(from []byte, to []byte, span float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
+	MOVQ from_base+0(FP), AX
+	MOVQ to_base+24(FP), CX
+	MOVQ to_len+32(FP), DX
+	MOVQ DX, (SP)
+
+l192:
+	XORL DX, DX
+
+l193:
+	VMOVUPD      (AX)(DX*1), Y0
+	VMOVUPD      (CX)(DX*1), Y1
+	VMOVUPD      256(AX)(DX*1), Y2
+	VSUBPD       256(CX)(DX*1), Y2, Y2
+	VDIVPD       Y0, Y1, Y3
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y3, Y4
+	VBROADCASTSD c4330000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y5
+	VANDPD       Y5, Y3, Y3
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y5
+	VPADDQ       Y5, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VSUBPD       Y3, Y5, Y6
+	VADDPD       Y3, Y5, Y3
+	VDIVPD       Y3, Y6, Y3
+	VMULPD       Y3, Y3, Y5
+	VBROADCASTSD ·polynomials+56(SB), Y6
+	VBROADCASTSD ·polynomials+48(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD ·polynomials+40(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD ·polynomials+32(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD ·polynomials+24(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD ·polynomials+16(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD ·polynomials+8(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD ·polynomials+0(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD231PD  Y6, Y3, Y4
+	VBROADCASTSD c3fe62e42fefa39ef<>+0(SB), Y3
+	VFMADD231PD  Y3, Y2, Y4
+	VBROADCASTSD span+48(FP), Y2
+	VDIVPD       Y2, Y4, Y2
+	VXORPD       Y3, Y3, Y3
+	VMINPD       Y1, Y0, Y0
+	VBROADCASTSD c1<>+0(SB), Y1
+	VPSUBQ       Y1, Y0, Y0
+	VPSRLQ       $0x3f, Y0, Y0
+	VPSUBQ       Y0, Y3, Y0
+	VANDNPD      Y2, Y0, Y1
+	VMOVUPD      Y1, (CX)(DX*1)
+	VBROADCASTSD cc340000000000000<>+0(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VMOVUPD      Y1, 256(CX)(DX*1)
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 384(CX)(DX*1)
+	ADDQ         $+32, DX
+	CMPQ         DX, $+128
+	JLT          l193
+	ADDQ         $+512, AX
+	ADDQ         $+512, CX
+	DECQ         (SP)
+	JG           l192
 	VZEROUPPER
 	RET
 
@@ -7992,14 +8155,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l188:
+l194:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l189:
+l195:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -8020,7 +8183,7 @@ l189:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l189
+	JG           l195
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -8029,7 +8192,7 @@ l189:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l190:
+l196:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -8050,13 +8213,13 @@ l190:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l190
+	JG           l196
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l188
+	JG           l194
 	VZEROUPPER
 	RET
 
@@ -8072,7 +8235,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l191:
+l197:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -8241,6 +8404,65 @@ l191:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l191
+	JLT         l197
+	VZEROUPPER
+	RET
+
+// func joinAVX2(left []byte, right []byte, spread float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·joinAVX2(SB), NOSPLIT, $8-56
+	VBROADCASTSD spread+48(FP), Y0
+	VBROADCASTSD cc08ff80000000000<>+0(SB), Y1
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y2
+	VBROADCASTSD c3fe0000000000000<>+0(SB), Y3
+	MOVQ         right_base+24(FP), AX
+	MOVQ         left_base+0(FP), CX
+	MOVQ         left_len+8(FP), DX
+	MOVQ         DX, (SP)
+
+l198:
+	XORL DX, DX
+
+l199:
+	VMOVUPD     256(CX)(DX*1), Y4
+	VMOVUPD     256(AX)(DX*1), Y5
+	VMAXPD      Y5, Y4, Y6
+	VSUBPD      Y6, Y4, Y4
+	VSUBPD      Y6, Y5, Y5
+	VMAXPD      Y1, Y4, Y4
+	VMAXPD      Y1, Y5, Y5
+	VADDPD      Y2, Y4, Y4
+	VADDPD      Y2, Y5, Y5
+	VPSLLQ      $0x34, Y4, Y4
+	VPSLLQ      $0x34, Y5, Y5
+	VMOVUPD     (CX)(DX*1), Y7
+	VMOVUPD     (AX)(DX*1), Y8
+	VMULPD      Y7, Y4, Y7
+	VMULPD      Y8, Y5, Y8
+	VMOVUPD     128(CX)(DX*1), Y9
+	VMOVUPD     128(AX)(DX*1), Y10
+	VMULPD      Y9, Y4, Y9
+	VMULPD      Y10, Y5, Y10
+	VMULPD      Y4, Y9, Y4
+	VMULPD      Y5, Y10, Y5
+	VMOVUPD     384(CX)(DX*1), Y9
+	VMOVUPD     384(AX)(DX*1), Y10
+	VSUBPD      Y7, Y8, Y8
+	VMOVUPD     Y6, 256(CX)(DX*1)
+	VFMADD231PD Y3, Y8, Y7
+	VMOVUPD     Y7, (CX)(DX*1)
+	VADDPD      Y5, Y4, Y4
+	VMULPD      Y8, Y8, Y5
+	VFMADD231PD Y0, Y5, Y4
+	VMOVUPD     Y4, 128(CX)(DX*1)
+	VADDPD      Y10, Y9, Y4
+	VMOVUPD     Y4, 384(CX)(DX*1)
+	ADDQ        $+32, DX
+	CMPQ        DX, $+128
+	JLT         l199
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	DECQ        (SP)
+	JG          l198
 	VZEROUPPER
 	RET

@@ -55,10 +55,19 @@ type Block struct {
 	mean, m2, exponent, overflowed [Lanes]float64
 }
 
+// Moments is a list of moments, a lane for each.
+type Moments []Block
+
 // Blocks returns n blocks that start on a cache line.
-func Blocks(n int) []Block {
+func Blocks(n int) Moments {
 	return unsafe.Slice((*Block)(unsafe.Pointer(&Floats(4 * Lanes * n)[0])), n)
 }
+
+// At returns the i-th moment.
+func (m Moments) At(i int) Moment { return m[i/Lanes].At(i % Lanes) }
+
+// Set replaces the i-th moment.
+func (m Moments) Set(i int, x Moment) { m[i/Lanes].Set(i%Lanes, x) }
 
 // At returns one lane.
 func (b *Block) At(l int) Moment { return Moment{b.mean[l], b.m2[l], b.exponent[l], b.overflowed[l]} }
@@ -72,7 +81,14 @@ func (b *Block) Set(l int, m Moment) {
 // 2i and 2i+1, which summarise 2·spread samples each.
 func halve(blocks []Block, spread float64) {
 	for i := range Lanes * len(blocks) / 2 {
-		from := &blocks[2*i/Lanes]
-		blocks[i/Lanes].Set(i%Lanes, from.At(2*i%Lanes).Join(from.At(2*i%Lanes+1), 0.5, spread))
+		m := Moments(blocks)
+		m.Set(i, m.At(2*i).Join(m.At(2*i+1), 0.5, spread))
+	}
+}
+
+// join replaces each entry of left with its join to that of right. Both summarise 2·spread samples.
+func join(left, right []Block, spread float64) {
+	for i := range Lanes * len(left) {
+		Moments(left).Set(i, Moments(left).At(i).Join(Moments(right).At(i), 0.5, spread))
 	}
 }

@@ -40,9 +40,11 @@ type Path struct {
 	ChainsSmall             []func(s *Samples, tiles []Tile, steps int)
 	Rescale                 func(tiles []Tile, d int)
 	Measure                 func(tiles []Tile, d int, out []Block)
+	Rates                   func(from, to []Block, span float64)
 	Weigh                   func(tiles []Tile, form [][3]float64, out []float64)
 
 	Halve func(blocks []Block, spread float64)
+	Join  func(left, right []Block, spread float64)
 }
 
 var generic = Path{
@@ -51,8 +53,8 @@ var generic = Path{
 	Bits: bitsGo, Reduce: reduce, Gaussian: gaussian, Uniform: uniform, Laplace: laplace, Ternary: ternary,
 	GramRows: []func(*Model, []Bundle, int){gramRows}, GramLanes: gramLanes, Primal: [3]func(*Model, []Quad, int){primal, primal, primal},
 	RuleGram: ruleGram, RulePrimal: rulePrimal,
-	ChainsFull: chains, ChainsPlain: chains, Rescale: rescale, Measure: measure, Weigh: weigh,
-	Halve: halve,
+	ChainsFull: chains, ChainsPlain: chains, Rescale: rescale, Measure: measure, Rates: rates, Weigh: weigh,
+	Halve: halve, Join: join,
 }
 
 // Paths lists what this processor can run, fastest first.

@@ -35,8 +35,10 @@ var avx512 = Path{
 	ChainsPlain: chainsPlainAVX512,
 	Rescale:     rescaleAVX512,
 	Measure:     measureAVX512,
+	Rates:       ratesAVX512,
 	Weigh:       weighAVX512,
 	Halve:       halveAVX512,
+	Join:        joinAVX512,
 	GramRows:    []func(*Model, []Bundle, int){gramRows1AVX512, gramRows2AVX512, gramRows3AVX512, gramRows4AVX512},
 	ChainsSmall: []func(*Samples, []Tile, int){chainsSmall1AVX512, chainsSmall2AVX512, chainsSmall3AVX512, chainsSmall4AVX512},
 }
@@ -70,7 +72,9 @@ func chainsSmall3AVX512(s *Samples, tiles []Tile, steps int)
 func chainsSmall4AVX512(s *Samples, tiles []Tile, steps int)
 func rescaleAVX512(tiles []Tile, d int)
 func measureAVX512(tiles []Tile, d int, out []Block)
+func ratesAVX512(from, to []Block, span float64)
 func weighAVX512(tiles []Tile, form [][3]float64, out []float64)
+func joinAVX512(left, right []Block, spread float64)
 func halveAVX512(blocks []Block, spread float64)
 
 var avx2 = Path{
@@ -93,8 +97,10 @@ var avx2 = Path{
 	ChainsPlain: chainsPlainAVX2,
 	Rescale:     rescaleAVX2,
 	Measure:     measureAVX2,
+	Rates:       ratesAVX2,
 	Weigh:       weighAVX2,
 	Halve:       halveAVX2,
+	Join:        joinAVX2,
 	GramRows:    []func(*Model, []Bundle, int){gramRows1AVX2, gramRows2AVX2},
 }
 
@@ -120,5 +126,7 @@ func chainsFullAVX2(s *Samples, tiles []Tile, steps int)
 func chainsPlainAVX2(s *Samples, tiles []Tile, steps int)
 func rescaleAVX2(tiles []Tile, d int)
 func measureAVX2(tiles []Tile, d int, out []Block)
+func ratesAVX2(from, to []Block, span float64)
 func weighAVX2(tiles []Tile, form [][3]float64, out []float64)
+func joinAVX2(left, right []Block, spread float64)
 func halveAVX2(blocks []Block, spread float64)

@@ -193,9 +193,12 @@ var exercises = map[string]func(*Path, *arena){
 				tiles[n].Exponent[a.IntN(Lanes)] += 600
 			}
 			p.Measure(tiles, d, y)
+			speeds := slices.Clone(y)
+			p.Rates(x, speeds, 750)
 			y[0].Set(2, Sample(math.NaN(), 0))
 			p.Halve(x, 2)
-			a.keepBlocks(x)
+			p.Join(y, x, 4)
+			a.keepBlocks(slices.Concat(x, speeds))
 		}
 	},
 }

@@ -6,7 +6,6 @@ package summary
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -28,7 +27,7 @@ func NodeAt(first, end uint64) uint64 {
 
 type node struct {
 	first, count uint64
-	moments      []simd.Moment
+	moments      simd.Moments
 }
 
 // Tree gathers consecutive repeats of several cells. Quantity q of cell c is at q·cells + c.
@@ -36,7 +35,7 @@ type Tree struct {
 	cells, quantities int
 	end               uint64
 	nodes             []node
-	free              [][]simd.Moment
+	free              []simd.Moments
 }
 
 // NewTree starts at repeat first.
@@ -51,17 +50,17 @@ func (t *Tree) End() uint64 { return t.end }
 func (t *Tree) Size() int { return t.cells * t.quantities }
 
 // Scratch returns room for a node's moments, to be filled and given to Add.
-func (t *Tree) Scratch() []simd.Moment {
+func (t *Tree) Scratch() simd.Moments {
 	if n := len(t.free) - 1; n >= 0 {
 		m := t.free[n]
 		t.free = t.free[:n]
 		return m
 	}
-	return make([]simd.Moment, t.Size())
+	return simd.Blocks((t.Size() + simd.Lanes - 1) / simd.Lanes)
 }
 
 // Add appends the node of the next count repeats, and keeps moments.
-func (t *Tree) Add(count uint64, moments []simd.Moment) {
+func (t *Tree) Add(count uint64, moments simd.Moments) {
 	right := node{t.end, count, moments}
 	t.end += count
 	for n := len(t.nodes) - 1; n >= 0; n-- {
@@ -69,27 +68,21 @@ func (t *Tree) Add(count uint64, moments []simd.Moment) {
 		if left.count != right.count || NodeAt(left.first, t.end) == left.count {
 			break
 		}
-		join(left.moments, right.moments, left.count)
+		simd.On.Join(left.moments, right.moments, float64(left.count)/2)
 		t.free, t.nodes = append(t.free, right.moments), t.nodes[:n]
 		right = node{left.first, 2 * left.count, left.moments}
 	}
 	t.nodes = append(t.nodes, right)
 }
 
-// join sets left to the parent of two nodes of count repeats each.
-func join(left, right []simd.Moment, count uint64) {
-	share, spread := simd.Weights(float64(count), float64(count))
-	for i := range left {
-		left[i] = left[i].Join(right[i], share, spread)
-	}
-}
-
 // Fill adds repeats up to end that all have the given values.
-func (t *Tree) Fill(end uint64, moments []simd.Moment) {
+func (t *Tree) Fill(end uint64, moments simd.Moments) {
 	for t.end < end {
-		count, node := NodeAt(t.end, end), slices.Clone(moments)
-		for i := range node {
-			node[i].Overflowed *= float64(count)
+		count, node := NodeAt(t.end, end), t.Scratch()
+		for i := range t.Size() {
+			m := moments.At(i)
+			m.Overflowed *= float64(count)
+			node.Set(i, m)
 		}
 		t.Add(count, node)
 	}
@@ -99,7 +92,7 @@ func (t *Tree) Fill(end uint64, moments []simd.Moment) {
 func (t *Tree) Summaries(cell int) []*pb.Summary {
 	out := make([]*pb.Summary, len(t.nodes))
 	for i, n := range t.nodes {
-		out[i] = encode(n.first, n.count, t.quantities, func(q int) simd.Moment { return n.moments[q*t.cells+cell] })
+		out[i] = encode(n.first, n.count, t.quantities, func(q int) simd.Moment { return n.moments.At(q*t.cells + cell) })
 	}
 	return out
 }

@@ -2,17 +2,17 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	b "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// Offsets in Tile, Samples and Block.
+// Offsets in Tile and Samples.
 const (
 	tileState, tileOffset, tileExponent, tileSize                              = 32, 56, 64, 192
 	samplesX, samplesD, samplesStride, samplesNoisy, samplesTarget, samplesDot = 0, 24, 32, 40, 48, 72
-	blockMean, blockM2, blockExponent, blockOverflowed, blockSize              = 0, 128, 256, 384, 512
 )
 
 const chainsSignature = "func(s *byte, tiles []byte, steps int)"
@@ -43,15 +43,14 @@ func (a isa) chains() {
 				before := a.sub(now, a.mul(scale, m))
 				fma(fma(sum, now, now), before, before)
 			})
-			one := a.number(1)
-			isZero := a.sub(a.binary(b.VMINPD, a.mul(sum, a.number(4)), one), one)
-			exponent = a.max(fma(a.add(exponent, exponent), isZero, a.number(1<<62)), a.number(-(1 << 53)))
+			exponent = a.min(a.add(exponent, exponent), scaleAdd(a.load(sum), a.number(0x1p900), a.number(zeroExponent)))
 			zero := a.zeros(1)
 			for i, v := range []vs{sum, zero, exponent, zero} {
 				store(v, a.span(at(out, 128*i+8*lane), n))
 			}
 		}, func() { advance(out, blockSize) })
 	})
+	a.rates()
 	a.kernel("weigh", "func(tiles []byte, form [][3]float64, out []float64)", func() {
 		out := base("out")
 		a.halves(func(t reg.Register, lane, n int) {
@@ -89,7 +88,13 @@ func (a isa) coordinates(tile reg.Register, d op.Op, lane, n int, body func(v, m
 func (a isa) normaliser(t reg.Register, lane, n int) (scale, exponent vs) {
 	largest, magnitude := a.zeros(n/a.lanes), a.bits(signBit-1)
 	a.coordinates(t, slot("d"), lane, n, func(v, m vs) {
-		into(b.VMAXPD, largest, largest, a.max(a.and(magnitude, v), a.and(magnitude, m)))
+		if !a.wide() {
+			into(b.VMAXPD, largest, largest, a.max(a.and(magnitude, v), a.and(magnitude, m)))
+			return
+		}
+		for i, x := range slices.Concat(v, m) {
+			b.VRANGEPD(op.U8(0b10_11), x, largest.at(i), largest.at(i)) // the greater magnitude
+		}
 	})
 	biased := a.shr(largest, 52)
 	return a.shl(a.isub(a.bits(2046), biased), 52), a.add(a.toFloat(biased, 1023), a.span(at(t, tileExponent+8*lane), n))

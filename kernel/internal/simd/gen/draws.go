@@ -73,7 +73,7 @@ func (a isa) draws() {
 	law("uniform", "func(x, scales []float64)", func(w, scale vs) vs {
 		return a.mul(a.sub(a.unit(w), a.number(1-0x1p-53)), scale)
 	})
-	law("laplace", "func(x, scales []float64)", func(w, scale vs) vs { return a.mul(a.negLog(w), scale) })
+	law("laplace", "func(x, scales []float64)", func(w, scale vs) vs { return a.mul(a.negLog(a.uniform(w)), scale) })
 	law("ternary", "func(x, scales []float64, below uint64)", func(w, scale vs) vs {
 		hit := a.shr(a.isub(a.and(w, a.bits(mantissa)), a.splat(slot("below"))), 63)
 		return a.and(a.isub(a.zeros(1), hit), scale)
@@ -100,7 +100,7 @@ func (a isa) gaussian() {
 			b.LEAQ(at(x, 256*pair), p)
 			b.CMPQ(p, last)
 			b.CMOVQHI(last, p)
-			return a.reduceLog(a.load(a.span(at(p, 0), n)))
+			return a.reduceLog(a.uniform(a.span(at(p, 0), n)))
 		}
 		root := func(s, e vs) vs {
 			r := a.finishLog(s, e)
@@ -118,7 +118,7 @@ func (a isa) gaussian() {
 			nextS, nextE := divide(2)
 			store(nextS, s)
 			store(nextE, e)
-			angle := a.sub(a.unit(a.load(second)), a.number(1.5))
+			angle := a.sub(a.unit(second), a.number(1.5))
 			z := a.mul(angle, angle)
 			sin, cos := a.mul(a.poly(z, sinPoly), angle), a.poly(z, cosPoly)
 			upper := a.signed(a.mul(a.add(cos, sin), first), second)
@@ -151,7 +151,7 @@ func (a isa) unit(w vs) vs {
 	if a.wide() {
 		return logic(0b1110_1010, a.load(w), a.bits(mantissa), a.bits(oneBits))
 	}
-	return a.or(a.and(w, a.bits(mantissa)), a.bits(oneBits))
+	return a.or(a.and(a.bits(mantissa), w), a.bits(oneBits))
 }
 
 // signed uses x up; w may be memory.
@@ -183,14 +183,17 @@ func (a isa) poly(z vs, where [2]int) vs {
 	return p
 }
 
-func (a isa) negLog(w vs) vs { return a.finishLog(a.reduceLog(w)) }
+// uniform turns random words into numbers in (0, 1].
+func (a isa) uniform(w vs) vs { return a.sub(a.number(2), a.unit(w)) }
+
+func (a isa) negLog(u vs) vs { return a.finishLog(a.reduceLog(u)) }
 
 func (a isa) finishLog(s, e vs) vs { return fma(e, s, a.poly(a.mul(s, s), logPoly)) }
 
-// reduceLog returns s and e with −ln u = e + 2·atanh(s), for the uniform u of a random word.
-func (a isa) reduceLog(w vs) (s, e vs) {
-	shifted := a.iadd(a.sub(a.number(2), a.unit(w)), a.bits(oneBits-rootHalf))
+// reduceLog returns s and e with −ln u = e + 2·atanh(s).
+func (a isa) reduceLog(u vs) (s, e vs) {
+	shifted := a.iadd(u, a.bits(oneBits-rootHalf))
 	e = a.mul(a.toFloat(a.shr(shifted, 52), 1023), a.number(-math.Ln2))
 	f, one := a.iadd(a.and(shifted, a.bits(mantissa)), a.bits(rootHalf)), a.number(1)
-	return a.binary(b.VDIVPD, a.sub(one, f), a.add(one, f)), e
+	return a.div(a.sub(one, f), a.add(one, f)), e
 }

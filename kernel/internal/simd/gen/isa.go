@@ -174,6 +174,8 @@ func (a isa) binary(instruction func(...op.Op), x, y vs) vs {
 func (a isa) add(x, y vs) vs  { return a.binary(b.VADDPD, x, y) }
 func (a isa) sub(x, y vs) vs  { return a.binary(b.VSUBPD, x, y) }
 func (a isa) mul(x, y vs) vs  { return a.binary(b.VMULPD, x, y) }
+func (a isa) min(x, y vs) vs  { return a.binary(b.VMINPD, x, y) }
+func (a isa) div(x, y vs) vs  { return a.binary(b.VDIVPD, x, y) }
 func (a isa) max(x, y vs) vs  { return a.binary(b.VMAXPD, x, y) }
 func (a isa) and(x, y vs) vs  { return a.binary(b.VANDPD, x, y) }
 func (a isa) or(x, y vs) vs   { return a.binary(b.VORPD, x, y) }

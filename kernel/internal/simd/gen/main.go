@@ -23,6 +23,7 @@ func main() {
 		a.rule()
 		a.chains()
 		a.halve()
+		a.join()
 	}
 	b.Generate()
 }
