@@ -96,7 +96,7 @@ func BenchmarkChains(b *testing.B) {
 }
 
 func BenchmarkSharedDraws(b *testing.B) {
-	compare(b, chains(2, 64, 32), chains(3, 64, 32), chains(5, 64, 16))
+	compare(b, chains(2, 64, 32), chains(3, 64, 32), chains(4, 64, 16), chains(5, 64, 16), chains(8, 64, 16), chains(50, 8, 16))
 }
 
 func BenchmarkParticles(b *testing.B) {

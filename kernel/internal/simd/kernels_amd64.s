@@ -3027,64 +3027,101 @@ l65:
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·chainsPlainAVX512(SB), NOSPLIT, $8-40
 	MOVQ s+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 32(AX), DX
-	SHLQ $0x03, DX
-	MOVQ steps+32(FP), BX
+	MOVQ 32(AX), CX
+	SHLQ $0x03, CX
+	MOVQ tiles_base+8(FP), DX
+	MOVQ tiles_len+16(FP), BX
+	MOVQ BX, (SP)
 
 l67:
-	MOVQ tiles_base+8(FP), SI
-	MOVQ tiles_len+16(FP), DI
-	MOVQ DI, (SP)
-
-l68:
-	MOVQ         56(SI), DI
-	LEAQ         (CX)(DI*8), DI
-	VXORPD       Z0, Z0, Z0
-	VXORPD       Z1, Z1, Z1
-	MOVQ         DI, R8
-	VBROADCASTSD (SI), Z2
-	MOVQ         32(SI), R9
-	MOVQ         24(AX), R10
-
-l69:
-	VMOVUPD      (R9), Z3
-	VMOVUPD      64(R9), Z4
-	VFMADD231PD  128(R9), Z2, Z3
-	VFMADD231PD  192(R9), Z2, Z4
-	VFMADD231PD  (R8), Z3, Z0
-	VFMADD231PD  64(R8), Z4, Z1
-	ADDQ         DX, R8
-	ADDQ         $+256, R9
-	DECQ         R10
-	JG           l69
-	VBROADCASTSD 24(SI), Z2
-	VMULPD       Z2, Z0, Z0
-	VMULPD       Z2, Z1, Z1
-	VBROADCASTSD 8(SI), Z2
-	MOVQ         32(SI), R8
+	MOVQ         (AX), BX
+	MOVQ         56(DX), SI
+	LEAQ         (BX)(SI*8), SI
+	MOVQ         steps+32(FP), BX
+	VBROADCASTSD (DX), Z0
+	VBROADCASTSD 8(DX), Z1
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	MOVQ         SI, DI
+	VBROADCASTSD (DX), Z4
+	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l70:
-	VMULPD      128(R8), Z2, Z3
-	VMULPD      192(R8), Z2, Z4
-	VFMADD231PD (DI), Z0, Z3
-	VFMADD231PD 64(DI), Z1, Z4
-	VMOVUPD     Z3, 128(R8)
-	VMOVUPD     Z4, 192(R8)
-	VADDPD      (R8), Z3, Z3
-	VADDPD      64(R8), Z4, Z4
-	VMOVUPD     Z3, (R8)
-	VMOVUPD     Z4, 64(R8)
-	ADDQ        DX, DI
+l69:
+	VMOVUPD     (R8), Z5
+	VMOVUPD     64(R8), Z6
+	VFMADD231PD 128(R8), Z4, Z5
+	VFMADD231PD 192(R8), Z4, Z6
+	VFMADD231PD (DI), Z5, Z2
+	VFMADD231PD 64(DI), Z6, Z3
+	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l70
-	ADDQ        $+192, SI
-	DECQ        (SP)
-	JG          l68
-	ADDQ        $+128, CX
+	JG          l69
 	DECQ        BX
+	JEQ         l68
+
+l70:
+	VBROADCASTSD 24(DX), Z4
+	VMULPD       Z4, Z2, Z5
+	VMULPD       Z4, Z3, Z4
+	MOVQ         SI, DI
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	MOVQ         32(DX), R8
+	MOVQ         24(AX), R9
+
+l71:
+	VMULPD      128(R8), Z1, Z6
+	VFMADD231PD (DI), Z5, Z6
+	VADDPD      (R8), Z6, Z7
+	VMOVUPD     Z6, 128(R8)
+	VMOVUPD     Z7, (R8)
+	VFMADD231PD Z6, Z0, Z7
+	VFMADD231PD 128(DI), Z7, Z2
+	VMULPD      192(R8), Z1, Z6
+	VFMADD231PD 64(DI), Z4, Z6
+	VADDPD      64(R8), Z6, Z7
+	VMOVUPD     Z6, 192(R8)
+	VMOVUPD     Z7, 64(R8)
+	VFMADD231PD Z6, Z0, Z7
+	VFMADD231PD 192(DI), Z7, Z3
+	ADDQ        CX, DI
+	ADDQ        $+256, R8
+	DECQ        R9
+	JG          l71
+	ADDQ        $+128, SI
+	DECQ        BX
+	JG          l70
+
+l68:
+	VBROADCASTSD 24(DX), Z0
+	VMULPD       Z0, Z2, Z4
+	VMULPD       Z0, Z3, Z0
+	MOVQ         SI, BX
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	MOVQ         32(DX), DI
+	MOVQ         24(AX), R8
+
+l72:
+	VMULPD      128(DI), Z1, Z2
+	VFMADD231PD (BX), Z4, Z2
+	VADDPD      (DI), Z2, Z3
+	VMOVUPD     Z2, 128(DI)
+	VMOVUPD     Z3, (DI)
+	VMULPD      192(DI), Z1, Z2
+	VFMADD231PD 64(BX), Z0, Z2
+	VADDPD      64(DI), Z2, Z3
+	VMOVUPD     Z2, 192(DI)
+	VMOVUPD     Z3, 64(DI)
+	ADDQ        CX, BX
+	ADDQ        $+256, DI
+	DECQ        R8
+	JG          l72
+	ADDQ        $+128, SI
+	ADDQ        $+192, DX
+	DECQ        (SP)
 	JG          l67
 	VZEROUPPER
 	RET
@@ -3098,17 +3135,17 @@ TEXT ·chainsFullAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l71:
+l73:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l72:
+l74:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l73:
+l75:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
@@ -3116,7 +3153,7 @@ l73:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l74:
+l76:
 	VMOVUPD     (R10), Z3
 	VMOVUPD     64(R10), Z4
 	VFMADD231PD 128(R10), Z2, Z3
@@ -3126,16 +3163,16 @@ l74:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l74
+	JG          l76
 	CMPQ        40(AX), $0x00
-	JNE         l75
-	JMP         l76
+	JNE         l77
+	JMP         l78
 
-l75:
+l77:
 	VSUBPD (R9), Z0, Z0
 	VSUBPD 64(R9), Z1, Z1
 
-l76:
+l78:
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -3143,14 +3180,14 @@ l76:
 	VMOVUPD      Z1, 64(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l73
+	JLT          l75
 	VBROADCASTSD 8(SI), Z0
 	VBROADCASTSD 16(SI), Z1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l77:
+l79:
 	VMULPD       128(R9), Z0, Z2
 	VMULPD       192(R9), Z0, Z3
 	VBROADCASTSD (R8), Z4
@@ -3160,14 +3197,14 @@ l77:
 	VFMADD231PD  Z4, Z1, Z3
 	XORL         R11, R11
 
-l78:
+l80:
 	VMOVUPD     (BX)(R11*8), Z4
 	VMOVUPD     64(BX)(R11*8), Z5
 	VFMADD231PD (DI)(R11*8), Z4, Z2
 	VFMADD231PD 64(DI)(R11*8), Z5, Z3
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l78
+	JLT         l80
 	VMOVUPD     Z2, 128(R9)
 	VMOVUPD     Z3, 192(R9)
 	VADDPD      (R9), Z2, Z2
@@ -3178,14 +3215,14 @@ l78:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l77
+	JG          l79
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l72
+	JG          l74
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l71
+	JG          l73
 	VZEROUPPER
 	RET
 
@@ -3195,9 +3232,9 @@ TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l79:
+l81:
 	CMPQ         CX, $0x02
-	JLT          l80
+	JLT          l82
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3233,7 +3270,7 @@ l79:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l81:
+l83:
 	VMOVUPD     Z3, Z14
 	VMOVUPD     Z4, Z15
 	VFMADD231PD Z5, Z0, Z14
@@ -3264,7 +3301,7 @@ l81:
 	VADDPD      Z13, Z11, Z11
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l81
+	JLT         l83
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3275,12 +3312,12 @@ l81:
 	VMOVUPD     Z13, 192(R9)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l79
+	JMP         l81
 
-l80:
 l82:
+l84:
 	CMPQ         CX, $0x01
-	JLT          l83
+	JLT          l85
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3302,7 +3339,7 @@ l82:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l84:
+l86:
 	VMOVUPD     Z3, Z7
 	VMOVUPD     Z4, Z8
 	VFMADD231PD Z5, Z0, Z7
@@ -3319,16 +3356,16 @@ l84:
 	VADDPD      Z6, Z4, Z4
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l84
+	JLT         l86
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
 	VMOVUPD     Z6, 192(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l82
+	JMP         l84
 
-l83:
+l85:
 	VZEROUPPER
 	RET
 
@@ -3338,9 +3375,9 @@ TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l85:
+l87:
 	CMPQ         CX, $0x02
-	JLT          l86
+	JLT          l88
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3388,7 +3425,7 @@ l85:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l87:
+l89:
 	VMOVUPD     Z3, Z22
 	VMOVUPD     Z4, Z23
 	VFMADD231PD Z5, Z0, Z22
@@ -3443,7 +3480,7 @@ l87:
 	VADDPD      Z21, Z19, Z19
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l87
+	JLT         l89
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3462,12 +3499,12 @@ l87:
 	VMOVUPD     Z21, 448(R10)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l85
+	JMP         l87
 
-l86:
 l88:
+l90:
 	CMPQ         CX, $0x01
-	JLT          l89
+	JLT          l91
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3495,7 +3532,7 @@ l88:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l90:
+l92:
 	VMOVUPD     Z3, Z11
 	VMOVUPD     Z4, Z12
 	VFMADD231PD Z5, Z0, Z11
@@ -3524,7 +3561,7 @@ l90:
 	VADDPD      Z10, Z8, Z8
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l90
+	JLT         l92
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3535,9 +3572,9 @@ l90:
 	VMOVUPD     Z10, 448(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l88
+	JMP         l90
 
-l89:
+l91:
 	VZEROUPPER
 	RET
 
@@ -3547,9 +3584,9 @@ TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l91:
+l93:
 	CMPQ         CX, $0x01
-	JLT          l92
+	JLT          l94
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3583,7 +3620,7 @@ l91:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l93:
+l95:
 	VMOVUPD     Z3, Z15
 	VMOVUPD     Z4, Z16
 	VFMADD231PD Z5, Z0, Z15
@@ -3624,7 +3661,7 @@ l93:
 	VADDPD      Z14, Z12, Z12
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l93
+	JLT         l95
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3639,9 +3676,9 @@ l93:
 	VMOVUPD     Z14, 704(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l91
+	JMP         l93
 
-l92:
+l94:
 	VZEROUPPER
 	RET
 
@@ -3651,9 +3688,9 @@ TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l94:
+l96:
 	CMPQ         CX, $0x01
-	JLT          l95
+	JLT          l97
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3693,7 +3730,7 @@ l94:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l96:
+l98:
 	VMOVUPD     Z3, Z19
 	VMOVUPD     Z4, Z20
 	VFMADD231PD Z5, Z0, Z19
@@ -3746,7 +3783,7 @@ l96:
 	VADDPD      Z18, Z16, Z16
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l96
+	JLT         l98
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3765,9 +3802,9 @@ l96:
 	VMOVUPD     Z18, 960(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l94
+	JMP         l96
 
-l95:
+l97:
 	VZEROUPPER
 	RET
 
@@ -3778,21 +3815,21 @@ TEXT ·rescaleAVX512(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l97:
+l99:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l98:
+l100:
 	VRANGEPD     $0x0b, (CX), Z0, Z0
 	VRANGEPD     $0x0b, 64(CX), Z1, Z1
 	VRANGEPD     $0x0b, 128(CX), Z0, Z0
 	VRANGEPD     $0x0b, 192(CX), Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l98
+	JG           l100
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -3813,7 +3850,7 @@ l98:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l99:
+l101:
 	VMULPD  (CX), Z3, Z0
 	VMULPD  64(CX), Z2, Z1
 	VMOVUPD Z0, (CX)
@@ -3824,10 +3861,10 @@ l99:
 	VMOVUPD Z1, 192(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l99
+	JG      l101
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l97
+	JG      l99
 	VZEROUPPER
 	RET
 
@@ -3845,21 +3882,21 @@ TEXT ·measureAVX512(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l100:
+l102:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l101:
+l103:
 	VRANGEPD     $0x0b, (DX), Z0, Z0
 	VRANGEPD     $0x0b, 64(DX), Z1, Z1
 	VRANGEPD     $0x0b, 128(DX), Z0, Z0
 	VRANGEPD     $0x0b, 192(DX), Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l101
+	JG           l103
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -3880,7 +3917,7 @@ l101:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l102:
+l104:
 	VMULPD       (DX), Z3, Z6
 	VMULPD       64(DX), Z2, Z7
 	VMULPD       128(DX), Z3, Z8
@@ -3893,7 +3930,7 @@ l102:
 	VFMADD231PD  Z9, Z9, Z5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l102
+	JG           l104
 	VADDPD       Z0, Z0, Z0
 	VADDPD       Z1, Z1, Z1
 	VMOVUPD      Z4, Z2
@@ -3916,7 +3953,7 @@ l102:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l100
+	JG           l102
 	VZEROUPPER
 	RET
 
@@ -3934,10 +3971,10 @@ TEXT ·ratesAVX512(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l103:
+l105:
 	XORL DX, DX
 
-l104:
+l106:
 	VMOVUPD          (AX)(DX*1), Z0
 	VMOVUPD          (CX)(DX*1), Z1
 	VMOVUPD          256(AX)(DX*1), Z2
@@ -3990,11 +4027,11 @@ l104:
 	VMOVUPD          Z0, 384(CX)(DX*1)
 	ADDQ             $+64, DX
 	CMPQ             DX, $+128
-	JLT              l104
+	JLT              l106
 	ADDQ             $+512, AX
 	ADDQ             $+512, CX
 	DECQ             (SP)
-	JG               l103
+	JG               l105
 	VZEROUPPER
 	RET
 
@@ -4012,14 +4049,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l105:
+l107:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l106:
+l108:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -4040,13 +4077,13 @@ l106:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l106
+	JG           l108
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l105
+	JG           l107
 	VZEROUPPER
 	RET
 
@@ -4063,7 +4100,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l107:
+l109:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -4150,7 +4187,7 @@ l107:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l107
+	JLT         l109
 	VZEROUPPER
 	RET
 
@@ -4175,10 +4212,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l108:
+l110:
 	XORL DX, DX
 
-l109:
+l111:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -4214,11 +4251,11 @@ l109:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l109
+	JLT         l111
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l108
+	JG          l110
 	VZEROUPPER
 	RET
 
@@ -4232,14 +4269,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l110:
+l112:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l110
+	JLT          l112
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4257,7 +4294,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l111:
+l113:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -4266,7 +4303,7 @@ l111:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l111
+	JLT         l113
 	VZEROUPPER
 	RET
 
@@ -4280,7 +4317,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l112:
+l114:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -4299,7 +4336,7 @@ l112:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l112
+	JLT          l114
 	VZEROUPPER
 	RET
 
@@ -4312,7 +4349,7 @@ TEXT ·panel8AVX2(SB), NOSPLIT, $0-112
 	SHLQ $0x03, DX
 	XORL BX, BX
 
-l113:
+l115:
 	MOVQ    BX, SI
 	ANDQ    $0x0c, SI
 	SHLQ    $0x04, SI
@@ -4346,7 +4383,7 @@ l113:
 	MOVQ    y_base+48(FP), DI
 	XORL    R12, R12
 
-l114:
+l116:
 	PREFETCHT1   64(DI)(SI*1)
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
@@ -4365,7 +4402,7 @@ l114:
 	ADDQ         DX, DI
 	ADDQ         $+1, R12
 	CMPQ         R12, depth+104(FP)
-	JLT          l114
+	JLT          l116
 	MOVQ         cStride+72(FP), SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(SI*8), AX
@@ -4385,7 +4422,7 @@ l114:
 	VMOVUPD      Y7, 32(R10)
 	ADDQ         $+4, BX
 	CMPQ         BX, rows+96(FP)
-	JLT          l113
+	JLT          l115
 	VZEROUPPER
 	RET
 
@@ -4405,7 +4442,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l115:
+l117:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4440,7 +4477,7 @@ l115:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l115
+	JLT     l117
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -4461,7 +4498,7 @@ l115:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l116:
+l118:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4496,7 +4533,7 @@ l116:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l116
+	JLT     l118
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -4519,7 +4556,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l117:
+l119:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -4534,7 +4571,7 @@ l117:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l117
+	JLT      l119
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -4666,7 +4703,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l118:
+l120:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -4824,7 +4861,7 @@ l118:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l118
+	JLT          l120
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -4941,7 +4978,7 @@ l118:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l119:
+l121:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -5099,7 +5136,7 @@ l119:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l119
+	JLT          l121
 	VZEROUPPER
 	RET
 
@@ -5111,439 +5148,21 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l120:
-	VMOVUPD      (AX), Y0
-	VMOVUPD      32(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y0, Y3, Y4
-	VANDPD       Y1, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
-	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y3, Y3
-	VMULPD       Y2, Y4, Y4
-	VMULPD       Y2, Y3, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y0, Y3, Y0
-	VANDPD       Y1, Y3, Y1
-	VXORPD       Y0, Y4, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VMOVUPD      64(AX), Y0
-	VMOVUPD      96(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y0, Y3, Y4
-	VANDPD       Y1, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
-	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y3, Y3
-	VMULPD       Y2, Y4, Y4
-	VMULPD       Y2, Y3, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y0, Y3, Y0
-	VANDPD       Y1, Y3, Y1
-	VXORPD       Y0, Y4, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 64(AX)
-	VMOVUPD      Y1, 96(AX)
-	VMOVUPD      128(AX), Y0
-	VMOVUPD      160(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y0, Y3, Y4
-	VANDPD       Y1, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
-	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y3, Y3
-	VMULPD       Y2, Y4, Y4
-	VMULPD       Y2, Y3, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y0, Y3, Y0
-	VANDPD       Y1, Y3, Y1
-	VXORPD       Y0, Y4, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 128(AX)
-	VMOVUPD      Y1, 160(AX)
-	VMOVUPD      192(AX), Y0
-	VMOVUPD      224(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y0, Y3, Y4
-	VANDPD       Y1, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
-	VORPD        Y5, Y4, Y4
-	VORPD        Y5, Y3, Y3
-	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
-	VSUBPD       Y5, Y4, Y4
-	VSUBPD       Y5, Y3, Y3
-	VMULPD       Y2, Y4, Y4
-	VMULPD       Y2, Y3, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y3
-	VANDPD       Y0, Y3, Y0
-	VANDPD       Y1, Y3, Y1
-	VXORPD       Y0, Y4, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 192(AX)
-	VMOVUPD      Y1, 224(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+1, BX
-	CMPQ         BX, DX
-	JLT          l120
-	VZEROUPPER
-	RET
-
-// func laplaceAVX2(x []float64, scales []float64)
-// Requires: AVX, AVX2, FMA3
-TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
-	MOVQ x_base+0(FP), AX
-	MOVQ scales_base+24(FP), CX
-	MOVQ scales_len+32(FP), DX
-	XORL BX, BX
-
-l121:
-	VMOVUPD      (AX), Y0
-	VMOVUPD      32(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD c4000000000000000<>+0(SB), Y3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y0, Y4, Y5
-	VANDPD       Y1, Y4, Y4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VORPD        Y6, Y5, Y5
-	VORPD        Y6, Y4, Y4
-	VSUBPD       Y5, Y3, Y5
-	VSUBPD       Y4, Y3, Y3
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y5, Y5
-	VPADDQ       Y4, Y3, Y3
-	VPSRLQ       $0x34, Y5, Y4
-	VPSRLQ       $0x34, Y3, Y6
-	VBROADCASTSD c4330000000000000<>+0(SB), Y7
-	VORPD        Y7, Y4, Y4
-	VORPD        Y7, Y6, Y6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y7, Y6, Y6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
-	VANDPD       Y7, Y5, Y5
-	VANDPD       Y7, Y3, Y3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
-	VPADDQ       Y7, Y5, Y5
-	VPADDQ       Y7, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y5, Y7, Y8
-	VSUBPD       Y3, Y7, Y9
-	VADDPD       Y5, Y7, Y5
-	VADDPD       Y3, Y7, Y3
-	VDIVPD       Y5, Y8, Y5
-	VDIVPD       Y3, Y9, Y3
-	VMULPD       Y5, Y5, Y7
-	VMULPD       Y3, Y3, Y8
-	VBROADCASTSD ·polynomials+56(SB), Y9
-	VBROADCASTSD ·polynomials+56(SB), Y10
-	VBROADCASTSD ·polynomials+48(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+40(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+32(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+24(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+16(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+8(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+0(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VFMADD231PD  Y9, Y5, Y4
-	VFMADD231PD  Y10, Y3, Y6
-	VMULPD       Y2, Y4, Y3
-	VMULPD       Y2, Y6, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y0, Y4, Y0
-	VANDPD       Y1, Y4, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VMOVUPD      64(AX), Y0
-	VMOVUPD      96(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD c4000000000000000<>+0(SB), Y3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y0, Y4, Y5
-	VANDPD       Y1, Y4, Y4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VORPD        Y6, Y5, Y5
-	VORPD        Y6, Y4, Y4
-	VSUBPD       Y5, Y3, Y5
-	VSUBPD       Y4, Y3, Y3
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y5, Y5
-	VPADDQ       Y4, Y3, Y3
-	VPSRLQ       $0x34, Y5, Y4
-	VPSRLQ       $0x34, Y3, Y6
-	VBROADCASTSD c4330000000000000<>+0(SB), Y7
-	VORPD        Y7, Y4, Y4
-	VORPD        Y7, Y6, Y6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y7, Y6, Y6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
-	VANDPD       Y7, Y5, Y5
-	VANDPD       Y7, Y3, Y3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
-	VPADDQ       Y7, Y5, Y5
-	VPADDQ       Y7, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y5, Y7, Y8
-	VSUBPD       Y3, Y7, Y9
-	VADDPD       Y5, Y7, Y5
-	VADDPD       Y3, Y7, Y3
-	VDIVPD       Y5, Y8, Y5
-	VDIVPD       Y3, Y9, Y3
-	VMULPD       Y5, Y5, Y7
-	VMULPD       Y3, Y3, Y8
-	VBROADCASTSD ·polynomials+56(SB), Y9
-	VBROADCASTSD ·polynomials+56(SB), Y10
-	VBROADCASTSD ·polynomials+48(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+40(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+32(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+24(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+16(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+8(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+0(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VFMADD231PD  Y9, Y5, Y4
-	VFMADD231PD  Y10, Y3, Y6
-	VMULPD       Y2, Y4, Y3
-	VMULPD       Y2, Y6, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y0, Y4, Y0
-	VANDPD       Y1, Y4, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 64(AX)
-	VMOVUPD      Y1, 96(AX)
-	VMOVUPD      128(AX), Y0
-	VMOVUPD      160(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD c4000000000000000<>+0(SB), Y3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y0, Y4, Y5
-	VANDPD       Y1, Y4, Y4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VORPD        Y6, Y5, Y5
-	VORPD        Y6, Y4, Y4
-	VSUBPD       Y5, Y3, Y5
-	VSUBPD       Y4, Y3, Y3
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y5, Y5
-	VPADDQ       Y4, Y3, Y3
-	VPSRLQ       $0x34, Y5, Y4
-	VPSRLQ       $0x34, Y3, Y6
-	VBROADCASTSD c4330000000000000<>+0(SB), Y7
-	VORPD        Y7, Y4, Y4
-	VORPD        Y7, Y6, Y6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y7, Y6, Y6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
-	VANDPD       Y7, Y5, Y5
-	VANDPD       Y7, Y3, Y3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
-	VPADDQ       Y7, Y5, Y5
-	VPADDQ       Y7, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y5, Y7, Y8
-	VSUBPD       Y3, Y7, Y9
-	VADDPD       Y5, Y7, Y5
-	VADDPD       Y3, Y7, Y3
-	VDIVPD       Y5, Y8, Y5
-	VDIVPD       Y3, Y9, Y3
-	VMULPD       Y5, Y5, Y7
-	VMULPD       Y3, Y3, Y8
-	VBROADCASTSD ·polynomials+56(SB), Y9
-	VBROADCASTSD ·polynomials+56(SB), Y10
-	VBROADCASTSD ·polynomials+48(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+40(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+32(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+24(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+16(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+8(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+0(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VFMADD231PD  Y9, Y5, Y4
-	VFMADD231PD  Y10, Y3, Y6
-	VMULPD       Y2, Y4, Y3
-	VMULPD       Y2, Y6, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y0, Y4, Y0
-	VANDPD       Y1, Y4, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 128(AX)
-	VMOVUPD      Y1, 160(AX)
-	VMOVUPD      192(AX), Y0
-	VMOVUPD      224(AX), Y1
-	VBROADCASTSD (CX)(BX*8), Y2
-	VBROADCASTSD c4000000000000000<>+0(SB), Y3
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
-	VANDPD       Y0, Y4, Y5
-	VANDPD       Y1, Y4, Y4
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
-	VORPD        Y6, Y5, Y5
-	VORPD        Y6, Y4, Y4
-	VSUBPD       Y5, Y3, Y5
-	VSUBPD       Y4, Y3, Y3
-	VBROADCASTSD c95f619980c433<>+0(SB), Y4
-	VPADDQ       Y4, Y5, Y5
-	VPADDQ       Y4, Y3, Y3
-	VPSRLQ       $0x34, Y5, Y4
-	VPSRLQ       $0x34, Y3, Y6
-	VBROADCASTSD c4330000000000000<>+0(SB), Y7
-	VORPD        Y7, Y4, Y4
-	VORPD        Y7, Y6, Y6
-	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y7, Y6, Y6
-	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
-	VANDPD       Y7, Y5, Y5
-	VANDPD       Y7, Y3, Y3
-	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
-	VPADDQ       Y7, Y5, Y5
-	VPADDQ       Y7, Y3, Y3
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y5, Y7, Y8
-	VSUBPD       Y3, Y7, Y9
-	VADDPD       Y5, Y7, Y5
-	VADDPD       Y3, Y7, Y3
-	VDIVPD       Y5, Y8, Y5
-	VDIVPD       Y3, Y9, Y3
-	VMULPD       Y5, Y5, Y7
-	VMULPD       Y3, Y3, Y8
-	VBROADCASTSD ·polynomials+56(SB), Y9
-	VBROADCASTSD ·polynomials+56(SB), Y10
-	VBROADCASTSD ·polynomials+48(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+40(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+32(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+24(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+16(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+8(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD ·polynomials+0(SB), Y11
-	VFMADD213PD  Y11, Y7, Y9
-	VFMADD213PD  Y11, Y8, Y10
-	VFMADD231PD  Y9, Y5, Y4
-	VFMADD231PD  Y10, Y3, Y6
-	VMULPD       Y2, Y4, Y3
-	VMULPD       Y2, Y6, Y2
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VANDPD       Y0, Y4, Y0
-	VANDPD       Y1, Y4, Y1
-	VXORPD       Y0, Y3, Y0
-	VXORPD       Y1, Y2, Y1
-	VMOVUPD      Y0, 192(AX)
-	VMOVUPD      Y1, 224(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+1, BX
-	CMPQ         BX, DX
-	JLT          l121
-	VZEROUPPER
-	RET
-
-// func ternaryAVX2(x []float64, scales []float64, below uint64)
-// Requires: AVX, AVX2
-TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
-	MOVQ x_base+0(FP), AX
-	MOVQ scales_base+24(FP), CX
-	MOVQ scales_len+32(FP), DX
-	XORL BX, BX
-
 l122:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD below+48(FP), Y5
-	VPSUBQ       Y5, Y4, Y4
-	VPSUBQ       Y5, Y3, Y3
-	VPSRLQ       $0x3f, Y4, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VXORPD       Y5, Y5, Y5
-	VPSUBQ       Y4, Y5, Y4
-	VPSUBQ       Y3, Y5, Y3
-	VANDPD       Y2, Y4, Y4
-	VANDPD       Y2, Y3, Y2
+	VANDPD       Y0, Y3, Y4
+	VANDPD       Y1, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y3, Y3
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
 	VANDPD       Y0, Y3, Y0
 	VANDPD       Y1, Y3, Y1
@@ -5555,18 +5174,16 @@ l122:
 	VMOVUPD      96(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD below+48(FP), Y5
-	VPSUBQ       Y5, Y4, Y4
-	VPSUBQ       Y5, Y3, Y3
-	VPSRLQ       $0x3f, Y4, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VXORPD       Y5, Y5, Y5
-	VPSUBQ       Y4, Y5, Y4
-	VPSUBQ       Y3, Y5, Y3
-	VANDPD       Y2, Y4, Y4
-	VANDPD       Y2, Y3, Y2
+	VANDPD       Y0, Y3, Y4
+	VANDPD       Y1, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y3, Y3
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
 	VANDPD       Y0, Y3, Y0
 	VANDPD       Y1, Y3, Y1
@@ -5578,18 +5195,16 @@ l122:
 	VMOVUPD      160(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD below+48(FP), Y5
-	VPSUBQ       Y5, Y4, Y4
-	VPSUBQ       Y5, Y3, Y3
-	VPSRLQ       $0x3f, Y4, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VXORPD       Y5, Y5, Y5
-	VPSUBQ       Y4, Y5, Y4
-	VPSUBQ       Y3, Y5, Y3
-	VANDPD       Y2, Y4, Y4
-	VANDPD       Y2, Y3, Y2
+	VANDPD       Y0, Y3, Y4
+	VANDPD       Y1, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y3, Y3
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
 	VANDPD       Y0, Y3, Y0
 	VANDPD       Y1, Y3, Y1
@@ -5601,18 +5216,16 @@ l122:
 	VMOVUPD      224(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
 	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y0, Y4
-	VANDPD       Y3, Y1, Y3
-	VBROADCASTSD below+48(FP), Y5
-	VPSUBQ       Y5, Y4, Y4
-	VPSUBQ       Y5, Y3, Y3
-	VPSRLQ       $0x3f, Y4, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VXORPD       Y5, Y5, Y5
-	VPSUBQ       Y4, Y5, Y4
-	VPSUBQ       Y3, Y5, Y3
-	VANDPD       Y2, Y4, Y4
-	VANDPD       Y2, Y3, Y2
+	VANDPD       Y0, Y3, Y4
+	VANDPD       Y1, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD c3fefffffffffffff<>+0(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y5, Y3, Y3
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD c8000000000000000<>+0(SB), Y3
 	VANDPD       Y0, Y3, Y0
 	VANDPD       Y1, Y3, Y1
@@ -5624,6 +5237,430 @@ l122:
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
 	JLT          l122
+	VZEROUPPER
+	RET
+
+// func laplaceAVX2(x []float64, scales []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
+	MOVQ x_base+0(FP), AX
+	MOVQ scales_base+24(FP), CX
+	MOVQ scales_len+32(FP), DX
+	XORL BX, BX
+
+l123:
+	VMOVUPD      (AX), Y0
+	VMOVUPD      32(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD c4000000000000000<>+0(SB), Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y0, Y4, Y5
+	VANDPD       Y1, Y4, Y4
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VORPD        Y6, Y4, Y4
+	VSUBPD       Y5, Y3, Y5
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y5, Y4
+	VPSRLQ       $0x34, Y3, Y6
+	VBROADCASTSD c4330000000000000<>+0(SB), Y7
+	VORPD        Y7, Y4, Y4
+	VORPD        Y7, Y6, Y6
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y6
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y6, Y6
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y5, Y5
+	VANDPD       Y7, Y3, Y3
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y5, Y7, Y8
+	VSUBPD       Y3, Y7, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y3, Y7, Y3
+	VDIVPD       Y5, Y8, Y5
+	VDIVPD       Y3, Y9, Y3
+	VMULPD       Y5, Y5, Y7
+	VMULPD       Y3, Y3, Y8
+	VBROADCASTSD ·polynomials+56(SB), Y9
+	VBROADCASTSD ·polynomials+56(SB), Y10
+	VBROADCASTSD ·polynomials+48(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+40(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+32(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+24(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+16(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+8(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+0(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y9, Y5, Y4
+	VFMADD231PD  Y10, Y3, Y6
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VANDPD       Y0, Y4, Y0
+	VANDPD       Y1, Y4, Y1
+	VXORPD       Y0, Y3, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      64(AX), Y0
+	VMOVUPD      96(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD c4000000000000000<>+0(SB), Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y0, Y4, Y5
+	VANDPD       Y1, Y4, Y4
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VORPD        Y6, Y4, Y4
+	VSUBPD       Y5, Y3, Y5
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y5, Y4
+	VPSRLQ       $0x34, Y3, Y6
+	VBROADCASTSD c4330000000000000<>+0(SB), Y7
+	VORPD        Y7, Y4, Y4
+	VORPD        Y7, Y6, Y6
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y6
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y6, Y6
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y5, Y5
+	VANDPD       Y7, Y3, Y3
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y5, Y7, Y8
+	VSUBPD       Y3, Y7, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y3, Y7, Y3
+	VDIVPD       Y5, Y8, Y5
+	VDIVPD       Y3, Y9, Y3
+	VMULPD       Y5, Y5, Y7
+	VMULPD       Y3, Y3, Y8
+	VBROADCASTSD ·polynomials+56(SB), Y9
+	VBROADCASTSD ·polynomials+56(SB), Y10
+	VBROADCASTSD ·polynomials+48(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+40(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+32(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+24(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+16(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+8(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+0(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y9, Y5, Y4
+	VFMADD231PD  Y10, Y3, Y6
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VANDPD       Y0, Y4, Y0
+	VANDPD       Y1, Y4, Y1
+	VXORPD       Y0, Y3, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 64(AX)
+	VMOVUPD      Y1, 96(AX)
+	VMOVUPD      128(AX), Y0
+	VMOVUPD      160(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD c4000000000000000<>+0(SB), Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y0, Y4, Y5
+	VANDPD       Y1, Y4, Y4
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VORPD        Y6, Y4, Y4
+	VSUBPD       Y5, Y3, Y5
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y5, Y4
+	VPSRLQ       $0x34, Y3, Y6
+	VBROADCASTSD c4330000000000000<>+0(SB), Y7
+	VORPD        Y7, Y4, Y4
+	VORPD        Y7, Y6, Y6
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y6
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y6, Y6
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y5, Y5
+	VANDPD       Y7, Y3, Y3
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y5, Y7, Y8
+	VSUBPD       Y3, Y7, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y3, Y7, Y3
+	VDIVPD       Y5, Y8, Y5
+	VDIVPD       Y3, Y9, Y3
+	VMULPD       Y5, Y5, Y7
+	VMULPD       Y3, Y3, Y8
+	VBROADCASTSD ·polynomials+56(SB), Y9
+	VBROADCASTSD ·polynomials+56(SB), Y10
+	VBROADCASTSD ·polynomials+48(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+40(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+32(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+24(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+16(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+8(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+0(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y9, Y5, Y4
+	VFMADD231PD  Y10, Y3, Y6
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VANDPD       Y0, Y4, Y0
+	VANDPD       Y1, Y4, Y1
+	VXORPD       Y0, Y3, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 128(AX)
+	VMOVUPD      Y1, 160(AX)
+	VMOVUPD      192(AX), Y0
+	VMOVUPD      224(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD c4000000000000000<>+0(SB), Y3
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y4
+	VANDPD       Y0, Y4, Y5
+	VANDPD       Y1, Y4, Y4
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VORPD        Y6, Y4, Y4
+	VSUBPD       Y5, Y3, Y5
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD c95f619980c433<>+0(SB), Y4
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y5, Y4
+	VPSRLQ       $0x34, Y3, Y6
+	VBROADCASTSD c4330000000000000<>+0(SB), Y7
+	VORPD        Y7, Y4, Y4
+	VORPD        Y7, Y6, Y6
+	VBROADCASTSD c43300000000003ff<>+0(SB), Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y6
+	VBROADCASTSD cbfe62e42fefa39ef<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y6, Y6
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y5, Y5
+	VANDPD       Y7, Y3, Y3
+	VBROADCASTSD c3fe6a09e667f3bcd<>+0(SB), Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y5, Y7, Y8
+	VSUBPD       Y3, Y7, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y3, Y7, Y3
+	VDIVPD       Y5, Y8, Y5
+	VDIVPD       Y3, Y9, Y3
+	VMULPD       Y5, Y5, Y7
+	VMULPD       Y3, Y3, Y8
+	VBROADCASTSD ·polynomials+56(SB), Y9
+	VBROADCASTSD ·polynomials+56(SB), Y10
+	VBROADCASTSD ·polynomials+48(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+40(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+32(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+24(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+16(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+8(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD ·polynomials+0(SB), Y11
+	VFMADD213PD  Y11, Y7, Y9
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y9, Y5, Y4
+	VFMADD231PD  Y10, Y3, Y6
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VANDPD       Y0, Y4, Y0
+	VANDPD       Y1, Y4, Y1
+	VXORPD       Y0, Y3, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 192(AX)
+	VMOVUPD      Y1, 224(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+1, BX
+	CMPQ         BX, DX
+	JLT          l123
+	VZEROUPPER
+	RET
+
+// func ternaryAVX2(x []float64, scales []float64, below uint64)
+// Requires: AVX, AVX2
+TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
+	MOVQ x_base+0(FP), AX
+	MOVQ scales_base+24(FP), CX
+	MOVQ scales_len+32(FP), DX
+	XORL BX, BX
+
+l124:
+	VMOVUPD      (AX), Y0
+	VMOVUPD      32(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y4
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD below+48(FP), Y5
+	VPSUBQ       Y5, Y4, Y4
+	VPSUBQ       Y5, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VPSUBQ       Y4, Y5, Y4
+	VPSUBQ       Y3, Y5, Y3
+	VANDPD       Y2, Y4, Y4
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y3
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
+	VXORPD       Y0, Y4, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      64(AX), Y0
+	VMOVUPD      96(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y4
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD below+48(FP), Y5
+	VPSUBQ       Y5, Y4, Y4
+	VPSUBQ       Y5, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VPSUBQ       Y4, Y5, Y4
+	VPSUBQ       Y3, Y5, Y3
+	VANDPD       Y2, Y4, Y4
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y3
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
+	VXORPD       Y0, Y4, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 64(AX)
+	VMOVUPD      Y1, 96(AX)
+	VMOVUPD      128(AX), Y0
+	VMOVUPD      160(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y4
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD below+48(FP), Y5
+	VPSUBQ       Y5, Y4, Y4
+	VPSUBQ       Y5, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VPSUBQ       Y4, Y5, Y4
+	VPSUBQ       Y3, Y5, Y3
+	VANDPD       Y2, Y4, Y4
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y3
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
+	VXORPD       Y0, Y4, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 128(AX)
+	VMOVUPD      Y1, 160(AX)
+	VMOVUPD      192(AX), Y0
+	VMOVUPD      224(AX), Y1
+	VBROADCASTSD (CX)(BX*8), Y2
+	VBROADCASTSD cfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y0, Y4
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD below+48(FP), Y5
+	VPSUBQ       Y5, Y4, Y4
+	VPSUBQ       Y5, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VPSUBQ       Y4, Y5, Y4
+	VPSUBQ       Y3, Y5, Y3
+	VANDPD       Y2, Y4, Y4
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD c8000000000000000<>+0(SB), Y3
+	VANDPD       Y0, Y3, Y0
+	VANDPD       Y1, Y3, Y1
+	VXORPD       Y0, Y4, Y0
+	VXORPD       Y1, Y2, Y1
+	VMOVUPD      Y0, 192(AX)
+	VMOVUPD      Y1, 224(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+1, BX
+	CMPQ         BX, DX
+	JLT          l124
 	VZEROUPPER
 	RET
 
@@ -5643,7 +5680,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l123:
+l125:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -5802,16 +5839,16 @@ l123:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l123
+	JG           l125
 
-l124:
+l126:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l125:
+l127:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -5832,7 +5869,7 @@ l125:
 	MOVQ         16(SP), R12
 	XORL         R13, R13
 
-l127:
+l129:
 	VMOVUPD      (CX)(R13*8), Y8
 	VMOVUPD      (DX)(R13*8), Y9
 	VFMADD231PD  Y9, Y0, Y8
@@ -5871,9 +5908,9 @@ l127:
 	VMOVUPD      Y8, 32(CX)(R13*8)
 	ADDQ         $+8, R13
 	CMPQ         R13, R12
-	JLT          l127
+	JLT          l129
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l126
+	JEQ          l128
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -6030,12 +6067,12 @@ l127:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l126:
+l128:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l125
+	JG   l127
 	DECQ steps+32(FP)
-	JG   l124
+	JG   l126
 	VZEROUPPER
 	RET
 
@@ -6055,7 +6092,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l128:
+l130:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -6132,16 +6169,16 @@ l128:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l128
+	JG           l130
 
-l129:
+l131:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l130:
+l132:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -6160,7 +6197,7 @@ l130:
 	MOVQ         16(SP), R9
 	XORL         R10, R10
 
-l132:
+l134:
 	VMOVUPD      (CX)(R10*8), Y8
 	VMOVUPD      (DX)(R10*8), Y9
 	VMOVUPD      (BX)(R10*8), Y10
@@ -6195,9 +6232,9 @@ l132:
 	VMOVUPD      Y9, 32(DX)(R10*8)
 	ADDQ         $+8, R10
 	CMPQ         R10, R9
-	JLT          l132
+	JLT          l134
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l131
+	JEQ          l133
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -6270,12 +6307,12 @@ l132:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l131:
+l133:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l130
+	JG   l132
 	DECQ steps+32(FP)
-	JG   l129
+	JG   l131
 	VZEROUPPER
 	RET
 
@@ -6284,12 +6321,12 @@ l131:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l133:
+l135:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l134:
+l136:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -6482,7 +6519,7 @@ l134:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l135:
+l137:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      64(DX), Y9
 	VMOVUPD      128(DX), Y10
@@ -6558,7 +6595,7 @@ l135:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l135
+	JLT          l137
 	MOVQ         (SP), DX
 	MOVL         (DX), DX
 	MOVQ         m+0(FP), BX
@@ -6748,7 +6785,7 @@ l135:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l136:
+l138:
 	VMOVUPD      32(DX), Y8
 	VMOVUPD      96(DX), Y9
 	VMOVUPD      160(DX), Y10
@@ -6824,13 +6861,13 @@ l136:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l136
+	JLT          l138
 	ADDQ         $+512, CX
 	DECQ         8(SP)
-	JG           l134
+	JG           l136
 	ADDQ         $+8, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l133
+	JLT          l135
 	VZEROUPPER
 	RET
 
@@ -6839,12 +6876,12 @@ l136:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l137:
+l139:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l138:
+l140:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -6892,7 +6929,7 @@ l138:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l139:
+l141:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -6912,7 +6949,7 @@ l139:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l139
+	JLT          l141
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -6962,7 +6999,7 @@ l139:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l140:
+l142:
 	VMOVUPD      128(R9), Y10
 	VMOVUPD      160(R9), Y11
 	VFMADD231PD  (BX)(R10*8), Y3, Y10
@@ -6982,7 +7019,7 @@ l140:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l140
+	JLT          l142
 	VADDPD       Y5, Y8, Y3
 	VADDPD       Y7, Y9, Y5
 	VHADDPD      Y2, Y0, Y0
@@ -6994,10 +7031,10 @@ l140:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l138
+	JG           l140
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l137
+	JLT          l139
 	VZEROUPPER
 	RET
 
@@ -7006,12 +7043,12 @@ l140:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l141:
+l143:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l142:
+l144:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -7041,7 +7078,7 @@ l142:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l143:
+l145:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -7065,7 +7102,7 @@ l143:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l143
+	JLT          l145
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -7097,7 +7134,7 @@ l143:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l144:
+l146:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -7121,7 +7158,7 @@ l144:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l144
+	JLT          l146
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -7133,10 +7170,10 @@ l144:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l142
+	JG           l144
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l141
+	JLT          l143
 	VZEROUPPER
 	RET
 
@@ -7145,12 +7182,12 @@ l144:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l145:
+l147:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l146:
+l148:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -7180,7 +7217,7 @@ l146:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l147:
+l149:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -7204,7 +7241,7 @@ l147:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l147
+	JLT          l149
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -7236,7 +7273,7 @@ l147:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l148:
+l150:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -7260,7 +7297,7 @@ l148:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l148
+	JLT          l150
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -7272,10 +7309,10 @@ l148:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l146
+	JG           l148
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l145
+	JLT          l147
 	VZEROUPPER
 	RET
 
@@ -7284,12 +7321,12 @@ l148:
 TEXT ·ruleGramAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l149:
+l151:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l150:
+l152:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7299,7 +7336,7 @@ l150:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l151:
+l153:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -7308,7 +7345,7 @@ l151:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l151
+	JLT          l153
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7318,7 +7355,7 @@ l151:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l152
+	JNE          l154
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -7326,7 +7363,7 @@ l151:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l154:
+l156:
 	VMOVUPD     (DX)(R10*8), Y2
 	VMOVUPD     32(DX)(R10*8), Y3
 	VSUBPD      (BX)(R10*8), Y2, Y4
@@ -7347,10 +7384,10 @@ l154:
 	VMOVUPD     Y5, 32(R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l154
-	JMP         l153
+	JLT         l156
+	JMP         l155
 
-l152:
+l154:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -7358,7 +7395,7 @@ l152:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l155:
+l157:
 	VMOVUPD     (DX)(R11*8), Y3
 	VMOVUPD     32(DX)(R11*8), Y4
 	VSUBPD      (BX)(R11*8), Y3, Y5
@@ -7385,16 +7422,16 @@ l155:
 	VMOVUPD     Y6, 32(R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l155
+	JLT         l157
 
-l153:
+l155:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l156:
+l158:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -7402,14 +7439,14 @@ l156:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l157
+	JZ           l159
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l158:
+l160:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7418,20 +7455,20 @@ l158:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l158
+	JLT         l160
 
-l157:
+l159:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l156
+	JLT  l158
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l150
+	JG   l152
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l149
+	JG   l151
 	VZEROUPPER
 	RET
 
@@ -7440,12 +7477,12 @@ l157:
 TEXT ·rulePrimalAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l159:
+l161:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l160:
+l162:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7455,7 +7492,7 @@ l160:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l161:
+l163:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -7466,7 +7503,7 @@ l161:
 	VXORPD       Y2, Y2, Y2
 	XORL         R12, R12
 
-l162:
+l164:
 	VMOVUPD      (DX)(R12*8), Y3
 	VMOVUPD      32(DX)(R12*8), Y4
 	VSUBPD       (BX)(R12*8), Y3, Y5
@@ -7477,7 +7514,7 @@ l162:
 	VFMADD231PD  32(R11)(R12*8), Y6, Y2
 	ADDQ         $+8, R12
 	CMPQ         R12, 56(CX)
-	JLT          l162
+	JLT          l164
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -7488,7 +7525,7 @@ l162:
 	VMOVSD       X1, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l161
+	JLT          l163
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7498,10 +7535,10 @@ l162:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l163
+	JNE          l165
 	XORL         R8, R8
 
-l165:
+l167:
 	VMOVUPD     (DX)(R8*8), Y2
 	VMOVUPD     32(DX)(R8*8), Y3
 	VSUBPD      (BX)(R8*8), Y2, Y4
@@ -7514,13 +7551,13 @@ l165:
 	VMOVUPD     Y5, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l165
-	JMP         l164
+	JLT         l167
+	JMP         l166
 
-l163:
+l165:
 	XORL R8, R8
 
-l166:
+l168:
 	VMOVUPD     (DX)(R8*8), Y3
 	VMOVUPD     32(DX)(R8*8), Y4
 	VSUBPD      (BX)(R8*8), Y3, Y5
@@ -7535,26 +7572,26 @@ l166:
 	VMOVUPD     Y6, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l166
+	JLT         l168
 
-l164:
+l166:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l167:
+l169:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l168
+	JZ           l170
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l169:
+l171:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7563,20 +7600,20 @@ l169:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l169
+	JLT         l171
 
-l168:
+l170:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l167
+	JLT  l169
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l160
+	JG   l162
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l159
+	JG   l161
 	VZEROUPPER
 	RET
 
@@ -7584,85 +7621,142 @@ l168:
 // Requires: AVX, FMA3
 TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ s+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 32(AX), DX
-	SHLQ $0x03, DX
-	MOVQ steps+32(FP), BX
-
-l170:
-	MOVQ tiles_base+8(FP), SI
-	MOVQ tiles_len+16(FP), DI
-	MOVQ DI, (SP)
-
-l171:
-	MOVQ         56(SI), DI
-	LEAQ         (CX)(DI*8), DI
-	VXORPD       Y0, Y0, Y0
-	VXORPD       Y1, Y1, Y1
-	VXORPD       Y2, Y2, Y2
-	VXORPD       Y3, Y3, Y3
-	MOVQ         DI, R8
-	VBROADCASTSD (SI), Y4
-	MOVQ         32(SI), R9
-	MOVQ         24(AX), R10
+	MOVQ 32(AX), CX
+	SHLQ $0x03, CX
+	MOVQ tiles_base+8(FP), DX
+	MOVQ tiles_len+16(FP), BX
+	MOVQ BX, (SP)
 
 l172:
-	VMOVUPD      (R9), Y5
-	VMOVUPD      32(R9), Y6
-	VMOVUPD      64(R9), Y7
-	VMOVUPD      96(R9), Y8
-	VFMADD231PD  128(R9), Y4, Y5
-	VFMADD231PD  160(R9), Y4, Y6
-	VFMADD231PD  192(R9), Y4, Y7
-	VFMADD231PD  224(R9), Y4, Y8
-	VFMADD231PD  (R8), Y5, Y0
-	VFMADD231PD  32(R8), Y6, Y1
-	VFMADD231PD  64(R8), Y7, Y2
-	VFMADD231PD  96(R8), Y8, Y3
-	ADDQ         DX, R8
-	ADDQ         $+256, R9
-	DECQ         R10
-	JG           l172
-	VBROADCASTSD 24(SI), Y4
-	VMULPD       Y4, Y0, Y0
-	VMULPD       Y4, Y1, Y1
-	VMULPD       Y4, Y2, Y2
-	VMULPD       Y4, Y3, Y3
-	VBROADCASTSD 8(SI), Y4
-	MOVQ         32(SI), R8
+	MOVQ         (AX), BX
+	MOVQ         56(DX), SI
+	LEAQ         (BX)(SI*8), SI
+	MOVQ         steps+32(FP), BX
+	VBROADCASTSD (DX), Y0
+	VBROADCASTSD 8(DX), Y1
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	MOVQ         SI, DI
+	VBROADCASTSD (DX), Y6
+	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l173:
-	VMULPD      128(R8), Y4, Y5
-	VMULPD      160(R8), Y4, Y6
-	VMULPD      192(R8), Y4, Y7
-	VMULPD      224(R8), Y4, Y8
-	VFMADD231PD (DI), Y0, Y5
-	VFMADD231PD 32(DI), Y1, Y6
-	VFMADD231PD 64(DI), Y2, Y7
-	VFMADD231PD 96(DI), Y3, Y8
-	VMOVUPD     Y5, 128(R8)
-	VMOVUPD     Y6, 160(R8)
-	VMOVUPD     Y7, 192(R8)
-	VMOVUPD     Y8, 224(R8)
-	VADDPD      (R8), Y5, Y5
-	VADDPD      32(R8), Y6, Y6
-	VADDPD      64(R8), Y7, Y7
-	VADDPD      96(R8), Y8, Y8
-	VMOVUPD     Y5, (R8)
-	VMOVUPD     Y6, 32(R8)
-	VMOVUPD     Y7, 64(R8)
-	VMOVUPD     Y8, 96(R8)
-	ADDQ        DX, DI
+l174:
+	VMOVUPD     (R8), Y7
+	VMOVUPD     32(R8), Y8
+	VMOVUPD     64(R8), Y9
+	VMOVUPD     96(R8), Y10
+	VFMADD231PD 128(R8), Y6, Y7
+	VFMADD231PD 160(R8), Y6, Y8
+	VFMADD231PD 192(R8), Y6, Y9
+	VFMADD231PD 224(R8), Y6, Y10
+	VFMADD231PD (DI), Y7, Y2
+	VFMADD231PD 32(DI), Y8, Y3
+	VFMADD231PD 64(DI), Y9, Y4
+	VFMADD231PD 96(DI), Y10, Y5
+	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l173
-	ADDQ        $+192, SI
-	DECQ        (SP)
-	JG          l171
-	ADDQ        $+128, CX
+	JG          l174
 	DECQ        BX
-	JG          l170
+	JEQ         l173
+
+l175:
+	VBROADCASTSD 24(DX), Y6
+	VMULPD       Y6, Y2, Y7
+	VMULPD       Y6, Y3, Y8
+	VMULPD       Y6, Y4, Y9
+	VMULPD       Y6, Y5, Y6
+	MOVQ         SI, DI
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	MOVQ         32(DX), R8
+	MOVQ         24(AX), R9
+
+l176:
+	VMULPD      128(R8), Y1, Y10
+	VFMADD231PD (DI), Y7, Y10
+	VADDPD      (R8), Y10, Y11
+	VMOVUPD     Y10, 128(R8)
+	VMOVUPD     Y11, (R8)
+	VFMADD231PD Y10, Y0, Y11
+	VFMADD231PD 128(DI), Y11, Y2
+	VMULPD      160(R8), Y1, Y10
+	VFMADD231PD 32(DI), Y8, Y10
+	VADDPD      32(R8), Y10, Y11
+	VMOVUPD     Y10, 160(R8)
+	VMOVUPD     Y11, 32(R8)
+	VFMADD231PD Y10, Y0, Y11
+	VFMADD231PD 160(DI), Y11, Y3
+	VMULPD      192(R8), Y1, Y10
+	VFMADD231PD 64(DI), Y9, Y10
+	VADDPD      64(R8), Y10, Y11
+	VMOVUPD     Y10, 192(R8)
+	VMOVUPD     Y11, 64(R8)
+	VFMADD231PD Y10, Y0, Y11
+	VFMADD231PD 192(DI), Y11, Y4
+	VMULPD      224(R8), Y1, Y10
+	VFMADD231PD 96(DI), Y6, Y10
+	VADDPD      96(R8), Y10, Y11
+	VMOVUPD     Y10, 224(R8)
+	VMOVUPD     Y11, 96(R8)
+	VFMADD231PD Y10, Y0, Y11
+	VFMADD231PD 224(DI), Y11, Y5
+	ADDQ        CX, DI
+	ADDQ        $+256, R8
+	DECQ        R9
+	JG          l176
+	ADDQ        $+128, SI
+	DECQ        BX
+	JG          l175
+
+l173:
+	VBROADCASTSD 24(DX), Y0
+	VMULPD       Y0, Y2, Y6
+	VMULPD       Y0, Y3, Y7
+	VMULPD       Y0, Y4, Y8
+	VMULPD       Y0, Y5, Y0
+	MOVQ         SI, BX
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	MOVQ         32(DX), DI
+	MOVQ         24(AX), R8
+
+l177:
+	VMULPD      128(DI), Y1, Y2
+	VFMADD231PD (BX), Y6, Y2
+	VADDPD      (DI), Y2, Y3
+	VMOVUPD     Y2, 128(DI)
+	VMOVUPD     Y3, (DI)
+	VMULPD      160(DI), Y1, Y2
+	VFMADD231PD 32(BX), Y7, Y2
+	VADDPD      32(DI), Y2, Y3
+	VMOVUPD     Y2, 160(DI)
+	VMOVUPD     Y3, 32(DI)
+	VMULPD      192(DI), Y1, Y2
+	VFMADD231PD 64(BX), Y8, Y2
+	VADDPD      64(DI), Y2, Y3
+	VMOVUPD     Y2, 192(DI)
+	VMOVUPD     Y3, 64(DI)
+	VMULPD      224(DI), Y1, Y2
+	VFMADD231PD 96(BX), Y0, Y2
+	VADDPD      96(DI), Y2, Y3
+	VMOVUPD     Y2, 224(DI)
+	VMOVUPD     Y3, 96(DI)
+	ADDQ        CX, BX
+	ADDQ        $+256, DI
+	DECQ        R8
+	JG          l177
+	ADDQ        $+128, SI
+	ADDQ        $+192, DX
+	DECQ        (SP)
+	JG          l172
 	VZEROUPPER
 	RET
 
@@ -7675,17 +7769,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l174:
+l178:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l175:
+l179:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l176:
+l180:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -7695,7 +7789,7 @@ l176:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l177:
+l181:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -7711,18 +7805,18 @@ l177:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l177
+	JG          l181
 	CMPQ        40(AX), $0x00
-	JNE         l178
-	JMP         l179
+	JNE         l182
+	JMP         l183
 
-l178:
+l182:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l179:
+l183:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -7734,14 +7828,14 @@ l179:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l176
+	JLT          l180
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l180:
+l184:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -7757,7 +7851,7 @@ l180:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l181:
+l185:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -7768,7 +7862,7 @@ l181:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l181
+	JLT         l185
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -7785,14 +7879,14 @@ l181:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l180
+	JG          l184
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l175
+	JG          l179
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l174
+	JG          l178
 	VZEROUPPER
 	RET
 
@@ -7803,14 +7897,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l182:
+l186:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l183:
+l187:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -7821,7 +7915,7 @@ l183:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l183
+	JG           l187
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7842,7 +7936,7 @@ l183:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l184:
+l188:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -7853,14 +7947,14 @@ l184:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l184
+	JG           l188
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l185:
+l189:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -7871,7 +7965,7 @@ l185:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l185
+	JG           l189
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7892,7 +7986,7 @@ l185:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l186:
+l190:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -7903,10 +7997,10 @@ l186:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l186
+	JG      l190
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l182
+	JG      l186
 	VZEROUPPER
 	RET
 
@@ -7918,14 +8012,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l187:
+l191:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l188:
+l192:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -7936,7 +8030,7 @@ l188:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l188
+	JG           l192
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7957,7 +8051,7 @@ l188:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l189:
+l193:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -7970,7 +8064,7 @@ l189:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l189
+	JG           l193
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -7996,7 +8090,7 @@ l189:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l190:
+l194:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -8007,7 +8101,7 @@ l190:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l190
+	JG           l194
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -8028,7 +8122,7 @@ l190:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l191:
+l195:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -8041,7 +8135,7 @@ l191:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l191
+	JG           l195
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -8064,7 +8158,7 @@ l191:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l187
+	JG           l191
 	VZEROUPPER
 	RET
 
@@ -8076,10 +8170,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l192:
+l196:
 	XORL DX, DX
 
-l193:
+l197:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -8139,11 +8233,11 @@ l193:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l193
+	JLT          l197
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l192
+	JG           l196
 	VZEROUPPER
 	RET
 
@@ -8155,14 +8249,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l194:
+l198:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l195:
+l199:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -8183,7 +8277,7 @@ l195:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l195
+	JG           l199
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -8192,7 +8286,7 @@ l195:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l196:
+l200:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -8213,13 +8307,13 @@ l196:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l196
+	JG           l200
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l194
+	JG           l198
 	VZEROUPPER
 	RET
 
@@ -8235,7 +8329,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l197:
+l201:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -8404,7 +8498,7 @@ l197:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l197
+	JLT         l201
 	VZEROUPPER
 	RET
 
@@ -8420,10 +8514,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l198:
+l202:
 	XORL DX, DX
 
-l199:
+l203:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -8459,10 +8553,10 @@ l199:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l199
+	JLT         l203
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l198
+	JG          l202
 	VZEROUPPER
 	RET

@@ -123,24 +123,38 @@ func (a isa) project(sum vs, s, t, x, stride reg.Register) vs {
 	return sum
 }
 
-// chainsPlain serves a batch of one without ridge or noise.
+// chainsPlain serves a batch of one without ridge or noise. One pass over the state takes a step
+// and projects it on the next sample.
 func (a isa) chainsPlain() {
 	a.kernel("chainsPlain", chainsSignature, func() {
 		s := arg("s")
-		draws, stride := word(at(s, samplesX)), strideBytes(s)
-		times(arg("steps"), func() {
-			each("tiles", tileSize, func(t reg.Register) {
-				x := sample(t, draws)
-				g := a.mul(a.project(a.zeros(16/a.lanes), s, t, word(x), stride), a.splat(at(t, ruleGain)))
-				keep := a.splat(at(t, ruleKeep))
-				a.coordinates(t, at(s, samplesD), 0, 16, func(v, m vs) {
-					step := fma(a.mul(keep, m), g, a.span(at(x, 0), 16))
-					store(step, m)
-					store(a.add(step, v), v)
+		stride := strideBytes(s)
+		each("tiles", tileSize, func(t reg.Register) {
+			draws, left, last := sample(t, word(at(s, samplesX))), arg("steps"), label()
+			alpha, keep := a.splat(at(t, ruleAlpha)), a.splat(at(t, ruleKeep))
+			sum := a.project(a.zeros(16/a.lanes), s, t, word(draws), stride)
+			step := func(project bool) {
+				g, x := a.mul(sum, a.splat(at(t, ruleGain))), word(draws)
+				into(b.VXORPD, sum, sum, sum)
+				a.coordinates(t, at(s, samplesD), 0, 16, func(vm, mm vs) {
+					for i := range vm {
+						m := fma(a.mul(keep, mm[i:i+1]), g[i:], vs{at(x, i*a.bytes())})
+						v := a.add(m, vm[i:i+1])
+						store(m, mm[i:i+1])
+						store(v, vm[i:i+1])
+						if project {
+							fma(sum[i:i+1], fma(v, alpha, m), vs{at(x, 128+i*a.bytes())})
+						}
+					}
 					b.ADDQ(stride, x)
 				})
-			})
-			advance(draws, 128)
+				advance(draws, 128)
+			}
+			b.DECQ(left)
+			b.JEQ(op.LabelRef(last))
+			times(left, func() { step(true) })
+			b.Label(last)
+			step(false)
 		})
 	})
 }
