@@ -75,7 +75,7 @@ func TestBitsDependOnNeitherPathNorNeighboursNorSplit(t *testing.T) {
 }
 
 func TestBitsDoNotDependOnOtherCheckpoints(t *testing.T) {
-	for kind, f := range everyKind() {
+	for kind, f := range append(everyKind(), riskFamily(256, 300, replacement, 1, 3, 20)) {
 		alone := proto.CloneOf(f)
 		alone.Checkpoints = f.GetCheckpoints()[2:]
 		ds := Prepare(f.GetProblem(), 0, nil)

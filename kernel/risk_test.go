@@ -107,6 +107,21 @@ func TestRiskFollowsANaiveLoop(t *testing.T) {
 	}
 }
 
+// From n = 256, checkpoints that have seen at most an eighth of the rows are read by another formula.
+func TestEarlyFluctuationFollowsANaiveLoop(t *testing.T) {
+	f := riskFamily(256, 300, replacement, 0, 1, 2, 16, 17, 32, 33)
+	ds := Prepare(f.GetProblem(), 0, nil)
+	p := naiveOf(ds)
+	for i, r := range slices.Concat(testRules, testRules) {
+		batch := 1 + i/3
+		f.Batch = uint32(batch)
+		for k, steps := range f.GetCheckpoints() {
+			want := p.risk(p.train(r, rowsOf(f, 0, int(steps)*batch), batch), p.descend(r, steps))
+			near(t, fmt.Sprint(r, " batch ", batch, " at ", steps), repeatValue(t, ds, f, r, 0, k), want, 1e-10)
+		}
+	}
+}
+
 // table returns seeded rows with correlated inputs, the first row twice, and the same in gonum's terms.
 func table(n, d int) (*pb.Data, naive) {
 	r := rand.New(rand.NewPCG(5, 6))

@@ -87,20 +87,21 @@ func (ds *Dataset) Dual() bool { return len(ds.Values) == ds.X.Rows && ds.Gram !
 
 type memo struct {
 	times  []uint64
+	batch  uint32
 	matrix *linalg.Matrix
 }
 
-// Remember returns the matrix that compute makes for a rule and its times. Every shard of a cell
+// Remember returns the matrix that compute makes for a rule in a family. Every shard of a cell
 // needs the same one, so it is kept while all of them together are smaller than X.
-func (ds *Dataset) Remember(r *pb.Rule, times []uint64, compute func(*Dataset, *pb.Rule, []uint64) *linalg.Matrix) *linalg.Matrix {
+func (ds *Dataset) Remember(r *pb.Rule, f *pb.Family, compute func() *linalg.Matrix) *linalg.Matrix {
 	key := [4]float64{r.GetEta(), r.GetAlpha(), r.GetBeta(), r.GetRidge()}
 	ds.mu.Lock()
 	m, ok := ds.remembered[key]
 	ds.mu.Unlock()
-	if ok && slices.Equal(m.times, times) {
+	if ok && m.batch == f.GetBatch() && slices.Equal(m.times, f.GetCheckpoints()) {
 		return m.matrix
 	}
-	m = memo{times, compute(ds, r, times)}
+	m = memo{f.GetCheckpoints(), f.GetBatch(), compute()}
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
 	if ds.values += len(m.matrix.Data); ds.values < len(ds.X.Data) {

@@ -17,11 +17,15 @@ import (
 type gauge struct {
 	ds                 *problem.Dataset
 	rules, checkpoints int
-	// centres has GD's iterates, or in the Gram form their coefficients, for each rule. It may be nil.
-	centres        []*linalg.Matrix
+	// centres has GD's iterates, or in the Gram form their coefficients, for each rule, and then their
+	// pulls at the early checkpoints. It may be nil.
+	centres []*linalg.Matrix
+	// early counts the first checkpoints, at which few coefficients are not 0. See [sparse].
+	early          int
 	form           *linalg.Matrix
 	queue, product *linalg.Matrix
 	waiting        []place
+	sparse         sparse
 }
 
 // place is where a value belongs.
@@ -36,8 +40,11 @@ func newGauge(ds *problem.Dataset, task *pb.Task) *gauge {
 	f := task.GetFamily()
 	g := &gauge{ds: ds, rules: len(task.GetRules()), checkpoints: len(f.GetCheckpoints())}
 	if independent(f.GetSampling()) {
+		g.early = earlyCheckpoints(ds, f)
 		for _, r := range task.GetRules() {
-			g.centres = append(g.centres, ds.Remember(r, f.GetCheckpoints(), centres))
+			g.centres = append(g.centres, ds.Remember(r, f, func() *linalg.Matrix {
+				return withPulls(ds, centres(ds, r, f.GetCheckpoints()), g.early)
+			}))
 		}
 	}
 	switch {
@@ -74,6 +81,10 @@ func (g *gauge) read(state []float64, rule, k int, out simd.Moments) {
 	row := g.queue.Row(len(g.waiting))
 	if g.ds.Dual() {
 		loss.set(g.loss(state[:len(row)]))
+		if k < g.early {
+			q.set(g.sparse.fluctuation(g.form, state[len(row):], g.centres[rule].Row(k), g.centres[rule].Row(g.checkpoints+k)))
+			return
+		}
 		copy(row, state[len(row):])
 		if g.centres != nil {
 			simd.On.Axpy(-1, g.centres[rule].Row(k), row)

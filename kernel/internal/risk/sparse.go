@@ -1,0 +1,65 @@
+package risk
+
+import (
+	"math"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// sparse finds q in the Gram form while SGD has seen few rows, as it has at many log-spaced
+// checkpoints. With GD's coefficients c and their pull g = (L + Lᵀ)c,
+//
+//	q = (a − c)ᵀL(a − c) = aᵀLa − a·g + ½c·g,
+//
+// which costs the square of the rows seen, not of n. No digits are lost: with at most an eighth of
+// the rows seen, a − c is as large as a and c are.
+type sparse struct {
+	seen   []int
+	values []float64
+}
+
+// earlyCheckpoints counts those where that pays. Each is decided by its own t.
+func earlyCheckpoints(ds *problem.Dataset, f *pb.Family) (count int) {
+	for _, t := range f.GetCheckpoints() {
+		if n := uint64(ds.X.Rows); ds.Dual() && n >= 256 && t*uint64(f.GetBatch()) <= n/8 {
+			count++
+		}
+	}
+	return count
+}
+
+// withPulls returns the rows of centres, followed by the pulls of its first ones.
+func withPulls(ds *problem.Dataset, centres *linalg.Matrix, early int) *linalg.Matrix {
+	if early == 0 {
+		return centres
+	}
+	l, c := ds.RiskForm(), centres.Top(early)
+	left, right := linalg.New(early, l.Cols).MulLower(c, l), linalg.Product(l, c.T()).T()
+	all := linalg.New(centres.Rows+early, centres.Cols)
+	copy(all.Data, centres.Data)
+	for k := range early {
+		simd.On.Axpy(1, left.Row(k), right.Row(k))
+		copy(all.Row(centres.Rows+k), right.Row(k))
+	}
+	return all
+}
+
+func (s *sparse) fluctuation(l *linalg.Matrix, a, centre, pull []float64) float64 {
+	s.seen, s.values = s.seen[:0], s.values[:0]
+	q := simd.On.Dot(centre, pull) / 2
+	for i, value := range a[:l.Rows] {
+		if value == 0 {
+			continue
+		}
+		s.seen, s.values = append(s.seen, i), append(s.values, value)
+		row, sum := l.Row(i), -pull[i]
+		for k, j := range s.seen {
+			sum += row[j] * s.values[k]
+		}
+		q += value * sum
+	}
+	return math.Abs(q)
+}
