@@ -1059,30 +1059,114 @@ l16:
 	MOVQ         504(AX), R11
 	VBROADCASTSD 416(AX), Z7
 	MOVQ         16(SP), R12
-	XORL         R13, R13
+	ADDQ         $-32, R12
+	JLT          l19
 
 l18:
-	VMOVUPD          (CX)(R13*8), Z8
-	VMOVUPD          (DX)(R13*8), Z9
-	VFMADD231PD      Z9, Z0, Z8
-	VMOVUPD          (BX)(R13*8), Z9
-	VFMADD231PD      Z9, Z1, Z8
-	VMOVUPD          (SI)(R13*8), Z9
-	VFMADD231PD      Z9, Z2, Z8
-	VMOVUPD          (DI)(R13*8), Z9
-	VFMADD231PD      Z9, Z3, Z8
-	VMOVUPD          (R8)(R13*8), Z9
-	VFMADD231PD      Z9, Z4, Z8
-	VMOVUPD          (R9)(R13*8), Z9
-	VFMADD231PD      Z9, Z5, Z8
-	VMOVUPD          (R10)(R13*8), Z9
-	VFMADD231PD      Z9, Z6, Z8
-	VMOVUPD          (R11)(R13*8), Z9
-	VFMADD231PD      Z9, Z7, Z8
-	VMOVUPD          Z8, (CX)(R13*8)
-	ADDQ             $+8, R13
-	CMPQ             R13, R12
-	JLT              l18
+	VMOVUPD     (CX)(R12*8), Z8
+	VMOVUPD     64(CX)(R12*8), Z9
+	VMOVUPD     128(CX)(R12*8), Z10
+	VMOVUPD     192(CX)(R12*8), Z11
+	VMOVUPD     (DX)(R12*8), Z12
+	VFMADD231PD Z12, Z0, Z8
+	VMOVUPD     64(DX)(R12*8), Z12
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD     128(DX)(R12*8), Z12
+	VFMADD231PD Z12, Z0, Z10
+	VMOVUPD     192(DX)(R12*8), Z12
+	VFMADD231PD Z12, Z0, Z11
+	VMOVUPD     (BX)(R12*8), Z12
+	VFMADD231PD Z12, Z1, Z8
+	VMOVUPD     64(BX)(R12*8), Z12
+	VFMADD231PD Z12, Z1, Z9
+	VMOVUPD     128(BX)(R12*8), Z12
+	VFMADD231PD Z12, Z1, Z10
+	VMOVUPD     192(BX)(R12*8), Z12
+	VFMADD231PD Z12, Z1, Z11
+	VMOVUPD     (SI)(R12*8), Z12
+	VFMADD231PD Z12, Z2, Z8
+	VMOVUPD     64(SI)(R12*8), Z12
+	VFMADD231PD Z12, Z2, Z9
+	VMOVUPD     128(SI)(R12*8), Z12
+	VFMADD231PD Z12, Z2, Z10
+	VMOVUPD     192(SI)(R12*8), Z12
+	VFMADD231PD Z12, Z2, Z11
+	VMOVUPD     (DI)(R12*8), Z12
+	VFMADD231PD Z12, Z3, Z8
+	VMOVUPD     64(DI)(R12*8), Z12
+	VFMADD231PD Z12, Z3, Z9
+	VMOVUPD     128(DI)(R12*8), Z12
+	VFMADD231PD Z12, Z3, Z10
+	VMOVUPD     192(DI)(R12*8), Z12
+	VFMADD231PD Z12, Z3, Z11
+	VMOVUPD     (R8)(R12*8), Z12
+	VFMADD231PD Z12, Z4, Z8
+	VMOVUPD     64(R8)(R12*8), Z12
+	VFMADD231PD Z12, Z4, Z9
+	VMOVUPD     128(R8)(R12*8), Z12
+	VFMADD231PD Z12, Z4, Z10
+	VMOVUPD     192(R8)(R12*8), Z12
+	VFMADD231PD Z12, Z4, Z11
+	VMOVUPD     (R9)(R12*8), Z12
+	VFMADD231PD Z12, Z5, Z8
+	VMOVUPD     64(R9)(R12*8), Z12
+	VFMADD231PD Z12, Z5, Z9
+	VMOVUPD     128(R9)(R12*8), Z12
+	VFMADD231PD Z12, Z5, Z10
+	VMOVUPD     192(R9)(R12*8), Z12
+	VFMADD231PD Z12, Z5, Z11
+	VMOVUPD     (R10)(R12*8), Z12
+	VFMADD231PD Z12, Z6, Z8
+	VMOVUPD     64(R10)(R12*8), Z12
+	VFMADD231PD Z12, Z6, Z9
+	VMOVUPD     128(R10)(R12*8), Z12
+	VFMADD231PD Z12, Z6, Z10
+	VMOVUPD     192(R10)(R12*8), Z12
+	VFMADD231PD Z12, Z6, Z11
+	VMOVUPD     (R11)(R12*8), Z12
+	VFMADD231PD Z12, Z7, Z8
+	VMOVUPD     64(R11)(R12*8), Z12
+	VFMADD231PD Z12, Z7, Z9
+	VMOVUPD     128(R11)(R12*8), Z12
+	VFMADD231PD Z12, Z7, Z10
+	VMOVUPD     192(R11)(R12*8), Z12
+	VFMADD231PD Z12, Z7, Z11
+	VMOVUPD     Z8, (CX)(R12*8)
+	VMOVUPD     Z9, 64(CX)(R12*8)
+	VMOVUPD     Z10, 128(CX)(R12*8)
+	VMOVUPD     Z11, 192(CX)(R12*8)
+	ADDQ        $-32, R12
+	JGE         l18
+
+l19:
+	ADDQ $+32, R12
+	ADDQ $-8, R12
+	JLT  l21
+
+l20:
+	VMOVUPD     (CX)(R12*8), Z8
+	VMOVUPD     (DX)(R12*8), Z9
+	VFMADD231PD Z9, Z0, Z8
+	VMOVUPD     (BX)(R12*8), Z9
+	VFMADD231PD Z9, Z1, Z8
+	VMOVUPD     (SI)(R12*8), Z9
+	VFMADD231PD Z9, Z2, Z8
+	VMOVUPD     (DI)(R12*8), Z9
+	VFMADD231PD Z9, Z3, Z8
+	VMOVUPD     (R8)(R12*8), Z9
+	VFMADD231PD Z9, Z4, Z8
+	VMOVUPD     (R9)(R12*8), Z9
+	VFMADD231PD Z9, Z5, Z8
+	VMOVUPD     (R10)(R12*8), Z9
+	VFMADD231PD Z9, Z6, Z8
+	VMOVUPD     (R11)(R12*8), Z9
+	VFMADD231PD Z9, Z7, Z8
+	VMOVUPD     Z8, (CX)(R12*8)
+	ADDQ        $-8, R12
+	JGE         l20
+
+l21:
+	ADDQ             $+8, R12
 	CMPQ             steps+32(FP), $0x01
 	JEQ              l17
 	MOVQ             48(AX), DX
@@ -1238,7 +1322,7 @@ TEXT ·gramRows2AVX512(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l19:
+l22:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -1387,16 +1471,16 @@ l19:
 	VMOVUPD          Y0, (BX)
 	ADDQ             $+512, AX
 	DECQ             32(SP)
-	JG               l19
+	JG               l22
 
-l20:
+l23:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l21:
+l24:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -1425,42 +1509,110 @@ l21:
 	VBROADCASTSD 416(AX), Z14
 	VBROADCASTSD 424(AX), Z15
 	MOVQ         16(SP), R13
-	XORL         R14, R14
+	ADDQ         $-16, R13
+	JLT          l27
 
-l23:
-	VMOVUPD          (CX)(R14*8), Z16
-	VMOVUPD          (DX)(R14*8), Z17
-	VMOVUPD          (BX)(R14*8), Z18
-	VFMADD231PD      Z18, Z0, Z16
-	VFMADD231PD      Z18, Z1, Z17
-	VMOVUPD          (SI)(R14*8), Z18
-	VFMADD231PD      Z18, Z2, Z16
-	VFMADD231PD      Z18, Z3, Z17
-	VMOVUPD          (DI)(R14*8), Z18
-	VFMADD231PD      Z18, Z4, Z16
-	VFMADD231PD      Z18, Z5, Z17
-	VMOVUPD          (R8)(R14*8), Z18
-	VFMADD231PD      Z18, Z6, Z16
-	VFMADD231PD      Z18, Z7, Z17
-	VMOVUPD          (R9)(R14*8), Z18
-	VFMADD231PD      Z18, Z8, Z16
-	VFMADD231PD      Z18, Z9, Z17
-	VMOVUPD          (R10)(R14*8), Z18
-	VFMADD231PD      Z18, Z10, Z16
-	VFMADD231PD      Z18, Z11, Z17
-	VMOVUPD          (R11)(R14*8), Z18
-	VFMADD231PD      Z18, Z12, Z16
-	VFMADD231PD      Z18, Z13, Z17
-	VMOVUPD          (R12)(R14*8), Z18
-	VFMADD231PD      Z18, Z14, Z16
-	VFMADD231PD      Z18, Z15, Z17
-	VMOVUPD          Z16, (CX)(R14*8)
-	VMOVUPD          Z17, (DX)(R14*8)
-	ADDQ             $+8, R14
-	CMPQ             R14, R13
-	JLT              l23
+l26:
+	VMOVUPD     (CX)(R13*8), Z16
+	VMOVUPD     (DX)(R13*8), Z17
+	VMOVUPD     64(CX)(R13*8), Z18
+	VMOVUPD     64(DX)(R13*8), Z19
+	VMOVUPD     (BX)(R13*8), Z20
+	VFMADD231PD Z20, Z0, Z16
+	VFMADD231PD Z20, Z1, Z17
+	VMOVUPD     64(BX)(R13*8), Z20
+	VFMADD231PD Z20, Z0, Z18
+	VFMADD231PD Z20, Z1, Z19
+	VMOVUPD     (SI)(R13*8), Z20
+	VFMADD231PD Z20, Z2, Z16
+	VFMADD231PD Z20, Z3, Z17
+	VMOVUPD     64(SI)(R13*8), Z20
+	VFMADD231PD Z20, Z2, Z18
+	VFMADD231PD Z20, Z3, Z19
+	VMOVUPD     (DI)(R13*8), Z20
+	VFMADD231PD Z20, Z4, Z16
+	VFMADD231PD Z20, Z5, Z17
+	VMOVUPD     64(DI)(R13*8), Z20
+	VFMADD231PD Z20, Z4, Z18
+	VFMADD231PD Z20, Z5, Z19
+	VMOVUPD     (R8)(R13*8), Z20
+	VFMADD231PD Z20, Z6, Z16
+	VFMADD231PD Z20, Z7, Z17
+	VMOVUPD     64(R8)(R13*8), Z20
+	VFMADD231PD Z20, Z6, Z18
+	VFMADD231PD Z20, Z7, Z19
+	VMOVUPD     (R9)(R13*8), Z20
+	VFMADD231PD Z20, Z8, Z16
+	VFMADD231PD Z20, Z9, Z17
+	VMOVUPD     64(R9)(R13*8), Z20
+	VFMADD231PD Z20, Z8, Z18
+	VFMADD231PD Z20, Z9, Z19
+	VMOVUPD     (R10)(R13*8), Z20
+	VFMADD231PD Z20, Z10, Z16
+	VFMADD231PD Z20, Z11, Z17
+	VMOVUPD     64(R10)(R13*8), Z20
+	VFMADD231PD Z20, Z10, Z18
+	VFMADD231PD Z20, Z11, Z19
+	VMOVUPD     (R11)(R13*8), Z20
+	VFMADD231PD Z20, Z12, Z16
+	VFMADD231PD Z20, Z13, Z17
+	VMOVUPD     64(R11)(R13*8), Z20
+	VFMADD231PD Z20, Z12, Z18
+	VFMADD231PD Z20, Z13, Z19
+	VMOVUPD     (R12)(R13*8), Z20
+	VFMADD231PD Z20, Z14, Z16
+	VFMADD231PD Z20, Z15, Z17
+	VMOVUPD     64(R12)(R13*8), Z20
+	VFMADD231PD Z20, Z14, Z18
+	VFMADD231PD Z20, Z15, Z19
+	VMOVUPD     Z16, (CX)(R13*8)
+	VMOVUPD     Z17, (DX)(R13*8)
+	VMOVUPD     Z18, 64(CX)(R13*8)
+	VMOVUPD     Z19, 64(DX)(R13*8)
+	ADDQ        $-16, R13
+	JGE         l26
+
+l27:
+	ADDQ $+16, R13
+	ADDQ $-8, R13
+	JLT  l29
+
+l28:
+	VMOVUPD     (CX)(R13*8), Z16
+	VMOVUPD     (DX)(R13*8), Z17
+	VMOVUPD     (BX)(R13*8), Z18
+	VFMADD231PD Z18, Z0, Z16
+	VFMADD231PD Z18, Z1, Z17
+	VMOVUPD     (SI)(R13*8), Z18
+	VFMADD231PD Z18, Z2, Z16
+	VFMADD231PD Z18, Z3, Z17
+	VMOVUPD     (DI)(R13*8), Z18
+	VFMADD231PD Z18, Z4, Z16
+	VFMADD231PD Z18, Z5, Z17
+	VMOVUPD     (R8)(R13*8), Z18
+	VFMADD231PD Z18, Z6, Z16
+	VFMADD231PD Z18, Z7, Z17
+	VMOVUPD     (R9)(R13*8), Z18
+	VFMADD231PD Z18, Z8, Z16
+	VFMADD231PD Z18, Z9, Z17
+	VMOVUPD     (R10)(R13*8), Z18
+	VFMADD231PD Z18, Z10, Z16
+	VFMADD231PD Z18, Z11, Z17
+	VMOVUPD     (R11)(R13*8), Z18
+	VFMADD231PD Z18, Z12, Z16
+	VFMADD231PD Z18, Z13, Z17
+	VMOVUPD     (R12)(R13*8), Z18
+	VFMADD231PD Z18, Z14, Z16
+	VFMADD231PD Z18, Z15, Z17
+	VMOVUPD     Z16, (CX)(R13*8)
+	VMOVUPD     Z17, (DX)(R13*8)
+	ADDQ        $-8, R13
+	JGE         l28
+
+l29:
+	ADDQ             $+8, R13
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l22
+	JEQ              l25
 	MOVQ             48(AX), BX
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), BX
@@ -1605,12 +1757,12 @@ l23:
 	VADDPD           (BX), Y0, Y0
 	VMOVUPD          Y0, (BX)
 
-l22:
+l25:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l21
+	JG   l24
 	DECQ steps+32(FP)
-	JG   l20
+	JG   l23
 	VZEROUPPER
 	RET
 
@@ -1630,7 +1782,7 @@ TEXT ·gramRows3AVX512(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l24:
+l30:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -1711,16 +1863,16 @@ l24:
 	VMOVUPD          Y0, (SI)
 	ADDQ             $+512, AX
 	DECQ             32(SP)
-	JG               l24
+	JG               l30
 
-l25:
+l31:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l26:
+l32:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -1743,36 +1895,70 @@ l26:
 	VBROADCASTSD 296(AX), Z10
 	VBROADCASTSD 304(AX), Z11
 	MOVQ         16(SP), R10
-	XORL         R11, R11
+	ADDQ         $-8, R10
+	JLT          l35
 
-l28:
-	VMOVUPD          (CX)(R11*8), Z12
-	VMOVUPD          (DX)(R11*8), Z13
-	VMOVUPD          (BX)(R11*8), Z14
-	VMOVUPD          (SI)(R11*8), Z15
-	VFMADD231PD      Z15, Z0, Z12
-	VFMADD231PD      Z15, Z1, Z13
-	VFMADD231PD      Z15, Z2, Z14
-	VMOVUPD          (DI)(R11*8), Z15
-	VFMADD231PD      Z15, Z3, Z12
-	VFMADD231PD      Z15, Z4, Z13
-	VFMADD231PD      Z15, Z5, Z14
-	VMOVUPD          (R8)(R11*8), Z15
-	VFMADD231PD      Z15, Z6, Z12
-	VFMADD231PD      Z15, Z7, Z13
-	VFMADD231PD      Z15, Z8, Z14
-	VMOVUPD          (R9)(R11*8), Z15
-	VFMADD231PD      Z15, Z9, Z12
-	VFMADD231PD      Z15, Z10, Z13
-	VFMADD231PD      Z15, Z11, Z14
-	VMOVUPD          Z12, (CX)(R11*8)
-	VMOVUPD          Z13, (DX)(R11*8)
-	VMOVUPD          Z14, (BX)(R11*8)
-	ADDQ             $+8, R11
-	CMPQ             R11, R10
-	JLT              l28
+l34:
+	VMOVUPD     (CX)(R10*8), Z12
+	VMOVUPD     (DX)(R10*8), Z13
+	VMOVUPD     (BX)(R10*8), Z14
+	VMOVUPD     (SI)(R10*8), Z15
+	VFMADD231PD Z15, Z0, Z12
+	VFMADD231PD Z15, Z1, Z13
+	VFMADD231PD Z15, Z2, Z14
+	VMOVUPD     (DI)(R10*8), Z15
+	VFMADD231PD Z15, Z3, Z12
+	VFMADD231PD Z15, Z4, Z13
+	VFMADD231PD Z15, Z5, Z14
+	VMOVUPD     (R8)(R10*8), Z15
+	VFMADD231PD Z15, Z6, Z12
+	VFMADD231PD Z15, Z7, Z13
+	VFMADD231PD Z15, Z8, Z14
+	VMOVUPD     (R9)(R10*8), Z15
+	VFMADD231PD Z15, Z9, Z12
+	VFMADD231PD Z15, Z10, Z13
+	VFMADD231PD Z15, Z11, Z14
+	VMOVUPD     Z12, (CX)(R10*8)
+	VMOVUPD     Z13, (DX)(R10*8)
+	VMOVUPD     Z14, (BX)(R10*8)
+	ADDQ        $-8, R10
+	JGE         l34
+
+l35:
+	ADDQ $+8, R10
+	ADDQ $-8, R10
+	JLT  l37
+
+l36:
+	VMOVUPD     (CX)(R10*8), Z12
+	VMOVUPD     (DX)(R10*8), Z13
+	VMOVUPD     (BX)(R10*8), Z14
+	VMOVUPD     (SI)(R10*8), Z15
+	VFMADD231PD Z15, Z0, Z12
+	VFMADD231PD Z15, Z1, Z13
+	VFMADD231PD Z15, Z2, Z14
+	VMOVUPD     (DI)(R10*8), Z15
+	VFMADD231PD Z15, Z3, Z12
+	VFMADD231PD Z15, Z4, Z13
+	VFMADD231PD Z15, Z5, Z14
+	VMOVUPD     (R8)(R10*8), Z15
+	VFMADD231PD Z15, Z6, Z12
+	VFMADD231PD Z15, Z7, Z13
+	VFMADD231PD Z15, Z8, Z14
+	VMOVUPD     (R9)(R10*8), Z15
+	VFMADD231PD Z15, Z9, Z12
+	VFMADD231PD Z15, Z10, Z13
+	VFMADD231PD Z15, Z11, Z14
+	VMOVUPD     Z12, (CX)(R10*8)
+	VMOVUPD     Z13, (DX)(R10*8)
+	VMOVUPD     Z14, (BX)(R10*8)
+	ADDQ        $-8, R10
+	JGE         l36
+
+l37:
+	ADDQ             $+8, R10
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l27
+	JEQ              l33
 	MOVQ             48(AX), SI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), SI
@@ -1847,12 +2033,12 @@ l28:
 	VADDPD           (SI), Y0, Y0
 	VMOVUPD          Y0, (SI)
 
-l27:
+l33:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l26
+	JG   l32
 	DECQ steps+32(FP)
-	JG   l25
+	JG   l31
 	VZEROUPPER
 	RET
 
@@ -1872,7 +2058,7 @@ TEXT ·gramRows4AVX512(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l29:
+l38:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -1963,16 +2149,16 @@ l29:
 	VMOVUPD          Y0, (DI)
 	ADDQ             $+512, AX
 	DECQ             32(SP)
-	JG               l29
+	JG               l38
 
-l30:
+l39:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l31:
+l40:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -2001,42 +2187,82 @@ l31:
 	VBROADCASTSD 304(AX), Z14
 	VBROADCASTSD 312(AX), Z15
 	MOVQ         16(SP), R11
-	XORL         R12, R12
+	ADDQ         $-8, R11
+	JLT          l43
 
-l33:
-	VMOVUPD          (CX)(R12*8), Z16
-	VMOVUPD          (DX)(R12*8), Z17
-	VMOVUPD          (BX)(R12*8), Z18
-	VMOVUPD          (SI)(R12*8), Z19
-	VMOVUPD          (DI)(R12*8), Z20
-	VFMADD231PD      Z20, Z0, Z16
-	VFMADD231PD      Z20, Z1, Z17
-	VFMADD231PD      Z20, Z2, Z18
-	VFMADD231PD      Z20, Z3, Z19
-	VMOVUPD          (R8)(R12*8), Z20
-	VFMADD231PD      Z20, Z4, Z16
-	VFMADD231PD      Z20, Z5, Z17
-	VFMADD231PD      Z20, Z6, Z18
-	VFMADD231PD      Z20, Z7, Z19
-	VMOVUPD          (R9)(R12*8), Z20
-	VFMADD231PD      Z20, Z8, Z16
-	VFMADD231PD      Z20, Z9, Z17
-	VFMADD231PD      Z20, Z10, Z18
-	VFMADD231PD      Z20, Z11, Z19
-	VMOVUPD          (R10)(R12*8), Z20
-	VFMADD231PD      Z20, Z12, Z16
-	VFMADD231PD      Z20, Z13, Z17
-	VFMADD231PD      Z20, Z14, Z18
-	VFMADD231PD      Z20, Z15, Z19
-	VMOVUPD          Z16, (CX)(R12*8)
-	VMOVUPD          Z17, (DX)(R12*8)
-	VMOVUPD          Z18, (BX)(R12*8)
-	VMOVUPD          Z19, (SI)(R12*8)
-	ADDQ             $+8, R12
-	CMPQ             R12, R11
-	JLT              l33
+l42:
+	VMOVUPD     (CX)(R11*8), Z16
+	VMOVUPD     (DX)(R11*8), Z17
+	VMOVUPD     (BX)(R11*8), Z18
+	VMOVUPD     (SI)(R11*8), Z19
+	VMOVUPD     (DI)(R11*8), Z20
+	VFMADD231PD Z20, Z0, Z16
+	VFMADD231PD Z20, Z1, Z17
+	VFMADD231PD Z20, Z2, Z18
+	VFMADD231PD Z20, Z3, Z19
+	VMOVUPD     (R8)(R11*8), Z20
+	VFMADD231PD Z20, Z4, Z16
+	VFMADD231PD Z20, Z5, Z17
+	VFMADD231PD Z20, Z6, Z18
+	VFMADD231PD Z20, Z7, Z19
+	VMOVUPD     (R9)(R11*8), Z20
+	VFMADD231PD Z20, Z8, Z16
+	VFMADD231PD Z20, Z9, Z17
+	VFMADD231PD Z20, Z10, Z18
+	VFMADD231PD Z20, Z11, Z19
+	VMOVUPD     (R10)(R11*8), Z20
+	VFMADD231PD Z20, Z12, Z16
+	VFMADD231PD Z20, Z13, Z17
+	VFMADD231PD Z20, Z14, Z18
+	VFMADD231PD Z20, Z15, Z19
+	VMOVUPD     Z16, (CX)(R11*8)
+	VMOVUPD     Z17, (DX)(R11*8)
+	VMOVUPD     Z18, (BX)(R11*8)
+	VMOVUPD     Z19, (SI)(R11*8)
+	ADDQ        $-8, R11
+	JGE         l42
+
+l43:
+	ADDQ $+8, R11
+	ADDQ $-8, R11
+	JLT  l45
+
+l44:
+	VMOVUPD     (CX)(R11*8), Z16
+	VMOVUPD     (DX)(R11*8), Z17
+	VMOVUPD     (BX)(R11*8), Z18
+	VMOVUPD     (SI)(R11*8), Z19
+	VMOVUPD     (DI)(R11*8), Z20
+	VFMADD231PD Z20, Z0, Z16
+	VFMADD231PD Z20, Z1, Z17
+	VFMADD231PD Z20, Z2, Z18
+	VFMADD231PD Z20, Z3, Z19
+	VMOVUPD     (R8)(R11*8), Z20
+	VFMADD231PD Z20, Z4, Z16
+	VFMADD231PD Z20, Z5, Z17
+	VFMADD231PD Z20, Z6, Z18
+	VFMADD231PD Z20, Z7, Z19
+	VMOVUPD     (R9)(R11*8), Z20
+	VFMADD231PD Z20, Z8, Z16
+	VFMADD231PD Z20, Z9, Z17
+	VFMADD231PD Z20, Z10, Z18
+	VFMADD231PD Z20, Z11, Z19
+	VMOVUPD     (R10)(R11*8), Z20
+	VFMADD231PD Z20, Z12, Z16
+	VFMADD231PD Z20, Z13, Z17
+	VFMADD231PD Z20, Z14, Z18
+	VFMADD231PD Z20, Z15, Z19
+	VMOVUPD     Z16, (CX)(R11*8)
+	VMOVUPD     Z17, (DX)(R11*8)
+	VMOVUPD     Z18, (BX)(R11*8)
+	VMOVUPD     Z19, (SI)(R11*8)
+	ADDQ        $-8, R11
+	JGE         l44
+
+l45:
+	ADDQ             $+8, R11
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l32
+	JEQ              l41
 	MOVQ             48(AX), DI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), DI
@@ -2119,12 +2345,12 @@ l33:
 	VADDPD           (DI), Y0, Y0
 	VMOVUPD          Y0, (DI)
 
-l32:
+l41:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l31
+	JG   l40
 	DECQ steps+32(FP)
-	JG   l30
+	JG   l39
 	VZEROUPPER
 	RET
 
@@ -2133,12 +2359,12 @@ l32:
 TEXT ·gramLanesAVX512(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l34:
+l46:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l35:
+l47:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -2331,7 +2557,7 @@ l35:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l36:
+l48:
 	VMOVUPD          (DX), Z8
 	VMOVUPD          64(DX), Z9
 	VMOVUPD          128(DX), Z10
@@ -2415,13 +2641,13 @@ l36:
 	ADDQ             $+512, DX
 	ADDQ             $+8, R14
 	CMPQ             R14, BX
-	JLT              l36
+	JLT              l48
 	ADDQ             $+512, CX
 	DECQ             8(SP)
-	JG               l35
+	JG               l47
 	ADDQ             $+8, AX
 	CMPQ             AX, steps+32(FP)
-	JLT              l34
+	JLT              l46
 	VZEROUPPER
 	RET
 
@@ -2430,12 +2656,12 @@ l36:
 TEXT ·primal1AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l37:
+l49:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l38:
+l50:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2521,7 +2747,7 @@ l38:
 	MOVQ         56(DX), DX
 	XORL         R14, R14
 
-l39:
+l51:
 	VMOVUPD       (R13), Z8
 	VFMADD231PD   (BX)(R14*8), Z0, Z8
 	VMOVUPD       Z8, (R13)
@@ -2541,7 +2767,7 @@ l39:
 	ADDQ          $+256, R13
 	ADDQ          $+8, R14
 	CMPQ          R14, DX
-	JLT           l39
+	JLT           l51
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2559,10 +2785,10 @@ l39:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l38
+	JG            l50
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l37
+	JLT           l49
 	VZEROUPPER
 	RET
 
@@ -2571,12 +2797,12 @@ l39:
 TEXT ·primal2AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l40:
+l52:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l41:
+l53:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2626,7 +2852,7 @@ l41:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l42:
+l54:
 	VMOVUPD       (BX)(R10*8), Z8
 	VMOVUPD       (SI)(R10*8), Z9
 	VMOVUPD       (R9), Z10
@@ -2650,7 +2876,7 @@ l42:
 	ADDQ          $+256, R9
 	ADDQ          $+8, R10
 	CMPQ          R10, DX
-	JLT           l42
+	JLT           l54
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2668,10 +2894,10 @@ l42:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l41
+	JG            l53
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l40
+	JLT           l52
 	VZEROUPPER
 	RET
 
@@ -2680,12 +2906,12 @@ l42:
 TEXT ·primal4AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l43:
+l55:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l44:
+l56:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2717,7 +2943,7 @@ l44:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l45:
+l57:
 	VMOVUPD       (BX)(R8*8), Z8
 	VMOVUPD       (SI)(R8*8), Z9
 	VMOVUPD       (DI), Z10
@@ -2739,7 +2965,7 @@ l45:
 	ADDQ          $+256, DI
 	ADDQ          $+8, R8
 	CMPQ          R8, DX
-	JLT           l45
+	JLT           l57
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2757,10 +2983,10 @@ l45:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l44
+	JG            l56
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l43
+	JLT           l55
 	VZEROUPPER
 	RET
 
@@ -2769,12 +2995,12 @@ l45:
 TEXT ·ruleGramAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l46:
+l58:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l47:
+l59:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -2784,7 +3010,7 @@ l47:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l48:
+l60:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -2793,7 +3019,7 @@ l48:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l48
+	JLT          l60
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -2803,7 +3029,7 @@ l48:
 	VBROADCASTSD 8(AX), Z1
 	VBROADCASTSD 16(AX), Z2
 	CMPQ         16(AX), $0x00
-	JNE          l49
+	JNE          l61
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -2811,7 +3037,7 @@ l48:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l51:
+l63:
 	VMOVUPD     (DX)(R10*8), Z2
 	VSUBPD      (BX)(R10*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -2823,10 +3049,10 @@ l51:
 	VMOVUPD     Z3, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l51
-	JMP         l50
+	JLT         l63
+	JMP         l62
 
-l49:
+l61:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -2834,7 +3060,7 @@ l49:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l52:
+l64:
 	VMOVUPD     (DX)(R11*8), Z3
 	VSUBPD      (BX)(R11*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -2849,16 +3075,16 @@ l52:
 	VMOVUPD     Z4, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l52
+	JLT         l64
 
-l50:
+l62:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l53:
+l65:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -2866,33 +3092,33 @@ l53:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l54
+	JZ           l66
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l55:
+l67:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l55
+	JLT         l67
 
-l54:
+l66:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l53
+	JLT  l65
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l47
+	JG   l59
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l46
+	JG   l58
 	VZEROUPPER
 	RET
 
@@ -2901,12 +3127,12 @@ l54:
 TEXT ·rulePrimalAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l56:
+l68:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l57:
+l69:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -2916,7 +3142,7 @@ l57:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l58:
+l70:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -2926,14 +3152,14 @@ l58:
 	VXORPD       Z1, Z1, Z1
 	XORL         R12, R12
 
-l59:
+l71:
 	VMOVUPD       (DX)(R12*8), Z2
 	VSUBPD        (BX)(R12*8), Z2, Z3
 	VFMADD213PD   Z2, Z0, Z3
 	VFMADD231PD   (R11)(R12*8), Z3, Z1
 	ADDQ          $+8, R12
 	CMPQ          R12, 56(CX)
-	JLT           l59
+	JLT           l71
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VHADDPD       Y0, Y0, Y0
@@ -2945,7 +3171,7 @@ l59:
 	VMOVSD        X1, (DI)(R9*8)
 	ADDQ          $+1, R9
 	CMPQ          R9, R8
-	JLT           l58
+	JLT           l70
 	MOVL          (SI), DI
 	IMULQ         48(CX), DI
 	SHLQ          $0x03, DI
@@ -2955,10 +3181,10 @@ l59:
 	VBROADCASTSD  8(AX), Z1
 	VBROADCASTSD  16(AX), Z2
 	CMPQ          16(AX), $0x00
-	JNE           l60
+	JNE           l72
 	XORL          R8, R8
 
-l62:
+l74:
 	VMOVUPD     (DX)(R8*8), Z2
 	VSUBPD      (BX)(R8*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -2966,13 +3192,13 @@ l62:
 	VMOVUPD     Z3, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l62
-	JMP         l61
+	JLT         l74
+	JMP         l73
 
-l60:
+l72:
 	XORL R8, R8
 
-l63:
+l75:
 	VMOVUPD     (DX)(R8*8), Z3
 	VSUBPD      (BX)(R8*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -2981,45 +3207,45 @@ l63:
 	VMOVUPD     Z4, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l63
+	JLT         l75
 
-l61:
+l73:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l64:
+l76:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l65
+	JZ           l77
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l66:
+l78:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l66
+	JLT         l78
 
-l65:
+l77:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l64
+	JLT  l76
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l57
+	JG   l69
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l56
+	JG   l68
 	VZEROUPPER
 	RET
 
@@ -3033,7 +3259,7 @@ TEXT ·chainsPlainAVX512(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l67:
+l79:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -3047,7 +3273,7 @@ l67:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l69:
+l81:
 	VMOVUPD     (R8), Z5
 	VMOVUPD     64(R8), Z6
 	VFMADD231PD 128(R8), Z4, Z5
@@ -3057,11 +3283,11 @@ l69:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l69
+	JG          l81
 	DECQ        BX
-	JEQ         l68
+	JEQ         l80
 
-l70:
+l82:
 	VBROADCASTSD 24(DX), Z4
 	VMULPD       Z4, Z2, Z5
 	VMULPD       Z4, Z3, Z4
@@ -3071,7 +3297,7 @@ l70:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l71:
+l83:
 	VMULPD      128(R8), Z1, Z6
 	VFMADD231PD (DI), Z5, Z6
 	VADDPD      (R8), Z6, Z7
@@ -3089,12 +3315,12 @@ l71:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l71
+	JG          l83
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l70
+	JG          l82
 
-l68:
+l80:
 	VBROADCASTSD 24(DX), Z0
 	VMULPD       Z0, Z2, Z4
 	VMULPD       Z0, Z3, Z0
@@ -3104,7 +3330,7 @@ l68:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l72:
+l84:
 	VMULPD      128(DI), Z1, Z2
 	VFMADD231PD (BX), Z4, Z2
 	VADDPD      (DI), Z2, Z3
@@ -3118,11 +3344,11 @@ l72:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l72
+	JG          l84
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l67
+	JG          l79
 	VZEROUPPER
 	RET
 
@@ -3135,17 +3361,17 @@ TEXT ·chainsFullAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l73:
+l85:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l74:
+l86:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l75:
+l87:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
@@ -3153,7 +3379,7 @@ l75:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l76:
+l88:
 	VMOVUPD     (R10), Z3
 	VMOVUPD     64(R10), Z4
 	VFMADD231PD 128(R10), Z2, Z3
@@ -3163,16 +3389,16 @@ l76:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l76
+	JG          l88
 	CMPQ        40(AX), $0x00
-	JNE         l77
-	JMP         l78
+	JNE         l89
+	JMP         l90
 
-l77:
+l89:
 	VSUBPD (R9), Z0, Z0
 	VSUBPD 64(R9), Z1, Z1
 
-l78:
+l90:
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -3180,14 +3406,14 @@ l78:
 	VMOVUPD      Z1, 64(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l75
+	JLT          l87
 	VBROADCASTSD 8(SI), Z0
 	VBROADCASTSD 16(SI), Z1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l79:
+l91:
 	VMULPD       128(R9), Z0, Z2
 	VMULPD       192(R9), Z0, Z3
 	VBROADCASTSD (R8), Z4
@@ -3197,14 +3423,14 @@ l79:
 	VFMADD231PD  Z4, Z1, Z3
 	XORL         R11, R11
 
-l80:
+l92:
 	VMOVUPD     (BX)(R11*8), Z4
 	VMOVUPD     64(BX)(R11*8), Z5
 	VFMADD231PD (DI)(R11*8), Z4, Z2
 	VFMADD231PD 64(DI)(R11*8), Z5, Z3
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l80
+	JLT         l92
 	VMOVUPD     Z2, 128(R9)
 	VMOVUPD     Z3, 192(R9)
 	VADDPD      (R9), Z2, Z2
@@ -3215,14 +3441,14 @@ l80:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l79
+	JG          l91
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l74
+	JG          l86
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l73
+	JG          l85
 	VZEROUPPER
 	RET
 
@@ -3232,9 +3458,9 @@ TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l81:
+l93:
 	CMPQ         CX, $0x02
-	JLT          l82
+	JLT          l94
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3270,7 +3496,7 @@ l81:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l83:
+l95:
 	VMOVUPD     Z3, Z14
 	VMOVUPD     Z4, Z15
 	VFMADD231PD Z5, Z0, Z14
@@ -3301,7 +3527,7 @@ l83:
 	VADDPD      Z13, Z11, Z11
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l83
+	JLT         l95
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3312,12 +3538,12 @@ l83:
 	VMOVUPD     Z13, 192(R9)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l81
+	JMP         l93
 
-l82:
-l84:
+l94:
+l96:
 	CMPQ         CX, $0x01
-	JLT          l85
+	JLT          l97
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3339,7 +3565,7 @@ l84:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l86:
+l98:
 	VMOVUPD     Z3, Z7
 	VMOVUPD     Z4, Z8
 	VFMADD231PD Z5, Z0, Z7
@@ -3356,16 +3582,16 @@ l86:
 	VADDPD      Z6, Z4, Z4
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l86
+	JLT         l98
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
 	VMOVUPD     Z6, 192(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l84
+	JMP         l96
 
-l85:
+l97:
 	VZEROUPPER
 	RET
 
@@ -3375,9 +3601,9 @@ TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l87:
+l99:
 	CMPQ         CX, $0x02
-	JLT          l88
+	JLT          l100
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3425,7 +3651,7 @@ l87:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l89:
+l101:
 	VMOVUPD     Z3, Z22
 	VMOVUPD     Z4, Z23
 	VFMADD231PD Z5, Z0, Z22
@@ -3480,7 +3706,7 @@ l89:
 	VADDPD      Z21, Z19, Z19
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l89
+	JLT         l101
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3499,12 +3725,12 @@ l89:
 	VMOVUPD     Z21, 448(R10)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l87
+	JMP         l99
 
-l88:
-l90:
+l100:
+l102:
 	CMPQ         CX, $0x01
-	JLT          l91
+	JLT          l103
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3532,7 +3758,7 @@ l90:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l92:
+l104:
 	VMOVUPD     Z3, Z11
 	VMOVUPD     Z4, Z12
 	VFMADD231PD Z5, Z0, Z11
@@ -3561,7 +3787,7 @@ l92:
 	VADDPD      Z10, Z8, Z8
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l92
+	JLT         l104
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3572,9 +3798,9 @@ l92:
 	VMOVUPD     Z10, 448(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l90
+	JMP         l102
 
-l91:
+l103:
 	VZEROUPPER
 	RET
 
@@ -3584,9 +3810,9 @@ TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l93:
+l105:
 	CMPQ         CX, $0x01
-	JLT          l94
+	JLT          l106
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3620,7 +3846,7 @@ l93:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l95:
+l107:
 	VMOVUPD     Z3, Z15
 	VMOVUPD     Z4, Z16
 	VFMADD231PD Z5, Z0, Z15
@@ -3661,7 +3887,7 @@ l95:
 	VADDPD      Z14, Z12, Z12
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l95
+	JLT         l107
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3676,9 +3902,9 @@ l95:
 	VMOVUPD     Z14, 704(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l93
+	JMP         l105
 
-l94:
+l106:
 	VZEROUPPER
 	RET
 
@@ -3688,9 +3914,9 @@ TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l96:
+l108:
 	CMPQ         CX, $0x01
-	JLT          l97
+	JLT          l109
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3730,7 +3956,7 @@ l96:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l98:
+l110:
 	VMOVUPD     Z3, Z19
 	VMOVUPD     Z4, Z20
 	VFMADD231PD Z5, Z0, Z19
@@ -3783,7 +4009,7 @@ l98:
 	VADDPD      Z18, Z16, Z16
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l98
+	JLT         l110
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3802,9 +4028,9 @@ l98:
 	VMOVUPD     Z18, 960(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l96
+	JMP         l108
 
-l97:
+l109:
 	VZEROUPPER
 	RET
 
@@ -3815,21 +4041,21 @@ TEXT ·rescaleAVX512(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l99:
+l111:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l100:
+l112:
 	VRANGEPD     $0x0b, (CX), Z0, Z0
 	VRANGEPD     $0x0b, 64(CX), Z1, Z1
 	VRANGEPD     $0x0b, 128(CX), Z0, Z0
 	VRANGEPD     $0x0b, 192(CX), Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l100
+	JG           l112
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -3850,7 +4076,7 @@ l100:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l101:
+l113:
 	VMULPD  (CX), Z3, Z0
 	VMULPD  64(CX), Z2, Z1
 	VMOVUPD Z0, (CX)
@@ -3861,10 +4087,10 @@ l101:
 	VMOVUPD Z1, 192(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l101
+	JG      l113
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l99
+	JG      l111
 	VZEROUPPER
 	RET
 
@@ -3882,21 +4108,21 @@ TEXT ·measureAVX512(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l102:
+l114:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l103:
+l115:
 	VRANGEPD     $0x0b, (DX), Z0, Z0
 	VRANGEPD     $0x0b, 64(DX), Z1, Z1
 	VRANGEPD     $0x0b, 128(DX), Z0, Z0
 	VRANGEPD     $0x0b, 192(DX), Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l103
+	JG           l115
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -3917,7 +4143,7 @@ l103:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l104:
+l116:
 	VMULPD       (DX), Z3, Z6
 	VMULPD       64(DX), Z2, Z7
 	VMULPD       128(DX), Z3, Z8
@@ -3930,7 +4156,7 @@ l104:
 	VFMADD231PD  Z9, Z9, Z5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l104
+	JG           l116
 	VADDPD       Z0, Z0, Z0
 	VADDPD       Z1, Z1, Z1
 	VMOVUPD      Z4, Z2
@@ -3953,7 +4179,7 @@ l104:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l102
+	JG           l114
 	VZEROUPPER
 	RET
 
@@ -3971,10 +4197,10 @@ TEXT ·ratesAVX512(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l105:
+l117:
 	XORL DX, DX
 
-l106:
+l118:
 	VMOVUPD          (AX)(DX*1), Z0
 	VMOVUPD          (CX)(DX*1), Z1
 	VMOVUPD          256(AX)(DX*1), Z2
@@ -4027,11 +4253,11 @@ l106:
 	VMOVUPD          Z0, 384(CX)(DX*1)
 	ADDQ             $+64, DX
 	CMPQ             DX, $+128
-	JLT              l106
+	JLT              l118
 	ADDQ             $+512, AX
 	ADDQ             $+512, CX
 	DECQ             (SP)
-	JG               l105
+	JG               l117
 	VZEROUPPER
 	RET
 
@@ -4049,14 +4275,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l107:
+l119:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l108:
+l120:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -4077,13 +4303,13 @@ l108:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l108
+	JG           l120
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l107
+	JG           l119
 	VZEROUPPER
 	RET
 
@@ -4100,7 +4326,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l109:
+l121:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -4187,7 +4413,7 @@ l109:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l109
+	JLT         l121
 	VZEROUPPER
 	RET
 
@@ -4212,10 +4438,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l110:
+l122:
 	XORL DX, DX
 
-l111:
+l123:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -4251,11 +4477,11 @@ l111:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l111
+	JLT         l123
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l110
+	JG          l122
 	VZEROUPPER
 	RET
 
@@ -4269,14 +4495,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l112:
+l124:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l112
+	JLT          l124
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4294,7 +4520,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l113:
+l125:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -4303,7 +4529,7 @@ l113:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l113
+	JLT         l125
 	VZEROUPPER
 	RET
 
@@ -4317,7 +4543,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l114:
+l126:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -4336,7 +4562,7 @@ l114:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l114
+	JLT          l126
 	VZEROUPPER
 	RET
 
@@ -4349,7 +4575,7 @@ TEXT ·panel8AVX2(SB), NOSPLIT, $0-112
 	SHLQ $0x03, DX
 	XORL BX, BX
 
-l115:
+l127:
 	MOVQ    BX, SI
 	ANDQ    $0x0c, SI
 	SHLQ    $0x04, SI
@@ -4383,7 +4609,7 @@ l115:
 	MOVQ    y_base+48(FP), DI
 	XORL    R12, R12
 
-l116:
+l128:
 	PREFETCHT1   64(DI)(SI*1)
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
@@ -4402,7 +4628,7 @@ l116:
 	ADDQ         DX, DI
 	ADDQ         $+1, R12
 	CMPQ         R12, depth+104(FP)
-	JLT          l116
+	JLT          l128
 	MOVQ         cStride+72(FP), SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(SI*8), AX
@@ -4422,7 +4648,7 @@ l116:
 	VMOVUPD      Y7, 32(R10)
 	ADDQ         $+4, BX
 	CMPQ         BX, rows+96(FP)
-	JLT          l115
+	JLT          l127
 	VZEROUPPER
 	RET
 
@@ -4442,7 +4668,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l117:
+l129:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4477,7 +4703,7 @@ l117:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l117
+	JLT     l129
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -4498,7 +4724,7 @@ l117:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l118:
+l130:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4533,7 +4759,7 @@ l118:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l118
+	JLT     l130
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -4556,7 +4782,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l119:
+l131:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -4571,7 +4797,7 @@ l119:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l119
+	JLT      l131
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -4703,7 +4929,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l120:
+l132:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -4861,7 +5087,7 @@ l120:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l120
+	JLT          l132
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -4978,7 +5204,7 @@ l120:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l121:
+l133:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -5136,7 +5362,7 @@ l121:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l121
+	JLT          l133
 	VZEROUPPER
 	RET
 
@@ -5148,7 +5374,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l122:
+l134:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -5236,7 +5462,7 @@ l122:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l122
+	JLT          l134
 	VZEROUPPER
 	RET
 
@@ -5248,7 +5474,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l123:
+l135:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -5552,7 +5778,7 @@ l123:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l123
+	JLT          l135
 	VZEROUPPER
 	RET
 
@@ -5564,7 +5790,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l124:
+l136:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -5660,7 +5886,7 @@ l124:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l124
+	JLT          l136
 	VZEROUPPER
 	RET
 
@@ -5680,7 +5906,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l125:
+l137:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -5839,16 +6065,16 @@ l125:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l125
+	JG           l137
 
-l126:
+l138:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l127:
+l139:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -5867,50 +6093,80 @@ l127:
 	MOVQ         504(AX), R11
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
-	XORL         R13, R13
+	ADDQ         $-8, R12
+	JLT          l142
 
-l129:
-	VMOVUPD      (CX)(R13*8), Y8
-	VMOVUPD      (DX)(R13*8), Y9
-	VFMADD231PD  Y9, Y0, Y8
-	VMOVUPD      (BX)(R13*8), Y9
-	VFMADD231PD  Y9, Y1, Y8
-	VMOVUPD      (SI)(R13*8), Y9
-	VFMADD231PD  Y9, Y2, Y8
-	VMOVUPD      (DI)(R13*8), Y9
-	VFMADD231PD  Y9, Y3, Y8
-	VMOVUPD      (R8)(R13*8), Y9
-	VFMADD231PD  Y9, Y4, Y8
-	VMOVUPD      (R9)(R13*8), Y9
-	VFMADD231PD  Y9, Y5, Y8
-	VMOVUPD      (R10)(R13*8), Y9
-	VFMADD231PD  Y9, Y6, Y8
-	VMOVUPD      (R11)(R13*8), Y9
-	VFMADD231PD  Y9, Y7, Y8
-	VMOVUPD      Y8, (CX)(R13*8)
-	VMOVUPD      32(CX)(R13*8), Y8
-	VMOVUPD      32(DX)(R13*8), Y9
-	VFMADD231PD  Y9, Y0, Y8
-	VMOVUPD      32(BX)(R13*8), Y9
-	VFMADD231PD  Y9, Y1, Y8
-	VMOVUPD      32(SI)(R13*8), Y9
-	VFMADD231PD  Y9, Y2, Y8
-	VMOVUPD      32(DI)(R13*8), Y9
-	VFMADD231PD  Y9, Y3, Y8
-	VMOVUPD      32(R8)(R13*8), Y9
-	VFMADD231PD  Y9, Y4, Y8
-	VMOVUPD      32(R9)(R13*8), Y9
-	VFMADD231PD  Y9, Y5, Y8
-	VMOVUPD      32(R10)(R13*8), Y9
-	VFMADD231PD  Y9, Y6, Y8
-	VMOVUPD      32(R11)(R13*8), Y9
-	VFMADD231PD  Y9, Y7, Y8
-	VMOVUPD      Y8, 32(CX)(R13*8)
-	ADDQ         $+8, R13
-	CMPQ         R13, R12
-	JLT          l129
+l141:
+	VMOVUPD     (CX)(R12*8), Y8
+	VMOVUPD     32(CX)(R12*8), Y9
+	VMOVUPD     (DX)(R12*8), Y10
+	VFMADD231PD Y10, Y0, Y8
+	VMOVUPD     32(DX)(R12*8), Y10
+	VFMADD231PD Y10, Y0, Y9
+	VMOVUPD     (BX)(R12*8), Y10
+	VFMADD231PD Y10, Y1, Y8
+	VMOVUPD     32(BX)(R12*8), Y10
+	VFMADD231PD Y10, Y1, Y9
+	VMOVUPD     (SI)(R12*8), Y10
+	VFMADD231PD Y10, Y2, Y8
+	VMOVUPD     32(SI)(R12*8), Y10
+	VFMADD231PD Y10, Y2, Y9
+	VMOVUPD     (DI)(R12*8), Y10
+	VFMADD231PD Y10, Y3, Y8
+	VMOVUPD     32(DI)(R12*8), Y10
+	VFMADD231PD Y10, Y3, Y9
+	VMOVUPD     (R8)(R12*8), Y10
+	VFMADD231PD Y10, Y4, Y8
+	VMOVUPD     32(R8)(R12*8), Y10
+	VFMADD231PD Y10, Y4, Y9
+	VMOVUPD     (R9)(R12*8), Y10
+	VFMADD231PD Y10, Y5, Y8
+	VMOVUPD     32(R9)(R12*8), Y10
+	VFMADD231PD Y10, Y5, Y9
+	VMOVUPD     (R10)(R12*8), Y10
+	VFMADD231PD Y10, Y6, Y8
+	VMOVUPD     32(R10)(R12*8), Y10
+	VFMADD231PD Y10, Y6, Y9
+	VMOVUPD     (R11)(R12*8), Y10
+	VFMADD231PD Y10, Y7, Y8
+	VMOVUPD     32(R11)(R12*8), Y10
+	VFMADD231PD Y10, Y7, Y9
+	VMOVUPD     Y8, (CX)(R12*8)
+	VMOVUPD     Y9, 32(CX)(R12*8)
+	ADDQ        $-8, R12
+	JGE         l141
+
+l142:
+	ADDQ $+8, R12
+	ADDQ $-4, R12
+	JLT  l144
+
+l143:
+	VMOVUPD     (CX)(R12*8), Y8
+	VMOVUPD     (DX)(R12*8), Y9
+	VFMADD231PD Y9, Y0, Y8
+	VMOVUPD     (BX)(R12*8), Y9
+	VFMADD231PD Y9, Y1, Y8
+	VMOVUPD     (SI)(R12*8), Y9
+	VFMADD231PD Y9, Y2, Y8
+	VMOVUPD     (DI)(R12*8), Y9
+	VFMADD231PD Y9, Y3, Y8
+	VMOVUPD     (R8)(R12*8), Y9
+	VFMADD231PD Y9, Y4, Y8
+	VMOVUPD     (R9)(R12*8), Y9
+	VFMADD231PD Y9, Y5, Y8
+	VMOVUPD     (R10)(R12*8), Y9
+	VFMADD231PD Y9, Y6, Y8
+	VMOVUPD     (R11)(R12*8), Y9
+	VFMADD231PD Y9, Y7, Y8
+	VMOVUPD     Y8, (CX)(R12*8)
+	ADDQ        $-4, R12
+	JGE         l143
+
+l144:
+	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l128
+	JEQ          l140
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -6067,12 +6323,12 @@ l129:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l128:
+l140:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l127
+	JG   l139
 	DECQ steps+32(FP)
-	JG   l126
+	JG   l138
 	VZEROUPPER
 	RET
 
@@ -6092,7 +6348,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l130:
+l145:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -6169,16 +6425,16 @@ l130:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l130
+	JG           l145
 
-l131:
+l146:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l132:
+l147:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -6195,46 +6451,58 @@ l132:
 	VBROADCASTSD 288(AX), Y6
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
-	XORL         R10, R10
+	ADDQ         $-4, R9
+	JLT          l150
 
-l134:
-	VMOVUPD      (CX)(R10*8), Y8
-	VMOVUPD      (DX)(R10*8), Y9
-	VMOVUPD      (BX)(R10*8), Y10
-	VFMADD231PD  Y10, Y0, Y8
-	VFMADD231PD  Y10, Y1, Y9
-	VMOVUPD      (SI)(R10*8), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  Y10, Y3, Y9
-	VMOVUPD      (DI)(R10*8), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  Y10, Y5, Y9
-	VMOVUPD      (R8)(R10*8), Y10
-	VFMADD231PD  Y10, Y6, Y8
-	VFMADD231PD  Y10, Y7, Y9
-	VMOVUPD      Y8, (CX)(R10*8)
-	VMOVUPD      Y9, (DX)(R10*8)
-	VMOVUPD      32(CX)(R10*8), Y8
-	VMOVUPD      32(DX)(R10*8), Y9
-	VMOVUPD      32(BX)(R10*8), Y10
-	VFMADD231PD  Y10, Y0, Y8
-	VFMADD231PD  Y10, Y1, Y9
-	VMOVUPD      32(SI)(R10*8), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  Y10, Y3, Y9
-	VMOVUPD      32(DI)(R10*8), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  Y10, Y5, Y9
-	VMOVUPD      32(R8)(R10*8), Y10
-	VFMADD231PD  Y10, Y6, Y8
-	VFMADD231PD  Y10, Y7, Y9
-	VMOVUPD      Y8, 32(CX)(R10*8)
-	VMOVUPD      Y9, 32(DX)(R10*8)
-	ADDQ         $+8, R10
-	CMPQ         R10, R9
-	JLT          l134
+l149:
+	VMOVUPD     (CX)(R9*8), Y8
+	VMOVUPD     (DX)(R9*8), Y9
+	VMOVUPD     (BX)(R9*8), Y10
+	VFMADD231PD Y10, Y0, Y8
+	VFMADD231PD Y10, Y1, Y9
+	VMOVUPD     (SI)(R9*8), Y10
+	VFMADD231PD Y10, Y2, Y8
+	VFMADD231PD Y10, Y3, Y9
+	VMOVUPD     (DI)(R9*8), Y10
+	VFMADD231PD Y10, Y4, Y8
+	VFMADD231PD Y10, Y5, Y9
+	VMOVUPD     (R8)(R9*8), Y10
+	VFMADD231PD Y10, Y6, Y8
+	VFMADD231PD Y10, Y7, Y9
+	VMOVUPD     Y8, (CX)(R9*8)
+	VMOVUPD     Y9, (DX)(R9*8)
+	ADDQ        $-4, R9
+	JGE         l149
+
+l150:
+	ADDQ $+4, R9
+	ADDQ $-4, R9
+	JLT  l152
+
+l151:
+	VMOVUPD     (CX)(R9*8), Y8
+	VMOVUPD     (DX)(R9*8), Y9
+	VMOVUPD     (BX)(R9*8), Y10
+	VFMADD231PD Y10, Y0, Y8
+	VFMADD231PD Y10, Y1, Y9
+	VMOVUPD     (SI)(R9*8), Y10
+	VFMADD231PD Y10, Y2, Y8
+	VFMADD231PD Y10, Y3, Y9
+	VMOVUPD     (DI)(R9*8), Y10
+	VFMADD231PD Y10, Y4, Y8
+	VFMADD231PD Y10, Y5, Y9
+	VMOVUPD     (R8)(R9*8), Y10
+	VFMADD231PD Y10, Y6, Y8
+	VFMADD231PD Y10, Y7, Y9
+	VMOVUPD     Y8, (CX)(R9*8)
+	VMOVUPD     Y9, (DX)(R9*8)
+	ADDQ        $-4, R9
+	JGE         l151
+
+l152:
+	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l133
+	JEQ          l148
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -6307,12 +6575,12 @@ l134:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l133:
+l148:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l132
+	JG   l147
 	DECQ steps+32(FP)
-	JG   l131
+	JG   l146
 	VZEROUPPER
 	RET
 
@@ -6321,12 +6589,12 @@ l133:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l135:
+l153:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l136:
+l154:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -6519,7 +6787,7 @@ l136:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l137:
+l155:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      64(DX), Y9
 	VMOVUPD      128(DX), Y10
@@ -6595,7 +6863,7 @@ l137:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l137
+	JLT          l155
 	MOVQ         (SP), DX
 	MOVL         (DX), DX
 	MOVQ         m+0(FP), BX
@@ -6785,7 +7053,7 @@ l137:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l138:
+l156:
 	VMOVUPD      32(DX), Y8
 	VMOVUPD      96(DX), Y9
 	VMOVUPD      160(DX), Y10
@@ -6861,13 +7129,13 @@ l138:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l138
+	JLT          l156
 	ADDQ         $+512, CX
 	DECQ         8(SP)
-	JG           l136
+	JG           l154
 	ADDQ         $+8, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l135
+	JLT          l153
 	VZEROUPPER
 	RET
 
@@ -6876,12 +7144,12 @@ l138:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l139:
+l157:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l140:
+l158:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -6929,7 +7197,7 @@ l140:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l141:
+l159:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -6949,7 +7217,7 @@ l141:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l141
+	JLT          l159
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -6999,7 +7267,7 @@ l141:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l142:
+l160:
 	VMOVUPD      128(R9), Y10
 	VMOVUPD      160(R9), Y11
 	VFMADD231PD  (BX)(R10*8), Y3, Y10
@@ -7019,7 +7287,7 @@ l142:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l142
+	JLT          l160
 	VADDPD       Y5, Y8, Y3
 	VADDPD       Y7, Y9, Y5
 	VHADDPD      Y2, Y0, Y0
@@ -7031,10 +7299,10 @@ l142:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l140
+	JG           l158
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l139
+	JLT          l157
 	VZEROUPPER
 	RET
 
@@ -7043,12 +7311,12 @@ l142:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l143:
+l161:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l144:
+l162:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -7078,7 +7346,7 @@ l144:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l145:
+l163:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -7102,7 +7370,7 @@ l145:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l145
+	JLT          l163
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -7134,7 +7402,7 @@ l145:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l146:
+l164:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -7158,7 +7426,7 @@ l146:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l146
+	JLT          l164
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -7170,10 +7438,10 @@ l146:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l144
+	JG           l162
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l143
+	JLT          l161
 	VZEROUPPER
 	RET
 
@@ -7182,12 +7450,12 @@ l146:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l147:
+l165:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l148:
+l166:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -7217,7 +7485,7 @@ l148:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l149:
+l167:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -7241,7 +7509,7 @@ l149:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l149
+	JLT          l167
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -7273,7 +7541,7 @@ l149:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l150:
+l168:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -7297,7 +7565,7 @@ l150:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l150
+	JLT          l168
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -7309,10 +7577,10 @@ l150:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l148
+	JG           l166
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l147
+	JLT          l165
 	VZEROUPPER
 	RET
 
@@ -7321,12 +7589,12 @@ l150:
 TEXT ·ruleGramAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l151:
+l169:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l152:
+l170:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7336,7 +7604,7 @@ l152:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l153:
+l171:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -7345,7 +7613,7 @@ l153:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l153
+	JLT          l171
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7355,7 +7623,7 @@ l153:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l154
+	JNE          l172
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -7363,7 +7631,7 @@ l153:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l156:
+l174:
 	VMOVUPD     (DX)(R10*8), Y2
 	VMOVUPD     32(DX)(R10*8), Y3
 	VSUBPD      (BX)(R10*8), Y2, Y4
@@ -7384,10 +7652,10 @@ l156:
 	VMOVUPD     Y5, 32(R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l156
-	JMP         l155
+	JLT         l174
+	JMP         l173
 
-l154:
+l172:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -7395,7 +7663,7 @@ l154:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l157:
+l175:
 	VMOVUPD     (DX)(R11*8), Y3
 	VMOVUPD     32(DX)(R11*8), Y4
 	VSUBPD      (BX)(R11*8), Y3, Y5
@@ -7422,16 +7690,16 @@ l157:
 	VMOVUPD     Y6, 32(R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l157
+	JLT         l175
 
-l155:
+l173:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l158:
+l176:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -7439,14 +7707,14 @@ l158:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l159
+	JZ           l177
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l160:
+l178:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7455,20 +7723,20 @@ l160:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l160
+	JLT         l178
 
-l159:
+l177:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l158
+	JLT  l176
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l152
+	JG   l170
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l151
+	JG   l169
 	VZEROUPPER
 	RET
 
@@ -7477,12 +7745,12 @@ l159:
 TEXT ·rulePrimalAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l161:
+l179:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l162:
+l180:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7492,7 +7760,7 @@ l162:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l163:
+l181:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -7503,7 +7771,7 @@ l163:
 	VXORPD       Y2, Y2, Y2
 	XORL         R12, R12
 
-l164:
+l182:
 	VMOVUPD      (DX)(R12*8), Y3
 	VMOVUPD      32(DX)(R12*8), Y4
 	VSUBPD       (BX)(R12*8), Y3, Y5
@@ -7514,7 +7782,7 @@ l164:
 	VFMADD231PD  32(R11)(R12*8), Y6, Y2
 	ADDQ         $+8, R12
 	CMPQ         R12, 56(CX)
-	JLT          l164
+	JLT          l182
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -7525,7 +7793,7 @@ l164:
 	VMOVSD       X1, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l163
+	JLT          l181
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7535,10 +7803,10 @@ l164:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l165
+	JNE          l183
 	XORL         R8, R8
 
-l167:
+l185:
 	VMOVUPD     (DX)(R8*8), Y2
 	VMOVUPD     32(DX)(R8*8), Y3
 	VSUBPD      (BX)(R8*8), Y2, Y4
@@ -7551,13 +7819,13 @@ l167:
 	VMOVUPD     Y5, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l167
-	JMP         l166
+	JLT         l185
+	JMP         l184
 
-l165:
+l183:
 	XORL R8, R8
 
-l168:
+l186:
 	VMOVUPD     (DX)(R8*8), Y3
 	VMOVUPD     32(DX)(R8*8), Y4
 	VSUBPD      (BX)(R8*8), Y3, Y5
@@ -7572,26 +7840,26 @@ l168:
 	VMOVUPD     Y6, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l168
+	JLT         l186
 
-l166:
+l184:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l169:
+l187:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l170
+	JZ           l188
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l171:
+l189:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7600,20 +7868,20 @@ l171:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l171
+	JLT         l189
 
-l170:
+l188:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l169
+	JLT  l187
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l162
+	JG   l180
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l161
+	JG   l179
 	VZEROUPPER
 	RET
 
@@ -7627,7 +7895,7 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l172:
+l190:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -7643,7 +7911,7 @@ l172:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l174:
+l192:
 	VMOVUPD     (R8), Y7
 	VMOVUPD     32(R8), Y8
 	VMOVUPD     64(R8), Y9
@@ -7659,11 +7927,11 @@ l174:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l174
+	JG          l192
 	DECQ        BX
-	JEQ         l173
+	JEQ         l191
 
-l175:
+l193:
 	VBROADCASTSD 24(DX), Y6
 	VMULPD       Y6, Y2, Y7
 	VMULPD       Y6, Y3, Y8
@@ -7677,7 +7945,7 @@ l175:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l176:
+l194:
 	VMULPD      128(R8), Y1, Y10
 	VFMADD231PD (DI), Y7, Y10
 	VADDPD      (R8), Y10, Y11
@@ -7709,12 +7977,12 @@ l176:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l176
+	JG          l194
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l175
+	JG          l193
 
-l173:
+l191:
 	VBROADCASTSD 24(DX), Y0
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y0, Y3, Y7
@@ -7728,7 +7996,7 @@ l173:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l177:
+l195:
 	VMULPD      128(DI), Y1, Y2
 	VFMADD231PD (BX), Y6, Y2
 	VADDPD      (DI), Y2, Y3
@@ -7752,11 +8020,11 @@ l177:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l177
+	JG          l195
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l172
+	JG          l190
 	VZEROUPPER
 	RET
 
@@ -7769,17 +8037,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l178:
+l196:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l179:
+l197:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l180:
+l198:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -7789,7 +8057,7 @@ l180:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l181:
+l199:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -7805,18 +8073,18 @@ l181:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l181
+	JG          l199
 	CMPQ        40(AX), $0x00
-	JNE         l182
-	JMP         l183
+	JNE         l200
+	JMP         l201
 
-l182:
+l200:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l183:
+l201:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -7828,14 +8096,14 @@ l183:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l180
+	JLT          l198
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l184:
+l202:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -7851,7 +8119,7 @@ l184:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l185:
+l203:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -7862,7 +8130,7 @@ l185:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l185
+	JLT         l203
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -7879,14 +8147,14 @@ l185:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l184
+	JG          l202
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l179
+	JG          l197
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l178
+	JG          l196
 	VZEROUPPER
 	RET
 
@@ -7897,14 +8165,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l186:
+l204:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l187:
+l205:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -7915,7 +8183,7 @@ l187:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l187
+	JG           l205
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7936,7 +8204,7 @@ l187:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l188:
+l206:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -7947,14 +8215,14 @@ l188:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l188
+	JG           l206
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l189:
+l207:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -7965,7 +8233,7 @@ l189:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l189
+	JG           l207
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -7986,7 +8254,7 @@ l189:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l190:
+l208:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -7997,10 +8265,10 @@ l190:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l190
+	JG      l208
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l186
+	JG      l204
 	VZEROUPPER
 	RET
 
@@ -8012,14 +8280,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l191:
+l209:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l192:
+l210:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -8030,7 +8298,7 @@ l192:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l192
+	JG           l210
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -8051,7 +8319,7 @@ l192:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l193:
+l211:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -8064,7 +8332,7 @@ l193:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l193
+	JG           l211
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -8090,7 +8358,7 @@ l193:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l194:
+l212:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -8101,7 +8369,7 @@ l194:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l194
+	JG           l212
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -8122,7 +8390,7 @@ l194:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l195:
+l213:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -8135,7 +8403,7 @@ l195:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l195
+	JG           l213
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -8158,7 +8426,7 @@ l195:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l191
+	JG           l209
 	VZEROUPPER
 	RET
 
@@ -8170,10 +8438,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l196:
+l214:
 	XORL DX, DX
 
-l197:
+l215:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -8233,11 +8501,11 @@ l197:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l197
+	JLT          l215
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l196
+	JG           l214
 	VZEROUPPER
 	RET
 
@@ -8249,14 +8517,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l198:
+l216:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l199:
+l217:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -8277,7 +8545,7 @@ l199:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l199
+	JG           l217
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -8286,7 +8554,7 @@ l199:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l200:
+l218:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -8307,13 +8575,13 @@ l200:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l200
+	JG           l218
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l198
+	JG           l216
 	VZEROUPPER
 	RET
 
@@ -8329,7 +8597,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l201:
+l219:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -8498,7 +8766,7 @@ l201:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l201
+	JLT         l219
 	VZEROUPPER
 	RET
 
@@ -8514,10 +8782,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l202:
+l220:
 	XORL DX, DX
 
-l203:
+l221:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -8553,10 +8821,10 @@ l203:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l203
+	JLT         l221
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l202
+	JG          l220
 	VZEROUPPER
 	RET

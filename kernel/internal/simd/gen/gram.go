@@ -123,19 +123,37 @@ func (g rowKernel) sweep(w reg.Register, residuals []reg.Register) {
 			c[s] = append(c[s], a.splat(at(w, bundleSolved+32*s+8*j))...)
 		}
 	}
-	count(word(g.width), 8, func(j reg.Register) {
-		for offset := 0; offset < 64; offset += a.bytes() {
-			var mem vs
+	// Each vector is a chain of dependent FMAs, so several go side by side.
+	j := word(g.width)
+	pass := func(vectors int) {
+		var x, mem []vs
+		for v := range vectors {
+			mem = append(mem, nil)
 			for _, r := range residuals {
-				mem = append(mem, indexed(r, j, 8).Offset(offset))
+				mem[v] = append(mem[v], indexed(r, j, 8).Offset(v*a.bytes()))
 			}
-			x := a.load(mem)
-			for s := range c {
-				fma(x, c[s], a.load(vs{indexed(rows[s], j, 8).Offset(offset)}))
-			}
-			store(x, mem)
+			x = append(x, a.load(mem[v]))
 		}
-	})
+		for s := range c {
+			for v := range x {
+				fma(x[v], c[s], a.load(vs{indexed(rows[s], j, 8).Offset(v * a.bytes())}))
+			}
+		}
+		for v := range x {
+			store(x[v], mem[v])
+		}
+	}
+	for _, vectors := range []int{max(a.lanes/2/g.k, 1), 1} {
+		top, end := label(), label()
+		advance(j, -vectors*a.lanes)
+		b.JLT(op.LabelRef(end))
+		b.Label(top)
+		pass(vectors)
+		advance(j, -vectors*a.lanes)
+		b.JGE(op.LabelRef(top))
+		b.Label(end)
+		advance(j, vectors*a.lanes)
+	}
 }
 
 // gramLanes takes eight steps for each pass, step sizes across the lanes.
