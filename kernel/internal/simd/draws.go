@@ -80,11 +80,11 @@ func signed(x, w float64) float64 {
 }
 
 // negLog is exponentially distributed for a random word.
-func negLog(w float64) float64 { return NegLog(2 - unit(w)) }
+func negLog(w float64) float64 { return minusLog(2 - unit(w)) }
 
-// NegLog returns −ln u for a positive normal u = 2^e·f, with f in [√½, √2). It is several times
+// minusLog returns −ln u for a positive normal u = 2^e·f, with f in [√½, √2). It is several times
 // faster than math.Log.
-func NegLog(u float64) float64 {
+func minusLog(u float64) float64 {
 	shifted := math.Float64bits(u) + (oneBits - rootHalf)
 	e := float64((float64(shifted>>52) - 1023) * -math.Ln2)
 	f := math.Float64frombits(shifted&mantissa + rootHalf)
