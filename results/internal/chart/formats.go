@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"fmt"
 	"image/color"
 	"io"
 	"strings"
@@ -18,7 +19,7 @@ import (
 // SVG writes one svg element, which is both a file and fit to stand inside HTML. Its text is escaped.
 func (f *Figure) SVG(w io.Writer) error {
 	p := f.layout()
-	c := vgsvg.New(p.width, p.height)
+	c := &svgCanvas{Canvas: vgsvg.New(p.width, p.height)}
 	p.draw(c)
 	var document strings.Builder
 	if _, err := c.WriteTo(&document); err != nil {
@@ -27,8 +28,23 @@ func (f *Figure) SVG(w io.Writer) error {
 	_, element, _ := strings.Cut(document.String(), "<svg") // HTML has no place for the XML prolog
 	// A label cannot match this, since its quotes are escaped.
 	const family = `style="font-family:Liberation Sans`
-	_, err := io.WriteString(w, "<svg"+strings.ReplaceAll(element, family, family+",Arial,Helvetica,sans-serif"))
+	pieces := strings.Split(element, family)
+	for i, width := range c.widths {
+		pieces[i] += fmt.Sprintf(`textLength="%.2f" lengthAdjust="spacingAndGlyphs" `, width)
+	}
+	_, err := io.WriteString(w, "<svg"+strings.Join(pieces, family+",Arial,Helvetica,sans-serif"))
 	return err
+}
+
+// svgCanvas notes the width of each label, so that a viewer which falls back on a wider font keeps the layout.
+type svgCanvas struct {
+	*vgsvg.Canvas
+	widths []vg.Length
+}
+
+func (c *svgCanvas) FillString(f font.Face, at vg.Point, text string) {
+	c.widths = append(c.widths, f.Width(text))
+	c.Canvas.FillString(f, at, text)
 }
 
 // PNG writes the figure at 300 dots an inch.

@@ -25,7 +25,7 @@ type alignment vg.Length
 
 const flushLeft, centred, flushRight alignment = 0, 0.5, 1
 
-// Liberation Sans has Arial's widths, so an SVG keeps its layout where only Arial or Helvetica is installed.
+// Liberation Sans has Arial's widths, so an SVG looks the same where only Arial or Helvetica is installed.
 var typeface = sync.OnceValue(func() *sfnt.Font {
 	f, err := sfnt.Parse(liberationsansregular.TTF)
 	if err != nil {
