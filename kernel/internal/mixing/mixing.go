@@ -84,7 +84,7 @@ func (Experiment) Cost(f *pb.Family, rules []*pb.Rule, _ bool) job.Cost {
 	case p.GetData() != nil && d <= MaxTableD:
 		c.Exact += 55 * pairs * pairs * (15 + pairs/30) * 1e-9
 	case p.GetData() == nil && d <= maxPseudoD:
-		c.Exact += 2e-4 + 4e-5*d*d*d
+		c.Exact += 6e-5 + 1e-5*d*d*d
 	}
 	plain := f.GetBatch() == 1
 	for _, r := range rules {
