@@ -1925,37 +1925,6 @@ l34:
 	JGE         l34
 
 l35:
-	ADDQ $+8, R10
-	ADDQ $-8, R10
-	JLT  l37
-
-l36:
-	VMOVUPD     (CX)(R10*8), Z12
-	VMOVUPD     (DX)(R10*8), Z13
-	VMOVUPD     (BX)(R10*8), Z14
-	VMOVUPD     (SI)(R10*8), Z15
-	VFMADD231PD Z15, Z0, Z12
-	VFMADD231PD Z15, Z1, Z13
-	VFMADD231PD Z15, Z2, Z14
-	VMOVUPD     (DI)(R10*8), Z15
-	VFMADD231PD Z15, Z3, Z12
-	VFMADD231PD Z15, Z4, Z13
-	VFMADD231PD Z15, Z5, Z14
-	VMOVUPD     (R8)(R10*8), Z15
-	VFMADD231PD Z15, Z6, Z12
-	VFMADD231PD Z15, Z7, Z13
-	VFMADD231PD Z15, Z8, Z14
-	VMOVUPD     (R9)(R10*8), Z15
-	VFMADD231PD Z15, Z9, Z12
-	VFMADD231PD Z15, Z10, Z13
-	VFMADD231PD Z15, Z11, Z14
-	VMOVUPD     Z12, (CX)(R10*8)
-	VMOVUPD     Z13, (DX)(R10*8)
-	VMOVUPD     Z14, (BX)(R10*8)
-	ADDQ        $-8, R10
-	JGE         l36
-
-l37:
 	ADDQ             $+8, R10
 	CMPQ             steps+32(FP), $0x01
 	JEQ              l33
@@ -2058,7 +2027,7 @@ TEXT ·gramRows4AVX512(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l38:
+l36:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -2149,16 +2118,16 @@ l38:
 	VMOVUPD          Y0, (DI)
 	ADDQ             $+512, AX
 	DECQ             32(SP)
-	JG               l38
+	JG               l36
 
-l39:
+l37:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l40:
+l38:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -2188,9 +2157,9 @@ l40:
 	VBROADCASTSD 312(AX), Z15
 	MOVQ         16(SP), R11
 	ADDQ         $-8, R11
-	JLT          l43
+	JLT          l41
 
-l42:
+l40:
 	VMOVUPD     (CX)(R11*8), Z16
 	VMOVUPD     (DX)(R11*8), Z17
 	VMOVUPD     (BX)(R11*8), Z18
@@ -2220,49 +2189,12 @@ l42:
 	VMOVUPD     Z18, (BX)(R11*8)
 	VMOVUPD     Z19, (SI)(R11*8)
 	ADDQ        $-8, R11
-	JGE         l42
+	JGE         l40
 
-l43:
-	ADDQ $+8, R11
-	ADDQ $-8, R11
-	JLT  l45
-
-l44:
-	VMOVUPD     (CX)(R11*8), Z16
-	VMOVUPD     (DX)(R11*8), Z17
-	VMOVUPD     (BX)(R11*8), Z18
-	VMOVUPD     (SI)(R11*8), Z19
-	VMOVUPD     (DI)(R11*8), Z20
-	VFMADD231PD Z20, Z0, Z16
-	VFMADD231PD Z20, Z1, Z17
-	VFMADD231PD Z20, Z2, Z18
-	VFMADD231PD Z20, Z3, Z19
-	VMOVUPD     (R8)(R11*8), Z20
-	VFMADD231PD Z20, Z4, Z16
-	VFMADD231PD Z20, Z5, Z17
-	VFMADD231PD Z20, Z6, Z18
-	VFMADD231PD Z20, Z7, Z19
-	VMOVUPD     (R9)(R11*8), Z20
-	VFMADD231PD Z20, Z8, Z16
-	VFMADD231PD Z20, Z9, Z17
-	VFMADD231PD Z20, Z10, Z18
-	VFMADD231PD Z20, Z11, Z19
-	VMOVUPD     (R10)(R11*8), Z20
-	VFMADD231PD Z20, Z12, Z16
-	VFMADD231PD Z20, Z13, Z17
-	VFMADD231PD Z20, Z14, Z18
-	VFMADD231PD Z20, Z15, Z19
-	VMOVUPD     Z16, (CX)(R11*8)
-	VMOVUPD     Z17, (DX)(R11*8)
-	VMOVUPD     Z18, (BX)(R11*8)
-	VMOVUPD     Z19, (SI)(R11*8)
-	ADDQ        $-8, R11
-	JGE         l44
-
-l45:
+l41:
 	ADDQ             $+8, R11
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l41
+	JEQ              l39
 	MOVQ             48(AX), DI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), DI
@@ -2345,12 +2277,12 @@ l45:
 	VADDPD           (DI), Y0, Y0
 	VMOVUPD          Y0, (DI)
 
-l41:
+l39:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l40
+	JG   l38
 	DECQ steps+32(FP)
-	JG   l39
+	JG   l37
 	VZEROUPPER
 	RET
 
@@ -2359,12 +2291,12 @@ l41:
 TEXT ·gramLanesAVX512(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l46:
+l42:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l47:
+l43:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -2557,7 +2489,7 @@ l47:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l48:
+l44:
 	VMOVUPD          (DX), Z8
 	VMOVUPD          64(DX), Z9
 	VMOVUPD          128(DX), Z10
@@ -2641,13 +2573,13 @@ l48:
 	ADDQ             $+512, DX
 	ADDQ             $+8, R14
 	CMPQ             R14, BX
-	JLT              l48
+	JLT              l44
 	ADDQ             $+512, CX
 	DECQ             8(SP)
-	JG               l47
+	JG               l43
 	ADDQ             $+8, AX
 	CMPQ             AX, steps+32(FP)
-	JLT              l46
+	JLT              l42
 	VZEROUPPER
 	RET
 
@@ -2656,12 +2588,12 @@ l48:
 TEXT ·primal1AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l49:
+l45:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l50:
+l46:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2747,7 +2679,7 @@ l50:
 	MOVQ         56(DX), DX
 	XORL         R14, R14
 
-l51:
+l47:
 	VMOVUPD       (R13), Z8
 	VFMADD231PD   (BX)(R14*8), Z0, Z8
 	VMOVUPD       Z8, (R13)
@@ -2767,7 +2699,7 @@ l51:
 	ADDQ          $+256, R13
 	ADDQ          $+8, R14
 	CMPQ          R14, DX
-	JLT           l51
+	JLT           l47
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2785,10 +2717,10 @@ l51:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l50
+	JG            l46
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l49
+	JLT           l45
 	VZEROUPPER
 	RET
 
@@ -2797,12 +2729,12 @@ l51:
 TEXT ·primal2AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l52:
+l48:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l53:
+l49:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2852,7 +2784,7 @@ l53:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l54:
+l50:
 	VMOVUPD       (BX)(R10*8), Z8
 	VMOVUPD       (SI)(R10*8), Z9
 	VMOVUPD       (R9), Z10
@@ -2876,7 +2808,7 @@ l54:
 	ADDQ          $+256, R9
 	ADDQ          $+8, R10
 	CMPQ          R10, DX
-	JLT           l54
+	JLT           l50
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2894,10 +2826,10 @@ l54:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l53
+	JG            l49
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l52
+	JLT           l48
 	VZEROUPPER
 	RET
 
@@ -2906,12 +2838,12 @@ l54:
 TEXT ·primal4AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l55:
+l51:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l56:
+l52:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -2943,7 +2875,7 @@ l56:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l57:
+l53:
 	VMOVUPD       (BX)(R8*8), Z8
 	VMOVUPD       (SI)(R8*8), Z9
 	VMOVUPD       (DI), Z10
@@ -2965,7 +2897,7 @@ l57:
 	ADDQ          $+256, DI
 	ADDQ          $+8, R8
 	CMPQ          R8, DX
-	JLT           l57
+	JLT           l53
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VEXTRACTF64X4 $0x01, Z3, Y2
@@ -2983,10 +2915,10 @@ l57:
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l56
+	JG            l52
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l55
+	JLT           l51
 	VZEROUPPER
 	RET
 
@@ -2995,12 +2927,12 @@ l57:
 TEXT ·ruleGramAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l58:
+l54:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l59:
+l55:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -3010,7 +2942,7 @@ l59:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l60:
+l56:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -3019,7 +2951,7 @@ l60:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l60
+	JLT          l56
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -3029,7 +2961,7 @@ l60:
 	VBROADCASTSD 8(AX), Z1
 	VBROADCASTSD 16(AX), Z2
 	CMPQ         16(AX), $0x00
-	JNE          l61
+	JNE          l57
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -3037,7 +2969,7 @@ l60:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l63:
+l59:
 	VMOVUPD     (DX)(R10*8), Z2
 	VSUBPD      (BX)(R10*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -3049,10 +2981,10 @@ l63:
 	VMOVUPD     Z3, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l63
-	JMP         l62
+	JLT         l59
+	JMP         l58
 
-l61:
+l57:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -3060,7 +2992,7 @@ l61:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l64:
+l60:
 	VMOVUPD     (DX)(R11*8), Z3
 	VSUBPD      (BX)(R11*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -3075,16 +3007,16 @@ l64:
 	VMOVUPD     Z4, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l64
+	JLT         l60
 
-l62:
+l58:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l65:
+l61:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -3092,33 +3024,33 @@ l65:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l66
+	JZ           l62
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l67:
+l63:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l67
+	JLT         l63
 
-l66:
+l62:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l65
+	JLT  l61
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l59
+	JG   l55
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l58
+	JG   l54
 	VZEROUPPER
 	RET
 
@@ -3127,12 +3059,12 @@ l66:
 TEXT ·rulePrimalAVX512(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l68:
+l64:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l69:
+l65:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -3142,7 +3074,7 @@ l69:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l70:
+l66:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -3152,14 +3084,14 @@ l70:
 	VXORPD       Z1, Z1, Z1
 	XORL         R12, R12
 
-l71:
+l67:
 	VMOVUPD       (DX)(R12*8), Z2
 	VSUBPD        (BX)(R12*8), Z2, Z3
 	VFMADD213PD   Z2, Z0, Z3
 	VFMADD231PD   (R11)(R12*8), Z3, Z1
 	ADDQ          $+8, R12
 	CMPQ          R12, 56(CX)
-	JLT           l71
+	JLT           l67
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VHADDPD       Y0, Y0, Y0
@@ -3171,7 +3103,7 @@ l71:
 	VMOVSD        X1, (DI)(R9*8)
 	ADDQ          $+1, R9
 	CMPQ          R9, R8
-	JLT           l70
+	JLT           l66
 	MOVL          (SI), DI
 	IMULQ         48(CX), DI
 	SHLQ          $0x03, DI
@@ -3181,10 +3113,10 @@ l71:
 	VBROADCASTSD  8(AX), Z1
 	VBROADCASTSD  16(AX), Z2
 	CMPQ          16(AX), $0x00
-	JNE           l72
+	JNE           l68
 	XORL          R8, R8
 
-l74:
+l70:
 	VMOVUPD     (DX)(R8*8), Z2
 	VSUBPD      (BX)(R8*8), Z2, Z3
 	VFMADD213PD Z2, Z1, Z3
@@ -3192,13 +3124,13 @@ l74:
 	VMOVUPD     Z3, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l74
-	JMP         l73
+	JLT         l70
+	JMP         l69
 
-l72:
+l68:
 	XORL R8, R8
 
-l75:
+l71:
 	VMOVUPD     (DX)(R8*8), Z3
 	VSUBPD      (BX)(R8*8), Z3, Z4
 	VFMADD213PD Z3, Z1, Z4
@@ -3207,45 +3139,45 @@ l75:
 	VMOVUPD     Z4, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l75
+	JLT         l71
 
-l73:
+l69:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l76:
+l72:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l77
+	JZ           l73
 	VBROADCASTSD (DX)(R8*8), Z0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l78:
+l74:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l78
+	JLT         l74
 
-l77:
+l73:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l76
+	JLT  l72
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l69
+	JG   l65
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l68
+	JG   l64
 	VZEROUPPER
 	RET
 
@@ -3259,7 +3191,7 @@ TEXT ·chainsPlainAVX512(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l79:
+l75:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -3273,7 +3205,7 @@ l79:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l81:
+l77:
 	VMOVUPD     (R8), Z5
 	VMOVUPD     64(R8), Z6
 	VFMADD231PD 128(R8), Z4, Z5
@@ -3283,11 +3215,11 @@ l81:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l81
+	JG          l77
 	DECQ        BX
-	JEQ         l80
+	JEQ         l76
 
-l82:
+l78:
 	VBROADCASTSD 24(DX), Z4
 	VMULPD       Z4, Z2, Z5
 	VMULPD       Z4, Z3, Z4
@@ -3297,7 +3229,7 @@ l82:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l83:
+l79:
 	VMULPD      128(R8), Z1, Z6
 	VFMADD231PD (DI), Z5, Z6
 	VADDPD      (R8), Z6, Z7
@@ -3315,12 +3247,12 @@ l83:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l83
+	JG          l79
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l82
+	JG          l78
 
-l80:
+l76:
 	VBROADCASTSD 24(DX), Z0
 	VMULPD       Z0, Z2, Z4
 	VMULPD       Z0, Z3, Z0
@@ -3330,7 +3262,7 @@ l80:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l84:
+l80:
 	VMULPD      128(DI), Z1, Z2
 	VFMADD231PD (BX), Z4, Z2
 	VADDPD      (DI), Z2, Z3
@@ -3344,11 +3276,11 @@ l84:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l84
+	JG          l80
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l79
+	JG          l75
 	VZEROUPPER
 	RET
 
@@ -3361,17 +3293,17 @@ TEXT ·chainsFullAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l85:
+l81:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l86:
+l82:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l87:
+l83:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
@@ -3379,7 +3311,7 @@ l87:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l88:
+l84:
 	VMOVUPD     (R10), Z3
 	VMOVUPD     64(R10), Z4
 	VFMADD231PD 128(R10), Z2, Z3
@@ -3389,16 +3321,16 @@ l88:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l88
+	JG          l84
 	CMPQ        40(AX), $0x00
-	JNE         l89
-	JMP         l90
+	JNE         l85
+	JMP         l86
 
-l89:
+l85:
 	VSUBPD (R9), Z0, Z0
 	VSUBPD 64(R9), Z1, Z1
 
-l90:
+l86:
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -3406,14 +3338,14 @@ l90:
 	VMOVUPD      Z1, 64(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l87
+	JLT          l83
 	VBROADCASTSD 8(SI), Z0
 	VBROADCASTSD 16(SI), Z1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l91:
+l87:
 	VMULPD       128(R9), Z0, Z2
 	VMULPD       192(R9), Z0, Z3
 	VBROADCASTSD (R8), Z4
@@ -3423,14 +3355,14 @@ l91:
 	VFMADD231PD  Z4, Z1, Z3
 	XORL         R11, R11
 
-l92:
+l88:
 	VMOVUPD     (BX)(R11*8), Z4
 	VMOVUPD     64(BX)(R11*8), Z5
 	VFMADD231PD (DI)(R11*8), Z4, Z2
 	VFMADD231PD 64(DI)(R11*8), Z5, Z3
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l92
+	JLT         l88
 	VMOVUPD     Z2, 128(R9)
 	VMOVUPD     Z3, 192(R9)
 	VADDPD      (R9), Z2, Z2
@@ -3441,14 +3373,14 @@ l92:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l91
+	JG          l87
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l86
+	JG          l82
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l85
+	JG          l81
 	VZEROUPPER
 	RET
 
@@ -3458,9 +3390,9 @@ TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l93:
+l89:
 	CMPQ         CX, $0x02
-	JLT          l94
+	JLT          l90
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3496,7 +3428,7 @@ l93:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l95:
+l91:
 	VMOVUPD     Z3, Z14
 	VMOVUPD     Z4, Z15
 	VFMADD231PD Z5, Z0, Z14
@@ -3527,7 +3459,7 @@ l95:
 	VADDPD      Z13, Z11, Z11
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l95
+	JLT         l91
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3538,12 +3470,12 @@ l95:
 	VMOVUPD     Z13, 192(R9)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l93
+	JMP         l89
 
-l94:
-l96:
+l90:
+l92:
 	CMPQ         CX, $0x01
-	JLT          l97
+	JLT          l93
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3565,7 +3497,7 @@ l96:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l98:
+l94:
 	VMOVUPD     Z3, Z7
 	VMOVUPD     Z4, Z8
 	VFMADD231PD Z5, Z0, Z7
@@ -3582,16 +3514,16 @@ l98:
 	VADDPD      Z6, Z4, Z4
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l98
+	JLT         l94
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
 	VMOVUPD     Z6, 192(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l96
+	JMP         l92
 
-l97:
+l93:
 	VZEROUPPER
 	RET
 
@@ -3601,9 +3533,9 @@ TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l99:
+l95:
 	CMPQ         CX, $0x02
-	JLT          l100
+	JLT          l96
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3651,7 +3583,7 @@ l99:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l101:
+l97:
 	VMOVUPD     Z3, Z22
 	VMOVUPD     Z4, Z23
 	VFMADD231PD Z5, Z0, Z22
@@ -3706,7 +3638,7 @@ l101:
 	VADDPD      Z21, Z19, Z19
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l101
+	JLT         l97
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3725,12 +3657,12 @@ l101:
 	VMOVUPD     Z21, 448(R10)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l99
+	JMP         l95
 
-l100:
-l102:
+l96:
+l98:
 	CMPQ         CX, $0x01
-	JLT          l103
+	JLT          l99
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3758,7 +3690,7 @@ l102:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l104:
+l100:
 	VMOVUPD     Z3, Z11
 	VMOVUPD     Z4, Z12
 	VFMADD231PD Z5, Z0, Z11
@@ -3787,7 +3719,7 @@ l104:
 	VADDPD      Z10, Z8, Z8
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l104
+	JLT         l100
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3798,9 +3730,9 @@ l104:
 	VMOVUPD     Z10, 448(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l102
+	JMP         l98
 
-l103:
+l99:
 	VZEROUPPER
 	RET
 
@@ -3810,9 +3742,9 @@ TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l105:
+l101:
 	CMPQ         CX, $0x01
-	JLT          l106
+	JLT          l102
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3846,7 +3778,7 @@ l105:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l107:
+l103:
 	VMOVUPD     Z3, Z15
 	VMOVUPD     Z4, Z16
 	VFMADD231PD Z5, Z0, Z15
@@ -3887,7 +3819,7 @@ l107:
 	VADDPD      Z14, Z12, Z12
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l107
+	JLT         l103
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -3902,9 +3834,9 @@ l107:
 	VMOVUPD     Z14, 704(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l105
+	JMP         l101
 
-l106:
+l102:
 	VZEROUPPER
 	RET
 
@@ -3914,9 +3846,9 @@ TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l108:
+l104:
 	CMPQ         CX, $0x01
-	JLT          l109
+	JLT          l105
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -3956,7 +3888,7 @@ l108:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l110:
+l106:
 	VMOVUPD     Z3, Z19
 	VMOVUPD     Z4, Z20
 	VFMADD231PD Z5, Z0, Z19
@@ -4009,7 +3941,7 @@ l110:
 	VADDPD      Z18, Z16, Z16
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l110
+	JLT         l106
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -4028,9 +3960,9 @@ l110:
 	VMOVUPD     Z18, 960(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l108
+	JMP         l104
 
-l109:
+l105:
 	VZEROUPPER
 	RET
 
@@ -4041,21 +3973,21 @@ TEXT ·rescaleAVX512(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l111:
+l107:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l112:
+l108:
 	VRANGEPD     $0x0b, (CX), Z0, Z0
 	VRANGEPD     $0x0b, 64(CX), Z1, Z1
 	VRANGEPD     $0x0b, 128(CX), Z0, Z0
 	VRANGEPD     $0x0b, 192(CX), Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l112
+	JG           l108
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -4076,7 +4008,7 @@ l112:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l113:
+l109:
 	VMULPD  (CX), Z3, Z0
 	VMULPD  64(CX), Z2, Z1
 	VMOVUPD Z0, (CX)
@@ -4087,10 +4019,10 @@ l113:
 	VMOVUPD Z1, 192(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l113
+	JG      l109
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l111
+	JG      l107
 	VZEROUPPER
 	RET
 
@@ -4108,21 +4040,21 @@ TEXT ·measureAVX512(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l114:
+l110:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l115:
+l111:
 	VRANGEPD     $0x0b, (DX), Z0, Z0
 	VRANGEPD     $0x0b, 64(DX), Z1, Z1
 	VRANGEPD     $0x0b, 128(DX), Z0, Z0
 	VRANGEPD     $0x0b, 192(DX), Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l115
+	JG           l111
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -4143,7 +4075,7 @@ l115:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l116:
+l112:
 	VMULPD       (DX), Z3, Z6
 	VMULPD       64(DX), Z2, Z7
 	VMULPD       128(DX), Z3, Z8
@@ -4156,7 +4088,7 @@ l116:
 	VFMADD231PD  Z9, Z9, Z5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l116
+	JG           l112
 	VADDPD       Z0, Z0, Z0
 	VADDPD       Z1, Z1, Z1
 	VMOVUPD      Z4, Z2
@@ -4179,7 +4111,7 @@ l116:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l114
+	JG           l110
 	VZEROUPPER
 	RET
 
@@ -4197,10 +4129,10 @@ TEXT ·ratesAVX512(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l117:
+l113:
 	XORL DX, DX
 
-l118:
+l114:
 	VMOVUPD          (AX)(DX*1), Z0
 	VMOVUPD          (CX)(DX*1), Z1
 	VMOVUPD          256(AX)(DX*1), Z2
@@ -4253,11 +4185,11 @@ l118:
 	VMOVUPD          Z0, 384(CX)(DX*1)
 	ADDQ             $+64, DX
 	CMPQ             DX, $+128
-	JLT              l118
+	JLT              l114
 	ADDQ             $+512, AX
 	ADDQ             $+512, CX
 	DECQ             (SP)
-	JG               l117
+	JG               l113
 	VZEROUPPER
 	RET
 
@@ -4275,14 +4207,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l119:
+l115:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l120:
+l116:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -4303,13 +4235,13 @@ l120:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l120
+	JG           l116
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l119
+	JG           l115
 	VZEROUPPER
 	RET
 
@@ -4326,7 +4258,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l121:
+l117:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -4413,7 +4345,7 @@ l121:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l121
+	JLT         l117
 	VZEROUPPER
 	RET
 
@@ -4438,10 +4370,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l122:
+l118:
 	XORL DX, DX
 
-l123:
+l119:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -4477,11 +4409,11 @@ l123:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l123
+	JLT         l119
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l122
+	JG          l118
 	VZEROUPPER
 	RET
 
@@ -4495,14 +4427,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l124:
+l120:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l124
+	JLT          l120
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4520,7 +4452,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l125:
+l121:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -4529,7 +4461,7 @@ l125:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l125
+	JLT         l121
 	VZEROUPPER
 	RET
 
@@ -4543,7 +4475,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l126:
+l122:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -4562,7 +4494,7 @@ l126:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l126
+	JLT          l122
 	VZEROUPPER
 	RET
 
@@ -4575,7 +4507,7 @@ TEXT ·panel8AVX2(SB), NOSPLIT, $0-112
 	SHLQ $0x03, DX
 	XORL BX, BX
 
-l127:
+l123:
 	MOVQ    BX, SI
 	ANDQ    $0x0c, SI
 	SHLQ    $0x04, SI
@@ -4609,7 +4541,7 @@ l127:
 	MOVQ    y_base+48(FP), DI
 	XORL    R12, R12
 
-l128:
+l124:
 	PREFETCHT1   64(DI)(SI*1)
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
@@ -4628,7 +4560,7 @@ l128:
 	ADDQ         DX, DI
 	ADDQ         $+1, R12
 	CMPQ         R12, depth+104(FP)
-	JLT          l128
+	JLT          l124
 	MOVQ         cStride+72(FP), SI
 	MOVQ         AX, DI
 	LEAQ         (AX)(SI*8), AX
@@ -4648,7 +4580,7 @@ l128:
 	VMOVUPD      Y7, 32(R10)
 	ADDQ         $+4, BX
 	CMPQ         BX, rows+96(FP)
-	JLT          l127
+	JLT          l123
 	VZEROUPPER
 	RET
 
@@ -4668,7 +4600,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l129:
+l125:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4703,7 +4635,7 @@ l129:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l129
+	JLT     l125
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -4724,7 +4656,7 @@ l129:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l130:
+l126:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -4759,7 +4691,7 @@ l130:
 	VMOVUPD Y7, Y7
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l130
+	JLT     l126
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -4782,7 +4714,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l131:
+l127:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -4797,7 +4729,7 @@ l131:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l131
+	JLT      l127
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -4929,7 +4861,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l132:
+l128:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -5087,7 +5019,7 @@ l132:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l132
+	JLT          l128
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -5204,7 +5136,7 @@ l132:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l133:
+l129:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -5362,7 +5294,7 @@ l133:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l133
+	JLT          l129
 	VZEROUPPER
 	RET
 
@@ -5374,7 +5306,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l134:
+l130:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -5462,7 +5394,7 @@ l134:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l134
+	JLT          l130
 	VZEROUPPER
 	RET
 
@@ -5474,7 +5406,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l135:
+l131:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -5778,7 +5710,7 @@ l135:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l135
+	JLT          l131
 	VZEROUPPER
 	RET
 
@@ -5790,7 +5722,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l136:
+l132:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -5886,7 +5818,7 @@ l136:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l136
+	JLT          l132
 	VZEROUPPER
 	RET
 
@@ -5906,7 +5838,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l137:
+l133:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -6065,16 +5997,16 @@ l137:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l137
+	JG           l133
 
-l138:
+l134:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l139:
+l135:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -6094,9 +6026,9 @@ l139:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l142
+	JLT          l138
 
-l141:
+l137:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -6134,14 +6066,14 @@ l141:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l141
+	JGE         l137
 
-l142:
+l138:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l144
+	JLT  l140
 
-l143:
+l139:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -6161,12 +6093,12 @@ l143:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l143
+	JGE         l139
 
-l144:
+l140:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l140
+	JEQ          l136
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -6323,12 +6255,12 @@ l144:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l140:
+l136:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l139
+	JG   l135
 	DECQ steps+32(FP)
-	JG   l138
+	JG   l134
 	VZEROUPPER
 	RET
 
@@ -6348,7 +6280,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $48-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 32(SP)
 
-l145:
+l141:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -6425,16 +6357,16 @@ l145:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         32(SP)
-	JG           l145
+	JG           l141
 
-l146:
+l142:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 40(SP)
 
-l147:
+l143:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -6452,9 +6384,9 @@ l147:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l150
+	JLT          l146
 
-l149:
+l145:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -6472,37 +6404,12 @@ l149:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l149
+	JGE         l145
 
-l150:
-	ADDQ $+4, R9
-	ADDQ $-4, R9
-	JLT  l152
-
-l151:
-	VMOVUPD     (CX)(R9*8), Y8
-	VMOVUPD     (DX)(R9*8), Y9
-	VMOVUPD     (BX)(R9*8), Y10
-	VFMADD231PD Y10, Y0, Y8
-	VFMADD231PD Y10, Y1, Y9
-	VMOVUPD     (SI)(R9*8), Y10
-	VFMADD231PD Y10, Y2, Y8
-	VFMADD231PD Y10, Y3, Y9
-	VMOVUPD     (DI)(R9*8), Y10
-	VFMADD231PD Y10, Y4, Y8
-	VFMADD231PD Y10, Y5, Y9
-	VMOVUPD     (R8)(R9*8), Y10
-	VFMADD231PD Y10, Y6, Y8
-	VFMADD231PD Y10, Y7, Y9
-	VMOVUPD     Y8, (CX)(R9*8)
-	VMOVUPD     Y9, (DX)(R9*8)
-	ADDQ        $-4, R9
-	JGE         l151
-
-l152:
+l146:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l148
+	JEQ          l144
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -6575,12 +6482,12 @@ l152:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l148:
+l144:
 	ADDQ $+512, AX
 	DECQ 40(SP)
-	JG   l147
+	JG   l143
 	DECQ steps+32(FP)
-	JG   l146
+	JG   l142
 	VZEROUPPER
 	RET
 
@@ -6589,12 +6496,12 @@ l148:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $16-40
 	XORL AX, AX
 
-l153:
+l147:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 8(SP)
 
-l154:
+l148:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, (SP)
@@ -6787,7 +6694,7 @@ l154:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l155:
+l149:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      64(DX), Y9
 	VMOVUPD      128(DX), Y10
@@ -6863,7 +6770,7 @@ l155:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l155
+	JLT          l149
 	MOVQ         (SP), DX
 	MOVL         (DX), DX
 	MOVQ         m+0(FP), BX
@@ -7053,7 +6960,7 @@ l155:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l156:
+l150:
 	VMOVUPD      32(DX), Y8
 	VMOVUPD      96(DX), Y9
 	VMOVUPD      160(DX), Y10
@@ -7129,13 +7036,13 @@ l156:
 	ADDQ         $+256, DX
 	ADDQ         $+4, R14
 	CMPQ         R14, BX
-	JLT          l156
+	JLT          l150
 	ADDQ         $+512, CX
 	DECQ         8(SP)
-	JG           l154
+	JG           l148
 	ADDQ         $+8, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l153
+	JLT          l147
 	VZEROUPPER
 	RET
 
@@ -7144,12 +7051,12 @@ l156:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l157:
+l151:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l158:
+l152:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -7197,7 +7104,7 @@ l158:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l159:
+l153:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -7217,7 +7124,7 @@ l159:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l159
+	JLT          l153
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -7267,7 +7174,7 @@ l159:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l160:
+l154:
 	VMOVUPD      128(R9), Y10
 	VMOVUPD      160(R9), Y11
 	VFMADD231PD  (BX)(R10*8), Y3, Y10
@@ -7287,7 +7194,7 @@ l160:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l160
+	JLT          l154
 	VADDPD       Y5, Y8, Y3
 	VADDPD       Y7, Y9, Y5
 	VHADDPD      Y2, Y0, Y0
@@ -7299,10 +7206,10 @@ l160:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l158
+	JG           l152
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l157
+	JLT          l151
 	VZEROUPPER
 	RET
 
@@ -7311,12 +7218,12 @@ l160:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l161:
+l155:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l162:
+l156:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -7346,7 +7253,7 @@ l162:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l163:
+l157:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -7370,7 +7277,7 @@ l163:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l163
+	JLT          l157
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -7402,7 +7309,7 @@ l163:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l164:
+l158:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -7426,7 +7333,7 @@ l164:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l164
+	JLT          l158
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -7438,10 +7345,10 @@ l164:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l162
+	JG           l156
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l161
+	JLT          l155
 	VZEROUPPER
 	RET
 
@@ -7450,12 +7357,12 @@ l164:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l165:
+l159:
 	MOVQ quads_base+8(FP), CX
 	MOVQ quads_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l166:
+l160:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -7485,7 +7392,7 @@ l166:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l167:
+l161:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -7509,7 +7416,7 @@ l167:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l167
+	JLT          l161
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y2
 	MOVQ         m+0(FP), DX
@@ -7541,7 +7448,7 @@ l167:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l168:
+l162:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -7565,7 +7472,7 @@ l168:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l168
+	JLT          l162
 	VADDPD       Y4, Y12, Y3
 	VADDPD       Y7, Y6, Y4
 	VHADDPD      Y2, Y0, Y0
@@ -7577,10 +7484,10 @@ l168:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l166
+	JG           l160
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l165
+	JLT          l159
 	VZEROUPPER
 	RET
 
@@ -7589,12 +7496,12 @@ l168:
 TEXT ·ruleGramAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l169:
+l163:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l170:
+l164:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7604,7 +7511,7 @@ l170:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l171:
+l165:
 	MOVL         (SI)(R9*4), R10
 	VMOVSD       (DX)(R10*8), X0
 	VSUBSD       (BX)(R10*8), X0, X1
@@ -7613,7 +7520,7 @@ l171:
 	VMOVSD       X0, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l171
+	JLT          l165
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7623,7 +7530,7 @@ l171:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l172
+	JNE          l166
 	MOVQ         24(CX), R8
 	MOVQ         56(CX), R8
 	LEAQ         (DX)(R8*8), R8
@@ -7631,7 +7538,7 @@ l171:
 	LEAQ         (BX)(R9*8), R9
 	XORL         R10, R10
 
-l174:
+l168:
 	VMOVUPD     (DX)(R10*8), Y2
 	VMOVUPD     32(DX)(R10*8), Y3
 	VSUBPD      (BX)(R10*8), Y2, Y4
@@ -7652,10 +7559,10 @@ l174:
 	VMOVUPD     Y5, 32(R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l174
-	JMP         l173
+	JLT         l168
+	JMP         l167
 
-l172:
+l166:
 	MOVQ 24(CX), R8
 	MOVQ 56(CX), R9
 	LEAQ (DX)(R9*8), R9
@@ -7663,7 +7570,7 @@ l172:
 	LEAQ (BX)(R10*8), R10
 	XORL R11, R11
 
-l175:
+l169:
 	VMOVUPD     (DX)(R11*8), Y3
 	VMOVUPD     32(DX)(R11*8), Y4
 	VSUBPD      (BX)(R11*8), Y3, Y5
@@ -7690,16 +7597,16 @@ l175:
 	VMOVUPD     Y6, 32(R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, 56(CX)
-	JLT         l175
+	JLT         l169
 
-l173:
+l167:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l176:
+l170:
 	MOVL         (SI)(R8*4), R9
 	MOVQ         56(CX), R10
 	LEAQ         (BX)(R10*8), R10
@@ -7707,14 +7614,14 @@ l176:
 	VADDSD       (DX)(R8*8), X0, X0
 	VMOVSD       X0, (R10)(R9*8)
 	TESTQ        R8, R8
-	JZ           l177
+	JZ           l171
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l178:
+l172:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7723,20 +7630,20 @@ l178:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l178
+	JLT         l172
 
-l177:
+l171:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l176
+	JLT  l170
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l170
+	JG   l164
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l169
+	JG   l163
 	VZEROUPPER
 	RET
 
@@ -7745,12 +7652,12 @@ l177:
 TEXT ·rulePrimalAVX2(SB), NOSPLIT, $16-64
 	MOVQ $0x00000000, (SP)
 
-l179:
+l173:
 	MOVQ walkers_base+8(FP), AX
 	MOVQ walkers_len+16(FP), CX
 	MOVQ CX, 8(SP)
 
-l180:
+l174:
 	MOVQ m+0(FP), CX
 	MOVQ 32(AX), DX
 	MOVQ 56(AX), BX
@@ -7760,7 +7667,7 @@ l180:
 	MOVQ c_len+48(FP), R8
 	XORL R9, R9
 
-l181:
+l175:
 	MOVL         (SI)(R9*4), R10
 	MOVQ         R10, R11
 	IMULQ        48(CX), R11
@@ -7771,7 +7678,7 @@ l181:
 	VXORPD       Y2, Y2, Y2
 	XORL         R12, R12
 
-l182:
+l176:
 	VMOVUPD      (DX)(R12*8), Y3
 	VMOVUPD      32(DX)(R12*8), Y4
 	VSUBPD       (BX)(R12*8), Y3, Y5
@@ -7782,7 +7689,7 @@ l182:
 	VFMADD231PD  32(R11)(R12*8), Y6, Y2
 	ADDQ         $+8, R12
 	CMPQ         R12, 56(CX)
-	JLT          l182
+	JLT          l176
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -7793,7 +7700,7 @@ l182:
 	VMOVSD       X1, (DI)(R9*8)
 	ADDQ         $+1, R9
 	CMPQ         R9, R8
-	JLT          l181
+	JLT          l175
 	MOVL         (SI), DI
 	IMULQ        48(CX), DI
 	SHLQ         $0x03, DI
@@ -7803,10 +7710,10 @@ l182:
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 	CMPQ         16(AX), $0x00
-	JNE          l183
+	JNE          l177
 	XORL         R8, R8
 
-l185:
+l179:
 	VMOVUPD     (DX)(R8*8), Y2
 	VMOVUPD     32(DX)(R8*8), Y3
 	VSUBPD      (BX)(R8*8), Y2, Y4
@@ -7819,13 +7726,13 @@ l185:
 	VMOVUPD     Y5, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l185
-	JMP         l184
+	JLT         l179
+	JMP         l178
 
-l183:
+l177:
 	XORL R8, R8
 
-l186:
+l180:
 	VMOVUPD     (DX)(R8*8), Y3
 	VMOVUPD     32(DX)(R8*8), Y4
 	VSUBPD      (BX)(R8*8), Y3, Y5
@@ -7840,26 +7747,26 @@ l186:
 	VMOVUPD     Y6, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, 56(CX)
-	JLT         l186
+	JLT         l180
 
-l184:
+l178:
 	MOVQ BX, 32(AX)
 	MOVQ DX, 56(AX)
 	MOVQ c_base+40(FP), DX
 	MOVQ c_len+48(FP), DI
 	XORL R8, R8
 
-l187:
+l181:
 	MOVL         (SI)(R8*4), R9
 	TESTQ        R8, R8
-	JZ           l188
+	JZ           l182
 	VBROADCASTSD (DX)(R8*8), Y0
 	IMULQ        48(CX), R9
 	SHLQ         $0x03, R9
 	ADDQ         (CX), R9
 	XORL         R10, R10
 
-l189:
+l183:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -7868,20 +7775,20 @@ l189:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(CX)
-	JLT         l189
+	JLT         l183
 
-l188:
+l182:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JLT  l187
+	JLT  l181
 	ADDQ $+104, AX
 	DECQ 8(SP)
-	JG   l180
+	JG   l174
 	MOVQ c_len+48(FP), AX
 	SHLQ $0x02, AX
 	ADDQ AX, (SP)
 	DECQ steps+32(FP)
-	JG   l179
+	JG   l173
 	VZEROUPPER
 	RET
 
@@ -7895,7 +7802,7 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l190:
+l184:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -7911,7 +7818,7 @@ l190:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l192:
+l186:
 	VMOVUPD     (R8), Y7
 	VMOVUPD     32(R8), Y8
 	VMOVUPD     64(R8), Y9
@@ -7927,11 +7834,11 @@ l192:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l192
+	JG          l186
 	DECQ        BX
-	JEQ         l191
+	JEQ         l185
 
-l193:
+l187:
 	VBROADCASTSD 24(DX), Y6
 	VMULPD       Y6, Y2, Y7
 	VMULPD       Y6, Y3, Y8
@@ -7945,7 +7852,7 @@ l193:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l194:
+l188:
 	VMULPD      128(R8), Y1, Y10
 	VFMADD231PD (DI), Y7, Y10
 	VADDPD      (R8), Y10, Y11
@@ -7977,12 +7884,12 @@ l194:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l194
+	JG          l188
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l193
+	JG          l187
 
-l191:
+l185:
 	VBROADCASTSD 24(DX), Y0
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y0, Y3, Y7
@@ -7996,7 +7903,7 @@ l191:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l195:
+l189:
 	VMULPD      128(DI), Y1, Y2
 	VFMADD231PD (BX), Y6, Y2
 	VADDPD      (DI), Y2, Y3
@@ -8020,11 +7927,11 @@ l195:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l195
+	JG          l189
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l190
+	JG          l184
 	VZEROUPPER
 	RET
 
@@ -8037,17 +7944,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l196:
+l190:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l197:
+l191:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l198:
+l192:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -8057,7 +7964,7 @@ l198:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l199:
+l193:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -8073,18 +7980,18 @@ l199:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l199
+	JG          l193
 	CMPQ        40(AX), $0x00
-	JNE         l200
-	JMP         l201
+	JNE         l194
+	JMP         l195
 
-l200:
+l194:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l201:
+l195:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -8096,14 +8003,14 @@ l201:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l198
+	JLT          l192
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l202:
+l196:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -8119,7 +8026,7 @@ l202:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l203:
+l197:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -8130,7 +8037,7 @@ l203:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l203
+	JLT         l197
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -8147,14 +8054,14 @@ l203:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l202
+	JG          l196
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l197
+	JG          l191
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l196
+	JG          l190
 	VZEROUPPER
 	RET
 
@@ -8165,14 +8072,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l204:
+l198:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l205:
+l199:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -8183,7 +8090,7 @@ l205:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l205
+	JG           l199
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -8204,7 +8111,7 @@ l205:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l206:
+l200:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -8215,14 +8122,14 @@ l206:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l206
+	JG           l200
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l207:
+l201:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -8233,7 +8140,7 @@ l207:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l207
+	JG           l201
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -8254,7 +8161,7 @@ l207:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l208:
+l202:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -8265,10 +8172,10 @@ l208:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l208
+	JG      l202
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l204
+	JG      l198
 	VZEROUPPER
 	RET
 
@@ -8280,14 +8187,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l209:
+l203:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l210:
+l204:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -8298,7 +8205,7 @@ l210:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l210
+	JG           l204
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -8319,7 +8226,7 @@ l210:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l211:
+l205:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -8332,7 +8239,7 @@ l211:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l211
+	JG           l205
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -8358,7 +8265,7 @@ l211:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l212:
+l206:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -8369,7 +8276,7 @@ l212:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l212
+	JG           l206
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -8390,7 +8297,7 @@ l212:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l213:
+l207:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -8403,7 +8310,7 @@ l213:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l213
+	JG           l207
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -8426,7 +8333,7 @@ l213:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l209
+	JG           l203
 	VZEROUPPER
 	RET
 
@@ -8438,10 +8345,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l214:
+l208:
 	XORL DX, DX
 
-l215:
+l209:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -8501,11 +8408,11 @@ l215:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l215
+	JLT          l209
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l214
+	JG           l208
 	VZEROUPPER
 	RET
 
@@ -8517,14 +8424,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l216:
+l210:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l217:
+l211:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -8545,7 +8452,7 @@ l217:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l217
+	JG           l211
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -8554,7 +8461,7 @@ l217:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l218:
+l212:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -8575,13 +8482,13 @@ l218:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l218
+	JG           l212
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l216
+	JG           l210
 	VZEROUPPER
 	RET
 
@@ -8597,7 +8504,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l219:
+l213:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -8766,7 +8673,7 @@ l219:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l219
+	JLT         l213
 	VZEROUPPER
 	RET
 
@@ -8782,10 +8689,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l220:
+l214:
 	XORL DX, DX
 
-l221:
+l215:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -8821,10 +8728,10 @@ l221:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l221
+	JLT         l215
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l220
+	JG          l214
 	VZEROUPPER
 	RET

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	b "github.com/mmcloughlin/avo/build"
 	op "github.com/mmcloughlin/avo/operand"
@@ -143,7 +144,7 @@ func (g rowKernel) sweep(w reg.Register, residuals []reg.Register) {
 			store(x[v], mem[v])
 		}
 	}
-	for _, vectors := range []int{max(a.lanes/2/g.k, 1), 1} {
+	for _, vectors := range slices.Compact([]int{max(a.lanes/2/g.k, 1), 1}) {
 		top, end := label(), label()
 		advance(j, -vectors*a.lanes)
 		b.JLT(op.LabelRef(end))
