@@ -118,7 +118,7 @@ func Rate(from, to Moment, span float64) Moment {
 	if min(from.Mean, to.Mean) == 0 {
 		return Moment{Exponent: zeroExponent, Overflowed: 1}
 	}
-	return Moment{Mean: math.FMA(from.Exponent-to.Exponent, math.Ln2, minusLog(to.Mean/from.Mean)) / span}
+	return Moment{Mean: math.FMA(from.Exponent-to.Exponent, math.Ln2, negLog(to.Mean/from.Mean)) / span}
 }
 
 // weigh sets out to Σ_j f₀v² + f₁vm + f₂m², with f = form[j], for every lane of every tile.

@@ -79,12 +79,12 @@ func signed(x, w float64) float64 {
 	return math.Float64frombits(math.Float64bits(x) ^ math.Float64bits(w)&signBit)
 }
 
-// negLog is exponentially distributed for a random word.
-func negLog(w float64) float64 { return minusLog(2 - unit(w)) }
+// exponential turns a random word into an exponential draw.
+func exponential(w float64) float64 { return negLog(2 - unit(w)) }
 
-// minusLog returns −ln u for a positive normal u = 2^e·f, with f in [√½, √2). It is several times
+// negLog returns −ln u for a positive normal u = 2^e·f, with f in [√½, √2). It is several times
 // faster than math.Log.
-func minusLog(u float64) float64 {
+func negLog(u float64) float64 {
 	shifted := math.Float64bits(u) + (oneBits - rootHalf)
 	e := float64((float64(shifted>>52) - 1023) * -math.Ln2)
 	f := math.Float64frombits(shifted&mantissa + rootHalf)
@@ -100,7 +100,7 @@ func gaussian(x, scales []float64) {
 	for i, scale := range scales {
 		first, second := x[2*Lanes*i:][:Lanes], x[2*Lanes*i+Lanes:][:Lanes]
 		for l, w := range second {
-			radius := signed(math.Sqrt(negLog(first[l]))*scale, first[l])
+			radius := signed(math.Sqrt(exponential(first[l]))*scale, first[l])
 			angle := unit(w) - 1.5
 			z := float64(angle * angle)
 			sin, cos := float64(poly(z, polynomials[8:15])*angle), poly(z, polynomials[15:])
@@ -119,7 +119,7 @@ func uniform(x, scales []float64) {
 // laplace draws with variance 2·scale².
 func laplace(x, scales []float64) {
 	for j, w := range x {
-		x[j] = signed(negLog(w)*scales[j/(2*Lanes)], w)
+		x[j] = signed(exponential(w)*scales[j/(2*Lanes)], w)
 	}
 }
 
