@@ -3,7 +3,7 @@
 // A [Store] holds the latest resolved sweep and, for every cell and dataset ever computed there,
 // exact values and nodes of the tree over repeats. What is still to do is derived from those
 // records by [Store.Pending], so no second record can disagree with them. [Store.Commit] makes
-// results durable, [Store.Export] streams one table and [Store.Publish] writes them all.
+// results durable. [Store.Rows] yields one table, [Store.Export] writes it as CSV, and [Store.Publish] writes them all.
 // [Merge] joins the folders of parts, and [Repair] salvages a damaged store.
 //
 // This package only joins its internal ones: store keeps the records, in a file that pages has checked;

@@ -2,24 +2,17 @@ package results_test
 
 import (
 	"bytes"
-	"strings"
 	"testing"
 
-	"github.com/sgdsweep/sgdsweep/coordinator"
 	"github.com/sgdsweep/sgdsweep/kernel"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
-	"github.com/sgdsweep/sgdsweep/results"
 )
 
 // In any other order, each commit would rewrite a page of the store for each cell.
 func TestEachKindOfALargeFamilyIsDealtInTheOrderOfItsKeys(t *testing.T) {
 	const text = "{experiment: risk, repeats: 1, grid: {n: 2, d: 2, t: 1, beta: [0, 0.5, 0.9], " +
 		"eta: {from: 0.01, to: 0.1, points: 3000}}}"
-	sweep, _, err := coordinator.Load(coordinator.Source{Name: "sweep.yaml", Text: strings.NewReader(text)})
-	reportCheck(t, err)
-	s, err := results.Open(t.Context(), t.TempDir(), sweep, nil, nil)
-	reportCheck(t, err)
-	defer func() { reportCheck(t, s.Close()) }()
+	s := reportStore(t, t.TempDir(), text, false)
 	var rules []*pb.Rule
 	reportCheck(t, s.Pending(func(tasks []*pb.Task) { rules = append(rules, tasks[0].GetRules()...) }))
 	if len(rules) != 9000 {

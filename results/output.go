@@ -27,14 +27,22 @@ func (s *Store) tables() *tables.Set { return tables.NewSet(s.records.Layout(), 
 // Export streams one table from the results stored so far. The warning is empty if it is complete.
 func (s *Store) Export(ctx context.Context, name string, w io.Writer) (warning string, err error) {
 	set := s.tables()
+	t, err := findTable(set, name)
+	if err != nil {
+		return "", err
+	}
+	return set.WriteCSV(ctx, t, w)
+}
+
+func findTable(set *tables.Set, name string) (*tables.Table, error) {
 	var names []string
 	for _, t := range set.Tables {
 		if strings.EqualFold(t.Name, name) {
-			return set.WriteCSV(ctx, t, w)
+			return t, nil
 		}
 		names = append(names, t.Name)
 	}
-	return "", store.BadInput("this sweep has no table %q; choose from %s", name, strings.Join(names, ", "))
+	return nil, store.BadInput("this sweep has no table %q; choose from %s", name, strings.Join(names, ", "))
 }
 
 // Publish writes the tables, report.html and the sweep file's figures, in place of those of an earlier sweep.

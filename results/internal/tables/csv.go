@@ -26,31 +26,29 @@ func FormatNumber(v float64) string {
 	return strconv.FormatFloat(v, 'g', -1, 64)
 }
 
-// csvConsumer writes a table as CSV. An error in writing is kept for flush to return.
-func csvConsumer(sweep *pb.Sweep, t *Table, w io.Writer) (c Consumer, flush func() error) {
-	out := csv.NewWriter(bufio.NewWriterSize(w, 1<<16))
-	var parameters []int
+// textConsumer hands take the fields of each row as text, in the order of [Table.Header]. It reuses the slice.
+func textConsumer(sweep *pb.Sweep, t *Table, take func(fields []string)) Consumer {
 	var line []string
-	for i, column := range sweep.GetColumns() {
-		if t.parameters(column) {
-			parameters = append(parameters, i)
-			line = append(line, column.GetName())
-		}
-	}
-	line = append(line, t.Columns...)
-	_ = out.Write(line)
-	take := func(row Row) {
+	return Consumer{t.Name, func(row Row) {
 		line = line[:0]
-		labels := sweep.GetCells()[row.Cell].GetLabels()
-		for _, i := range parameters {
-			line = append(line, sweep.GetLabels()[labels[i]])
+		for i, label := range sweep.GetCells()[row.Cell].GetLabels() {
+			if t.parameters(sweep.GetColumns()[i]) {
+				line = append(line, sweep.GetLabels()[label])
+			}
 		}
 		for _, f := range row.fields[:len(t.Columns)] {
 			line = append(line, f.String())
 		}
-		_ = out.Write(line)
-	}
-	return Consumer{t.Name, take}, func() error {
+		take(line)
+	}}
+}
+
+// csvConsumer writes a table as CSV. An error in writing is kept for flush to return.
+func csvConsumer(sweep *pb.Sweep, t *Table, w io.Writer) (c Consumer, flush func() error) {
+	out := csv.NewWriter(bufio.NewWriterSize(w, 1<<16))
+	write := func(fields []string) { _ = out.Write(fields) }
+	write(t.Header(sweep))
+	return textConsumer(sweep, t, write), func() error {
 		out.Flush()
 		return out.Error()
 	}
@@ -60,10 +58,15 @@ func csvConsumer(sweep *pb.Sweep, t *Table, w io.Writer) (c Consumer, flush func
 func (set *Set) WriteCSV(ctx context.Context, t *Table, w io.Writer) (warning string, err error) {
 	consumer, flush := csvConsumer(set.Sweep, t, w)
 	s := set.newStream(ctx, []Consumer{consumer})
-	if err := s.run(func(other *Table) bool { return other.Name == t.Name }); err != nil {
+	if err := t.produce(s); err != nil {
 		return "", err
 	}
 	return s.incompleteWarning(), flush()
+}
+
+// EachRow calls take, on the caller's goroutine, with the fields that CSV has of each row. It reuses the slice.
+func (set *Set) EachRow(ctx context.Context, t *Table, take func(fields []string)) error {
+	return t.produce(set.newStream(ctx, []Consumer{textConsumer(set.Sweep, t, take)}))
 }
 
 // Files returns the names of the tables that a run of an experiment writes.

@@ -65,7 +65,9 @@ func NewSet(layout *plan.Layout, source plan.Source) *Set {
 	set := &Set{Grid: naming.NewGrid(layout.Sweep), layout: layout, source: source}
 	for _, p := range producers[set.Sweep.GetExperiment()] {
 		for _, d := range p.tables {
-			set.Tables = append(set.Tables, d.table(set.Sweep))
+			t := d.table(set.Sweep)
+			t.produce = p.produce
+			set.Tables = append(set.Tables, t)
 		}
 	}
 	return set

@@ -26,6 +26,8 @@ type Table struct {
 	parameters naming.Filter
 	// index has the place in a row of each column and, after those, of each hidden one.
 	index map[string]int
+	// produce makes the rows. Only the tables of a [Set] have it.
+	produce func(*stream) error
 }
 
 // Place returns where rows have a column, which may be a hidden one, or -1 if they have none.
