@@ -106,3 +106,22 @@ func allRows(t *testing.T, s *results.Store, table string) (rows []results.Row) 
 	}
 	return rows
 }
+
+func TestAnEarlierReleasesSweepGetsTheBetaOfItsTypedUpdate(t *testing.T) {
+	const text = "{experiment: risk, repeats: 2, updates: {shrink: 'w = beta*w - eta*grad(w)'}, " +
+		"grid: {n: 4, d: 2, update: shrink, eta: 0.1, alpha: 0.5, beta: 1/3, t: 5}}"
+	dir := t.TempDir()
+	reportCheck(t, reportStore(t, dir, text, true).Close())
+	sweep, _, err := coordinator.Load(coordinator.Source{Name: "sweep.yaml", Text: strings.NewReader(text)})
+	reportCheck(t, err)
+	sweep.Cells[0].StatedRule = nil
+	s, err := results.Open(t.Context(), dir, sweep, nil, nil)
+	reportCheck(t, err)
+	reportCheck(t, s.Close())
+	s, err = results.OpenReadOnly(dir)
+	reportCheck(t, err)
+	if best := allRows(t, s, "best")[0]; best.Number("alpha") != 0 || best.Number("beta") != 1.0/3 {
+		t.Errorf("the update reads a beta of 1/3 and no alpha, and its best is %v", best)
+	}
+	reportCheck(t, s.Close())
+}

@@ -82,7 +82,7 @@ func (b *builder) addCase(s *scope) error {
 				return err
 			}
 		}
-		b.addCell(index, rule, labels)
+		b.addCell(index, rule, r.statedRule(rule), labels)
 		return nil
 	})
 }
@@ -110,7 +110,7 @@ func (b *builder) addFamily(f *pb.Family) uint32 {
 }
 
 // addCell adds a cell unless it is there already. The labels determine the rule.
-func (b *builder) addCell(family uint32, rule *pb.Rule, labels []uint32) {
+func (b *builder) addCell(family uint32, rule, stated *pb.Rule, labels []uint32) {
 	hash := uint64(family)
 	for _, label := range labels {
 		hash = maphash.Comparable(b.seed, hash^uint64(label)<<32)
@@ -124,13 +124,6 @@ func (b *builder) addCell(family uint32, rule *pb.Rule, labels []uint32) {
 			return
 		}
 	}
-	b.key = parameter.Encode(b.key[:0], rule)
-	shared := b.rules[string(b.key)]
-	if shared == nil {
-		shared = rule
-		b.rules[string(b.key)] = rule
-		b.newRules.keep()
-	}
 	b.cells[hash] = uint32(len(b.sweep.GetCells()))
 	if len(b.newLabels) < len(labels) {
 		b.newLabels = make([]uint32, slabLength*len(labels))
@@ -138,11 +131,26 @@ func (b *builder) addCell(family uint32, rule *pb.Rule, labels []uint32) {
 	c := b.newCells.next()
 	b.newCells.keep()
 	c.Family = family
-	c.Rule = shared
+	c.Rule = b.shareRule(rule)
+	if c.GetRule() == rule {
+		b.newRules.keep()
+	}
+	if stated != nil {
+		c.StatedRule = b.shareRule(stated)
+	}
 	c.Labels = b.newLabels[:len(labels):len(labels)]
 	copy(c.GetLabels(), labels)
 	b.newLabels = b.newLabels[len(labels):]
 	b.sweep.Cells = append(b.sweep.Cells, c)
+}
+
+// shareRule returns the first rule of the sweep that equals this one.
+func (b *builder) shareRule(rule *pb.Rule) *pb.Rule {
+	b.key = parameter.Encode(b.key[:0], rule)
+	if b.rules[string(b.key)] == nil {
+		b.rules[string(b.key)] = rule
+	}
+	return b.rules[string(b.key)]
 }
 
 // label returns the index of the text that a column shows for a cell that reads the given names.

@@ -1,6 +1,8 @@
 package grid
 
 import (
+	"google.golang.org/protobuf/proto"
+
 	"github.com/sgdsweep/sgdsweep/coordinator/internal/sweepfile"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
@@ -45,4 +47,18 @@ func (r *reader) update(v *variable, checkpoints []uint64) *pb.Update {
 func (s *scope) hasOwnUpdate() bool {
 	v := s.vars["update"]
 	return v != nil && v.param.IsUpdate && !s.tuning && v.get().update != nil
+}
+
+// statedRule adds to a typed update's rule the tuned parameters that its cell reads. It is nil for sgd.
+func (r *reader) statedRule(rule *pb.Rule) *pb.Rule {
+	if !r.hasOwnUpdate() {
+		return nil
+	}
+	stated := proto.CloneOf(rule)
+	for _, v := range r.parameters {
+		if v.param.Tuned && v.bit&r.reads != 0 {
+			v.param.SetNumber(stated, v.get().number)
+		}
+	}
+	return stated
 }

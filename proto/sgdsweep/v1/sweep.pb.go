@@ -711,7 +711,10 @@ type Cell struct {
 	Family uint32 `protobuf:"varint,1,opt,name=family,proto3" json:"family,omitempty"`
 	Rule   *Rule  `protobuf:"bytes,2,opt,name=rule,proto3" json:"rule,omitempty"`
 	// One index into Sweep.labels for each of Sweep.columns.
-	Labels        []uint32 `protobuf:"varint,3,rep,packed,name=labels,proto3" json:"labels,omitempty"`
+	Labels []uint32 `protobuf:"varint,3,rep,packed,name=labels,proto3" json:"labels,omitempty"`
+	// Set only under a typed update, whose program has alpha and beta as constants, so that rule leaves them out.
+	// This is the rule with them, for the tables.
+	StatedRule    *Rule `protobuf:"bytes,4,opt,name=stated_rule,json=statedRule,proto3" json:"stated_rule,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -763,6 +766,13 @@ func (x *Cell) GetRule() *Rule {
 func (x *Cell) GetLabels() []uint32 {
 	if x != nil {
 		return x.Labels
+	}
+	return nil
+}
+
+func (x *Cell) GetStatedRule() *Rule {
+	if x != nil {
+		return x.StatedRule
 	}
 	return nil
 }
@@ -1146,11 +1156,13 @@ const file_sgdsweep_v1_sweep_proto_rawDesc = "" +
 	"\x03eta\x18\x01 \x01(\x01R\x03eta\x12\x14\n" +
 	"\x05alpha\x18\x02 \x01(\x01R\x05alpha\x12\x12\n" +
 	"\x04beta\x18\x03 \x01(\x01R\x04beta\x12\x14\n" +
-	"\x05ridge\x18\x04 \x01(\x01R\x05ridge\"]\n" +
+	"\x05ridge\x18\x04 \x01(\x01R\x05ridge\"\x91\x01\n" +
 	"\x04Cell\x12\x16\n" +
 	"\x06family\x18\x01 \x01(\rR\x06family\x12%\n" +
 	"\x04rule\x18\x02 \x01(\v2\x11.sgdsweep.v1.RuleR\x04rule\x12\x16\n" +
-	"\x06labels\x18\x03 \x03(\rR\x06labels\"r\n" +
+	"\x06labels\x18\x03 \x03(\rR\x06labels\x122\n" +
+	"\vstated_rule\x18\x04 \x01(\v2\x11.sgdsweep.v1.RuleR\n" +
+	"statedRule\"r\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06tuning\x18\x02 \x01(\bR\x06tuning\x12\x12\n" +
@@ -1250,17 +1262,18 @@ var file_sgdsweep_v1_sweep_proto_depIdxs = []int32{
 	13, // 10: sgdsweep.v1.Family.average:type_name -> sgdsweep.v1.Program
 	14, // 11: sgdsweep.v1.Family.update:type_name -> sgdsweep.v1.Update
 	8,  // 12: sgdsweep.v1.Cell.rule:type_name -> sgdsweep.v1.Rule
-	0,  // 13: sgdsweep.v1.Sweep.experiment:type_name -> sgdsweep.v1.Experiment
-	10, // 14: sgdsweep.v1.Sweep.columns:type_name -> sgdsweep.v1.Column
-	3,  // 15: sgdsweep.v1.Sweep.vectors:type_name -> sgdsweep.v1.Vector
-	7,  // 16: sgdsweep.v1.Sweep.families:type_name -> sgdsweep.v1.Family
-	9,  // 17: sgdsweep.v1.Sweep.cells:type_name -> sgdsweep.v1.Cell
-	15, // 18: sgdsweep.v1.Sweep.figures:type_name -> sgdsweep.v1.Figure
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	8,  // 13: sgdsweep.v1.Cell.stated_rule:type_name -> sgdsweep.v1.Rule
+	0,  // 14: sgdsweep.v1.Sweep.experiment:type_name -> sgdsweep.v1.Experiment
+	10, // 15: sgdsweep.v1.Sweep.columns:type_name -> sgdsweep.v1.Column
+	3,  // 16: sgdsweep.v1.Sweep.vectors:type_name -> sgdsweep.v1.Vector
+	7,  // 17: sgdsweep.v1.Sweep.families:type_name -> sgdsweep.v1.Family
+	9,  // 18: sgdsweep.v1.Sweep.cells:type_name -> sgdsweep.v1.Cell
+	15, // 19: sgdsweep.v1.Sweep.figures:type_name -> sgdsweep.v1.Figure
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_sgdsweep_v1_sweep_proto_init() }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/dustin/go-humanize"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -187,9 +188,27 @@ func readSweep(get func(key []byte) []byte, h *pb.Header) (sweep *pb.Sweep, data
 			return vectors[string(v.GetDigest())]
 		})
 	}
+	restoreStatedRules(sweep)
 	if h.GetData() != nil {
 		data = &pb.Data{}
 		err = readBlob(get, h.GetData(), data)
 	}
 	return sweep, data, err
+}
+
+// restoreStatedRules completes a sweep of an earlier release, which had a typed update's alpha and beta
+// only as labels.
+func restoreStatedRules(sweep *pb.Sweep) {
+	for _, c := range sweep.GetCells() {
+		if c.GetStatedRule() != nil || sweep.GetFamilies()[c.GetFamily()].GetUpdate() == nil {
+			continue
+		}
+		c.StatedRule = proto.CloneOf(c.GetRule())
+		for k, column := range sweep.GetColumns() {
+			if p, _ := parameter.Lookup(column.GetName()); p.Name == "alpha" || p.Name == "beta" {
+				x, _ := strconv.ParseFloat(sweep.GetLabels()[c.GetLabels()[k]], 64) // an empty label gives 0
+				p.SetNumber(c.GetStatedRule(), x)
+			}
+		}
+	}
 }

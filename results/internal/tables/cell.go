@@ -2,12 +2,7 @@ package tables
 
 import (
 	"math"
-	"slices"
-	"strconv"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/sgdsweep/sgdsweep/proto/parameter"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/plan"
 )
@@ -95,24 +90,8 @@ func (s *stream) cellWithTheory(i, checkpoints int) (c *cell, err error) {
 	if err == nil && !c.Complete {
 		s.incomplete.Store(true)
 	}
-	if err == nil && c.Family.GetUpdate() != nil {
-		c.Rule = s.statedRule(s.Sweep.GetCells()[i])
+	if stated := s.Sweep.GetCells()[i].GetStatedRule(); err == nil && stated != nil {
+		c.Rule = stated
 	}
 	return c, err
-}
-
-// statedRule is a cell's rule as the file has it. A typed update takes alpha and beta into its program, and leaves
-// them out of the rule.
-func (s *stream) statedRule(c *pb.Cell) *pb.Rule {
-	rule := proto.CloneOf(c.GetRule())
-	for k, column := range s.Sweep.GetColumns() {
-		at := slices.IndexFunc(tuned, func(p parameter.Parameter) bool { return p.Name == column.GetName() })
-		if at <= 0 {
-			continue
-		}
-		if x, err := strconv.ParseFloat(s.Sweep.GetLabels()[c.GetLabels()[k]], 64); err == nil {
-			tuned[at].SetNumber(rule, x)
-		}
-	}
-	return rule
 }
