@@ -112,7 +112,7 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	needs := config.needs()
+	needs := config.needs(ctx)
 	if err := needs.Fit(worker.Memory(), false); err != nil {
 		return nil, inputError{err}
 	}

@@ -26,6 +26,8 @@ type Source struct {
 	Tuning bool
 	// Opened, if set, is told the path of each data file, for [Config.Inputs].
 	Opened func(path string)
+	// Phases, if set, lists what Load is busy with, in place of the list of the process.
+	Phases *phase.List
 }
 
 // Load reads and checks a sweep file, and its data if it has any. Every error is a fault of the input.
@@ -33,7 +35,7 @@ func Load(src Source) (*pb.Sweep, *pb.Data, error) {
 	if src.Text == nil {
 		return nil, nil, badInput("the Source %q has no Text; give a reader of the sweep file", src.Name)
 	}
-	defer phase.Begin("loading " + src.Name).End()
+	defer src.Phases.Begin("loading " + src.Name).End()
 	memory := worker.Memory()
 	var tooLarge error
 	spectrum := func(data *pb.Data) (lmax, lmin float64) {
@@ -43,12 +45,12 @@ func Load(src Source) (*pb.Sweep, *pb.Data, error) {
 		if tooLarge != nil {
 			return math.NaN(), math.NaN()
 		}
-		defer phase.Begin("decomposing the data").Expect(cost.Setup).End()
+		defer src.Phases.Begin("decomposing the data").Expect(cost.Setup).End()
 		return kernel.NewTable(data).Extremes()
 	}
 	sweep, data, err := grid.Load(grid.Source{
 		Name: src.Name, Dir: src.Dir, Text: src.Text, Overrides: src.Overrides, Tuning: src.Tuning, Opened: src.Opened,
-		Spectrum: spectrum, Memory: memory,
+		Spectrum: spectrum, Memory: memory, Phases: src.Phases,
 	})
 	if err := cmp.Or(tooLarge, err); err != nil {
 		return nil, nil, err

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/dustin/go-humanize"
@@ -39,8 +40,8 @@ func tableCost(sweep *pb.Sweep) kernel.Cost {
 }
 
 // needs has the memory of a run whose configuration has been checked.
-func (c Config) needs() Forecast {
-	defer phase.Begin("planning").End()
+func (c Config) needs(ctx context.Context) Forecast {
+	defer phase.From(ctx).Begin("planning").End()
 	return forecastOverheads(c.Sweep, c.Data, rulesByFamily(c.Sweep))
 }
 

@@ -61,7 +61,7 @@ func Run(ctx context.Context, config RunConfig) (outcome Outcome, err error) {
 	if config.Threads < 0 {
 		return outcome, badInput("Threads is %d; give a positive number, or 0 for one on each core", config.Threads)
 	}
-	needs := config.needs()
+	needs := config.needs(ctx)
 	memory := worker.Memory()
 	if err := needs.Fit(memory, !config.RemoteOnly); err != nil {
 		return outcome, badInput("%s: %w", cmp.Or(config.Name, "the sweep"), err)

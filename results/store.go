@@ -51,7 +51,7 @@ func newStore(records *store.Store, err error) (*Store, error) {
 // Results of earlier sweeps stay. A malformed sweep or part is refused with [ErrInput] before anything is
 // made. Open does not change the sweep, and the caller must not while the store is open.
 func Open(ctx context.Context, dir string, sweep *pb.Sweep, data *pb.Data, part *pb.Part) (*Store, error) {
-	defer phase.Begin("opening the store").End()
+	defer phase.From(ctx).Begin("opening the store").End()
 	if err := parameter.Check(sweep, data); err != nil {
 		return nil, store.BadInput("%w", err)
 	}
@@ -204,7 +204,7 @@ func Check(dir string) (records uint64, err error) { return store.Check(context.
 // Repair sets a damaged store aside and keeps its sound records in a new one. It returns the new
 // name of the damaged file, or "" if the store was sound and has been left alone.
 func Repair(ctx context.Context, dir string) (aside string, err error) {
-	defer phase.Begin("repairing").End()
+	defer phase.From(ctx).Begin("repairing").End()
 	return store.Repair(ctx, dir)
 }
 

@@ -79,12 +79,9 @@ func demandOf(task *pb.Task, table *kernel.Table) demand {
 	index := task.GetDataset()
 	cost := kernel.Estimate(task.GetFamily(), task.GetRules(), task.GetCostly())
 	return demand{
-		id: datasetID{kernel.ProblemID(p), index},
-		prepare: func() *kernel.Dataset {
-			defer phase.Begin("setting up a dataset").Expect(cost.Setup).End()
-			return kernel.Prepare(p, index, table)
-		},
-		setup: cost.Setup, table: kernel.EstimateTable(p.GetData(), p.GetD()).Shared, shared: cost.Shared,
+		id:      datasetID{kernel.ProblemID(p), index},
+		prepare: func() *kernel.Dataset { return kernel.Prepare(p, index, table) },
+		setup:   cost.Setup, table: kernel.EstimateTable(p.GetData(), p.GetD()).Shared, shared: cost.Shared,
 		own: cost.Fixed + cost.CellBytes(task.GetEnd()-task.GetFirst())*float64(len(task.GetRules())),
 	}
 }
@@ -95,6 +92,7 @@ func (c *datasetCache) take(ctx context.Context, d demand) (dataset *kernel.Data
 	if err != nil {
 		return nil, nil, err
 	}
+	defer phase.From(ctx).Begin("setting up a dataset").Expect(d.setup).End()
 	return e.dataset(), func() { c.leave(e, d) }, nil
 }
 

@@ -35,7 +35,7 @@ func (t *tableCache) get(ctx context.Context, l *link, p *pb.Problem) (*kernel.T
 	if bytes.Equal(t.digest, ref.GetDigest()) {
 		return t.table, nil
 	}
-	fetching := phase.Begin("fetching the data")
+	fetching := phase.From(ctx).Begin("fetching the data")
 	defer fetching.End()
 	size := (int(ref.GetRows()) + int(ref.GetTestRows())) * (int(p.GetD()) + 1)
 	data := &pb.Data{Values: make([]float64, 0, min(size, maxValues))}
@@ -63,7 +63,7 @@ func (t *tableCache) get(ctx context.Context, l *link, p *pb.Problem) (*kernel.T
 		return nil, err
 	}
 	fetching.End()
-	defer phase.Begin("decomposing the data").Expect(kernel.EstimateTable(ref, p.GetD()).Setup).End()
+	defer phase.From(ctx).Begin("decomposing the data").Expect(kernel.EstimateTable(ref, p.GetD()).Setup).End()
 	t.digest = ref.GetDigest()
 	t.table = kernel.NewTable(data)
 	return t.table, nil

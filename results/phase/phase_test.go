@@ -22,3 +22,15 @@ func TestAPhaseIsListedUntilItEnds(t *testing.T) {
 	}
 	inner.End()
 }
+
+func TestEachRunHasItsOwnList(t *testing.T) {
+	var first, second List
+	defer From(With(t.Context(), &first)).Begin("first").End()
+	defer From(With(t.Context(), &second)).Begin("second").End()
+	defer From(t.Context()).Begin("process").End()
+	for name, open := range map[string][]State{"first": first.Open(), "second": second.Open(), "process": Open()} {
+		if len(open) != 1 || open[0].Name != name {
+			t.Errorf("the list of the %s has %v", name, open)
+		}
+	}
+}

@@ -47,6 +47,8 @@ type Options struct {
 	Scale        Scale
 	// Memory, unless 0, is the bytes that reading may take.
 	Memory uint64
+	// Phases lists the reading while it lasts.
+	Phases *phase.List
 
 	// features, unless nil, are indices that a LIBSVM file has even if it does not name them.
 	features *indices
@@ -140,7 +142,7 @@ func Read(path string, options Options) (*Table, error) {
 
 func read(name string, r io.Reader, limit int64, options Options) (*Table, error) {
 	s := &source{name: name, Options: options, gaps: map[column]int{}}
-	s.progress = phase.Begin("reading " + filepath.Base(name))
+	s.progress = options.Phases.Begin("reading " + filepath.Base(name))
 	defer s.progress.End()
 	t, err := s.readAnyFormat(r, limit)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/sgdsweep/sgdsweep/proto/parameter"
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+	"github.com/sgdsweep/sgdsweep/results/phase"
 )
 
 // Source is a sweep file and all that is needed to resolve it.
@@ -33,6 +34,8 @@ type Source struct {
 	Spectrum func(*pb.Data) (lmax, lmin float64)
 	// Memory, unless 0, is the bytes that the sweep and its data must fit in.
 	Memory uint64
+	// Phases lists the reading of data files.
+	Phases *phase.List
 }
 
 // loader holds what the cases of one file share.
@@ -118,6 +121,7 @@ func (l *loader) readData(src Source, sweep *pb.Sweep) (*pb.Data, error) {
 	}
 	options := spec.Options
 	options.Memory = src.Memory
+	options.Phases = src.Phases
 	data, account, err := datafile.Load(path, options, held)
 	if err != nil {
 		return nil, spec.Errorf("%w", err)

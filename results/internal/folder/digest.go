@@ -23,7 +23,7 @@ func digest(ctx context.Context, path string) string {
 		return ""
 	}
 	defer func() { _ = f.Close() }()
-	progress := phase.Begin("checking " + info.Name())
+	progress := phase.From(ctx).Begin("checking " + info.Name())
 	defer progress.End()
 	const stretch = 1 << 24
 	sum := sha256.New()

@@ -8,6 +8,7 @@ package pages
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -196,7 +197,7 @@ func inlinePage(e element, bucketName []byte) (root uint64, page []byte, ok bool
 }
 
 // Walk checks the tree of a file that has one bucket, and visits its records in the order of their keys.
-func Walk(path string, bucketName []byte, visit func(key, value []byte) error) (err error) {
+func Walk(ctx context.Context, path string, bucketName []byte, visit func(key, value []byte) error) (err error) {
 	f, err := openPages(path)
 	if err != nil {
 		return err
@@ -214,7 +215,7 @@ func Walk(path string, bucketName []byte, visit func(key, value []byte) error) (
 		last = e.key
 		return visit(e.key, e.value)
 	}
-	w := &walker{pageFile: f, seen: make([]bool, f.pages), progress: phase.Begin("verifying the store")}
+	w := &walker{pageFile: f, seen: make([]bool, f.pages), progress: phase.From(ctx).Begin("verifying the store")}
 	defer w.progress.End()
 	w.visit = func(e element) error {
 		bucket, page, ok := inlinePage(e, bucketName)
@@ -232,13 +233,13 @@ func Walk(path string, bucketName []byte, visit func(key, value []byte) error) (
 
 // Salvage visits what looks like a record in any page of a file, whether or not the tree leads to it.
 // That includes freed pages, and the caller must tell sound records from damaged ones.
-func Salvage(path string, bucketName []byte, visit func(key, value []byte) error) (err error) {
+func Salvage(ctx context.Context, path string, bucketName []byte, visit func(key, value []byte) error) (err error) {
 	f, err := openPages(path)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
-	progress := phase.Begin("searching the pages")
+	progress := phase.From(ctx).Begin("searching the pages")
 	defer progress.End()
 	for id := range f.pages {
 		progress.Reach(float64(id), float64(f.pages))

@@ -48,7 +48,7 @@ func NewTally(l *Layout, source Source) *Tally {
 // Survey calls yield with the work that the source lacks, one problem and dataset at a time.
 func Survey(ctx context.Context, l *Layout, source Source, yield func([]*pb.Task)) (*Tally, error) {
 	t := NewTally(l, source)
-	progress := phase.Begin("surveying the store")
+	progress := phase.From(ctx).Begin("surveying the store")
 	defer progress.End()
 	looked := 0.0
 	t.looked = func(cells int) {

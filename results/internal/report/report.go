@@ -143,7 +143,7 @@ func (p *page) figures() (figures []figure) {
 func (p *page) publish(
 	ctx context.Context, batch *folder.Batch, summary Summary, chosen func(figureName) bool,
 ) (Summary, error) {
-	defer phase.Begin("drawing the figures").End()
+	defer phase.From(ctx).Begin("drawing the figures").End()
 	figures := p.figures()
 	for i, spec := range p.sweep.GetFigures() {
 		summary.Findings = append(summary.Findings, points.Slopes(spec, p.curves[i])...)

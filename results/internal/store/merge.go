@@ -21,7 +21,7 @@ import (
 func Merge(
 	ctx context.Context, dir string, parts []string, accept func(*pb.Sweep) error,
 ) (s *Store, count uint32, err error) {
-	progress := phase.Begin("merging")
+	progress := phase.From(ctx).Begin("merging")
 	defer progress.End()
 	model, err := commonSweep(ctx, dir, parts)
 	if err == nil {

@@ -95,7 +95,7 @@ func watchOwner(ctx context.Context, dir string, silence time.Duration) error {
 		return err
 	}
 	path := filepath.Join(dir, ownerFile)
-	watching := phase.Begin("checking whether another host is using " + dir).Expect(silence.Seconds())
+	watching := phase.From(ctx).Begin("checking whether another host is using " + dir).Expect(silence.Seconds())
 	defer watching.End()
 	began := time.Now()
 	_, first, _ := readOwner(path)

@@ -92,7 +92,7 @@ func (s *Store) salvageFrom(ctx context.Context, path string) error {
 func verify(ctx context.Context, path string) (*pb.Header, error) {
 	header := &pb.Header{}
 	var records uint64
-	err := pages.Walk(path, bucketName, func(key, sealed []byte) error {
+	err := pages.Walk(ctx, path, bucketName, func(key, sealed []byte) error {
 		if _, ok := unseal(key, sealed); !ok {
 			return fmt.Errorf("record %.48x fails its checksum", key)
 		}
@@ -114,7 +114,7 @@ func verify(ctx context.Context, path string) (*pb.Header, error) {
 // salvage visits every sound record in a file. That includes those of freed pages: a result never
 // changes, so an old copy is as good as a new one.
 func salvage(ctx context.Context, path string, visit func(key, sealed []byte) error) error {
-	return pages.Salvage(path, bucketName, func(key, sealed []byte) error {
+	return pages.Salvage(ctx, path, bucketName, func(key, sealed []byte) error {
 		if _, ok := unseal(key, sealed); !ok || ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

@@ -84,7 +84,7 @@ type Consumer struct {
 // tables of groups, so their consumers must share nothing.
 func (set *Set) Stream(ctx context.Context, consumers []Consumer) (Findings, error) {
 	s := set.newStream(ctx, consumers)
-	s.progress = phase.Begin("making the tables")
+	s.progress = phase.From(ctx).Begin("making the tables")
 	defer s.progress.End()
 	if err := s.run(func(t *Table) bool { return !t.ExportOnly || s.consumers[t.Name] != nil }); err != nil {
 		return Findings{}, err
