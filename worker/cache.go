@@ -18,7 +18,7 @@ const heavySetup = 0.02
 
 // Kept is the bytes of a task's dataset if that is heavy enough to be kept between rounds, and otherwise 0.
 func Kept(task *pb.Task) float64 {
-	if d := demandOf(task, nil); d.setup > heavySetup {
+	if d := demandOf(task, nil, nil); d.setup > heavySetup {
 		return d.shared
 	}
 	return 0
@@ -74,14 +74,17 @@ type demand struct {
 	setup, table, shared, own float64
 }
 
-func demandOf(task *pb.Task, table *kernel.Table) demand {
+func demandOf(task *pb.Task, table *kernel.Table, phases *phase.List) demand {
 	p := task.GetFamily().GetProblem()
 	index := task.GetDataset()
 	cost := kernel.Estimate(task.GetFamily(), task.GetRules(), task.GetCostly())
 	return demand{
-		id:      datasetID{kernel.ProblemID(p), index},
-		prepare: func() *kernel.Dataset { return kernel.Prepare(p, index, table) },
-		setup:   cost.Setup, table: kernel.EstimateTable(p.GetData(), p.GetD()).Shared, shared: cost.Shared,
+		id: datasetID{kernel.ProblemID(p), index},
+		prepare: func() *kernel.Dataset {
+			defer phases.Begin("setting up a dataset").Expect(cost.Setup).End()
+			return kernel.Prepare(p, index, table)
+		},
+		setup: cost.Setup, table: kernel.EstimateTable(p.GetData(), p.GetD()).Shared, shared: cost.Shared,
 		own: cost.Fixed + cost.CellBytes(task.GetEnd()-task.GetFirst())*float64(len(task.GetRules())),
 	}
 }
@@ -92,7 +95,6 @@ func (c *datasetCache) take(ctx context.Context, d demand) (dataset *kernel.Data
 	if err != nil {
 		return nil, nil, err
 	}
-	defer phase.From(ctx).Begin("setting up a dataset").Expect(d.setup).End()
 	return e.dataset(), func() { c.leave(e, d) }, nil
 }
 

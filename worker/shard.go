@@ -9,6 +9,7 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/kernel"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+	"github.com/sgdsweep/sgdsweep/results/phase"
 )
 
 const (
@@ -162,7 +163,7 @@ func (w *worker) compute(ctx context.Context, c *computation) error {
 		if err != nil {
 			return err
 		}
-		dataset, release, err := w.cache.take(ctx, demandOf(task, table))
+		dataset, release, err := w.cache.take(ctx, demandOf(task, table, phase.From(ctx)))
 		if err != nil {
 			return err
 		}
