@@ -75,12 +75,12 @@ type Coordinator struct {
 	join      *pb.Join
 	footprint Footprint
 	toSave    chan pendingSave
-	// done is closed once every result is durable. life ends with a failure, or with Close.
-	done      chan struct{}
-	life      context.Context
-	end       context.CancelCauseFunc
-	loops     sync.WaitGroup
-	closeOnce func() error
+	// done is closed once every result is durable. serving ends with a failure, or with Close.
+	done        chan struct{}
+	serving     context.Context
+	stopServing context.CancelCauseFunc
+	loops       sync.WaitGroup
+	closeOnce   func() error
 
 	mu    sync.Mutex
 	sched *sched.Scheduler
@@ -88,10 +88,10 @@ type Coordinator struct {
 	firstDealt time.Time
 	// unsaved counts the reports accepted and not yet durable.
 	unsaved int
-	// news is closed and replaced when a waiting worker may find work.
-	news chan struct{}
-	// uninformed has the workers that have yet to hear that the sweep is done, and when each was last heard.
-	uninformed map[uint64]time.Time
+	// workChanged is closed and replaced when a waiting worker may find work.
+	workChanged chan struct{}
+	// notToldDone has the workers that have yet to hear that the sweep is done, and when each was last heard.
+	notToldDone map[uint64]time.Time
 	// dismissed has the answer for each worker that could not compute a shard.
 	dismissed map[uint64]error
 }
@@ -133,7 +133,7 @@ func open(ctx context.Context, config Config, footprint Footprint) (*Coordinator
 	}
 	c := &Coordinator{
 		config: config, store: store, footprint: footprint, toSave: make(chan pendingSave, 1024),
-		done: make(chan struct{}), news: make(chan struct{}), uninformed: map[uint64]time.Time{},
+		done: make(chan struct{}), workChanged: make(chan struct{}), notToldDone: map[uint64]time.Time{},
 		dismissed: map[uint64]error{}, snapshots: snapshots{dir: filepath.Join(config.Dir, "snapshots")},
 	}
 	c.closeOnce = sync.OnceValue(c.shutDown)
@@ -168,23 +168,23 @@ func (c *Coordinator) serve() error {
 	if err != nil {
 		return errors.Join(err, l.Close())
 	}
-	c.life, c.end = context.WithCancelCause(context.Background())
-	c.announce()
+	c.serving, c.stopServing = context.WithCancelCause(context.Background())
+	c.wakeWorkers()
 	c.server = newServer(keys)
 	pb.RegisterCoordinatorServiceServer(c.server, service{Coordinator: c})
 	pb.RegisterSnapshotServiceServer(c.server, service{Coordinator: c})
 	grpc_health_v1.RegisterHealthServer(c.server, health.NewServer())
-	c.loops.Go(func() { c.end(c.server.Serve(l)) })
-	c.loops.Go(func() { c.end(c.save()) })
-	c.loops.Go(func() { c.end(c.watch()) })
-	c.loops.Go(c.keepPosted)
+	c.loops.Go(func() { c.stopServing(c.server.Serve(l)) })
+	c.loops.Go(func() { c.stopServing(c.saveReports()) })
+	c.loops.Go(func() { c.stopServing(c.tickScheduler()) })
+	c.loops.Go(c.keepPostingStatus)
 	return nil
 }
 
-// announce wakes the waiting workers, and ends the sweep if nothing is left. It needs the lock.
-func (c *Coordinator) announce() {
-	close(c.news)
-	c.news = make(chan struct{})
+// wakeWorkers has the waiting workers look for work again, and ends the sweep if nothing is left. It needs the lock.
+func (c *Coordinator) wakeWorkers() {
+	close(c.workChanged)
+	c.workChanged = make(chan struct{})
 	if c.unsaved == 0 && c.sched.Done() && !c.isDone() {
 		close(c.done)
 	}
@@ -199,14 +199,14 @@ func (c *Coordinator) isDone() bool {
 	}
 }
 
-// save drains the waiting reports into each commit, so that they share its two syncs.
-func (c *Coordinator) save() error {
+// saveReports drains the waiting reports into each commit, so that they share its two syncs.
+func (c *Coordinator) saveReports() error {
 	var workers []*pb.WorkerStatus
 	var listed time.Time
 	for {
 		var batch []pendingSave
 		select {
-		case <-c.life.Done():
+		case <-c.serving.Done():
 			return nil
 		case r := <-c.toSave:
 			batch = append(batch, r)
@@ -239,7 +239,7 @@ func (c *Coordinator) save() error {
 		}
 		c.unsaved -= len(batch)
 		if next != nil || c.sched.Done() {
-			c.announce()
+			c.wakeWorkers()
 		}
 		c.mu.Unlock()
 		for _, r := range batch {
@@ -249,11 +249,11 @@ func (c *Coordinator) save() error {
 	}
 }
 
-// watch gives the scheduler the time, and sees that the store is still there.
-func (c *Coordinator) watch() error {
+// tickScheduler gives the scheduler the time, and sees that the store is still there.
+func (c *Coordinator) tickScheduler() error {
 	for {
 		select {
-		case <-c.life.Done():
+		case <-c.serving.Done():
 			return nil
 		case <-time.After(min(c.config.Lease/4, 250*time.Millisecond)):
 		}
@@ -262,12 +262,12 @@ func (c *Coordinator) watch() error {
 		}
 		c.mu.Lock()
 		err := c.sched.Tick(time.Now())
-		for id, seen := range c.uninformed {
+		for id, seen := range c.notToldDone {
 			if time.Since(seen) > c.config.Lease {
-				delete(c.uninformed, id)
+				delete(c.notToldDone, id)
 			}
 		}
-		c.announce()
+		c.wakeWorkers()
 		c.mu.Unlock()
 		if poison, ok := errors.AsType[sched.PoisonError](err); ok {
 			return fmt.Errorf("giving up on the cell %s: %w; "+
@@ -308,8 +308,8 @@ func (c *Coordinator) Wait(ctx context.Context) error {
 		join := c.Join()
 		join.Done = true
 		return writeJoin(c.config.Dir, join)
-	case <-c.life.Done():
-		return context.Cause(c.life)
+	case <-c.serving.Done():
+		return context.Cause(c.serving)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -322,18 +322,18 @@ func (c *Coordinator) Close() error { return c.closeOnce() }
 func (c *Coordinator) shutDown() error {
 	for waited := 0; c.isDone() && waited < 100; waited++ {
 		c.mu.Lock()
-		n := len(c.uninformed)
+		n := len(c.notToldDone)
 		c.mu.Unlock()
 		if n == 0 {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	c.end(nil)
+	c.stopServing(nil)
 	// The last answers must reach the wire, but a graceful stop would wait for ever on a stalled peer.
-	impatience := time.AfterFunc(500*time.Millisecond, c.server.Stop)
+	forceStop := time.AfterFunc(500*time.Millisecond, c.server.Stop)
 	c.server.GracefulStop()
-	impatience.Stop()
+	forceStop.Stop()
 	c.loops.Wait()
 	c.snapshots.close()
 	c.post(pb.State_STATE_UNSPECIFIED)

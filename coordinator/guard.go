@@ -27,7 +27,7 @@ const maxMessage = 256 << 20
 func newServer(keys accessKeys) *grpc.Server {
 	config := &tls.Config{Certificates: []tls.Certificate{keys.certificate}, MinVersion: tls.VersionTLS13}
 	return grpc.NewServer(
-		grpc.Creds(probeable{credentials.NewTLS(config)}),
+		grpc.Creds(tlsOrPlain{credentials.NewTLS(config)}),
 		// A tap sees streams and unary calls alike, and before any of their messages is read.
 		grpc.InTapHandle(keys.admit),
 		grpc.MaxRecvMsgSize(maxMessage),
@@ -54,12 +54,12 @@ func (keys accessKeys) admit(ctx context.Context, call *tap.Info) (context.Conte
 	return ctx, nil
 }
 
-// probeable is TLS that lets plain connections in as well, because Kubernetes' gRPC probes speak no TLS.
-type probeable struct {
+// tlsOrPlain is TLS that lets plain connections in as well, because Kubernetes' gRPC probes speak no TLS.
+type tlsOrPlain struct {
 	credentials.TransportCredentials
 }
 
-func (p probeable) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
+func (p tlsOrPlain) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	const tlsHandshake = 0x16
 	peeked := peekedConn{conn, bufio.NewReaderSize(conn, 16)}
 	if first, err := peeked.reader.Peek(1); err == nil && first[0] != tlsHandshake {

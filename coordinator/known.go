@@ -5,12 +5,12 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 )
 
-// knowledge is LeaseRequest.known: how many fields of each message, and values of each enum, a worker knows.
-type knowledge map[string]uint32
+// knownFields is LeaseRequest.known: how many fields of each message, and values of each enum, a worker knows.
+type knownFields map[string]uint32
 
-// firstRelease is the knowledge of a worker that does not state its own. Such a worker would drop a later
+// firstRelease is what is known to a worker that sends no such list. Such a worker would drop a later
 // field in silence and compute another cell, so it must never be dealt one. These numbers never change.
-var firstRelease = knowledge{
+var firstRelease = knownFields{
 	"sgdsweep.v1.Shard": 2, "sgdsweep.v1.Task": 7, "sgdsweep.v1.Family": 7, "sgdsweep.v1.Problem": 11,
 	"sgdsweep.v1.Rule": 4, "sgdsweep.v1.Vector": 2, "sgdsweep.v1.DataRef": 2,
 	"sgdsweep.v1.Experiment": 3, "sgdsweep.v1.Law": 6, "sgdsweep.v1.Sampling": 6,
@@ -18,7 +18,7 @@ var firstRelease = knowledge{
 
 // complete reports whether the worker knows all that this program does, so that no shard needs a search.
 // A type that it has never heard of is reached only through a field that it lacks.
-func (k knowledge) complete() bool {
+func (k knownFields) complete() bool {
 	for name, known := range k {
 		descriptor, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(name)) // nil if newer
 		switch d := descriptor.(type) {
@@ -36,7 +36,7 @@ func (k knowledge) complete() bool {
 }
 
 // lacks names a field or enum value that a message uses and the worker does not know, or returns "".
-func (k knowledge) lacks(m protoreflect.Message) (name string) {
+func (k knownFields) lacks(m protoreflect.Message) (name string) {
 	m.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 		switch {
 		case uint32(field.Number()) > k[string(m.Descriptor().FullName())]:
@@ -53,7 +53,7 @@ func (k knowledge) lacks(m protoreflect.Message) (name string) {
 	return name
 }
 
-func (k knowledge) lacksValue(field protoreflect.FieldDescriptor, value protoreflect.Value) string {
+func (k knownFields) lacksValue(field protoreflect.FieldDescriptor, value protoreflect.Value) string {
 	if field.Message() != nil {
 		return k.lacks(value.Message())
 	}

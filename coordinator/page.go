@@ -10,8 +10,8 @@ import (
 // The live page is written at the shorter interval at first, and less often as the run grows long.
 const leastPageInterval, mostPageInterval = 8 * time.Second, time.Minute
 
-// followInPage keeps report.html up to date until ctx ends. If the sweep is not done by then, the page says so.
-func (c *Coordinator) followInPage(ctx context.Context, version string) {
+// updateLivePage keeps report.html up to date until ctx ends. If the sweep is not done by then, the page says so.
+func (c *Coordinator) updateLivePage(ctx context.Context, version string) {
 	write := c.store.LivePage(version)
 	began := time.Now()
 	for written := false; ; written = true {

@@ -28,11 +28,11 @@ func Posted(dir string) (*pb.StatusResponse, error) {
 	return status, protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, status)
 }
 
-func (c *Coordinator) keepPosted() {
+func (c *Coordinator) keepPostingStatus() {
 	for {
 		c.post(pb.State_STATE_RUNNING)
 		select {
-		case <-c.life.Done():
+		case <-c.serving.Done():
 			return
 		case <-time.After(postEvery):
 		}

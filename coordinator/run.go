@@ -126,7 +126,7 @@ func (c *Coordinator) compute(ctx context.Context, config RunConfig, memory uint
 	paging, stopPaging := context.WithCancel(ctx)
 	var page sync.WaitGroup
 	if config.Part == nil {
-		page.Go(func() { c.followInPage(paging, config.Version) })
+		page.Go(func() { c.updateLivePage(paging, config.Version) })
 	}
 	err := c.Wait(ctx)
 	if err != nil {

@@ -27,8 +27,8 @@ type service struct {
 
 var errStopping = status.Error(codes.Unavailable, "the coordinator is stopping")
 
-// screen turns away a worker whose results could not be used.
-func (c *Coordinator) screen(w *pb.Worker) error {
+// checkWorker turns away a worker whose results could not be used.
+func (c *Coordinator) checkWorker(w *pb.Worker) error {
 	code := codes.FailedPrecondition
 	ours, theirs := kernel.Numerics(), w.GetNumerics()
 	var err error
@@ -60,16 +60,16 @@ func (c *Coordinator) dismiss(w *pb.Worker, reason string) error {
 		c.config.Log.Warn("turned a worker away", "host", w.GetHost(), "reason", reason)
 		c.dismissed[w.GetId()] = status.Error(codes.FailedPrecondition, reason)
 	}
-	delete(c.uninformed, w.GetId())
+	delete(c.notToldDone, w.GetId())
 	c.sched.Dismiss(w.GetId())
-	c.announce()
+	c.wakeWorkers()
 	return c.dismissed[w.GetId()]
 }
 
-// deal returns a shard that the worker can read, or else a channel that is closed when there may be one.
-func (c *Coordinator) deal(request *pb.LeaseRequest) (shard *pb.Shard, news <-chan struct{}, err error) {
+// leaseShard returns a shard that the worker can read, or else a channel that is closed when there may be one.
+func (c *Coordinator) leaseShard(request *pb.LeaseRequest) (shard *pb.Shard, workChanged <-chan struct{}, err error) {
 	w := request.GetWorker()
-	known := knowledge(request.GetKnown())
+	known := knownFields(request.GetKnown())
 	if len(known) == 0 {
 		known = firstRelease
 	}
@@ -89,11 +89,11 @@ func (c *Coordinator) deal(request *pb.LeaseRequest) (shard *pb.Shard, news <-ch
 			return nil, nil, c.dismiss(w, reason)
 		}
 	}
-	return shard, c.news, nil
+	return shard, c.workChanged, nil
 }
 
-// patience is how long a call may be held open: well within a lease, and within the caller's deadline.
-func (c *Coordinator) patience(ctx context.Context) <-chan time.Time {
+// holdTimeout fires when a call has been held open long enough: well within a lease, and within the caller's deadline.
+func (c *Coordinator) holdTimeout(ctx context.Context) <-chan time.Time {
 	hold := min(c.config.Lease/4, 5*time.Second)
 	if deadline, ok := ctx.Deadline(); ok {
 		hold = min(hold, time.Until(deadline)/2)
@@ -101,25 +101,25 @@ func (c *Coordinator) patience(ctx context.Context) <-chan time.Time {
 	return time.After(hold)
 }
 
-// inform reports whether the sweep is done, and notes that the worker is about to be told.
-func (c *Coordinator) inform(w *pb.Worker) bool {
+// tellIfDone reports whether the sweep is done, and notes that the worker is about to be told.
+func (c *Coordinator) tellIfDone(w *pb.Worker) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.isDone() {
-		delete(c.uninformed, w.GetId())
+		delete(c.notToldDone, w.GetId())
 		return true
 	}
-	c.uninformed[w.GetId()] = time.Now()
+	c.notToldDone[w.GetId()] = time.Now()
 	return false
 }
 
 func (s service) Lease(ctx context.Context, request *pb.LeaseRequest) (*pb.LeaseResponse, error) {
-	if err := s.screen(request.GetWorker()); err != nil {
+	if err := s.checkWorker(request.GetWorker()); err != nil {
 		return nil, err
 	}
-	patience := s.patience(ctx)
-	for !s.inform(request.GetWorker()) {
-		shard, news, err := s.deal(request)
+	timeout := s.holdTimeout(ctx)
+	for !s.tellIfDone(request.GetWorker()) {
+		shard, workChanged, err := s.leaseShard(request)
 		if err != nil {
 			return nil, err
 		}
@@ -127,13 +127,13 @@ func (s service) Lease(ctx context.Context, request *pb.LeaseRequest) (*pb.Lease
 			return &pb.LeaseResponse{Shard: s.withSnapshot(shard), SnapshotSeconds: s.config.Snapshot.Seconds()}, nil
 		}
 		select {
-		case <-news:
+		case <-workChanged:
 		case <-s.done:
-		case <-patience:
+		case <-timeout:
 			return &pb.LeaseResponse{}, nil
 		case <-ctx.Done():
 			return nil, status.FromContextError(ctx.Err()).Err()
-		case <-s.life.Done():
+		case <-s.serving.Done():
 			return nil, errStopping
 		}
 	}
@@ -141,28 +141,28 @@ func (s service) Lease(ctx context.Context, request *pb.LeaseRequest) (*pb.Lease
 }
 
 func (s service) Heartbeat(ctx context.Context, request *pb.HeartbeatRequest) (*pb.HeartbeatResponse, error) {
-	if err := s.screen(request.GetWorker()); err != nil {
+	if err := s.checkWorker(request.GetWorker()); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
 	drop := s.sched.Heartbeat(time.Now(), request.GetWorker(), request.GetShards())
 	s.mu.Unlock()
 	if drop != nil {
-		return &pb.HeartbeatResponse{Drop: drop, Done: s.inform(request.GetWorker())}, nil
+		return &pb.HeartbeatResponse{Drop: drop, Done: s.tellIfDone(request.GetWorker())}, nil
 	}
 	select {
 	case <-s.done:
-	case <-s.patience(ctx):
+	case <-s.holdTimeout(ctx):
 	case <-ctx.Done():
 		return nil, status.FromContextError(ctx.Err()).Err()
-	case <-s.life.Done():
+	case <-s.serving.Done():
 		return nil, errStopping
 	}
-	return &pb.HeartbeatResponse{Done: s.inform(request.GetWorker())}, nil
+	return &pb.HeartbeatResponse{Done: s.tellIfDone(request.GetWorker())}, nil
 }
 
 func (s service) Report(_ context.Context, request *pb.ReportRequest) (*pb.ReportResponse, error) {
-	if err := s.screen(request.GetWorker()); err != nil {
+	if err := s.checkWorker(request.GetWorker()); err != nil {
 		return nil, err
 	}
 	if reason := request.GetRefusal(); reason != "" {
@@ -180,12 +180,12 @@ func (s service) Report(_ context.Context, request *pb.ReportRequest) (*pb.Repor
 	}
 	select {
 	case s.toSave <- *r:
-	case <-s.life.Done():
+	case <-s.serving.Done():
 	}
 	select {
 	case <-r.saved:
 		return &pb.ReportResponse{}, nil
-	case <-s.life.Done():
+	case <-s.serving.Done():
 		return nil, errStopping
 	}
 }

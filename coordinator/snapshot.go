@@ -28,9 +28,10 @@ const defaultSnapshot = time.Minute
 // snapshotFile matches a snapshot's name, and the temporary one of a write that was cut short.
 var snapshotFile = regexp.MustCompile(`^([0-9a-f]{32}\.snapshot|\.sgdsweep-.*\.tmp)$`)
 
-// snapshots is the folder of them. Each file has a task with its length before it, and then the snapshot.
+// snapshots is the folder where the states of unfinished tasks are saved.
+// Each file has a task with its length before it, and then the snapshot.
 // They are kept beside the store and not in it, since bbolt never gives back the room of what it deletes.
-// None is ever needed, so no failure here ends a run.
+// A task without its snapshot merely starts over, so no failure here ends a run.
 type snapshots struct {
 	dir string
 	// used is set once the folder is known to be this program's.
@@ -142,7 +143,7 @@ func (c *Coordinator) withSnapshot(shard *pb.Shard) *pb.Shard {
 }
 
 func (s service) Save(_ context.Context, request *pb.SaveRequest) (*pb.SaveResponse, error) {
-	if err := s.screen(request.GetWorker()); err != nil {
+	if err := s.checkWorker(request.GetWorker()); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
@@ -157,9 +158,9 @@ func (s service) Save(_ context.Context, request *pb.SaveRequest) (*pb.SaveRespo
 		})
 	}
 	s.mu.Lock()
-	overtaken := !s.sched.Begun(t)
+	finished := !s.sched.Begun(t)
 	s.mu.Unlock()
-	if overtaken {
+	if finished {
 		s.snapshots.remove(t)
 	}
 	return &pb.SaveResponse{}, nil

@@ -51,10 +51,12 @@ func ExampleStore_Rows() {
 }
 
 func TestRowsHaveTheFieldsOfTheExport(t *testing.T) {
+	const risk = "{experiment: risk, repeats: 3, datasets: 2, grid: {n: [4, 8], d: 2, eta: [0.1, 1e9], t: [1, 90]}, " +
+		`cases: [{label: 'a, "b"'}, {beta: 0.5}]}`
+	const mixing = "{experiment: mixing, repeats: 3, grid: {d: 2, eta: [0.1, 0.2], t: [5, 9]}}"
 	for text, tables := range map[string][]string{
-		"{experiment: risk, repeats: 3, datasets: 2, grid: {n: [4, 8], d: 2, eta: [0.1, 1e9], t: [1, 90]}, " +
-			"cases: [{label: 'a, \"b\"'}, {beta: 0.5}]}": {"curves", "theory", "BEST", "complexity", "scaling", "datasets"},
-		"{experiment: mixing, repeats: 3, grid: {d: 2, eta: [0.1, 0.2], t: [5, 9]}}": {"curves", "rates", "theory"},
+		risk:   {"curves", "theory", "BEST", "complexity", "scaling", "datasets"},
+		mixing: {"curves", "rates", "theory"},
 	} {
 		s := reportStore(t, t.TempDir(), text, true)
 		for _, table := range tables {
@@ -71,7 +73,8 @@ func TestRowsHaveTheFieldsOfTheExport(t *testing.T) {
 				for k, column := range want[0] {
 					field, x := want[i+1][k], row.Number(column)
 					isNumber := field != "" && !slices.Contains([]string{"label", "method", "at_edge"}, column)
-					if row.Text(column) != field || isNumber == math.IsNaN(x) || isNumber && results.Number(x) != field {
+					if row.Text(column) != field || isNumber == math.IsNaN(x) ||
+						isNumber && results.Number(x) != field {
 						t.Errorf("%s, row %d: %s is %q and %v, not %q", table, i, column, row.Text(column), x, field)
 					}
 				}

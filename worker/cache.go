@@ -42,7 +42,7 @@ type datasetCache struct {
 	// running counts the tasks under way, and busy is their bytes with those of their datasets.
 	running int
 	busy    float64
-	// heavy has those that have been prepared here.
+	// heavy has the datasets that were slow to prepare here, whether or not they are still kept.
 	heavy map[datasetID]bool
 }
 

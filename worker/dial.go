@@ -56,8 +56,8 @@ type Client struct {
 	pb.CoordinatorServiceClient
 	snapshots pb.SnapshotServiceClient
 	conn      *grpc.ClientConn
-	// stranger is set on meeting another certificate, which gRPC reports as a mere outage.
-	stranger atomic.Bool
+	// wrongCertificate is set on meeting another certificate, which gRPC reports as a mere outage.
+	wrongCertificate atomic.Bool
 }
 
 // Dial prepares a connection to an address. Nothing is sent before the first call.
@@ -69,7 +69,7 @@ func Dial(address string, join *pb.Join) (c *Client, err error) {
 		VerifyConnection: func(state tls.ConnectionState) error {
 			sum := sha256.Sum256(state.PeerCertificates[0].Raw)
 			if !strings.EqualFold(hex.EncodeToString(sum[:]), join.GetFingerprint()) {
-				c.stranger.Store(true)
+				c.wrongCertificate.Store(true)
 				return errors.New("wrong certificate")
 			}
 			return nil

@@ -31,11 +31,11 @@ type link struct {
 	mu     sync.Mutex
 	join   *pb.Join
 	client *Client
-	// silent is when calls began to fail, and zero while they succeed.
-	silent time.Time
-	// unusable is when the join file began to be there but of no use, and zero otherwise.
-	unusable  time.Time
-	contacted bool
+	// failingSince is when calls began to fail, and zero while they succeed.
+	failingSince time.Time
+	// unusableSince is when the join file began to be there but of no use, and zero otherwise.
+	unusableSince time.Time
+	contacted     bool
 }
 
 // call tries until it gets an answer, a refusal, or no contact for the time that the worker may wait.
@@ -53,7 +53,7 @@ func (l *link) call(ctx context.Context, try func(context.Context, *Client) erro
 		s := status.Convert(failure)
 		switch {
 		case failure == nil:
-			l.heard()
+			l.noteContact()
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -72,13 +72,13 @@ func (l *link) call(ctx context.Context, try func(context.Context, *Client) erro
 	}
 }
 
-func (l *link) heard() {
+func (l *link) noteContact() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.contacted || !l.silent.IsZero() {
+	if !l.contacted || !l.failingSince.IsZero() {
 		l.config.Log.Info("working for the coordinator", "address", l.join.GetAddress(), "threads", l.config.Threads)
 	}
-	l.silent = time.Time{}
+	l.failingSince = time.Time{}
 	l.contacted = true
 }
 
@@ -95,20 +95,21 @@ func (l *link) connect(failure error) (*Client, error) {
 	switch {
 	case unread != nil:
 		// A file that is being copied into place may be unreadable for a moment.
-		if old == nil && !l.unusable.IsZero() && time.Since(l.unusable) >= min(l.config.Wait, 500*time.Millisecond) {
+		grace := min(l.config.Wait, 500*time.Millisecond)
+		if old == nil && !l.unusableSince.IsZero() && time.Since(l.unusableSince) >= grace {
 			return nil, fmt.Errorf("%w: %w", ErrInput, unread)
 		}
 	case join.GetDone() && l.contacted:
 		return nil, errDone
 	case join.GetAddress() != old.GetAddress() || join.GetToken() != old.GetToken() ||
 		join.GetFingerprint() != old.GetFingerprint():
-		l.hangUp()
+		l.closeClient()
 		var err error
 		if l.client, err = Dial(join.GetAddress(), join); err != nil {
 			return nil, fmt.Errorf("%w: address %q: %w", ErrInput, join.GetAddress(), err)
 		}
 		l.join = join
-	case l.client.stranger.Load():
+	case l.client.wrongCertificate.Load():
 		return nil, fmt.Errorf("the certificate at %s does not have the join file's fingerprint; "+
 			"copy join.json again from the coordinator's folder", join.GetAddress())
 	}
@@ -127,11 +128,11 @@ func (l *link) connect(failure error) (*Client, error) {
 	case !l.contacted:
 		advice += `; if it is running, check its --listen and --advertise, or behind a firewall use "run --part"`
 	}
-	if l.silent.IsZero() {
-		l.silent = time.Now()
+	if l.failingSince.IsZero() {
+		l.failingSince = time.Now()
 		l.config.Log.Info("waiting for the coordinator", "cause", cause, "up_to", l.config.Wait)
 	}
-	if time.Since(l.silent) >= l.config.Wait {
+	if time.Since(l.failingSince) >= l.config.Wait {
 		return nil, fmt.Errorf("gave up after %s without contact: %s; %s", l.config.Wait, cause, advice)
 	}
 	return l.client, nil
@@ -144,14 +145,14 @@ func (l *link) readJoin() (*pb.Join, error) {
 	}
 	join, err := ReadJoin(l.config.JoinFile)
 	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errUnfinished) {
-		l.unusable = time.Time{}
-	} else if l.unusable.IsZero() {
-		l.unusable = time.Now()
+		l.unusableSince = time.Time{}
+	} else if l.unusableSince.IsZero() {
+		l.unusableSince = time.Now()
 	}
 	return join, err
 }
 
-func (l *link) hangUp() {
+func (l *link) closeClient() {
 	if l.client != nil {
 		_ = l.client.Close() // it fails only if closed already
 	}

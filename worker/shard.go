@@ -23,7 +23,7 @@ const (
 // computation is a shard under way.
 type computation struct {
 	shard *pb.Shard
-	// A snapshot is taken at due, and then after every so long. If every is 0, none is.
+	// The next snapshot is taken at due, and every is the time between two. If every is 0, none is taken.
 	every time.Duration
 	due   time.Time
 	// results has room for all the tasks, and saves for one snapshot.
@@ -35,7 +35,8 @@ type computation struct {
 func (w *worker) refuse(ctx context.Context, shard *pb.Shard, reason error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportGrace)
 	defer cancel()
-	// The answer is to be turned away. If the call is lost, the lease runs out instead.
+	// The coordinator answers with an error, by which it turns this worker away.
+	// If the call is lost, the lease runs out instead.
 	_ = w.call(ctx, func(ctx context.Context, c *Client) error {
 		_, err := c.Report(ctx, &pb.ReportRequest{Worker: w.hello, Shard: shard.GetId(), Refusal: reason.Error()})
 		return err
@@ -43,8 +44,8 @@ func (w *worker) refuse(ctx context.Context, shard *pb.Shard, reason error) erro
 	return reason
 }
 
-// serve computes one shard, passes on its snapshots, and reports it.
-func (w *worker) serve(ctx, signal context.Context, lease *pb.LeaseResponse) error {
+// runShard computes one shard, passes on its snapshots, and reports it.
+func (w *worker) runShard(ctx, caller context.Context, lease *pb.LeaseResponse) error {
 	shard := lease.GetShard()
 	if err := checkShard(shard); err != nil {
 		return w.refuse(ctx, shard, err)
@@ -84,11 +85,11 @@ func (w *worker) serve(ctx, signal context.Context, lease *pb.LeaseResponse) err
 	}
 	if wanted.Err() == nil {
 		err := w.call(ctx, send)
-		if signal.Err() == nil {
+		if caller.Err() == nil {
 			return err
 		}
 	}
-	if signal.Err() != nil {
+	if caller.Err() != nil {
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportGrace)
 		defer cancel()
 		_ = w.call(last, send) // if it fails, the lease runs out instead
@@ -107,7 +108,7 @@ func (w *worker) await(ctx context.Context, c *computation, ended <-chan error) 
 				return w.save(ctx, client, request)
 			})
 			if ctx.Err() != nil {
-				c.offer(request)
+				c.queueSave(request)
 			} else if err != nil {
 				return err
 			}
@@ -140,8 +141,8 @@ func (c *computation) takeSave() *pb.SaveRequest {
 	}
 }
 
-// offer queues a snapshot unless one is waiting, and reports whether it did.
-func (c *computation) offer(request *pb.SaveRequest) bool {
+// queueSave queues a snapshot unless one is waiting, and reports whether it did.
+func (c *computation) queueSave(request *pb.SaveRequest) bool {
 	select {
 	case c.saves <- request:
 		return true
@@ -187,6 +188,7 @@ func (c *computation) run(ctx context.Context, dataset *kernel.Dataset, index in
 	result := dataset.RunSaving(ctx, task, func(stopping bool, snapshot func() []byte) {
 		switch {
 		case stopping && (saved || c.isDue() || c.every > 0 && time.Since(began) >= worthSaving):
+			// The task has run long enough to be worth a last snapshot.
 		case stopping || !c.isDue() || len(c.saves) > 0:
 			return
 		case index > 0:
@@ -195,7 +197,7 @@ func (c *computation) run(ctx context.Context, dataset *kernel.Dataset, index in
 		}
 		if state := snapshot(); state != nil {
 			request := &pb.SaveRequest{Shard: c.shard.GetId(), Task: uint32(index), Snapshot: state}
-			for !c.offer(request) {
+			for !c.queueSave(request) {
 				c.takeSave()
 			}
 			saved = true

@@ -91,7 +91,7 @@ func Run(ctx context.Context, config Config) error {
 	err = group.Wait()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.hangUp()
+	w.closeClient()
 	if errors.Is(err, errDone) {
 		return nil
 	}
@@ -130,8 +130,8 @@ func (w *worker) release(shard uint64) {
 	}
 }
 
-// work is one thread. ctx ends for any reason to stop; signal only when the caller asks for it.
-func (w *worker) work(ctx, signal context.Context) error {
+// work is one thread. ctx ends for any reason to stop. caller is Run's own context, which ends as on a signal.
+func (w *worker) work(ctx, caller context.Context) error {
 	for {
 		var response *pb.LeaseResponse
 		err := w.callBriefly(ctx, func(ctx context.Context, c *Client) (err error) {
@@ -143,7 +143,7 @@ func (w *worker) work(ctx, signal context.Context) error {
 		case response.GetDone():
 			err = errDone
 		case response.GetShard() != nil:
-			err = w.serve(ctx, signal, response)
+			err = w.runShard(ctx, caller, response)
 		}
 		if err != nil {
 			return err

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// A phase gets no bar before quietBar, and no line in a log before quietLog.
-	quietBar, quietLog = 500 * time.Millisecond, 2 * time.Second
+	// A phase gets no bar before barDelay, and no line in a log before logDelay.
+	barDelay, logDelay = 500 * time.Millisecond, 2 * time.Second
 	// fullBar is the bar's count at 100%.
 	fullBar = 1 << 20
 )
@@ -74,8 +74,8 @@ func (d *display) follow() (stop func()) {
 func (d *display) draw(open []phase.State, now time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	open = lasting(open, now, quietBar)
-	if len(open) == 0 || now.Sub(d.written) < quietBar {
+	open = longRunningPhases(open, now, barDelay)
+	if len(open) == 0 || now.Sub(d.written) < barDelay {
 		d.hide()
 		return
 	}
@@ -105,8 +105,8 @@ func (d *display) hide() {
 func (d *display) log(open []phase.State, now time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	open = lasting(open, now, quietBar)
-	if len(open) == 0 || now.Sub(open[0].Began) < quietLog {
+	open = longRunningPhases(open, now, barDelay)
+	if len(open) == 0 || now.Sub(open[0].Began) < logDelay {
 		return
 	}
 	times, seen := d.logged[open[0].Name]
@@ -124,11 +124,11 @@ func (d *display) log(open []phase.State, now time.Time) {
 	fmt.Fprintln(d.out, progressLine(open, now))
 }
 
-// lasting keeps the oldest phase of each name, if it has lasted so long.
-func lasting(open []phase.State, now time.Time, least time.Duration) (kept []phase.State) {
+// longRunningPhases keeps the oldest phase of each name, if it has lasted so long.
+func longRunningPhases(open []phase.State, now time.Time, least time.Duration) (kept []phase.State) {
 	for _, s := range open {
-		namesake := func(other phase.State) bool { return other.Name == s.Name }
-		if now.Sub(s.Began) >= least && !slices.ContainsFunc(kept, namesake) {
+		sameName := func(other phase.State) bool { return other.Name == s.Name }
+		if now.Sub(s.Began) >= least && !slices.ContainsFunc(kept, sameName) {
 			kept = append(kept, s)
 		}
 	}

@@ -15,7 +15,8 @@ func reportCommand() *cobra.Command {
 		Example: "  sgdsweep report out/figure1",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		RunE: func(c *cobra.Command, args []string) error {
-			// A signal does not wait for the store to open, but does for the temporaries to be removed.
+			// After a signal the command returns at once if the store is still opening. Once it is writing,
+			// this lock makes it wait until the temporary files have been removed.
 			var writing sync.Mutex
 			defer writing.Lock()
 			return readStored(c.Context(), args[0], func(store *results.Store) error {

@@ -10,7 +10,8 @@ import (
 const (
 	// A dataset that takes longer to prepare stays with the worker that has it.
 	heavySetup = 0.02
-	// maxRules is plenty to share the draws among; beyond it, more repeats make smaller results.
+	// The rules of a task share its random draws. Beyond maxRules that saves little, and a task with fewer rules
+	// and more repeats has smaller results.
 	maxRules = 64
 	// maxTaskBytes bounds a task's memory.
 	maxTaskBytes = 32 << 20
@@ -43,8 +44,8 @@ func subtask(t *pb.Task, rules []*pb.Rule, first, end uint64, exact bool) *pb.Ta
 	}
 }
 
-// front is a task with only those rules that its next piece can have. Pricing takes time for each rule.
-func front(t *pb.Task) *pb.Task {
+// withFirstRules is a task with only those rules that its next piece can have. Pricing takes time for each rule.
+func withFirstRules(t *pb.Task) *pb.Task {
 	if len(t.GetRules()) <= maxRules {
 		return t
 	}
@@ -74,9 +75,9 @@ func (s *Scheduler) next(w *worker) (b *backlog, warm bool) {
 	return nil, false
 }
 
-// cut makes a shard of many small tasks or of a piece of a large one. What is left of a backlog goes to
+// cutShard makes a shard of many small tasks or of a piece of a large one. What is left of a backlog goes to
 // the back of the queue, so the whole grid is covered early.
-func (s *Scheduler) cut(w *worker) *shard {
+func (s *Scheduler) cutShard(w *worker) *shard {
 	budget := s.budget(w.speed())
 	var tasks []*pb.Task
 	var rest *backlog
@@ -89,12 +90,12 @@ func (s *Scheduler) cut(w *worker) *shard {
 		}
 		var c kernel.Cost
 		for len(b.tasks) > 0 && !full() {
-			c = s.cost(front(b.tasks[0]))
+			c = s.cost(withFirstRules(b.tasks[0]))
 			room := budget - work - setup
-			if speed, ok := s.early[strandOf(b.tasks[0])]; ok && tasks == nil {
+			if speed, ok := s.earlyStopSpeed[cellsOf(b.tasks[0])]; ok && tasks == nil {
 				room = s.budget(speed)
 			}
-			t := b.piece(c, room, s.fair())
+			t := b.takePiece(c, room, s.workPerThread())
 			tasks = append(tasks, t)
 			work += taskWork(t, c)
 			nodes := bits.Len64((t.GetEnd()-t.GetFirst())/kernel.FirstRound) + 1
@@ -121,14 +122,14 @@ func (s *Scheduler) cut(w *worker) *shard {
 	}
 	sh := s.newShard(tasks)
 	sh.setup = setup
-	sh.rest = rest
+	sh.followUp = rest
 	s.queued = max(0, s.queued-work)
 	return sh
 }
 
-// piece takes about budget seconds of work off the backlog's first task; fair is one thread's share of
-// all that is left. Its repeats end on a round number, so that they make few nodes.
-func (b *backlog) piece(c kernel.Cost, budget, fair float64) *pb.Task {
+// takePiece takes about budget seconds of work off the backlog's first task.
+// The piece ends on a round number of repeats, so that the store needs few nodes for it.
+func (b *backlog) takePiece(c kernel.Cost, budget, workPerThread float64) *pb.Task {
 	t := b.tasks[0]
 	exact := 0.0
 	if t.GetExact() {
@@ -138,8 +139,8 @@ func (b *backlog) piece(c kernel.Cost, budget, fair float64) *pb.Task {
 	own := c
 	own.Draw = 0 // the rules share it
 	least := own.Work(1, min(c.Grain, repeats), t.GetExact())
-	// Eight rules fill a vector, which is worth a longer shard but not an idle thread.
-	inTime := max(budget/least, min(8, fair/least))
+	// Eight rules fill a SIMD vector, so a piece has eight even if it then runs over, unless other threads would idle.
+	inTime := max(budget/least, min(8, workPerThread/least))
 	inMemory := maxTaskBytes / c.CellBytes(repeats)
 	n := int(max(1, min(inTime, maxRules, inMemory, maxValues/float64(c.Quantities))))
 	rules := t.GetRules()

@@ -10,30 +10,31 @@ const (
 	// A shard takes about shardSeconds. Shorter ones lose less to a crash and balance the end better;
 	// longer ones spare the coordinator. Towards the end they shrink, down to leastSeconds.
 	shardSeconds, leastSeconds = 1.0, 0.03
-	// While results queue to be stored, shards lengthen to waitsPerShard times the wait, up to mostSeconds.
-	// They do not once fewer than easyRate results arrive in a second: the number is then not the cause.
-	waitsPerShard, mostSeconds, easyRate = 60, 30.0, 100
+	// When the store falls behind, a shard lengthens to storeWaitsPerShard times what a result waits for it, up to
+	// mostSeconds. It lengthens no further once fewer than harmlessResultRate results arrive in a second, since
+	// their number is then not what slows the store.
+	storeWaitsPerShard, mostSeconds, harmlessResultRate = 60, 30.0, 100
 	// No machine is taken to beat the cost model by more than maxSpeed. What goes faster has stopped early,
 	// as diverging cells do, and says nothing of other cells.
 	maxSpeed = 3
-	// maxGrowth bounds how much more of such cells is dealt than has been seen to stop early.
+	// A shard of such cells has at most maxGrowth times the work of the last one that stopped early.
 	maxGrowth = 4
 )
 
 // speed is estimated seconds of work for each real one. It starts low, so that a first shard is short.
 func (w *worker) speed() float64 { return min(maxSpeed, (w.estimated+0.005)/(w.measured+0.02)) }
 
-// strand names the cells of a task on their dataset, whichever repeats it has.
-type strand struct {
+// taskCells names the cells of a task on their dataset, whichever repeats it has.
+type taskCells struct {
 	family      *pb.Family
 	first, last *pb.Rule
 	rules       int
 	dataset     uint32
 }
 
-func strandOf(t *pb.Task) strand {
+func cellsOf(t *pb.Task) taskCells {
 	rules := t.GetRules()
-	return strand{t.GetFamily(), rules[0], rules[len(rules)-1], len(rules), t.GetDataset()}
+	return taskCells{t.GetFamily(), rules[0], rules[len(rules)-1], len(rules), t.GetDataset()}
 }
 
 // measure learns from a shard that a worker has computed in full.
@@ -45,37 +46,38 @@ func (s *Scheduler) measure(w *worker, sh *shard, seconds float64) {
 	if len(sh.GetTasks()) > 1 {
 		return
 	}
-	cells := strandOf(sh.GetTasks()[0])
+	cells := cellsOf(sh.GetTasks()[0])
 	if sh.work > max(shardSeconds, maxSpeed*seconds) {
-		s.early[cells] = min(sh.work/seconds, maxGrowth*sh.work/shardSeconds)
+		s.earlyStopSpeed[cells] = min(sh.work/seconds, maxGrowth*sh.work/shardSeconds)
 	} else {
-		delete(s.early, cells)
+		delete(s.earlyStopSpeed, cells)
 	}
 }
 
-// Stored takes note of how long an accepted result waited until it was durable, and its thread with it.
+// Stored takes note of how long an accepted result took to become durable. Its thread was idle for that long.
 func (s *Scheduler) Stored(wait time.Duration) {
-	s.wait += (wait.Seconds() - s.wait) / float64(max(1, s.threads))
+	s.storeWait += (wait.Seconds() - s.storeWait) / float64(max(1, s.threads))
 }
 
 // budget is the estimated seconds of work to put in a shard that will be computed at some speed.
 func (s *Scheduler) budget(speed float64) float64 {
-	seconds := max(shardSeconds, min(waitsPerShard*s.wait, mostSeconds, float64(s.threads)/easyRate))
+	forStore := min(storeWaitsPerShard*s.storeWait, mostSeconds, float64(s.threads)/harmlessResultRate)
+	seconds := max(shardSeconds, forStore)
 	if s.threads <= 1 {
 		return seconds * speed
 	}
 	least := leastSeconds + (seconds-shardSeconds)/6
-	return min(seconds*speed, max(s.fair()/2, least*speed))
+	return min(seconds*speed, max(s.workPerThread()/2, least*speed))
 }
 
-// fair is one thread's share of all the work that waits.
-func (s *Scheduler) fair() float64 { return s.queued / float64(s.threads) }
+// workPerThread is one thread's share of all the work that waits.
+func (s *Scheduler) workPerThread() float64 { return s.queued / float64(s.threads) }
 
-// excuse takes the time in which the coordinator itself stood still off every lease. It could hear
-// nobody then, and its own threads stood still with it.
-func (s *Scheduler) excuse(now time.Time) {
-	last := s.ticked
-	s.ticked = now
+// discountPause extends every lease by the time in which the coordinator itself stood still, as on a sleeping
+// laptop. It could hear no worker then, and its own threads stood still with it.
+func (s *Scheduler) discountPause(now time.Time) {
+	last := s.lastTick
+	s.lastTick = now
 	pause := now.Sub(last) - s.lease/4
 	if last.IsZero() || pause <= 0 {
 		return

@@ -15,7 +15,7 @@ func TestPackedBacklogsComeBackAsTheyWentIn(t *testing.T) {
 	families := []*pb.Family{{Batch: 1}, {Batch: 2}}
 	rules := []*pb.Rule{{Eta: 1}, {Eta: 2}}
 	rare := func() int { return r.IntN(12) / 11 }
-	var p packed
+	var p packedQueue
 	var want [][]*pb.Task
 	dataset := uint32(0)
 	for step := 0; step < 5000 || len(want) > 0; step++ {

@@ -12,13 +12,13 @@ import (
 // is never cut again, and is put together anew when a later run finds its cells lacking.
 
 // Begin notes that a task of a shard has a snapshot, and returns the task, or nil if it is no longer wanted.
-// A shard that gets further with each worker is not to blame for their vanishing.
+// The shard's count of lost workers starts again, since one that makes progress is not what kills them.
 func (s *Scheduler) Begin(id uint64, index int) *pb.Task {
 	sh := s.shards[id]
 	if sh == nil || index >= len(sh.GetTasks()) {
 		return nil
 	}
-	sh.strikes = 0
+	sh.lostWorkers = 0
 	s.begun[sh.GetTasks()[index]] = true
 	return sh.GetTasks()[index]
 }
@@ -41,9 +41,9 @@ func (s *Scheduler) resume(tasks []*pb.Task) []*pb.Task {
 	}
 	dataset := datasetOf(tasks[0])
 	for _, earlier := range s.expected[dataset] {
-		if t, rest := carve(tasks, earlier); t != nil {
+		if t, rest := extractTask(tasks, earlier); t != nil {
 			s.begun[t] = true
-			s.total += s.dealWhole(t)
+			s.total += s.queueUncut(t)
 			tasks = rest
 		}
 	}
@@ -51,15 +51,15 @@ func (s *Scheduler) resume(tasks []*pb.Task) []*pb.Task {
 	return tasks
 }
 
-// dealWhole makes a shard of one task, which the next worker takes.
-func (s *Scheduler) dealWhole(t *pb.Task) (work float64) {
+// queueUncut makes a shard of one task, which the next worker takes.
+func (s *Scheduler) queueUncut(t *pb.Task) (work float64) {
 	sh := s.newShard([]*pb.Task{t})
 	s.retry = append(s.retry, sh)
 	return sh.work
 }
 
-// carve divides the work of some tasks into a task like want and the rest. It returns nil if they lack some of it.
-func carve(tasks []*pb.Task, want *pb.Task) (carved *pb.Task, rest []*pb.Task) {
+// extractTask divides the work of tasks into a task like want and the rest. It returns nil if they lack some of it.
+func extractTask(tasks []*pb.Task, want *pb.Task) (extracted *pb.Task, rest []*pb.Task) {
 	family := kernel.FamilyID(want.GetFamily(), kernel.NumericsVersion)
 	place := map[kernel.ID]int{}
 	for i, r := range want.GetRules() {
@@ -91,14 +91,14 @@ func carve(tasks []*pb.Task, want *pb.Task) (carved *pb.Task, rest []*pb.Task) {
 			subtask(t, shared, t.GetFirst(), from, t.GetExact() && !want.GetExact()),
 			subtask(t, shared, to, t.GetEnd(), false),
 			subtask(t, others, t.GetFirst(), t.GetEnd(), t.GetExact()))
-		carved = subtask(t, rules, want.GetFirst(), want.GetEnd(), want.GetExact())
+		extracted = subtask(t, rules, want.GetFirst(), want.GetEnd(), want.GetExact())
 	}
 	cells := uint64(len(rules))
 	if slices.Contains(rules, nil) || repeats != cells*(want.GetEnd()-want.GetFirst()) ||
 		want.GetExact() && exact != cells {
 		return nil, nil
 	}
-	return carved, slices.DeleteFunc(rest, func(t *pb.Task) bool {
+	return extracted, slices.DeleteFunc(rest, func(t *pb.Task) bool {
 		return len(t.GetRules()) == 0 || t.GetFirst() == t.GetEnd() && !t.GetExact()
 	})
 }

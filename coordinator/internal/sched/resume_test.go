@@ -52,10 +52,10 @@ func TestCarvingKeepsAllTheWorkOnce(t *testing.T) {
 		for u := range unitsOf(want) {
 			possible = possible && lacked[u] > 0
 		}
-		carved, rest := carve(tasks, want)
-		if possible != (carved != nil) ||
-			possible && (!proto.Equal(carved, want) || !maps.Equal(unitsOf(append(rest, carved)...), lacked)) {
-			t.Fatalf("%v from %v gave %v and %v", want, tasks, carved, rest)
+		extracted, rest := extractTask(tasks, want)
+		if possible != (extracted != nil) ||
+			possible && (!proto.Equal(extracted, want) || !maps.Equal(unitsOf(append(rest, extracted)...), lacked)) {
+			t.Fatalf("%v from %v gave %v and %v", want, tasks, extracted, rest)
 		}
 	}
 }

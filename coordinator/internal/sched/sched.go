@@ -1,8 +1,8 @@
 // Package sched decides which worker computes what. It is a pure state machine: it is told the
 // time, and owns no goroutine, socket or file, so a seeded simulation can drive it through any failure.
 //
-// Work waits as backlogs. [Scheduler.Lease] cuts a shard off them only when a worker asks, sized to that
-// worker. A shard may be computed twice, but [Scheduler.Finish] accepts it once.
+// Work waits as backlogs, each a list of tasks on one dataset. When a worker asks, [Scheduler.Lease] cuts a shard off
+// them: about a second of that worker's time. A shard may be computed twice, but [Scheduler.Finish] accepts it once.
 package sched
 
 import (
@@ -29,8 +29,8 @@ type Scheduler struct {
 	lease time.Duration
 	cost  func(*pb.Task) kernel.Cost
 
-	// The backlogs of untouched come before those of queue.
-	untouched packed
+	// untouched has the backlogs that nobody has begun. They are dealt before those of queue.
+	untouched packedQueue
 	queue     []*backlog
 	// retry has the shards that nobody holds, and overdue those worth a second copy.
 	retry, overdue []*shard
@@ -38,31 +38,33 @@ type Scheduler struct {
 	workers        map[uint64]*worker
 	lastID         uint64
 	threads        int
-	// queued and finished are estimated seconds of work; total is all that was added.
+	// These are estimated seconds of work: what waits, what was accepted, and all that was ever added.
 	queued, finished, total float64
 	backlogs                int
 
-	// early has the speed of cells that stop early, and prepared who last worked on each heavy dataset.
-	early    map[strand]float64
+	// earlyStopSpeed has the speed of cells that stop early, as diverging ones do.
+	earlyStopSpeed map[taskCells]float64
+	// prepared has the worker that last worked on each dataset that is slow to prepare.
 	prepared map[datasetID]uint64
 	// begun has the tasks with a snapshot, and expected those that an earlier run began.
 	begun    map[*pb.Task]bool
 	expected map[datasetID][]*pb.Task
-	// wait is a fading mean of the seconds that results take to become durable.
-	wait   float64
-	ticked time.Time
+	// storeWait is a fading mean of the seconds that results take to become durable.
+	storeWait float64
+	lastTick  time.Time
 }
 
 type shard struct {
 	*pb.Shard
-	// work leaves out the preparing of datasets, which is setup.
+	// setup is the estimated seconds of preparing its datasets, and work those of all else.
 	work, setup, steps float64
 	holders            []holder
-	strikes            int
+	// lostWorkers counts those that vanished while they held it.
+	lostWorkers int
 	// resumed is set once it has been dealt with a snapshot, after which its time says nothing of speed.
 	resumed bool
-	// rest is the backlog that the shard's worker should go on with, having prepared its dataset.
-	rest *backlog
+	// followUp is the backlog that the shard's worker should go on with, having prepared its dataset.
+	followUp *backlog
 }
 
 type holder struct {
@@ -74,17 +76,19 @@ type holder struct {
 type worker struct {
 	*pb.Worker
 	seen time.Time
+	// warm has backlogs whose dataset it has prepared.
 	warm []*backlog
 	// estimated, measured and steps are fading sums over its shards.
 	estimated, measured, steps float64
-	suspect                    *shard
+	// suspect is the last shard that it was given of those that have lost suspectAfter workers.
+	suspect *shard
 }
 
 // New returns a scheduler whose shards are numbered from after firstID.
 func New(lease time.Duration, firstID uint64, cost func(*pb.Task) kernel.Cost) *Scheduler {
 	return &Scheduler{
 		lease: lease, cost: cost, lastID: firstID, shards: map[uint64]*shard{}, workers: map[uint64]*worker{},
-		early: map[strand]float64{}, prepared: map[datasetID]uint64{},
+		earlyStopSpeed: map[taskCells]float64{}, prepared: map[datasetID]uint64{},
 		begun: map[*pb.Task]bool{}, expected: map[datasetID][]*pb.Task{},
 	}
 }
@@ -97,7 +101,7 @@ func (s *Scheduler) Add(tasks []*pb.Task) {
 	}
 	if len(s.queue) == 0 && len(s.prepared) == 0 {
 		s.untouched.push(tasks)
-		s.total += s.count(tasks)
+		s.total += s.countBacklog(tasks)
 		return
 	}
 	s.total += s.enqueue(tasks)
@@ -109,11 +113,11 @@ func (s *Scheduler) Add(tasks []*pb.Task) {
 
 func (s *Scheduler) enqueue(tasks []*pb.Task) (work float64) {
 	s.queue = append(s.queue, &backlog{tasks})
-	return s.count(tasks)
+	return s.countBacklog(tasks)
 }
 
-// count takes note of a new backlog.
-func (s *Scheduler) count(tasks []*pb.Task) (work float64) {
+// countBacklog takes note of a new backlog.
+func (s *Scheduler) countBacklog(tasks []*pb.Task) (work float64) {
 	for _, t := range tasks {
 		work += taskWork(t, s.cost(t))
 	}
@@ -128,7 +132,7 @@ func (s *Scheduler) Done() bool { return s.backlogs == 0 && len(s.shards) == 0 }
 // Progress is the share of the estimated work that has been accepted.
 func (s *Scheduler) Progress() float64 { return min(1, s.finished/max(s.total, 1e-300)) }
 
-func (s *Scheduler) meet(now time.Time, hello *pb.Worker) *worker {
+func (s *Scheduler) heardFrom(now time.Time, hello *pb.Worker) *worker {
 	w := s.workers[hello.GetId()]
 	if w == nil {
 		w = &worker{Worker: hello}
@@ -141,10 +145,10 @@ func (s *Scheduler) meet(now time.Time, hello *pb.Worker) *worker {
 
 // Lease returns a shard for one of a worker's threads, or nil if there is none for it now.
 func (s *Scheduler) Lease(now time.Time, hello *pb.Worker) *pb.Shard {
-	w := s.meet(now, hello)
+	w := s.heardFrom(now, hello)
 	sh := s.take(&s.retry, w)
 	if sh == nil {
-		sh = s.cut(w)
+		sh = s.cutShard(w)
 	}
 	if sh == nil {
 		sh = s.take(&s.overdue, w)
@@ -152,7 +156,7 @@ func (s *Scheduler) Lease(now time.Time, hello *pb.Worker) *pb.Shard {
 	if sh == nil {
 		return nil
 	}
-	if sh.strikes >= suspectAfter {
+	if sh.lostWorkers >= suspectAfter {
 		w.suspect = sh
 	}
 	sh.resumed = sh.resumed || slices.ContainsFunc(sh.GetTasks(), s.Begun)
@@ -167,9 +171,9 @@ func (s *Scheduler) take(list *[]*shard, w *worker) *shard {
 	for len(*list) > 0 && s.shards[(*list)[0].GetId()] == nil {
 		*list = (*list)[1:]
 	}
-	busy := w.suspect != nil && s.shards[w.suspect.GetId()] != nil && w.suspect.heldBy(w) >= 0
+	busy := w.suspect != nil && s.shards[w.suspect.GetId()] != nil && w.suspect.holderIndex(w) >= 0
 	for i, sh := range *list {
-		if s.shards[sh.GetId()] != nil && sh.heldBy(w) < 0 && (!busy || sh.strikes < suspectAfter) {
+		if s.shards[sh.GetId()] != nil && sh.holderIndex(w) < 0 && (!busy || sh.lostWorkers < suspectAfter) {
 			(*list)[i] = (*list)[0]
 			*list = (*list)[1:]
 			return sh
@@ -178,7 +182,7 @@ func (s *Scheduler) take(list *[]*shard, w *worker) *shard {
 	return nil
 }
 
-func (sh *shard) heldBy(w *worker) int {
+func (sh *shard) holderIndex(w *worker) int {
 	return slices.IndexFunc(sh.holders, func(h holder) bool { return h.worker == w })
 }
 
@@ -196,11 +200,11 @@ func (s *Scheduler) newShard(tasks []*pb.Task) *shard {
 
 // Heartbeat renews a worker's leases, and returns those of its shards that are no longer wanted.
 func (s *Scheduler) Heartbeat(now time.Time, hello *pb.Worker, held []uint64) (drop []uint64) {
-	w := s.meet(now, hello)
+	w := s.heardFrom(now, hello)
 	for _, id := range held {
 		if sh := s.shards[id]; sh == nil {
 			drop = append(drop, id)
-		} else if i := sh.heldBy(w); i >= 0 {
+		} else if i := sh.holderIndex(w); i >= 0 {
 			sh.holders[i].deadline = now.Add(s.lease)
 		}
 	}
@@ -218,7 +222,7 @@ func (s *Scheduler) Tasks(id uint64) []*pb.Task {
 // Finish accepts results for the first tasks of a shard that is still wanted, from whoever has them,
 // and queues what they leave undone.
 func (s *Scheduler) Finish(now time.Time, hello *pb.Worker, id uint64, results []*pb.TaskResult, seconds float64) {
-	w := s.meet(now, hello)
+	w := s.heardFrom(now, hello)
 	sh := s.shards[id]
 	delete(s.shards, id)
 	undone := 0.0
@@ -230,7 +234,7 @@ func (s *Scheduler) Finish(now time.Time, hello *pb.Worker, id uint64, results [
 				undone += s.enqueue([]*pb.Task{subtask(t, t.GetRules(), end, t.GetEnd(), false)})
 			}
 		case s.begun[t]:
-			undone += s.dealWhole(t)
+			undone += s.queueUncut(t)
 		default:
 			undone += s.enqueue([]*pb.Task{t})
 		}
@@ -239,12 +243,12 @@ func (s *Scheduler) Finish(now time.Time, hello *pb.Worker, id uint64, results [
 	if undone == 0 && seconds > 0 && !sh.resumed {
 		s.measure(w, sh, seconds)
 	}
-	if sh.rest != nil {
-		w.warm = append(w.warm, sh.rest)
+	if sh.followUp != nil {
+		w.warm = append(w.warm, sh.followUp)
 	}
 }
 
-// Dismiss forgets a worker and frees its shards at once. They are not to blame, so they get no strike.
+// Dismiss forgets a worker and frees its shards at once. They are not to blame, so it is not counted as lost.
 func (s *Scheduler) Dismiss(workerID uint64) {
 	w := s.workers[workerID]
 	if w == nil {
@@ -254,7 +258,7 @@ func (s *Scheduler) Dismiss(workerID uint64) {
 	s.threads -= int(w.GetThreads())
 	for _, id := range slices.Sorted(maps.Keys(s.shards)) { // map order would spoil replay
 		sh := s.shards[id]
-		if i := sh.heldBy(w); i >= 0 {
+		if i := sh.holderIndex(w); i >= 0 {
 			sh.holders = slices.Delete(sh.holders, i, i+1)
 			if len(sh.holders) == 0 {
 				s.retry = append(s.retry, sh)
@@ -272,9 +276,9 @@ func (PoisonError) Error() string {
 }
 
 // Tick ends the leases that have run out, forgets silent workers, and finds stragglers.
-// It is due four times in a lease; time beyond that counts against nobody.
+// Call it four times in a lease. If a call comes later than that, the delay is added to every lease.
 func (s *Scheduler) Tick(now time.Time) error {
-	s.excuse(now)
+	s.discountPause(now)
 	for id, w := range s.workers {
 		if now.Sub(w.seen) >= s.lease {
 			delete(s.workers, id)
@@ -291,7 +295,7 @@ func (s *Scheduler) Tick(now time.Time) error {
 			// A worker that is still there never got the shard, so the shard is not to blame.
 			gone := s.workers[h.worker.GetId()] != h.worker
 			if gone {
-				sh.strikes++
+				sh.lostWorkers++
 			}
 			return gone || !now.Before(h.deadline) && !h.worker.seen.Before(h.deadline)
 		})
@@ -313,10 +317,11 @@ func (s *Scheduler) Tick(now time.Time) error {
 	return nil
 }
 
+// requeue deals a lost shard again. One that keeps losing workers is split, to find the cell that kills them.
 func (s *Scheduler) requeue(sh *shard) error {
 	tasks := sh.GetTasks()
-	if sh.strikes < suspectAfter || len(tasks) == 1 && (len(tasks[0].GetRules()) == 1 || s.begun[tasks[0]]) {
-		if sh.strikes >= poisonAfter {
+	if sh.lostWorkers < suspectAfter || len(tasks) == 1 && (len(tasks[0].GetRules()) == 1 || s.begun[tasks[0]]) {
+		if sh.lostWorkers >= poisonAfter {
 			return PoisonError{tasks[0]}
 		}
 		s.retry = append(s.retry, sh)
@@ -332,7 +337,7 @@ func (s *Scheduler) requeue(sh *shard) error {
 	}
 	for some := range slices.Chunk(tasks, (len(tasks)+63)/64) {
 		part := s.newShard(some)
-		part.strikes = suspectAfter
+		part.lostWorkers = suspectAfter
 		s.retry = append(s.retry, part)
 	}
 	return nil

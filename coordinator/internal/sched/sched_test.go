@@ -29,7 +29,7 @@ func TestDealingPricesEachRuleAFewTimes(t *testing.T) {
 
 func TestExactValuesAloneAreNotCutByWhatRepeatsWouldCost(t *testing.T) {
 	b := backlog{[]*pb.Task{{Rules: make([]*pb.Rule, 8), Exact: true}}}
-	piece := b.piece(kernel.Cost{Exact: 0.01, Once: 10, Repeat: 1, Grain: 1, PerCell: 1, Quantities: 1}, 1, 1)
+	piece := b.takePiece(kernel.Cost{Exact: 0.01, Once: 10, Repeat: 1, Grain: 1, PerCell: 1, Quantities: 1}, 1, 1)
 	if len(piece.GetRules()) != 8 {
 		t.Errorf("a second's work has %d cells of 0.01 s", len(piece.GetRules()))
 	}

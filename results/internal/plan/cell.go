@@ -12,7 +12,7 @@ type Cell struct {
 	Family   *pb.Family
 	Rule     *pb.Rule
 	Datasets int
-	// Repeats is how many of the first are summarised: the most that all datasets can form, up to the goal.
+	// The first Repeats repeats are summarised: as many as are stored without a gap on every dataset, up to Goal.
 	Repeats uint64
 	// First is the first dataset. Risk has them all, in the one experiment that may have several.
 	First kernel.Outcome
@@ -27,17 +27,17 @@ type Cell struct {
 	exactRisk bool
 }
 
-// Cell reads the i-th cell of the sweep. see is shown the exact values of each dataset in order, which may be nil.
-// It must start afresh whenever it is shown dataset 0.
-func (l *Layout) Cell(ctx context.Context, source Source, i int, see func(dataset int, e *pb.Exact)) (*Cell, error) {
+// Cell reads the i-th cell of the sweep. seeExact is given the exact values of each dataset in order, or nil
+// where there are none. It must start afresh whenever it is given dataset 0.
+func (l *Layout) Cell(ctx context.Context, source Source, i int, seeExact func(int, *pb.Exact)) (*Cell, error) {
 	c := l.Sweep.GetCells()[i]
-	f := &l.families[l.places[c.GetFamily()]]
-	return l.replay(ctx, source, f, c.GetRule(), see)
+	f := &l.families[l.familyIndex[c.GetFamily()]]
+	return l.replay(ctx, source, f, c.GetRule(), seeExact)
 }
 
 // replay applies the stopping rule from the first round on, so that what else is stored cannot move it.
 func (l *Layout) replay(
-	ctx context.Context, source Source, f *family, rule *pb.Rule, see func(int, *pb.Exact),
+	ctx context.Context, source Source, f *family, rule *pb.Rule, seeExact func(int, *pb.Exact),
 ) (*Cell, error) {
 	most := l.Sweep.GetRepeats()
 	precision := l.Sweep.GetPrecision()
@@ -51,9 +51,9 @@ func (l *Layout) replay(
 	return c, source.Find(func(find func(Key) Stored) error {
 		for {
 			c.Repeats = c.Goal
-			for settled := false; !settled; {
+			for agreed := false; !agreed; {
 				var err error
-				if settled, err = c.pool(ctx, find, see); err != nil {
+				if agreed, err = c.poolDatasets(ctx, find, seeExact); err != nil {
 					return err
 				}
 			}
@@ -69,12 +69,15 @@ func (l *Layout) replay(
 	})
 }
 
-// pool combines the datasets at c.Repeats. If one cannot form so many it lowers them, and must be called again.
-func (c *Cell) pool(ctx context.Context, find func(Key) Stored, see func(int, *pb.Exact)) (settled bool, err error) {
+// poolDatasets combines the datasets at c.Repeats. If one has fewer, it lowers c.Repeats.
+// Unless the datasets then agree on that number, it must be called again.
+func (c *Cell) poolDatasets(
+	ctx context.Context, find func(Key) Stored, seeExact func(int, *pb.Exact),
+) (agreed bool, err error) {
 	if c.Family.GetProblem().GetExperiment() == pb.Experiment_EXPERIMENT_RISK {
 		c.Risk = kernel.NewRiskPool(c.Family, c.Datasets)
 	}
-	settled = true
+	agreed = true
 	hasExact := true
 	for k := range c.Datasets {
 		if err := context.Cause(ctx); err != nil {
@@ -83,9 +86,9 @@ func (c *Cell) pool(ctx context.Context, find func(Key) Stored, see func(int, *p
 		stored := find(c.id.Key(uint32(k)))
 		if end := stored.Reach(c.Repeats); end < c.Repeats {
 			c.Repeats = end
-			settled = k == 0
+			agreed = k == 0
 		}
-		if !settled {
+		if !agreed {
 			continue
 		}
 		o, err := c.outcome(stored, c.Repeats)
@@ -99,10 +102,10 @@ func (c *Cell) pool(ctx context.Context, find func(Key) Stored, see func(int, *p
 			c.Risk.Add(o)
 		}
 		hasExact = hasExact && o.Exact != nil
-		see(k, o.Exact)
+		seeExact(k, o.Exact)
 	}
 	c.Complete = hasExact && c.Repeats == c.Goal
-	return settled, nil
+	return agreed, nil
 }
 
 func (c *Cell) outcome(stored Stored, repeats uint64) (o kernel.Outcome, err error) {

@@ -26,13 +26,13 @@ type Layout struct {
 	Sweep *pb.Sweep
 	// Part is nil for the whole sweep.
 	Part *pb.Part
-	// places tells where each of Sweep.families is in families.
-	places   []uint32
-	families []family
-	// rules has the distinct ones of each family in turn, and ids follows it.
+	// familyIndex tells where each of Sweep.families is in families.
+	familyIndex []uint32
+	families    []family
+	// rules has the distinct rules of each family in turn, and ids has the ID of each.
 	rules []*pb.Rule
 	ids   []kernel.ID
-	// A part owns the line of work from one position up to another.
+	// The part owns the work from one position up to another.
 	from, to position
 }
 
@@ -42,11 +42,12 @@ type family struct {
 	message *pb.Family
 	// Its rules are those of the layout from first up to end.
 	first, end uint32
-	// slot is where the family starts on the line of work.
+	// slot is the first that has any of the family's work.
 	slot uint64
 }
 
-// position is a repeat within a slot. A slot is a problem on one dataset, or under precision a cell.
+// position is a repeat within a slot. To share a sweep among parts, its work is laid out as a row of numbered
+// slots, which is cut into stretches of equal cost. A slot is a problem on one dataset, or under precision a cell.
 type position struct{ slot, repeat uint64 }
 
 // NewLayout lays a sweep out for a part; nil is the whole.
@@ -89,19 +90,19 @@ func (l *Layout) sortFamilies(ctx context.Context) error {
 		}
 		return bytes.Compare(a.family[:], b.family[:])
 	})
-	l.places = make([]uint32, len(messages))
+	l.familyIndex = make([]uint32, len(messages))
 	for place, f := range l.families {
-		l.places[f.first] = uint32(place)
+		l.familyIndex[f.first] = uint32(place)
 	}
 	return nil
 }
 
-// gatherRules puts all in one list, since a million families may have one each.
+// gatherRules puts all rules in one list, since a list for each of a million families would take too much memory.
 func (l *Layout) gatherRules(ctx context.Context) error {
 	cells := l.Sweep.GetCells()
 	counts := make([]uint32, len(l.families))
 	for _, c := range cells {
-		counts[l.places[c.GetFamily()]]++
+		counts[l.familyIndex[c.GetFamily()]]++
 	}
 	var start uint32
 	for i := range l.families {
@@ -112,7 +113,7 @@ func (l *Layout) gatherRules(ctx context.Context) error {
 	l.rules = make([]*pb.Rule, len(cells))
 	l.ids = make([]kernel.ID, len(cells))
 	for _, c := range cells {
-		f := &l.families[l.places[c.GetFamily()]]
+		f := &l.families[l.familyIndex[c.GetFamily()]]
 		l.rules[f.end] = c.GetRule()
 		f.end++
 	}
@@ -156,7 +157,7 @@ func (l *Layout) dealingOrder(f *family) []int {
 	return order
 }
 
-// Digest is equal for layouts that are after the same results.
+// Digest is equal for layouts that ask for the same results.
 func (l *Layout) Digest() [sha256.Size]byte {
 	h := sha256.New()
 	fmt.Fprintln(h, l.Sweep.GetRepeats(), l.Sweep.GetDatasets(), l.Sweep.GetPrecision(), l.Sweep.GetExact())
@@ -176,13 +177,13 @@ func (l Layout) forPart(part *pb.Part) *Layout {
 	if part == nil {
 		return &l
 	}
-	ranges, total := l.lineOfWork()
+	ranges, total := l.slotRanges()
 	perPart := total / float64(part.GetCount())
 	if part.GetIndex() > 1 {
-		l.from = l.cut(ranges, float64(part.GetIndex()-1)*perPart, perPart)
+		l.from = l.positionAfter(ranges, float64(part.GetIndex()-1)*perPart, perPart)
 	}
 	if part.GetIndex() < part.GetCount() {
-		l.to = l.cut(ranges, float64(part.GetIndex())*perPart, perPart)
+		l.to = l.positionAfter(ranges, float64(part.GetIndex())*perPart, perPart)
 	}
 	return &l
 }
@@ -193,7 +194,7 @@ type slotRange struct {
 	work        float64
 }
 
-func (l *Layout) lineOfWork() (ranges []slotRange, total float64) {
+func (l *Layout) slotRanges() (ranges []slotRange, total float64) {
 	datasets := l.Sweep.GetDatasets()
 	for _, f := range l.families {
 		rules := l.rulesOf(&f)
@@ -214,9 +215,9 @@ func (l *Layout) lineOfWork() (ranges []slotRange, total float64) {
 	return ranges, total
 }
 
-// cut returns the position after so much work. It moves to the edge of a slot if that changes a
+// positionAfter returns the position after so much work. It moves to the edge of a slot if that changes a
 // part's work by under 5%, or if a slot cannot be split.
-func (l *Layout) cut(ranges []slotRange, work, perPart float64) position {
+func (l *Layout) positionAfter(ranges []slotRange, work, perPart float64) position {
 	for _, r := range ranges {
 		slots := work / r.work
 		work -= r.work * float64(r.slots)

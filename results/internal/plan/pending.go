@@ -18,14 +18,14 @@ type Tally struct {
 	source Source
 	// rounds has the cells of a precision run that have not stopped.
 	rounds map[CellID]*round
-	// looked, if set, is told the number of cells each time that they have been looked up on a dataset.
-	looked func(cells int)
+	// onLookUp, if set, is told the number of cells each time that they have been looked up on a dataset.
+	onLookUp func(cells int)
 }
 
 // round is a cell on its way to the next count at which it is tested.
 type round struct {
 	family *family
-	// rule counts within the family.
+	// rule indexes the family's rules.
 	rule int
 	goal uint64
 	// stopped is set if no further round follows.
@@ -50,12 +50,12 @@ func Survey(ctx context.Context, l *Layout, source Source, yield func([]*pb.Task
 	t := NewTally(l, source)
 	progress := phase.From(ctx).Begin("surveying the store")
 	defer progress.End()
-	looked := 0.0
-	t.looked = func(cells int) {
-		looked += float64(cells)
-		progress.Reach(looked, float64(len(l.Sweep.GetCells()))*float64(l.Sweep.GetDatasets()))
+	lookedUp := 0.0
+	t.onLookUp = func(cells int) {
+		lookedUp += float64(cells)
+		progress.Reach(lookedUp, float64(len(l.Sweep.GetCells()))*float64(l.Sweep.GetDatasets()))
 	}
-	defer func() { t.looked = nil }()
+	defer func() { t.onLookUp = nil }()
 	var cells []*round
 	for i := range l.families {
 		f := &l.families[i]
@@ -173,8 +173,8 @@ func (t *Tally) startRounds(ctx context.Context, cells []*round, yield func([]*p
 		if err != nil {
 			return err
 		}
-		if t.looked != nil {
-			t.looked(len(cells))
+		if t.onLookUp != nil {
+			t.onLookUp(len(cells))
 		}
 		if tasks.list != nil {
 			yield(tasks.list)

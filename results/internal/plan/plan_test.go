@@ -40,7 +40,8 @@ func survey(t *testing.T, s *store.Store, part *pb.Part) (tally *plan.Tally, tas
 func finish(t *testing.T, s *store.Store, tally *plan.Tally, tasks ...*pb.Task) (next []*pb.Task) {
 	var done []*pb.TaskResult
 	for _, task := range tasks {
-		done = append(done, kernel.Prepare(task.GetFamily().GetProblem(), task.GetDataset(), nil).Run(t.Context(), task))
+		dataset := kernel.Prepare(task.GetFamily().GetProblem(), task.GetDataset(), nil)
+		done = append(done, dataset.Run(t.Context(), task))
 	}
 	must(0, s.Add(tasks, done, nil, tally.Goal))
 	must(0, tally.Advance(tasks, done, func(some []*pb.Task) { next = append(next, some...) }))
@@ -80,7 +81,9 @@ func TestPendingWorkIsWhatTheStoreLacks(t *testing.T) {
 }
 
 func TestPartsShareOutAllWorkOnce(t *testing.T) {
-	for _, keys := range []string{"repeats: 50", "repeats: 7, datasets: 3", "repeats: 0", "repeats: 99, precision: 0.1"} {
+	for _, keys := range []string{
+		"repeats: 50", "repeats: 7, datasets: 3", "repeats: 0", "repeats: 99, precision: 0.1",
+	} {
 		s := open(t, keys+", grid: {n: [4, 9], d: 2, eta: [0.1, 0.2], t: 1000}")
 		_, whole := survey(t, s, nil)
 		for _, count := range []uint32{1, 2, 3, 7, 40} {
@@ -112,7 +115,7 @@ func TestRoundsDoubleUntilThePrecisionOrTheCap(t *testing.T) {
 	for tasks != nil {
 		anew, surveyed := survey(t, s, nil)
 		if anew.Counts != tally.Counts || !slices.Equal(items(surveyed), items(tasks)) {
-			t.Fatalf("the tally has %+v and %v, and a new survey %+v and %v", tally.Counts, tasks, anew.Counts, surveyed)
+			t.Fatalf("the tally has %+v and %v, and a survey %+v and %v", tally.Counts, tasks, anew.Counts, surveyed)
 		}
 		for _, task := range tasks {
 			for _, rule := range task.GetRules() {

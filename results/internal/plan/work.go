@@ -8,7 +8,7 @@ import (
 // Work sums up tasks by the cost model.
 type Work struct {
 	Seconds, Steps float64
-	// Share is that of a whole sweep or part, once it has been compared with one.
+	// Share is the fraction of the whole sweep or part that these tasks make up. Compare sets it.
 	Share float64
 }
 

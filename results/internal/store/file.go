@@ -59,18 +59,18 @@ func readFileState(path string) (state *fileState, err error) {
 // compareFile fails unless the folder still has the file that Open took, and unchanged unless this
 // process has just committed. It returns the state to compare with next, and needs the writing lock.
 func (s *Store) compareFile(committed bool) (*fileState, error) {
-	if s.left == nil {
+	if s.lastSeen == nil {
 		return nil, nil
 	}
 	path := filepath.Join(s.dir, File)
 	now, err := readFileState(path)
-	if err == nil && os.SameFile(now.info, s.left.info) && (committed || now.head == s.left.head) {
+	if err == nil && os.SameFile(now.info, s.lastSeen.info) && (committed || now.head == s.lastSeen.head) {
 		return now, nil
 	}
 	if _, failed := errors.AsType[*fs.PathError](err); failed && !errors.Is(err, fs.ErrNotExist) {
-		return s.left, err
+		return s.lastSeen, err
 	}
-	return s.left, fmt.Errorf("%s was deleted or replaced during the run, and the results in it are gone; "+
+	return s.lastSeen, fmt.Errorf("%s was deleted or replaced during the run, and the results in it are gone; "+
 		"run again to compute what the folder lacks", path)
 }
 

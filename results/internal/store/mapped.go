@@ -27,6 +27,6 @@ func (m *mappedPages) measure(tx *bolt.Tx) { m.size.Store(tx.Size()) }
 func (m *mappedPages) touch(tx *bolt.Tx, bytes int) {
 	if size := m.size.Load(); size > mostMapped && m.touched.Add(int64(bytes)) > mostMapped {
 		m.touched.Store(0)
-		letGo(tx.DB().Info().Data, uintptr(size))
+		releasePages(tx.DB().Info().Data, uintptr(size))
 	}
 }

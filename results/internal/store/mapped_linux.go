@@ -2,7 +2,7 @@ package store
 
 import "golang.org/x/sys/unix"
 
-// letGo takes the pages of a read-only shared map out of the resident set. A failure only leaves them in.
-func letGo(address, size uintptr) {
+// releasePages takes the pages of a read-only shared map out of the resident set. A failure only leaves them in.
+func releasePages(address, size uintptr) {
 	_, _, _ = unix.Syscall(unix.SYS_MADVISE, address, size, unix.MADV_DONTNEED)
 }

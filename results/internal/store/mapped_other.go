@@ -2,4 +2,4 @@
 
 package store
 
-func letGo(_, _ uintptr) {}
+func releasePages(_, _ uintptr) {}

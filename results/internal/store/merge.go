@@ -36,7 +36,7 @@ func Merge(
 	}
 	for i, part := range parts {
 		progress.Reach(float64(i), float64(len(parts)))
-		if err := s.absorbFolder(ctx, part); err != nil {
+		if err := s.copyFolder(ctx, part); err != nil {
 			return nil, 0, errors.Join(err, s.Close())
 		}
 	}
@@ -82,12 +82,12 @@ func commonSweep(ctx context.Context, dir string, parts []string) (model *Store,
 	return model, nil
 }
 
-func (s *Store) absorbFolder(ctx context.Context, dir string) error {
+func (s *Store) copyFolder(ctx context.Context, dir string) error {
 	part, err := openVerified(ctx, dir)
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.absorb(ctx, func(visit func(key, sealed []byte) error) error {
+	return errors.Join(s.copyResults(ctx, func(visit func(key, sealed []byte) error) error {
 		return part.view(func(b *bolt.Bucket) error {
 			return b.ForEach(func(key, sealed []byte) error {
 				part.mapped.touch(b.Tx(), len(key)+len(sealed))
@@ -97,9 +97,9 @@ func (s *Store) absorbFolder(ctx context.Context, dir string) error {
 	}), part.Close())
 }
 
-// inherit copies a part's share of the results in the folder above its own, where parts are merged.
+// copyFromMerged copies a part's share of the results in the folder above its own, where parts are merged.
 // Extending a sweep moves the borders of its parts, so a part may come to own what another computed.
-func (s *Store) inherit(ctx context.Context) error {
+func (s *Store) copyFromMerged(ctx context.Context) error {
 	merged, err := openVerified(ctx, filepath.Join(s.dir, ".."))
 	if err != nil {
 		return context.Cause(ctx) // A store that is absent, busy or damaged only costs time.
@@ -107,7 +107,7 @@ func (s *Store) inherit(ctx context.Context) error {
 	if !proto.Equal(merged.header.GetNumerics(), s.header.GetNumerics()) {
 		return merged.Close()
 	}
-	return errors.Join(s.absorb(ctx, func(visit func(key, sealed []byte) error) error {
+	return errors.Join(s.copyResults(ctx, func(visit func(key, sealed []byte) error) error {
 		return merged.view(func(b *bolt.Bucket) error {
 			c := b.Cursor()
 			for key := range s.layout.Keys() {
@@ -126,8 +126,8 @@ func (s *Store) inherit(ctx context.Context) error {
 	}), merged.Close())
 }
 
-// absorb files the results among another store's records, some megabytes to a commit.
-func (s *Store) absorb(ctx context.Context, records func(visit func(key, sealed []byte) error) error) error {
+// copyResults adds those of another store's records that are results, some megabytes to a commit.
+func (s *Store) copyResults(ctx context.Context, records func(visit func(key, sealed []byte) error) error) error {
 	var batch [][2][]byte
 	size := 0
 	flush := func() error {

@@ -85,7 +85,7 @@ func (s *Store) salvageFrom(ctx context.Context, path string) error {
 			return err
 		}
 	}
-	return s.absorb(ctx, func(visit func(key, sealed []byte) error) error { return salvage(ctx, path, visit) })
+	return s.copyResults(ctx, func(visit func(key, sealed []byte) error) error { return salvage(ctx, path, visit) })
 }
 
 // verify checks the tree, every checksum and the number of records, and returns the header.

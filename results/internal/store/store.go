@@ -31,7 +31,7 @@ import (
 // File is the name of the store in its folder.
 const File = "store.db"
 
-// Files returns the names of the files that keep a folder's books.
+// Files returns the names of the store, its owner file and the list of files that were written.
 func Files() []string { return []string{File, ownerFile, folder.Ledger} }
 
 // ErrInput marks errors that come from what the user asked for, not from a failure.
@@ -55,9 +55,10 @@ type Store struct {
 	file   *os.File
 	seeker atomic.Pointer[commitSeeker]
 
-	// writing is held through a commit. left is how the last one left the file, if Open took it.
+	// writing is held through a commit.
 	writing sync.Mutex
-	left    *fileState
+	// lastSeen is the file as the last commit left it. It is nil unless Open took the store for writing.
+	lastSeen *fileState
 
 	mu     sync.Mutex
 	header *pb.Header
@@ -66,13 +67,13 @@ type Store struct {
 // Dir returns the folder.
 func (s *Store) Dir() string { return s.dir }
 
-// Layout returns that of the store's sweep and part.
+// Layout returns the layout of the store's sweep and part.
 func (s *Store) Layout() *plan.Layout { return s.layout }
 
 // Superseded returns the numerics version that Open found, if it set another, and otherwise 0.
 func (s *Store) Superseded() uint32 { return s.superseded }
 
-// Header returns that of the last commit. It must not be changed.
+// Header returns the header of the last commit. It must not be changed.
 func (s *Store) Header() *pb.Header {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -213,13 +214,13 @@ func Open(
 		s.owner, err = claim(dir)
 	}
 	if err == nil {
-		s.left, err = readFileState(path)
+		s.lastSeen, err = readFileState(path)
 	}
 	if err == nil {
 		err = s.setSweep(ctx, sweep, data, part, numerics)
 	}
 	if err == nil && part != nil {
-		err = s.inherit(ctx)
+		err = s.copyFromMerged(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -325,7 +326,7 @@ func (s *Store) update(change func(*writer) error) error {
 		return errors.Join(w.bucket.Put(headerKey, seal(headerKey, value)), s.owner.check())
 	})
 	var lost error
-	if s.left, lost = s.compareFile(true); lost != nil {
+	if s.lastSeen, lost = s.compareFile(true); lost != nil {
 		return lost
 	}
 	if err != nil {

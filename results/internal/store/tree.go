@@ -13,9 +13,9 @@ import (
 	"github.com/sgdsweep/sgdsweep/results/internal/plan"
 )
 
-// kept reports whether a node stays after it has become part of a larger one: the stopping rule
-// may replay it, or it is one of those that make up the present number of repeats.
-func kept(s plan.Span, repeats uint64) bool {
+// outlivesJoin reports whether a node stays after it has become part of a larger one. The stopping rule may replay
+// it, or it is needed to make up the present number of repeats, as [0, 4) and [4, 6) make up 6.
+func outlivesJoin(s plan.Span, repeats uint64) bool {
 	return s.First == 0 && s.End >= kernel.FirstRound ||
 		s.End <= repeats && s.End == repeats&^(s.Size()-1) && repeats&s.Size() != 0
 }
@@ -136,11 +136,13 @@ func (t *tree) insert(s *pb.Summary, goal, repeats uint64) error {
 	for {
 		at := plan.Span{First: s.GetFirst(), End: s.GetFirst() + s.GetCount()}
 		if slices.ContainsFunc(t.nodes, func(n node) bool {
-			return n.Span == at || n.Contains(at) && !kept(at, repeats) && (n.End <= goal || at.End > goal)
+			return n.Span == at || n.Contains(at) && !outlivesJoin(at, repeats) && (n.End <= goal || at.End > goal)
 		}) {
 			return nil
 		}
-		t.nodes = slices.DeleteFunc(t.nodes, func(n node) bool { return at.Contains(n.Span) && !kept(n.Span, repeats) })
+		t.nodes = slices.DeleteFunc(t.nodes, func(n node) bool {
+			return at.Contains(n.Span) && !outlivesJoin(n.Span, repeats)
+		})
 		t.nodes = append(t.nodes, node{Span: at, summary: s})
 		i := slices.IndexFunc(t.nodes, func(n node) bool {
 			return n.First == at.First^at.Size() && n.Size() == at.Size()

@@ -44,7 +44,7 @@ func minNormRisk(e *pb.RiskExact) []float64 {
 	return []float64{e.GetMinNormRisk()}
 }
 
-// add takes one of so many datasets, and starts afresh at the first.
+// add takes the exact values of the next dataset. Dataset 0 clears the sums first.
 func (s *exactSums) add(dataset int, datasets uint32, e *pb.RiskExact) {
 	if dataset == 0 {
 		clear(s.theory)
@@ -69,7 +69,7 @@ func (s *exactSums) add(dataset int, datasets uint32, e *pb.RiskExact) {
 	}
 }
 
-// familyOf returns that of the i-th cell of the sweep.
+// familyOf returns the family of the i-th cell of the sweep.
 func (s *stream) familyOf(i int) *pb.Family {
 	return s.Sweep.GetFamilies()[s.Sweep.GetCells()[i].GetFamily()]
 }

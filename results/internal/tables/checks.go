@@ -17,7 +17,7 @@ var (
 	diverged = concern{0, "cell", "diverged, so risk is Inf; a smaller eta avoids that"}
 	growing  = concern{1, "cell", "ended with a risk over 10,000 times its start and the noise variance, " +
 		"which usually means divergence"}
-	strayRisk = concern{2, "cell", "had a risk over 5 standard errors from exact_risk, " +
+	farFromExact = concern{2, "cell", "had a risk over 5 standard errors from exact_risk, " +
 		"as when rare paths carry the mean; use exact_risk"}
 	lowESSRisk = concern{3, "cell", "had a low ess: a few repeats carry the mean, " +
 		"and its standard error cannot be believed"}
@@ -32,12 +32,12 @@ var (
 )
 
 const (
-	// material is the share of a risk that is worth a warning.
-	material = 0.1
+	// notableShare is the share of a risk that is worth a warning.
+	notableShare = 0.1
 	// roundingFloor is the share of the risk at t = 0 below which a risk on a training set is noise.
 	roundingFloor = 1e-20
-	// sameValue is the relative difference that rounding may leave between two routes to one number.
-	sameValue = 1e-7
+	// roundingTolerance is the relative difference that rounding may leave between two routes to one number.
+	roundingTolerance = 1e-7
 )
 
 // lowESS reports whether so few of the repeats carry a mean that its standard error cannot be believed.
@@ -50,15 +50,16 @@ func lowESS(ess float64, c *cell) bool {
 	return ess < enough && ess < float64(c.Datasets)*float64(c.Repeats)/10
 }
 
-// strays reports whether a gap is over 5 standard errors, or with few repeats, over as many as are equally rare.
-func strays(gap, se float64, repeats uint64) bool {
-	return gap > 5*se && gap > se*student(distuv.UnitNormal.CDF(-5), float64(repeats)-1)
+// isOutlier reports whether a gap is over 5 standard errors. With few repeats the bound is wider:
+// the quantile of Student's t that is as rare as 5 is for a normal variable.
+func isOutlier(gap, se float64, repeats uint64) bool {
+	return gap > 5*se && gap > se*studentQuantile(distuv.UnitNormal.CDF(-5), float64(repeats)-1)
 }
 
 // checkRisk notes what is doubtful about the i-th cell.
 func (s *stream) checkRisk(i int, c *cell, points []kernel.RiskPoint) {
 	times := c.Family.GetCheckpoints()
-	// From where a cell diverges, that warning says all.
+	// A checkpoint that is reported as diverged does not also get the two warnings below.
 	sound := times[:s.checkDivergence(i, c, points)]
 	floor := 0.0
 	if c.Family.GetProblem().GetN() > 0 {
@@ -66,16 +67,16 @@ func (s *stream) checkRisk(i int, c *cell, points []kernel.RiskPoint) {
 	}
 	// gap is NaN without an exact risk. The last term allows for underflow.
 	gap := func(p kernel.RiskPoint) float64 {
-		return math.Abs(p.Risk.Value-p.Exact) - sameValue*p.Risk.Value - floor - 1e-290
+		return math.Abs(p.Risk.Value-p.Exact) - roundingTolerance*p.Risk.Value - floor - 1e-290
 	}
-	s.noteAt(strayRisk, i, sound, func(k int) bool {
+	s.noteAt(farFromExact, i, sound, func(k int) bool {
 		// One dataset may carry the whole error, so only its repeats are counted.
-		return strays(gap(points[k]), points[k].RepeatSE, c.Repeats)
+		return isOutlier(gap(points[k]), points[k].RepeatSE, c.Repeats)
 	})
 	s.noteAt(lowESSRisk, i, sound, func(k int) bool {
 		p := points[k]
 		confirmed := gap(p) <= 2*p.RepeatSE
-		matters := p.Sampled > material*p.Risk.Value && p.Risk.Value > floor
+		matters := p.Sampled > notableShare*p.Risk.Value && p.Risk.Value > floor
 		return lowESS(p.ESS, c) && matters && !confirmed
 	})
 	s.noteAt(rounded, i, times, func(k int) bool { return points[k].Risk.Value < floor || points[k].GD.Value < floor })
@@ -129,6 +130,6 @@ func (s *stream) checkDistance(i int, c *cell, points []kernel.MixingPoint) {
 		if math.IsInf(p.Log10Distance, -1) {
 			return isFinite(p.Exact) // every chain has met, but not every chain would
 		}
-		return strays(math.Abs(p.Log10Distance-p.Exact)-sameValue*(1+math.Abs(p.Exact)), p.SE, c.Repeats)
+		return isOutlier(math.Abs(p.Log10Distance-p.Exact)-roundingTolerance*(1+math.Abs(p.Exact)), p.SE, c.Repeats)
 	})
 }

@@ -17,26 +17,23 @@ func freedom(c *cell) float64 {
 	return float64(c.Repeats) - 1
 }
 
-// student returns how many standard errors Student's t exceeds with the given probability.
-func student(probability, freedom float64) float64 {
+// studentQuantile returns how many standard errors Student's t exceeds with the given probability.
+func studentQuantile(probability, freedom float64) float64 {
 	if freedom < 1 {
 		return math.NaN()
 	}
 	return -distuv.StudentsT{Sigma: 1, Nu: min(freedom, 1e5)}.Quantile(probability)
 }
 
-// margin is half the width of a 95% interval.
-func margin(se, freedom float64) float64 {
+// Margin returns half the width of a 95% interval, given a standard error and its degrees of freedom.
+func Margin(se, freedom float64) float64 {
 	if !(se > 0) {
 		return se
 	}
-	return se * student(0.025, freedom)
+	return se * studentQuantile(0.025, freedom)
 }
 
-// Margin returns half the width of a 95% interval, given a standard error and its degrees of freedom.
-func Margin(se, freedom float64) float64 { return margin(se, freedom) }
-
 // Margin returns half the width of a 95% interval, given a column of standard errors.
-func (r Row) Margin(se string) float64 { return margin(r.Number(se), r.Number(freedomColumn)) }
+func (r Row) Margin(se string) float64 { return Margin(r.Number(se), r.Number(freedomColumn)) }
 
 func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

@@ -41,13 +41,13 @@ func TestIntervalsCoverTheTruthWithFewDatasets(t *testing.T) {
 			c := freshCell(t, seed, datasets, 4, nil)
 			p := c.Risk.Curve()[0]
 			miss := math.Abs(p.Risk.Value - truth)
-			if miss <= margin(p.Risk.SE, freedom(c)) {
+			if miss <= Margin(p.Risk.SE, freedom(c)) {
 				byStudent++
 			}
 			if miss <= 2*p.Risk.SE {
 				byTwoErrors++
 			}
-			if strays(math.Abs(p.Risk.Value-p.Exact), p.RepeatSE, c.Repeats) {
+			if isOutlier(math.Abs(p.Risk.Value-p.Exact), p.RepeatSE, c.Repeats) {
 				falseAlarms++
 			}
 		}
@@ -63,7 +63,7 @@ func TestMarginsAreThoseOfStudentsT(t *testing.T) {
 	for freedom, want := range map[float64]float64{
 		1: math.Tan(0.475 * math.Pi), 2: 0.95 * math.Sqrt(2/(1-0.95*0.95)), 1e12: math.Sqrt2 * math.Erfinv(0.95),
 	} {
-		if got := margin(3, freedom); !(math.Abs(got-3*want) < 1e-3) {
+		if got := Margin(3, freedom); !(math.Abs(got-3*want) < 1e-3) {
 			t.Errorf("with %g degrees of freedom the margin is %g, want %g", freedom, got, 3*want)
 		}
 	}

@@ -57,18 +57,18 @@ func (m Method) edgeInT(c *cell, points []kernel.RiskPoint, best choice) []edge 
 
 // edgeInEta looks among the step sizes tried with the best choice's other tuned parameters, or if that is
 // only its own, among all in the group.
-func edgeInEta(ofCells []choice, best choice) []edge {
+func edgeInEta(cellBests []choice, best choice) []edge {
 	if best.rule == nil {
 		return nil
 	}
 	eta := tuned[0].Number
 	other := func(c choice) bool { return eta(c.rule) != eta(best.rule) }
 	alike := func(c choice) bool { return other(c) && alikeButForEta(c.rule, best.rule) }
-	if !slices.ContainsFunc(ofCells, alike) {
+	if !slices.ContainsFunc(cellBests, alike) {
 		alike = other
 	}
 	var trials []trial
-	for _, c := range ofCells {
+	for _, c := range cellBests {
 		if alike(c) {
 			trials = append(trials, trial{eta(c.rule), c})
 		}
@@ -89,7 +89,7 @@ func (e edge) advice(best choice, initial float64) string {
 	}
 	if e.at < e.inside.value {
 		gain := rise * e.at / 2 / (e.inside.value - e.at)
-		if gain > material*best.risk && (e.parameter != "t" || e.at > 1) {
+		if gain > notableShare*best.risk && (e.parameter != "t" || e.at > 1) {
 			return "a smaller " + e.parameter
 		}
 		return ""
@@ -99,8 +99,8 @@ func (e edge) advice(best choice, initial float64) string {
 		from = max(from, 0.5) // t = 0 has no logarithm
 	}
 	gain := best.risk * (1 - math.Pow(1+rise/best.risk, -1/math.Log2(e.at/from)))
-	// A descent that has only just begun gains little yet, but much of all that it has gained so far.
-	if gain > material*best.risk || best.risk < initial && gain > (initial-best.risk)/4 {
+	// Early in a descent the gain is small beside the risk, so it is also compared with the descent so far.
+	if gain > notableShare*best.risk || best.risk < initial && gain > (initial-best.risk)/4 {
 		return "a larger " + e.parameter
 	}
 	return ""
@@ -108,7 +108,7 @@ func (e edge) advice(best choice, initial float64) string {
 
 // checkEdges notes a group whose best risk a wider grid would probably lower.
 func (s *stream) checkEdges(g *group, cells int) {
-	for _, m := range slices.Backward(g.rivals()) {
+	for _, m := range slices.Backward(g.comparedMethods()) {
 		best := g.best[m]
 		if best.risk < roundingFloor*g.initial || m == GD && g.samples() == 0 {
 			continue

@@ -133,7 +133,8 @@ type group struct {
 	// first is its first cell.
 	first  int
 	family *pb.Family
-	// methods have rows, and known marks those with any value. If exact is set, SGD's are exact_risk.
+	// methods are those that get rows, and known marks those that have any value.
+	// If exact is set, SGD's values are exact_risk and not estimates.
 	methods []Method
 	known   [2]bool
 	exact   bool
@@ -204,8 +205,8 @@ func (s *stream) readGroup(cells []int) (*group, error) {
 		return nil, err
 	}
 	several := false
-	// ofCells has each method's best choice in each cell.
-	ofCells := [2][]choice{make([]choice, 0, len(cells)), make([]choice, 0, len(cells))}
+	// cellBests has each method's best choice in each cell.
+	cellBests := [2][]choice{make([]choice, 0, len(cells)), make([]choice, 0, len(cells))}
 	for _, i := range cells {
 		c, err := s.cell(i)
 		if err != nil {
@@ -219,7 +220,7 @@ func (s *stream) readGroup(cells []int) (*group, error) {
 		for _, m := range g.methods {
 			g.known[m] = g.known[m] || slices.ContainsFunc(points, m.hasValue)
 			best := m.bestOf(c, points)
-			ofCells[m] = append(ofCells[m], best)
+			cellBests[m] = append(cellBests[m], best)
 			if best.beats(g.best[m]) {
 				best.label = s.Label(i)
 				g.best[m] = best
@@ -228,13 +229,13 @@ func (s *stream) readGroup(cells []int) (*group, error) {
 		}
 	}
 	for _, m := range g.methods {
-		g.edges[m] = append(g.edges[m], edgeInEta(ofCells[m], g.best[m])...)
+		g.edges[m] = append(g.edges[m], edgeInEta(cellBests[m], g.best[m])...)
 	}
 	g.targets = s.Sweep.GetTargets()
 	if g.targets == nil && several {
 		g.targets = defaultTargets(g.best, g.initial)
 	}
-	return g, s.reach(g, cells)
+	return g, s.findFirstToMeetTargets(g, cells)
 }
 
 func (c choice) beats(other choice) bool { return !math.IsNaN(c.risk) && !(c.risk >= other.risk) }
@@ -273,8 +274,8 @@ func defaultTargets(best [2]choice, initial float64) []float64 {
 	return targets
 }
 
-// reach finds the first checkpoint at which any cell meets each target. Of several cells, the lower risk wins.
-func (s *stream) reach(g *group, cells []int) error {
+// findFirstToMeetTargets sets g.reached. If several cells meet a target at the same t, the lower risk wins.
+func (s *stream) findFirstToMeetTargets(g *group, cells []int) error {
 	if g.targets == nil {
 		return nil
 	}
@@ -287,7 +288,7 @@ func (s *stream) reach(g *group, cells []int) error {
 		}
 		points := s.groupCurve(g, c)
 		for _, m := range g.methods {
-			lows = m.appendLows(lows[:0], c, points)
+			lows = m.appendRecordLows(lows[:0], c, points)
 			for j, target := range g.targets {
 				// The slack lets the risk at t = 0 meet itself, however its datasets were averaged.
 				k := sort.Search(len(lows), func(k int) bool { return lows[k].risk <= target*(1+1e-13) })
@@ -304,8 +305,8 @@ func (s *stream) reach(g *group, cells []int) error {
 	return nil
 }
 
-// appendLows appends the checkpoints of a cell at which the method's risk is lower than ever before.
-func (m Method) appendLows(lows []choice, c *cell, points []kernel.RiskPoint) []choice {
+// appendRecordLows appends the checkpoints of a cell at which the method's risk is lower than ever before.
+func (m Method) appendRecordLows(lows []choice, c *cell, points []kernel.RiskPoint) []choice {
 	lowest := math.Inf(1)
 	for k := range points {
 		if at, counts := m.choiceAt(c, points, k); counts && at.risk < lowest {

@@ -20,7 +20,7 @@ func (s *stream) headlineBest(leading []*group, groups int) {
 			text += " for " + name
 		}
 		var parts []string
-		for _, m := range g.rivals() {
+		for _, m := range g.comparedMethods() {
 			name := g.prefix(m)
 			if m == SGD && g.exact {
 				name += "(exact) "
@@ -34,9 +34,9 @@ func (s *stream) headlineBest(leading []*group, groups int) {
 	}
 }
 
-// rivals are the methods that the findings speak of: those with values. On the population GD has no noise
+// comparedMethods are the methods that the findings speak of: those with values. On the population GD has no noise
 // and falls for ever, so its best says nothing beside SGD's.
-func (g *group) rivals() []Method {
+func (g *group) comparedMethods() []Method {
 	if g.samples() == 0 && g.known[SGD] {
 		return []Method{SGD}
 	}
@@ -45,7 +45,7 @@ func (g *group) rivals() []Method {
 
 // prefix is what stands before a method's choice. A typed update with no rival goes by the name of its group.
 func (g *group) prefix(m Method) string {
-	if m == SGD && g.family.GetUpdate() != nil && len(g.rivals()) == 1 {
+	if m == SGD && g.family.GetUpdate() != nil && len(g.comparedMethods()) == 1 {
 		return ""
 	}
 	return m.Label() + " "
@@ -55,7 +55,7 @@ func (c choice) String() string {
 	if c.rule == nil {
 		return "has none"
 	}
-	return naming.WithError(c.risk, margin(c.se, c.freedom)) + " " + c.place()
+	return naming.WithError(c.risk, Margin(c.se, c.freedom)) + " " + c.place()
 }
 
 // place says where in its group a choice lies.

@@ -15,7 +15,7 @@ import (
 var (
 	repeatedN = concern{22, "scaling row", "left without a slope, since it has the same n twice; " +
 		"give what differs its own axis, as in ratio: [2, 4] and d: ratio*n"}
-	crooked = concern{23, "scaling row", "had best risks that a line does not fit, so slope is no scaling law; " +
+	poorFit = concern{23, "scaling row", "had best risks that a line does not fit, so slope is no scaling law; " +
 		"look at the figure, and narrow n to where it is straight"}
 )
 
@@ -25,9 +25,9 @@ type fit struct {
 	n, risk, riskSE      []float64
 	intercept, slope, se float64
 	freedom              float64
-	// rSquared is the share of the variance of ln(risk) that the line explains. A crooked line does not fit.
+	// rSquared is the share of the variance of ln(risk) that the line explains.
 	rSquared float64
-	crooked  bool
+	poorFit  bool
 }
 
 var scalingTable = &declaration[fit]{
@@ -80,8 +80,8 @@ func (s *stream) produceScaling(groups []groupBest) error {
 				s.note(repeatedN, first, naming.OfScaling)
 			case len(f.n) > 1:
 				f.solve(s.Sweep.GetDatasets() > 1)
-				if f.crooked {
-					s.noteWith(crooked, first, naming.OfScaling, fmt.Sprintf("%s, R² = %.2f", m.Label(), f.rSquared))
+				if f.poorFit {
+					s.noteWith(poorFit, first, naming.OfScaling, fmt.Sprintf("%s, R² = %.2f", m.Label(), f.rSquared))
 				}
 				if setting < NamedSettings && headlines < maxHeadlines {
 					headlines++
@@ -116,10 +116,10 @@ func whyNoSlope(firstN uint32, groups int) string {
 
 // String gives the slope for a sentence or a legend.
 func (f *fit) String() string {
-	if f.crooked {
+	if f.poorFit {
 		return fmt.Sprintf("%.4g, but a line does not fit", f.slope)
 	}
-	return naming.WithError(f.slope, margin(f.se, f.freedom))
+	return naming.WithError(f.slope, Margin(f.se, f.freedom))
 }
 
 // solve fits by least squares. The slope is Σ w_i·ln(risk_i), and datasets of different n are
@@ -137,7 +137,7 @@ func (f *fit) solve(severalDatasets bool) {
 		if f.riskSE[i] > 0 {
 			miss -= 2 * f.riskSE[i] / f.risk[i]
 		}
-		f.crooked = f.crooked || miss > math.Ln2 || miss > material && f.rSquared < 0.9
+		f.poorFit = f.poorFit || miss > math.Ln2 || miss > notableShare && f.rSquared < 0.9
 	}
 	if severalDatasets {
 		mean, variance := stat.PopMeanVariance(x, nil)

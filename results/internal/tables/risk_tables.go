@@ -111,17 +111,17 @@ func (s *stream) riskCurve(c *cell) []kernel.RiskPoint {
 // On held-out rows it is their loss at t = 0, since their risk may start near 0 and rise.
 func divergenceCeiling(c *cell) float64 {
 	noise := c.Family.GetProblem().GetNoiseSd()
-	usual := max(noise*noise*shiftGain(c.Family.GetProblem()), c.highestStart)
+	usual := max(noise*noise*testSpectrumGain(c.Family.GetProblem()), c.highestStart)
 	if usual == 0 {
 		return math.MaxFloat64
 	}
 	return 1e4 * usual
 }
 
-// shiftGain is about how much more risk the label noise leaves under test_spectrum than under spectrum, and at
+// testSpectrumGain is about how much more risk the label noise leaves under test_spectrum than under spectrum, and at
 // least 1. On fresh samples the noise spreads evenly over the coordinates. A training set is fitted in the end, which
 // divides it by each one's variance.
-func shiftGain(p *pb.Problem) float64 {
+func testSpectrumGain(p *pb.Problem) float64 {
 	variances := p.GetSpectrum().GetValues()
 	var shifted, plain float64
 	for i, test := range p.GetTestSpectrum().GetValues() {

@@ -92,7 +92,7 @@ func (set *Set) Stream(ctx context.Context, consumers []Consumer) (Findings, err
 	return s.findings(), nil
 }
 
-// stream is one making of rows: producers read cells through it, and leave their notes in it.
+// stream is the state of one pass over the results. Producers read cells through it, and leave their notes in it.
 type stream struct {
 	*Set
 	ctx        context.Context
