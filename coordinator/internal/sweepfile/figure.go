@@ -61,9 +61,7 @@ type FigureAxis struct {
 var (
 	figureKeys = []string{"table", "x", "y", "where", "best", "colour", "color", "dash", "panel", "fit", "guides",
 		"title", "xlabel", "ylabel", "xlim", "ylim", "size", "xscale", "yscale"}
-	// figureColumns are those that the tables of figures and fits put beside the parameters.
-	figureColumns = []string{"series", "x", "y", "y_se", "figure", "intercept", "r2"}
-	figureName    = regexp.MustCompile(`^[\pL\p{Nd}_-]{1,50}$`)
+	figureName = regexp.MustCompile(`^[\pL\p{Nd}_-]{1,50}$`)
 	// quotedText matches the words of a condition that the parser would not take for names.
 	quotedText = regexp.MustCompile(`"[^"]*"|'[^']*'|(?i:\b(true|false|shuffle-once)\b)`)
 )
@@ -315,14 +313,6 @@ func readRowFormula(key field) (*RowFormula, error) {
 		return nil, key.Errorf("%s: cannot read %s: %w", key.key, quote(r.Text), err)
 	}
 	return r, nil
-}
-
-// takenByFigures says why an axis of this file cannot have the name, or returns "".
-func (f *File) takenByFigures(name string) string {
-	if f.Figures != nil && slices.Contains(figureColumns, name) {
-		return "a column of the tables in a file with figures"
-	}
-	return ""
 }
 
 func figuresSchema() object {

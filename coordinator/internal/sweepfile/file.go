@@ -1,7 +1,6 @@
 package sweepfile
 
 import (
-	"cmp"
 	"io"
 	"math"
 	"path/filepath"
@@ -254,7 +253,8 @@ func (f *File) readBlock(what string, at Place, n *node) (Block, error) {
 			what, n.describe())
 	}
 	for _, key := range n.fields {
-		switch reason := taken(key.key); {
+		// What only some files reserve is left to checkNames, since this file has not been read to its end.
+		switch reason := new(File).reserved(key.key, forAxis); {
 		case slices.Contains(topKeys, key.key) && reason != "":
 			return block, key.Errorf("%s is %s and cannot be an axis; set it at the top level, outside %s",
 				key.key, reason, what)
@@ -302,7 +302,7 @@ func (f *File) checkNames() error {
 	}
 	for _, e := range f.entries() {
 		p, known := f.Parameter(e.Name)
-		reason := cmp.Or(f.takenBySteps(e.Name), f.takenByProblem(e.Name), f.takenByFigures(e.Name))
+		reason := f.reserved(e.Name, forAxis)
 		switch {
 		case p.OfStep && !p.In(f.Experiment):
 			return e.Errorf("%s %s", e.Name, oneFixedUpdate)

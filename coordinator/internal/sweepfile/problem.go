@@ -9,11 +9,7 @@ import (
 // This file has the names of random features, covariate shift and held-out rows. Each is ours only in a file that
 // uses its feature, and elsewhere may be the user's own axis.
 
-var (
-	models       = []string{"random-features"}
-	modelColumns = []string{"approx_error", "approx_error_se", "exact_risk_se"}
-	testColumns  = []string{"test_loss", "test_loss_se"}
-)
+var models = []string{"random-features"}
 
 // Parameter returns the parameter that a name means in this file, if any.
 func (f *File) Parameter(name string) (parameter.Parameter, bool) {
@@ -47,18 +43,4 @@ func variesByCoordinate(e *Entry) bool {
 		p, _ := parameter.Lookup(name)
 		return name == "i" || p.PerCoordinate
 	})
-}
-
-// takenByProblem says why an axis of this file cannot have the name, or returns "".
-func (f *File) takenByProblem(name string) string {
-	heldOut := f.Data != nil && f.Data.HoldsOut()
-	switch {
-	case f.Features && slices.Contains(modelColumns, name):
-		return "a column of the tables in a file with model"
-	case heldOut && slices.Contains(testColumns, name):
-		return "a column of the tables where data has test"
-	case heldOut && name == "rows":
-		return "the number of training rows where data has test"
-	}
-	return ""
 }

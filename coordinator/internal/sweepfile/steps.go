@@ -68,19 +68,3 @@ func readStepItem(p parameter.Parameter, n *node) (*Item, error) {
 	item.Uses = slices.DeleteFunc(item.Uses, func(name string) bool { return name == "step" })
 	return item, nil
 }
-
-// takenBySteps says why an axis of this file cannot have the name, or returns "".
-func (f *File) takenBySteps(name string) string {
-	if name == "step" && f.hasUpdates {
-		return "the number of the update in a file with updates"
-	}
-	if name == "step" && f.HasSteps() {
-		return "the number of the update in a file with schedule or average"
-	}
-	for owner, dialect := range dialects {
-		if dialect.Words[name] != nil && slices.Contains(f.Names, owner) {
-			return "a word of " + owner + " in a file that has one"
-		}
-	}
-	return ""
-}

@@ -55,7 +55,7 @@ func readUpdateItem(_ parameter.Parameter, n *node) (*Item, error) {
 func (f *File) findUpdateUses() error {
 	for _, u := range f.updates {
 		for _, line := range u.lines {
-			if reason := f.takenFromUpdates(line.name); reason != "" {
+			if reason := f.reserved(line.name, forState); reason != "" {
 				return u.errorAt(line.Place, "%s is %s, so it cannot be assigned; choose another name",
 					line.name, reason)
 			}
@@ -73,23 +73,6 @@ func (f *File) findUpdateUses() error {
 		}
 	}
 	return nil
-}
-
-// takenFromUpdates says why an update cannot assign the name, or returns "".
-func (f *File) takenFromUpdates(name string) string {
-	switch _, known := f.Parameter(name); {
-	case name == "eta":
-		return "a parameter, also called gamma"
-	case known, name == "horizon":
-		return "a parameter"
-	case name == "step":
-		return "the number of the update"
-	case slices.Contains(f.Names, name):
-		return "an axis of the grid or of a case"
-	case slices.Contains(columns, name):
-		return ""
-	}
-	return taken(name)
 }
 
 // addUse checks a name that a line reads.
