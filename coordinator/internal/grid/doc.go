@@ -9,6 +9,6 @@
 // Load goes over the cases twice. The first pass allocates no cells: it counts them against the limits
 // (limits.go) and classes the columns (columns.go). The second builds the sweep (build.go, family.go).
 //
-// Last, each figure is tied to its table (figure.go): its formulas become programs (figure_formula.go), its axes get
-// their parts (figure_axes.go), and it is tried on the rows that the grid foretells (figure_rows.go).
+// Last, the names in each figure are looked up (figure.go) and its formulas become programs (figure_formula.go).
+// Package results then works out its curves, and says whether it can be drawn.
 package grid

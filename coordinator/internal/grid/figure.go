@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,10 +18,11 @@ type figures struct {
 	*loader
 	sweep   *pb.Sweep
 	headers map[string][]string
-	// column has the place of each of the sweep's columns, and texts its values in order of first appearance.
-	column map[string]int
-	texts  map[string][]string
-	links
+	// texts has the values of each of the sweep's columns, in order of first appearance.
+	texts map[string][]string
+	// behind has, for each name that has a meaning in some case, the file's names that it depends on.
+	behind       map[string]nameSet
+	dependencies results.Dependencies
 }
 
 // figure ties one specification to the columns of its table.
@@ -29,6 +31,8 @@ type figure struct {
 	spec   *sweepfile.Figure
 	header []string
 	out    *pb.Figure
+	// places has where each key that [results.CompleteFigure] may blame was typed.
+	places map[string]sweepfile.Place
 }
 
 // addFigures checks the file's figures against the cells, and puts them in the sweep.
@@ -36,9 +40,9 @@ func (l *loader) addFigures(sweep *pb.Sweep) error {
 	if l.tuning || l.file.Figures == nil {
 		return nil
 	}
-	all := &figures{loader: l, sweep: sweep, headers: results.Headers(sweep), links: newLinks()}
+	all := &figures{loader: l, sweep: sweep, headers: results.Headers(sweep)}
 	all.listTexts()
-	if err := l.eachScope(all.link); err != nil {
+	if err := all.findDependencies(); err != nil {
 		return err
 	}
 	for _, spec := range l.file.Figures {
@@ -66,7 +70,7 @@ func setsFigures(override string) bool {
 func (all *figures) resolve(spec *sweepfile.Figure) (*pb.Figure, error) {
 	f := &figure{figures: all, spec: spec, header: all.headers[spec.Table.Text]}
 	f.out = &pb.Figure{Name: spec.Name, Table: spec.Table.Text, Title: spec.Title, Fit: spec.Fit, Size: spec.Size}
-	for _, step := range []func() error{f.checkTable, f.compileAll, f.scaleAxes, f.separate, f.checkRows} {
+	for _, step := range []func() error{f.checkTable, f.compileAll, f.scaleAxes, f.readAxes, f.complete} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -74,12 +78,53 @@ func (all *figures) resolve(spec *sweepfile.Figure) (*pb.Figure, error) {
 	return f.out, nil
 }
 
+// findDependencies gathers over all cases how the file's names depend on one another.
+func (all *figures) findDependencies() error {
+	all.behind = map[string]nameSet{}
+	readers := map[string]nameSet{}
+	var listed, toParameter nameSet
+	var read func(by, v *variable)
+	read = func(by, v *variable) {
+		for _, in := range v.inputs {
+			if in.isSum {
+				read(by, in)
+			} else if in.isOwn() {
+				readers[in.name] |= by.bit
+			}
+		}
+	}
+	err := all.eachScope(func(s *scope) error {
+		for _, v := range s.order {
+			all.behind[v.name] |= v.behind
+			read(v, v)
+			if v.isAxis() {
+				listed |= v.bit
+			}
+			if v.param.Name != "" {
+				toParameter |= v.behind
+			}
+		}
+		return nil
+	})
+	follows, feeds := map[string][]string{}, map[string][]string{}
+	for name, behind := range all.behind {
+		for k, other := range all.file.Names {
+			if behind&listed&(1<<k) != 0 {
+				follows[name] = append(follows[name], other)
+			}
+			if readers[name]&toParameter&(1<<k) != 0 {
+				feeds[name] = append(feeds[name], other)
+			}
+		}
+	}
+	all.dependencies = results.Dependencies{Follows: follows, Feeds: feeds}
+	return err
+}
+
 func (all *figures) listTexts() {
-	all.column = map[string]int{}
 	all.texts = map[string][]string{}
 	for k, column := range all.sweep.GetColumns() {
 		name := column.GetName()
-		all.column[name] = k
 		seen := make([]bool, len(all.sweep.GetLabels()))
 		for _, c := range all.sweep.GetCells() {
 			if label := c.GetLabels()[k]; !seen[label] {
@@ -106,13 +151,47 @@ func (f *figure) checkTable() error {
 
 func (f *figure) has(name string) bool { return slices.Contains(f.header, name) }
 
-// isGrouped reports whether a row stands for several cells. Its tuned parameters and t are then results.
-func (f *figure) isGrouped() bool { return f.has("method") }
+// isColumn reports whether a name is one of the sweep's columns, which the figure's table may still lack.
+func (f *figure) isColumn(name string) bool { return f.texts[name] != nil }
 
-// isParameter reports whether the rows start with a column that has this name.
-func (f *figure) isParameter(name string) bool {
-	k, named := f.column[name]
-	return named && f.has(name) && (!f.isGrouped() || !f.sweep.GetColumns()[k].GetTuning())
+// readAxes reads colour, dash, panel and what best is over.
+func (f *figure) readAxes() error {
+	f.places = map[string]sweepfile.Place{}
+	var err error
+	read := func(key string, typed []sweepfile.Name) (names []string) {
+		for _, n := range typed {
+			behind, hasMeaning := f.behind[n.Text]
+			isUnsetParameter := hasMeaning && behind == 0 && n.Text != "t" && !f.isColumn(n.Text)
+			switch {
+			case err != nil, slices.Contains(names, n.Text):
+			case f.has(n.Text):
+				names = append(names, n.Text)
+				f.places[key+"."+n.Text] = n.Place
+			case !isUnsetParameter:
+				err = f.missing(n.Place, key, n.Text)
+			}
+		}
+		return names
+	}
+	f.out.Colour = read("colour", f.spec.Colour)
+	f.out.Dash = read("dash", f.spec.Dash)
+	f.out.Panel = read("panel", f.spec.Panel)
+	if f.spec.Over != nil {
+		f.out.Best.Over = read("best", f.spec.Over)
+	}
+	return err
+}
+
+// complete asks package results what the figure's curves are, and whether it can be drawn.
+func (f *figure) complete() error {
+	if f.spec.Where != nil {
+		f.places["where"] = f.spec.Where.Place
+	}
+	key, err := results.CompleteFigure(f.sweep, f.out, f.dependencies)
+	if err != nil {
+		return f.errorAt(cmp.Or(f.places[key], f.spec.Place), "%v", err)
+	}
+	return nil
 }
 
 // missing explains a name that the table lacks.
@@ -142,9 +221,8 @@ func (f *figure) scaleAxis(
 	linear := axis.Scale == "linear"
 	for _, r := range formulas {
 		for _, name := range r.Formula.Names {
-			_, isAxis := f.column[name]
 			signed := strings.Contains(name, "log10_") || strings.HasSuffix(name, "_rate")
-			linear = linear || axis.Scale == "" && signed && !isAxis
+			linear = linear || axis.Scale == "" && signed && !f.isColumn(name)
 		}
 	}
 	if !linear && axis.Limits != nil && axis.Limits[0] <= 0 {

@@ -141,14 +141,13 @@ func (c *rowCompiler) numberOf(word string) program.Value {
 func (c *rowCompiler) meaning(name string) (program.Value, error) {
 	b := &c.builder
 	at := c.typed.Place
-	_, named := c.column[name]
 	text, quoted := c.typed.Quoted[name]
 	switch {
 	case quoted:
 		return 0, c.errorAt(at, "%q is text, and compares only with a column of text; change %q", text, c.typed.Text)
 	case c.typed.Key == "guides":
 		return 0, c.errorAt(at, "the guide %q uses %s; write a formula of x alone, as in 10*x^-0.5", c.typed.Text, name)
-	case named && !c.has(name):
+	case c.isColumn(name) && !c.has(name):
 		return 0, c.missing(at, c.typed.Key, name)
 	case c.asked[name] != nil && !c.has(name):
 		return c.numberOf(c.wordsOf(name)[0]), nil // its default

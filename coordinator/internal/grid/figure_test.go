@@ -124,3 +124,20 @@ func TestAnExampleLosesAFigureThatSetMakesImpossible(t *testing.T) {
 		t.Errorf("got %v, the figures %v and the warnings %q", err, sweep.GetFigures(), sweep.GetDataWarnings())
 	}
 }
+
+func TestAFaultyFigureIsBlamedOnTheLineOfItsKey(t *testing.T) {
+	const start = "figures:\n  f:\n    y: risk\n    panel: n\n    "
+	for key, want := range map[string]string{
+		"x: 1 + 0*t":                    "s.yaml:4: figure f: a curve has two values",
+		"where: n > 9":                  "s.yaml:7: figure f: \"n > 9\" holds for no row",
+		"dash: n":                       "s.yaml:6: figure f: n is under two",
+		"colour:\n    - eta\n    - ess": "s.yaml:9: figure f: colour names ess",
+		"best: {over: ess}":             "s.yaml:7: figure f: best names ess",
+	} {
+		text := risk(sizeGrid, start+key)
+		_, _, err := Load(Source{Name: "s.yaml", Text: strings.NewReader(text)})
+		if err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s\ngot %v, want %q", text, err, want)
+		}
+	}
+}

@@ -1,12 +1,12 @@
 package grid
 
-// slabLength is enough for the collector to pass over a million cells in order, and not one by one at random.
+// slabLength is how many messages are allocated together. The garbage collector then scans a million cells in order.
 const slabLength = 256
 
-// slab makes messages side by side.
+// slab hands out messages from arrays of slabLength.
 type slab[T any] struct{ free []T }
 
-// next returns an empty message. It is the same one again, until that is kept.
+// next returns an empty message. It returns the same one again until keep is called.
 func (s *slab[T]) next() *T {
 	if len(s.free) == 0 {
 		s.free = make([]T, slabLength)
@@ -15,5 +15,5 @@ func (s *slab[T]) next() *T {
 	return &s.free[0]
 }
 
-// keep leaves the last message to whoever has it.
+// keep gives the last message to the caller for good.
 func (s *slab[T]) keep() { s.free = s.free[1:] }

@@ -74,8 +74,8 @@ func TestExtremeSeriesDoNotFlattenTheOthers(t *testing.T) {
 	f := Figure{Y: Axis{Log: true}}
 	p := Panel{Series: []Series{
 		{Points: []Point{{X: 1, Y: 1}, {X: 2, Y: 0.1}}},
-		{Points: []Point{{X: 1, Y: 1, Runaway: true}, {X: 2, Y: 1e200, Runaway: true}}},
-		{Points: []Point{{X: 1, Y: 1}, {X: 2, Y: 1e-200}}, Sinking: true},
+		{Points: []Point{{X: 1, Y: 1, Diverged: true}, {X: 2, Y: 1e200, Diverged: true}}},
+		{Points: []Point{{X: 1, Y: 1}, {X: 2, Y: 1e-200}}, MayExitBelow: true},
 	}}
 	if _, y := f.scales([]Panel{p}); y.unit(1)-y.unit(0.1) < 0.3 || y.unit(1) > 1 || y.unit(0.1) < 0 {
 		t.Errorf("the axis runs from 1e%g to 1e%g", y.low, y.high)

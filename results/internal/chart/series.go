@@ -11,16 +11,16 @@ import (
 // Point is a value. If Err is positive, Y ± Err is shown: as a band about a line, and else as a bar.
 type Point struct {
 	X, Y, Err float64
-	// Runaway points may lie above the panel, so that they do not flatten the others. Their error is not shown.
-	Runaway bool
+	// Diverged points may lie above the panel, so that they do not flatten the others. Their error is not shown.
+	Diverged bool
 }
 
 // Series is points in one style. If it has a line, they rise in X.
 type Series struct {
 	Style  Style
 	Points []Point
-	// Sinking series may leave the panel at the bottom, if they fall three decades below the others on a log axis.
-	Sinking bool
+	// MayExitBelow lets the series leave the panel if it falls three decades below the others on a log axis.
+	MayExitBelow bool
 	// Function, if set, takes the place of Points. It is drawn across the panel, and has no say in its ranges.
 	Function func(x float64) float64
 }
@@ -90,15 +90,15 @@ func (f *Figure) scales(panels []Panel) (x, y scale) {
 	}
 	x.finish(0.04, 0.04)
 	x.limit(f.X.Limits)
-	runaways, sinking := y, y
+	diverged, falling := y, y
 	for _, s := range all {
 		for _, point := range s.Points {
 			switch {
 			case !onAxis(x.unit(point.X)):
-			case point.Runaway:
-				runaways.cover(point.Y)
-			case s.Sinking:
-				sinking.cover(point.Y)
+			case point.Diverged:
+				diverged.cover(point.Y)
+			case s.MayExitBelow:
+				falling.cover(point.Y)
 			case s.Style.Line == NoLine || len(s.Points) == 1:
 				y.cover(point.Y + point.Err)
 				y.cover(point.Y - point.Err)
@@ -108,16 +108,16 @@ func (f *Figure) scales(panels []Panel) (x, y scale) {
 			}
 		}
 	}
-	if y.log && !y.empty() && sinking.low < y.low-3 {
-		sinking.low = y.low - 1
+	if y.log && !y.empty() && falling.low < y.low-3 {
+		falling.low = y.low - 1
 	}
-	y.low, y.high = min(y.low, sinking.low), max(y.high, sinking.high)
+	y.low, y.high = min(y.low, falling.low), max(y.high, falling.high)
 	headroom := 0.05
 	if y.empty() {
-		y = runaways
+		y = diverged
 	} else {
-		y.low = min(y.low, runaways.low)
-		if runaways.high > y.high {
+		y.low = min(y.low, diverged.low)
+		if diverged.high > y.high {
 			headroom = 0.3
 		}
 	}
@@ -160,7 +160,7 @@ func (p plotter) draw(series []Series, labelY bool) {
 		for _, run := range p.runs(s) {
 			p.trace(s.Style, run)
 		}
-		p.exit(s)
+		p.markExit(s)
 	}
 }
 
@@ -182,9 +182,9 @@ func (p plotter) runs(s Series) (runs [][]Point) {
 	return runs
 }
 
-// reach returns the ends of a point's error. On a log axis, one that passes zero runs off the bottom.
-func (p plotter) reach(point Point) (low, high vg.Point) {
-	if !finite(point.Err) || point.Runaway {
+// errorEnds returns the ends of a point's error. On a log axis, one that passes zero runs off the bottom.
+func (p plotter) errorEnds(point Point) (low, high vg.Point) {
+	if !finite(point.Err) || point.Diverged {
 		point.Err = 0
 	}
 	bottom := point.Y - point.Err
@@ -200,7 +200,7 @@ func (p plotter) band(style Style, run []Point) {
 	}
 	edge := make([]vg.Point, 2*len(run))
 	for i, point := range run {
-		edge[len(edge)-1-i], edge[i] = p.reach(point)
+		edge[len(edge)-1-i], edge[i] = p.errorEnds(point)
 	}
 	tint := style.Color.ink()
 	tint.A = 0x30
@@ -224,7 +224,7 @@ func (p plotter) trace(style Style, run []Point) {
 		if !onAxis(p.x.unit(run[i].X)) || !onAxis(p.y.unit(run[i].Y)) {
 			continue
 		}
-		low, high := p.reach(run[i])
+		low, high := p.errorEnds(run[i])
 		if (style.Line == NoLine || len(run) == 1) && high.Y-low.Y > 3 { // a shorter bar hides behind its marker
 			p.StrokeLines(draw.LineStyle{Color: style.Color.ink(), Width: 0.6}, p.ClipLinesY([]vg.Point{low, high})...)
 		}
@@ -232,10 +232,10 @@ func (p plotter) trace(style Style, run []Point) {
 	}
 }
 
-// exit puts an arrow where runaway points first pass the top of the panel.
-func (p plotter) exit(s Series) {
+// markExit puts an arrow where diverged points first pass the top of the panel.
+func (p plotter) markExit(s Series) {
 	for i, point := range s.Points {
-		if !point.Runaway || !onAxis(p.x.unit(point.X)) || !(p.y.unit(point.Y) > 1) {
+		if !point.Diverged || !onAxis(p.x.unit(point.X)) || !(p.y.unit(point.Y) > 1) {
 			continue
 		}
 		at := p.place(point.X, point.Y)

@@ -32,7 +32,7 @@ func (c *Collector) best(rivals []candidate, series int) []Point {
 		if first > last || from.Cell != to.Cell || from.T >= to.T || from.Diverged && to.Diverged {
 			continue
 		}
-		s := stretch{end: i, x: e.x[slots[i-1]], by: byScale.place(from.by)}
+		s := segment{end: i, x: e.x[slots[i-1]], by: byScale.place(from.by)}
 		width := e.x[slots[i]] - s.x
 		s.slope = (byScale.place(to.by) - s.by) / width
 		if isFinite(width + s.slope + yScale.place(from.Y) + yScale.place(to.Y)) {
@@ -97,14 +97,14 @@ func compete(rivals []candidate) (winners, slots []int) {
 	return winners, slots
 }
 
-// stretch is the straight line, on the figure's axes, from one row of a cell to the next.
-type stretch struct {
-	// end indexes the second row among the rivals, so it is 0 for no stretch.
+// segment is the straight line, on the figure's axes, from one row of a cell to the next.
+type segment struct {
+	// end indexes the second row among the rivals, so it is 0 for no segment.
 	end          int
 	x, by, slope float64
 }
 
-func (s stretch) below(other stretch, x float64) bool {
+func (s segment) below(other segment, x float64) bool {
 	if s.end == 0 || other.end == 0 {
 		return s.end != 0
 	}
@@ -113,35 +113,35 @@ func (s stretch) below(other stretch, x float64) bool {
 	return mine < theirs || mine == theirs && s.end < other.end
 }
 
-// envelope finds the lowest stretch at each slot without trying every cell at every x, which could take the square
+// envelope finds the lowest segment at each slot without trying every cell at every x, which could take the square
 // of the rows. It is a Li Chao tree: node 1 covers all slots, and nodes 2k and 2k+1 the halves of node k. A node
-// keeps the stretch that is lowest at its middle. Two lines cross once, so the loser matters in one half at most.
+// keeps the segment that is lowest at its middle. Two lines cross once, so the loser matters in one half at most.
 type envelope struct {
 	x      []float64
 	leaves int
-	nodes  []stretch
+	nodes  []segment
 }
 
 func newEnvelope(points []Point, xScale scale) *envelope {
 	e := &envelope{x: make([]float64, len(points)), leaves: 1 << bits.Len(uint(len(points)))}
-	e.nodes = make([]stretch, 2*e.leaves)
+	e.nodes = make([]segment, 2*e.leaves)
 	for slot, p := range points {
 		e.x[slot] = xScale.place(p.X)
 	}
 	return e
 }
 
-// add enters a stretch for the slots from first to last, as the widest nodes that they fill.
-func (e *envelope) add(s stretch, first, last int) {
+// add enters a segment for the slots from first to last, as the widest nodes that they fill.
+func (e *envelope) add(s segment, first, last int) {
 	for first <= last {
 		level := min(bits.TrailingZeros(uint(first)), bits.Len(uint(last-first+1))-1)
-		e.sink(s, (e.leaves+first)>>level, first, 1<<level)
+		e.insert(s, (e.leaves+first)>>level, first, 1<<level)
 		first += 1 << level
 	}
 }
 
-// sink enters a stretch at a node that covers so many slots from the first.
-func (e *envelope) sink(s stretch, node, first, width int) {
+// insert enters a segment at a node that covers so many slots from the first.
+func (e *envelope) insert(s segment, node, first, width int) {
 	for {
 		kept := &e.nodes[node]
 		half := width / 2
@@ -161,7 +161,7 @@ func (e *envelope) sink(s stretch, node, first, width int) {
 	}
 }
 
-func (e *envelope) lowest(slot int) (lowest stretch) {
+func (e *envelope) lowest(slot int) (lowest segment) {
 	for node := e.leaves + slot; node > 0; node /= 2 {
 		if e.nodes[node].below(lowest, e.x[slot]) {
 			lowest = e.nodes[node]

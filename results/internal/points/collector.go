@@ -26,10 +26,12 @@ type Collector struct {
 	// wholeCells is set if cells compete between their rows as well.
 	wholeCells bool
 
-	// groups has a pile for each y, for each value of the separating columns. byKey finds them.
-	groups [][]pile
-	byKey  map[string][]pile
+	// groups has a curve for each y, for each value of the separating columns. byKey finds them.
+	groups [][]partialCurve
+	byKey  map[string][]partialCurve
 	key    []byte
+	// row is the one being taken. Formulas read it through a pointer, which would otherwise be allocated each time.
+	row tables.Row
 	// rows counts all, and passed those that meet the condition.
 	rows, passed int
 }
@@ -48,8 +50,8 @@ func (a *candidate) beats(b *candidate) bool {
 	return a.by < b.by || a.by == b.by && a.row < b.row
 }
 
-// pile is a curve in the making.
-type pile struct {
+// partialCurve has what has been collected for one curve.
+type partialCurve struct {
 	key []string
 	// points is for a figure without best.
 	points []Point
@@ -60,17 +62,17 @@ type pile struct {
 
 // New returns a collector for a checked figure of a set's sweep.
 func New(set *tables.Set, spec *pb.Figure) *Collector {
-	c := &Collector{spec: spec, sweep: set.Sweep, table: &tables.Table{}, byKey: map[string][]pile{}}
+	c := &Collector{spec: spec, sweep: set.Sweep, table: &tables.Table{}, byKey: map[string][]partialCurve{}}
 	for _, t := range set.Tables {
 		if t.Name == cmp.Or(spec.GetTable(), "curves") {
 			c.table = t
 		}
 	}
-	c.x = c.formula(spec.GetX())
-	c.where = c.formula(spec.GetWhere())
-	c.by = c.formula(spec.GetBest().GetBy())
+	c.x = newFormula(c.sweep, c.table.Place, spec.GetX())
+	c.where = newFormula(c.sweep, c.table.Place, spec.GetWhere())
+	c.by = newFormula(c.sweep, c.table.Place, spec.GetBest().GetBy())
 	for _, y := range spec.GetY() {
-		f := c.formula(y)
+		f := newFormula(c.sweep, c.table.Place, y)
 		risks := f.risks
 		if c.by != nil {
 			risks = slices.Concat(risks, c.by.risks)
@@ -82,13 +84,13 @@ func New(set *tables.Set, spec *pb.Figure) *Collector {
 		c.risks = append(c.risks, risks)
 	}
 	for _, name := range spec.GetSeparating() {
-		c.separating = append(c.separating, c.column(name))
+		c.separating = append(c.separating, findColumn(c.sweep, c.table.Place, name))
 	}
 	c.t = c.table.Place("t")
 	c.freedom = c.table.Place("degrees_of_freedom")
 	c.ceiling = c.table.Place("divergence_ceiling")
 	// In a table of methods t is a result, and rows are not along a path.
-	alongT := reads(spec.GetX(), "t") && c.table.Place("method") < 0
+	alongT := slices.Contains(columnsOf(spec.GetX()), "t") && c.table.Place("method") < 0
 	overCells := spec.GetBest() != nil && !slices.Contains(spec.GetBest().GetOver(), "t")
 	c.wholeCells = alongT && overCells && !c.cellsShareX()
 	return c
@@ -97,13 +99,9 @@ func New(set *tables.Set, spec *pb.Figure) *Collector {
 // cellsShareX reports whether an x that reads t is the same in all cells of a curve. Then nothing lies between
 // rows, and only winners need be kept.
 func (c *Collector) cellsShareX() bool {
-	for _, input := range c.spec.GetX().GetInputs() {
-		if name := input.GetColumn(); name != "t" && !slices.Contains(c.spec.GetSeparating(), name) {
-			return false
-		}
-	}
 	families := c.sweep.GetFamilies()
-	return !slices.ContainsFunc(families, func(f *pb.Family) bool {
+	others := without(columnsOf(c.spec.GetX()), slices.Concat(c.spec.GetSeparating(), []string{"t"}))
+	return others == nil && !slices.ContainsFunc(families, func(f *pb.Family) bool {
 		return !slices.Equal(f.GetCheckpoints(), families[0].GetCheckpoints())
 	})
 }
@@ -115,12 +113,13 @@ func (c *Collector) Consumer() tables.Consumer {
 
 func (c *Collector) take(row tables.Row) {
 	c.rows++
-	if c.where != nil && !(math.Abs(c.where.of(row)) > 0) {
+	c.row = row
+	if !c.where.holds(row.Cell, &c.row) {
 		return
 	}
 	c.passed++
 	p := candidate{row: c.rows}
-	p.X = c.x.of(row)
+	p.X = c.x.of(row.Cell, &c.row)
 	if !isFinite(p.X) {
 		return
 	}
@@ -128,11 +127,11 @@ func (c *Collector) take(row tables.Row) {
 	p.T = row.NumberAt(c.t)
 	p.Freedom = row.NumberAt(c.freedom)
 	if c.by != nil {
-		p.by = c.by.of(row)
+		p.by = c.by.of(row.Cell, &c.row)
 	}
-	piles := c.pilesOf(row)
+	curves := c.curvesOf(row)
 	for series, y := range c.y {
-		p.Y = y.of(row)
+		p.Y = y.of(row.Cell, &c.row)
 		if c.by == nil {
 			p.by = p.Y
 		}
@@ -144,38 +143,38 @@ func (c *Collector) take(row tables.Row) {
 		for _, place := range c.risks[series] {
 			p.Diverged = p.Diverged || row.NumberAt(place) > row.NumberAt(c.ceiling)
 		}
-		c.add(&piles[series], &p)
+		c.add(&curves[series], &p)
 	}
 }
 
-// pilesOf returns those of a row's values of the separating columns.
-func (c *Collector) pilesOf(row tables.Row) []pile {
+// curvesOf returns the curves for a row's values of the separating columns.
+func (c *Collector) curvesOf(row tables.Row) []partialCurve {
 	c.key = c.key[:0]
 	for _, k := range c.separating {
 		switch v := row.NumberAt(k.place); {
 		case k.parameter >= 0:
 			c.key = binary.LittleEndian.AppendUint32(c.key, c.sweep.GetCells()[row.Cell].GetLabels()[k.parameter])
 		case math.IsNaN(v):
-			c.key = append(c.key, k.text(c.sweep, row)...)
+			c.key = append(c.key, k.text(c.sweep, row.Cell, &c.row)...)
 			c.key = append(c.key, 0)
 		default:
 			c.key = binary.LittleEndian.AppendUint64(c.key, math.Float64bits(v))
 		}
 	}
-	piles, known := c.byKey[string(c.key)]
+	curves, known := c.byKey[string(c.key)]
 	if !known {
 		var key []string
 		for _, k := range c.separating {
-			key = append(key, k.text(c.sweep, row))
+			key = append(key, k.text(c.sweep, row.Cell, &c.row))
 		}
-		piles = slices.Repeat([]pile{{key: key}}, len(c.y))
-		c.byKey[string(c.key)] = piles
-		c.groups = append(c.groups, piles)
+		curves = slices.Repeat([]partialCurve{{key: key}}, len(c.y))
+		c.byKey[string(c.key)] = curves
+		c.groups = append(c.groups, curves)
 	}
-	return piles
+	return curves
 }
 
-func (c *Collector) add(to *pile, p *candidate) {
+func (c *Collector) add(to *partialCurve, p *candidate) {
 	switch i, known := to.at[p.X]; {
 	case c.spec.GetBest() == nil:
 		to.points = append(to.points, p.Point)
@@ -195,8 +194,8 @@ func (c *Collector) add(to *pile, p *candidate) {
 // Curves returns those that have points, in the order of their first rows and then of y. Each warning names
 // the figure.
 func (c *Collector) Curves() (curves []Curve, warnings []string) {
-	for _, piles := range c.groups {
-		for series, p := range piles {
+	for _, group := range c.groups {
+		for series, p := range group {
 			curve := Curve{Series: series, Key: p.key, Points: p.points}
 			if c.spec.GetBest() == nil {
 				slices.SortStableFunc(curve.Points, func(a, b Point) int { return cmp.Compare(a.X, b.X) })

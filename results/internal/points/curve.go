@@ -1,5 +1,6 @@
 // Package points turns the rows of a table into the curves of a figure: it applies where and best, interpolates
-// frontiers, fits lines, and writes the points as CSV. It draws nothing.
+// frontiers, fits lines, and writes the points as CSV. Before a run, a [Draft] works out which
+// columns separate the curves, and predicts them from the cells. The package draws nothing.
 package points
 
 // Point is one point of a curve. SE is NaN where y has no standard error, and Freedom is its degrees of freedom.

@@ -8,19 +8,24 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
-	"github.com/sgdsweep/sgdsweep/results/internal/tables"
 )
+
+// fields reads a row by the places of its columns. The row is one of a table, or one that a [Draft] predicts.
+type fields interface {
+	NumberAt(place int) float64
+	TextAt(place int) string
+}
 
 // column is where a name is found: at a place in the row, or else among the parameters of its cell.
 // Each is -1 if it is not there.
 type column struct{ place, parameter int }
 
-func (c *Collector) column(name string) column {
-	if place := c.table.Place(name); place >= 0 {
+func findColumn(sweep *pb.Sweep, placeOf func(string) int, name string) column {
+	if place := placeOf(name); place >= 0 {
 		return column{place, -1}
 	}
 	named := func(p *pb.Column) bool { return p.GetName() == name }
-	return column{-1, slices.IndexFunc(c.sweep.GetColumns(), named)}
+	return column{-1, slices.IndexFunc(sweep.GetColumns(), named)}
 }
 
 // label returns the text of a cell's parameter, which is empty at -1.
@@ -31,11 +36,11 @@ func label(sweep *pb.Sweep, cell, parameter int) string {
 	return sweep.GetLabels()[sweep.GetCells()[cell].GetLabels()[parameter]]
 }
 
-func (k column) text(sweep *pb.Sweep, row tables.Row) string {
+func (k column) text(sweep *pb.Sweep, cell int, row fields) string {
 	if k.place >= 0 {
 		return row.TextAt(k.place)
 	}
-	return label(sweep, row.Cell, k.parameter)
+	return label(sweep, cell, k.parameter)
 }
 
 // formula gives a number for each row.
@@ -54,46 +59,49 @@ type formula struct {
 	se int
 }
 
-// formula returns nil for nil.
-func (c *Collector) formula(spec *pb.RowFormula) *formula {
+// newFormula returns nil for nil. placeOf tells where the rows have a column, or gives -1.
+func newFormula(sweep *pb.Sweep, placeOf func(string) int, spec *pb.RowFormula) *formula {
 	if spec == nil {
 		return nil
 	}
-	f := &formula{sweep: c.sweep, inputs: spec.GetInputs(), cell: -1, se: -1}
+	f := &formula{sweep: sweep, inputs: spec.GetInputs(), cell: -1, se: -1}
 	f.evaluator = program.NewEvaluator(spec.GetProgram(), 1)
 	for _, input := range f.inputs {
 		name := input.GetColumn()
-		f.columns = append(f.columns, c.column(name))
+		f.columns = append(f.columns, findColumn(sweep, placeOf, name))
 		f.values = append(f.values, []float64{0})
 		if strings.HasSuffix(name, "risk") || strings.HasSuffix(name, "loss") || name == "fluctuation" {
-			f.risks = append(f.risks, c.table.Place(name))
+			f.risks = append(f.risks, placeOf(name))
 		}
 	}
 	if steps := spec.GetProgram().GetInstructions(); len(steps) == 1 && program.Varies(spec.GetProgram()) {
-		f.se = c.table.Place(f.inputs[int(steps[0].GetNumber())].GetColumn() + "_se")
+		f.se = placeOf(f.inputs[int(steps[0].GetNumber())].GetColumn() + "_se")
 	}
 	return f
 }
 
-func (f *formula) of(row tables.Row) float64 {
+func (f *formula) of(cell int, row fields) float64 {
 	for i, k := range f.columns {
 		switch {
-		case k.place < 0 && row.Cell == f.cell:
+		case k.place < 0 && cell == f.cell:
 		case f.inputs[i].Word != nil:
 			f.values[i][0] = 0
-			if k.text(f.sweep, row) == f.inputs[i].GetWord() {
+			if k.text(f.sweep, cell, row) == f.inputs[i].GetWord() {
 				f.values[i][0] = 1
 			}
 		case k.place >= 0:
 			f.values[i][0] = row.NumberAt(k.place)
 		default:
-			f.values[i][0] = parse(k.text(f.sweep, row))
+			f.values[i][0] = parse(k.text(f.sweep, cell, row))
 		}
 	}
-	f.cell = row.Cell
+	f.cell = cell
 	f.evaluator.Run(f.out[:], f.values...)
 	return f.out[0]
 }
+
+// holds reports whether a row meets a condition. Every row meets nil.
+func (f *formula) holds(cell int, row fields) bool { return f == nil || math.Abs(f.of(cell, row)) > 0 }
 
 // parse returns NaN for a word.
 func parse(text string) float64 {
@@ -104,8 +112,12 @@ func parse(text string) float64 {
 	return v
 }
 
-func reads(f *pb.RowFormula, name string) bool {
-	return slices.ContainsFunc(f.GetInputs(), func(input *pb.RowInput) bool { return input.GetColumn() == name })
+// columnsOf lists the columns that a formula reads.
+func columnsOf(f *pb.RowFormula) (names []string) {
+	for _, input := range f.GetInputs() {
+		names = append(names, input.GetColumn())
+	}
+	return names
 }
 
 // scale is how an axis places numbers.

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
+	"github.com/sgdsweep/sgdsweep/results/internal/tables"
 )
 
 // maxNamed is the most curves of a figure that its findings, or its warnings of fits, spell out.
@@ -40,8 +39,7 @@ func Slopes(spec *pb.Figure, curves []Curve) (findings []string) {
 		line := curve.Fit
 		text := fmt.Sprintf("Slope in %s: %.4g", subject(spec, curve), line.Slope)
 		if line.Points > 2 {
-			student := distuv.StudentsT{Sigma: 1, Nu: min(float64(line.Points-2), 1e5)}
-			text += fmt.Sprintf(" ± %.2g", line.SlopeSE*student.Quantile(0.975))
+			text += fmt.Sprintf(" ± %.2g", tables.Margin(line.SlopeSE, float64(line.Points-2)))
 		}
 		text += " through " + naming.Plural(line.Points, "point")
 		if line.Doubt != "" {

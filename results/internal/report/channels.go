@@ -86,8 +86,8 @@ func newTrait(name string, k kind, texts []string) trait {
 	return t
 }
 
-func (g grid) kindOf(name string) kind {
-	for _, c := range g.Sweep.GetColumns() {
+func kindOf(sweep *pb.Sweep, name string) kind {
+	for _, c := range sweep.GetColumns() {
 		switch {
 		case c.GetName() != name:
 		case c.GetLabel():
@@ -102,22 +102,57 @@ func (g grid) kindOf(name string) kind {
 	return problemKind
 }
 
-// traitsOf lists what tells curves apart. It leaves out a column that follows from others, as from a case's label,
-// unless the figure names it.
-func (g grid) traitsOf(spec *pb.Figure, curves []points.Curve) (traits []trait) {
+// namedChannels returns the columns that a figure names for each channel.
+func namedChannels(spec *pb.Figure) [][]string {
+	return [][]string{byColour: spec.GetColour(), byDash: spec.GetDash(), byPanel: spec.GetPanel()}
+}
+
+// columnTraits returns a trait for each separating column, in order.
+func columnTraits(sweep *pb.Sweep, spec *pb.Figure, curves []points.Curve) (traits []trait) {
 	texts := make([]string, len(curves))
-	var all []trait
 	for k, name := range spec.GetSeparating() {
 		for i, c := range curves {
 			texts[i] = c.Key[k]
 		}
-		t := newTrait(name, g.kindOf(name), texts)
-		for ch, names := range [channels][]string{spec.GetColour(), spec.GetDash(), spec.GetPanel()} {
+		t := newTrait(name, kindOf(sweep, name), texts)
+		for ch, names := range namedChannels(spec) {
 			if slices.Contains(names, name) {
 				t.channel = channel(ch)
 			}
 		}
-		all = append(all, t)
+		traits = append(traits, t)
+	}
+	return traits
+}
+
+// needed leaves out a trait that the figure does not name, and that others settle, as a case's label does.
+// They must settle it in the whole sweep, and not just by chance in the curves shown.
+func needed(sweep *pb.Sweep, all []trait, curves int) (traits []trait) {
+	all = slices.SortedFunc(slices.Values(all), func(a, b trait) int {
+		return cmp.Or(trueFirst(a.channel != open, b.channel != open),
+			cmp.Compare(min(a.kind, problemKind), min(b.kind, problemKind)),
+			len(a.values)-len(b.values), trueFirst(!a.ordered, !b.ordered), cmp.Compare(a.name, b.name))
+	})
+	var names []string
+	apart := 1
+	for _, t := range all {
+		n := len(split(append(traits, t), curves).first)
+		alone := !slices.ContainsFunc(traits, func(other trait) bool { return other.channel == t.channel })
+		named, varies := t.channel != open, len(t.values) > 1
+		if n > apart || named && (alone || varies) || varies && points.Settled(sweep, []string{t.name}, names) == nil {
+			traits = append(traits, t)
+			names = append(names, t.name)
+			apart = n
+		}
+	}
+	return traits
+}
+
+// traitsOf lists what tells curves apart: the needed columns, and the formula of y if there are several.
+func traitsOf(sweep *pb.Sweep, spec *pb.Figure, curves []points.Curve) []trait {
+	traits := needed(sweep, columnTraits(sweep, spec, curves), len(curves))
+	if len(spec.GetY()) == 1 {
+		return traits
 	}
 	series := trait{kind: seriesKind, channel: open}
 	for _, y := range spec.GetY() {
@@ -126,33 +161,7 @@ func (g grid) traitsOf(spec *pb.Figure, curves []points.Curve) (traits []trait) 
 	for _, c := range curves {
 		series.of = append(series.of, c.Series)
 	}
-	slices.SortFunc(all, func(a, b trait) int {
-		return cmp.Or(trueFirst(a.channel != open, b.channel != open),
-			cmp.Compare(min(a.kind, problemKind), min(b.kind, problemKind)),
-			len(a.values)-len(b.values), trueFirst(!a.ordered, !b.ordered), cmp.Compare(a.name, b.name))
-	})
-	apart := 1
-	for _, t := range all {
-		n := len(split(append(traits, t), len(curves)).first)
-		alone := !slices.ContainsFunc(traits, func(other trait) bool { return other.channel == t.channel })
-		named, varies := t.channel != open, len(t.values) > 1
-		if n > apart || named && (alone || varies) || varies && !g.follows(t, traits) {
-			traits = append(traits, t)
-			apart = n
-		}
-	}
-	if len(series.values) > 1 {
-		traits = append(traits, series)
-	}
-	return traits
-}
-
-// follows tells whether some traits settle another in the whole sweep, and not just by chance in the curves shown.
-func (g grid) follows(t trait, from []trait) bool {
-	given := func(c *pb.Column) bool {
-		return slices.ContainsFunc(from, func(other trait) bool { return other.name == c.GetName() })
-	}
-	return len(g.Groups(given)) == len(g.Groups(func(c *pb.Column) bool { return given(c) || c.GetName() == t.name }))
+	return append(traits, series)
 }
 
 // classes are the sets of curves that agree in some traits, in the order of those traits' values.
@@ -231,35 +240,51 @@ func (c classes) legend(style func(curve int) chart.Style) (l chart.Legend) {
 	return l
 }
 
-// assign tries each way to give the open traits a channel, and returns the classes of the one that reads best.
-func assign(traits []trait, curves int) (best [channels]classes) {
-	const mostTried = 5 // any further traits go to panels
-	least := math.Inf(1)
-	var try func(rest []trait, given [channels][]trait, cost float64)
-	try = func(rest []trait, given [channels][]trait, cost float64) {
-		if len(rest) == 0 {
-			var way [channels]classes
-			for ch := range channels {
-				way[ch] = split(given[ch], curves)
+// search goes through the ways to give the open traits a channel.
+type search struct {
+	// allowed says whether the first of the remaining traits may join a channel, which then has the classes c.
+	allowed func(remaining []trait, ch channel, c classes) bool
+	// stop is told each complete way, and how badly its channels suit their traits. It returns true to end the search.
+	stop func(way [channels]classes, cost float64) bool
+}
+
+// run reports whether stop ended the search.
+func (s search) run(traits []trait, curves int) bool {
+	none := split(nil, curves)
+	return s.extend([channels]classes{none, none, none}, 0, traits)
+}
+
+func (s search) extend(way [channels]classes, cost float64, remaining []trait) bool {
+	if len(remaining) == 0 {
+		return s.stop(way, cost)
+	}
+	t := remaining[0]
+	for ch := range channels {
+		if t.channel == ch || t.channel == open {
+			with := way
+			with[ch] = split(append(slices.Clip(way[ch].traits), t), len(way[ch].of))
+			if s.allowed(remaining, ch, with[ch]) && s.extend(with, cost+costs[t.kind][ch], remaining[1:]) {
+				return true
 			}
-			cost += crowding(way)
-			if cost < least {
-				least = cost
-				best = way
-			}
-			return
-		}
-		t := rest[0]
-		for ch := range channels {
-			if t.channel != ch && (t.channel != open || len(rest) > mostTried && ch != byPanel) {
-				continue
-			}
-			with := given
-			with[ch] = append(slices.Clone(given[ch]), t)
-			try(rest[1:], with, cost+costs[t.kind][ch])
 		}
 	}
-	try(traits, [channels][]trait{}, 0)
+	return false
+}
+
+// assign returns the classes of the way that reads best.
+func assign(traits []trait, curves int) (best [channels]classes) {
+	const mostTried = 5 // any further open traits go to panels
+	tried := func(remaining []trait, ch channel, _ classes) bool {
+		return remaining[0].channel != open || len(remaining) <= mostTried || ch == byPanel
+	}
+	least := math.Inf(1)
+	search{tried, func(way [channels]classes, cost float64) bool {
+		if cost += crowding(way); cost < least {
+			least = cost
+			best = way
+		}
+		return false
+	}}.run(traits, curves)
 	return best
 }
 

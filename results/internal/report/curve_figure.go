@@ -31,13 +31,13 @@ func (g grid) axes(picked naming.Filter) (names []string) {
 
 // builtIn is a default specification, which sees only the rows that shows picks, so that a large sweep stays cheap.
 type builtIn struct {
-	sketch
+	curveFigure
 	collector *points.Collector
 	shows     func(tables.Row) bool
 }
 
 func newBuiltIn(set *tables.Set, spec *pb.Figure, shows func(tables.Row) bool) *builtIn {
-	return &builtIn{sketch{grid: grid{set.Grid}, spec: spec}, points.New(set, spec), shows}
+	return &builtIn{curveFigure{grid: grid{set.Grid}, spec: spec}, points.New(set, spec), shows}
 }
 
 func (b *builtIn) consumer() tables.Consumer {

@@ -32,15 +32,15 @@ var (
 	thinFit = chart.Style{Line: chart.DashedHairline}
 )
 
-// sketch is a figure of curves in the making.
-type sketch struct {
+// curveFigure turns the curves of a specification into a chart.
+type curveFigure struct {
 	grid
 	spec   *pb.Figure
 	curves []points.Curve
 	// slope puts a fit into words.
 	slope func(*points.Line) string
-	// sinking is the formula of y that may leave the panel at its bottom.
-	sinking *pb.RowFormula
+	// mayExitBelow is the formula of y that may leave the panel at its bottom.
+	mayExitBelow *pb.RowFormula
 
 	figure
 	way    [channels]classes
@@ -49,12 +49,12 @@ type sketch struct {
 
 // draw makes the figure of a specification from its curves.
 func draw(g grid, spec *pb.Figure, curves []points.Curve) figure {
-	s := sketch{grid: g, spec: spec, curves: curves, slope: slopeInWords}
+	s := curveFigure{grid: g, spec: spec, curves: curves, slope: slopeInWords}
 	s.caption = describe(spec)
 	return s.draw()
 }
 
-func (s *sketch) draw() figure {
+func (s *curveFigure) draw() figure {
 	s.name = figureName(s.spec.GetName())
 	s.title = cmp.Or(s.title, s.spec.GetTitle(), s.spec.GetName())
 	s.Title = s.spec.GetTitle()
@@ -108,20 +108,20 @@ func describe(spec *pb.Figure) string {
 }
 
 // note adds a sentence to the caption, once.
-func (s *sketch) note(sentence string) {
+func (s *curveFigure) note(sentence string) {
 	if !strings.Contains(s.caption, sentence) {
 		s.caption += " " + sentence
 	}
 }
 
 // chooseCurves gives each trait its channel, and drops the curves that have no values or find no room.
-func (s *sketch) chooseCurves() {
+func (s *curveFigure) chooseCurves() {
 	all := slices.DeleteFunc(slices.Clone(s.curves), func(c points.Curve) bool {
 		return !slices.ContainsFunc(c.Points, func(p points.Point) bool { return !math.IsNaN(p.Y) })
 	})
 	s.curves = all
 	for {
-		s.way = assign(s.traitsOf(s.spec, s.curves), len(s.curves))
+		s.way = assign(traitsOf(s.Sweep, s.spec, s.curves), len(s.curves))
 		var kept []points.Curve
 		for i, c := range s.curves {
 			if hasRoom(s.way, i) {
@@ -141,7 +141,7 @@ func (s *sketch) chooseCurves() {
 	}
 }
 
-func (s *sketch) style(curve int) chart.Style {
+func (s *curveFigure) style(curve int) chart.Style {
 	colours := s.way[byColour]
 	style := chart.Style{Color: chart.Distinct(colours.of[curve])}
 	if colours.ordered() && len(colours.first) > 1 {
@@ -159,16 +159,16 @@ func (s *sketch) style(curve int) chart.Style {
 	return style
 }
 
-func (s *sketch) onlySeries(ch channel) bool {
+func (s *curveFigure) onlySeries(ch channel) bool {
 	traits := s.way[ch].traits
 	return len(traits) == 1 && traits[0].kind == seriesKind && len(s.spec.GetY()) <= mostDashes
 }
 
-func (s *sketch) addCurve(i int) {
+func (s *curveFigure) addCurve(i int) {
 	c := s.curves[i]
 	panel := &s.Panels[s.way[byPanel].of[i]]
 	data := chart.Series{Style: s.style(i), Points: s.chartPoints(c)}
-	data.Sinking = s.spec.GetY()[c.Series] == s.sinking
+	data.MayExitBelow = s.spec.GetY()[c.Series] == s.mayExitBelow
 	if c.Fit == nil {
 		panel.Series = append(panel.Series, data)
 		return
@@ -182,8 +182,8 @@ func (s *sketch) addCurve(i int) {
 	s.note("Straight lines are least-squares fits on these axes, and a slope's ± is its 95% interval.")
 }
 
-// chartPoints gives a curve its intervals, and thins it. A cell that diverges is a runaway from its first point on.
-func (s *sketch) chartPoints(c points.Curve) []chart.Point {
+// chartPoints gives a curve its intervals, and thins it. If a cell diverges, all its points count as diverged.
+func (s *curveFigure) chartPoints(c points.Curve) []chart.Point {
 	diverged := map[int]bool{}
 	for _, p := range c.Points {
 		if p.Diverged {
@@ -200,7 +200,7 @@ func (s *sketch) chartPoints(c points.Curve) []chart.Point {
 			freedom = p.Freedom
 			quantile = tables.Margin(1, freedom)
 		}
-		all[k] = chart.Point{X: p.X, Y: p.Y, Err: p.SE * quantile, Runaway: diverged[p.Cell]}
+		all[k] = chart.Point{X: p.X, Y: p.Y, Err: p.SE * quantile, Diverged: diverged[p.Cell]}
 		banded = banded || all[k].Err > 0
 		offAxis = offAxis || s.X.Log && p.X <= 0 || s.Y.Log && p.Y <= 0
 	}
@@ -218,7 +218,7 @@ func (s *sketch) chartPoints(c points.Curve) []chart.Point {
 }
 
 // fitEnds returns the ends of a curve's fitted line.
-func (s *sketch) fitEnds(c points.Curve) (ends []chart.Point) {
+func (s *curveFigure) fitEnds(c points.Curve) (ends []chart.Point) {
 	least, most := math.Inf(1), math.Inf(-1)
 	for _, p := range c.Points {
 		if p.X >= c.Fit.Least && p.X <= c.Fit.Most && isFinite(p.Y) && (p.X > 0 || !s.X.Log) {
@@ -251,7 +251,7 @@ func slopeInWords(fit *points.Line) string {
 	return strings.Replace(text, "-", "−", strings.Count(text[:1], "-"))
 }
 
-func (s *sketch) addLegends() {
+func (s *curveFigure) addLegends() {
 	fitted := slices.ContainsFunc(s.curves, func(c points.Curve) bool { return c.Fit != nil })
 	each := split(slices.Concat(s.way[byPanel].traits, s.way[byColour].traits, s.way[byDash].traits), len(s.curves))
 	var slopes chart.Legend
@@ -293,7 +293,7 @@ func (s *sketch) addLegends() {
 	s.Legends = []chart.Legend{colours, lines}
 }
 
-func (s *sketch) addGuides() {
+func (s *curveFigure) addGuides() {
 	var legend chart.Legend
 	for k, guide := range s.spec.GetGuides() {
 		line := chart.Series{Style: chart.Style{Color: chart.Neutral, Line: hairlines[k%len(hairlines)]}}

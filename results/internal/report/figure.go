@@ -35,7 +35,7 @@ type figure struct {
 	title, caption string
 }
 
-// drawing is a figure in the making. Its consumers keep what it shows of the rows, and once the tables
+// drawing makes one built-in figure. Its consumers keep what it shows of the rows, and once the tables
 // have been streamed, finish draws it.
 type drawing struct {
 	consumers []tables.Consumer
@@ -72,7 +72,7 @@ func spread[T any](items []T, n int) []T {
 	return picked
 }
 
-// selection is the sentence that owns up to showing only some cells.
+// selection is the sentence that says how many cells are shown, if not all are.
 func (g grid) selection(shown int) string {
 	if all := len(g.Sweep.GetCells()); shown < all {
 		return fmt.Sprintf(" Showing %s of %s, evenly spaced through the grid; the tables have them all.",

@@ -3,7 +3,7 @@
 // A figure is a consumer of table rows, and never sees the store. It chooses its cells from the sweep
 // alone, keeps what it shows of their rows as they stream past, and is drawn at the end. [WithTables]
 // writes the page after a run, with files for the figures that the sweep file asks for, and [WithFigures] writes
-// it with files for every figure.
+// it with files for every figure. Before a run, [Complete] checks a figure by the rules that will draw it.
 package report
 
 import (
@@ -84,7 +84,7 @@ func WithFigures(ctx context.Context, batch *folder.Batch, set *tables.Set, vers
 	return p.publish(ctx, batch, summary, func(figureName) bool { return true })
 }
 
-// page is report.html in the making.
+// page gathers what report.html shows.
 type page struct {
 	version string
 	sweep   *pb.Sweep

@@ -34,10 +34,10 @@ func riskCurvesDrawing(set *tables.Set) drawing {
 	}
 	b := cellCurves(set, spec, "Risk")
 	// Without noise in its gradients, GD can fall hundreds of decades below SGD.
-	b.sinking = gd
+	b.mayExitBelow = gd
 	return drawing{[]tables.Consumer{b.consumer()}, func() figure {
 		b.collect()
-		// Any other band would muddy the estimate's.
+		// Only the estimate has a band, since others would overlap it.
 		for _, c := range b.curves {
 			for k := 0; hasEstimates && c.Series >= gdSeries && k < len(c.Points); k++ {
 				c.Points[k].SE = math.NaN()
@@ -74,7 +74,7 @@ func (f *firstFew) place(cell int) int {
 
 func (f *firstFew) shows(row tables.Row) bool { return f.place(row.Cell) < f.most }
 
-// selection is the sentence that owns up to showing only some.
+// selection is the sentence that says how many sets are shown, if not all are.
 func (f *firstFew) selection(noun, table string) string {
 	if len(f.places) <= f.most {
 		return ""
