@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel"
-	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results"
 	"github.com/sgdsweep/sgdsweep/worker"
@@ -127,7 +126,7 @@ func (f *Forecast) add(t *pb.Task, datasets float64, prepare bool) {
 		f.CoreSeconds += slowdown * datasets * cost.Setup
 	}
 	f.Steps += datasets * float64(len(t.GetRules())) * float64(repeats) * cost.Steps
-	f.CoreSeconds += slowdown * datasets * untilOverflow(t, cost).Work(len(t.GetRules()), repeats, t.GetExact())
+	f.CoreSeconds += slowdown * datasets * kernel.EstimateUntilOverflow(t).Work(len(t.GetRules()), repeats, t.GetExact())
 	f.RepeatSeconds = max(f.RepeatSeconds, slowdown*cost.Work(1, cost.Grain, false))
 }
 
@@ -167,7 +166,7 @@ func planUpdates(sweep *pb.Sweep) (updates []PlannedUpdate) {
 	column := slices.IndexFunc(sweep.GetColumns(), func(c *pb.Column) bool { return c.GetName() == "update" })
 	linear := make([]bool, len(sweep.GetFamilies()))
 	for k, f := range sweep.GetFamilies() {
-		linear[k] = f.GetUpdate() != nil && program.Analyse(f.GetUpdate()).IsLinear()
+		linear[k] = f.GetUpdate() != nil && kernel.Treat(f, nil, false).Linear
 	}
 	for _, c := range sweep.GetCells() {
 		if sweep.GetFamilies()[c.GetFamily()].GetUpdate() == nil {
@@ -190,7 +189,7 @@ func planUpdates(sweep *pb.Sweep) (updates []PlannedUpdate) {
 	return updates
 }
 
-// findDiverging looks at the exact rate of the cells of sgd where every sample is new and the step is constant.
+// findDiverging looks at the exact rate of the cells that have one.
 func findDiverging(sweep *pb.Sweep, data *pb.Data) (rated int, diverging []DivergingCell) {
 	if tableCost(sweep).Shared > float64(worker.Memory()) {
 		return 0, nil
@@ -202,8 +201,7 @@ func findDiverging(sweep *pb.Sweep, data *pb.Data) (rated int, diverging []Diver
 	for _, c := range sweep.GetCells() {
 		f := sweep.GetFamilies()[c.GetFamily()]
 		d := int(f.GetProblem().GetD())
-		plain := f.GetSchedule() == nil && f.GetUpdate() == nil
-		if !plain || f.GetProblem().GetN() > 0 || f.GetProblem().GetLatent() > 0 || d > budget {
+		if d > budget || !kernel.Treat(f, c.GetRule(), false).ExactRate {
 			continue
 		}
 		if d > 100 {

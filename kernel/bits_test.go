@@ -25,17 +25,17 @@ func everyKind() []*pb.Family {
 		riskFamily(13, 20, pb.Sampling_SAMPLING_RESHUFFLE, 3, 50, 170),
 		riskFamily(5, 3, pb.Sampling_SAMPLING_CYCLIC, 3, 50, 170),
 		riskFamily(2, 9, replacement, 3, 50, 9000), riskFamily(0, 3, fresh, 3, 50, 170),
-		timed(riskFamily(13, 20, replacement, 3, 50, 170), rootDecay, tail(40)),
-		timed(riskFamily(2, 9, replacement, 3, 50, 4200), nil, ema(0.2)),
-		timed(riskFamily(20, 11, replacement, 3, 50, 170), rootDecay, tail(0)),
-		timed(riskFamily(0, 3, fresh, 3, 50, 170), rootDecay, ema(0.9)), riskFamily(0, 70, fresh, 3, 20, 50),
+		scheduled(riskFamily(13, 20, replacement, 3, 50, 170), rootDecay, tail(40)),
+		scheduled(riskFamily(2, 9, replacement, 3, 50, 4200), nil, ema(0.2)),
+		scheduled(riskFamily(20, 11, replacement, 3, 50, 170), rootDecay, tail(0)),
+		scheduled(riskFamily(0, 3, fresh, 3, 50, 170), rootDecay, ema(0.9)), riskFamily(0, 70, fresh, 3, 20, 50),
 		edited(riskFamily(0, 9, fresh, 3, 20, 50), func(f *pb.Family) { f.Batch = 8 }),
 		featuresFamily(0, 4, 12, -1, fresh, 3, 50, 170), featuresFamily(6, 9, 20, -9, replacement, 3, 50, 170),
 		edited(riskFamily(0, 3, fresh, 3, 50, 170), func(f *pb.Family) {
 			f.Problem.TestSpectrum = NewVector([]float64{0, 2, 1})
 		}),
 		updated(riskFamily(5, 3, replacement, 3, 50, 170), signed()),
-		updated(timed(riskFamily(0, 3, fresh, 3, 50, 170), nil, tail(9)), typedRule(testRules[1], true)),
+		updated(scheduled(riskFamily(0, 3, fresh, 3, 50, 170), nil, tail(9)), typedRule(testRules[1], true)),
 		mixingFamily(example8, 3, 50, 170), batched, swarm,
 	}
 }

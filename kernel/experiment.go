@@ -17,10 +17,12 @@ import (
 // experiment is all that the engine knows of one. A new experiment implements it and joins the map below.
 type experiment interface {
 	Check(f *pb.Family, askedExact bool) error
+	Treat(f *pb.Family, r *pb.Rule, askedExact bool) job.Treatment
 	Gaps(f *pb.Family) []string
 	Cost(f *pb.Family, rules []*pb.Rule, askedExact bool) job.Cost
+	UntilOverflow(task *pb.Task, cost job.Cost) job.Cost
 	Exact(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, r *pb.Rule, askedExact bool) *pb.Exact
-	Fits(f *pb.Family, e *pb.Exact) bool
+	Fits(f *pb.Family, r *pb.Rule, e *pb.Exact) bool
 	Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary.Tree)
 	Stop(f *pb.Family, datasets []job.Outcome, precision float64) (precise, overflowed bool)
 }
@@ -40,12 +42,26 @@ func Estimate(f *pb.Family, rules []*pb.Rule, askedExact bool) Cost {
 	return experimentOf(f).Cost(f, rules, askedExact)
 }
 
+// EstimateUntilOverflow is [Estimate] for a task, without the steps after a trajectory has surely overflowed.
+func EstimateUntilOverflow(task *pb.Task) Cost {
+	f := task.GetFamily()
+	return experimentOf(f).UntilOverflow(task, Estimate(f, task.GetRules(), task.GetCostly()))
+}
+
+// Treatment is what the kernel does for a cell.
+type Treatment = job.Treatment
+
+// Treat says what a cell gets. A nil rule stands for one with only a step size.
+func Treat(f *pb.Family, r *pb.Rule, askedExact bool) Treatment {
+	return experimentOf(f).Treat(f, r, askedExact)
+}
+
 // EstimateTable gives the Setup and Shared of [NewTable] for data with d inputs. They are 0 for nil.
 func EstimateTable(data *pb.DataRef, d uint32) Cost {
 	if data == nil {
 		return Cost{}
 	}
-	return risk.TableCost(float64(data.GetRows()), float64(data.GetTestRows()), float64(d))
+	return problem.TableCost(float64(data.GetRows()), float64(data.GetTestRows()), float64(d))
 }
 
 // Check refuses a family whose work would never finish.
@@ -96,12 +112,12 @@ func (d *Dataset) RunSaving(
 	defer crew.Work()()
 	for saved := unseal(task); ; saved = nil {
 		pacer := job.NewPacer(ctx)
-		pacer.Saved = saved
+		pacer.Loops.Saved = saved
 		if pause != nil {
-			snapshot := func() []byte { return seal(task, pacer.Snapshot(maxSnapshot)) }
+			snapshot := func() []byte { return seal(task, pacer.Loops.Snapshot(maxSnapshot)) }
 			pacer.Pause = func(stopping bool) { pause(stopping, snapshot) }
 		}
-		if result := d.run(pacer, task); !pacer.Spoilt {
+		if result := d.run(pacer, task); !pacer.Loops.Mismatched {
 			return result
 		}
 	}
@@ -111,9 +127,9 @@ func (d *Dataset) run(pacer *job.Pacer, task *pb.Task) *pb.TaskResult {
 	f := task.GetFamily()
 	rules := task.GetRules()
 	e := experimentOf(f)
-	tree := summary.NewTree(len(rules), e.Cost(f, rules, false).Quantities, task.GetFirst())
+	tree := summary.NewTree(len(rules), e.Cost(f, nil, false).Quantities, task.GetFirst())
 	var exact []*pb.Exact
-	defer pacer.Keep("task", func(tape *job.Tape) {
+	defer pacer.Loops.Keep("task", func(tape *job.Tape) {
 		holdExact(tape, &exact)
 		tree.Hold(tape)
 	})()
@@ -123,7 +139,7 @@ func (d *Dataset) run(pacer *job.Pacer, task *pb.Task) *pb.TaskResult {
 			return nil
 		}
 		exact = append(exact, next)
-		if len(exact) < len(rules) && !pacer.Spend(job.Turn) {
+		if len(exact) < len(rules) && !pacer.CountAtSavePoint(job.Turn) {
 			return nil
 		}
 	}
@@ -149,11 +165,11 @@ func Fits(task *pb.Task, result *pb.TaskResult) error {
 			len(result.GetCells()), end, len(task.GetRules()), task.GetFirst(), task.GetEnd())
 	}
 	e := experimentOf(f)
-	n := e.Cost(f, task.GetRules(), false).Quantities
-	for _, cell := range result.GetCells() {
+	n := e.Cost(f, nil, false).Quantities
+	for i, cell := range result.GetCells() {
 		exact := cell.GetExact()
 		if task.GetExact() != (exact != nil) ||
-			exact != nil && (!e.Fits(f, exact) || exact.GetCostly() != task.GetCostly()) {
+			exact != nil && (!e.Fits(f, task.GetRules()[i], exact) || exact.GetCostly() != task.GetCostly()) {
 			return errors.New("its exact values are not the ones asked for")
 		}
 		next := task.GetFirst()

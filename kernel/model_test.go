@@ -136,10 +136,10 @@ func heldOutFamily(data *pb.Data, n int, sampling pb.Sampling, times ...uint64) 
 func TestHeldOutRiskIsTheTestLossLessItsLeast(t *testing.T) {
 	for _, size := range [][3]int{{30, 12, 4}, {30, 2, 4}, {5, 20, 9}, {5, 3, 9}, {6, 7, 9}} {
 		data, train, test := heldOut(size[0], size[1], size[2])
-		f := timed(heldOutFamily(data, size[0], pb.Sampling_SAMPLING_RESHUFFLE, 80), nil, tail(40))
+		f := scheduled(heldOutFamily(data, size[0], pb.Sampling_SAMPLING_RESHUFFLE, 80), nil, tail(40))
 		ds := Prepare(f.GetProblem(), 0, NewTable(data))
 		got := RiskCurve(f, []Outcome{outcome(t, ds, f, testRules[1], 0, 1)})[0]
-		w := train.trainTimed(testRules[1], nil, tail(40), rowsOf(f, 0, 80), 1)
+		w := train.trainScheduled(testRules[1], nil, tail(40), rowsOf(f, 0, 80), 1)
 		near(t, fmt.Sprint(size, " test_loss"), got.TestLoss.Value, test.loss(w), 1e-9)
 		near(t, fmt.Sprint(size, " risk"), got.Risk.Value, test.loss(w)-test.loss(test.wstar), 1e-9)
 		near(t, fmt.Sprint(size, " train_loss"), got.TrainLoss.Value, train.loss(w), 1e-9)

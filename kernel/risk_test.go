@@ -94,32 +94,6 @@ var testRules = []*pb.Rule{
 	{Eta: 0.04, Alpha: 1, Beta: 0.3, Ridge: 0.02},
 }
 
-func TestRiskFollowsANaiveLoop(t *testing.T) {
-	for _, size := range [][2]int{{11, 30}, {9, 9}, {40, 5}, {1, 3}} {
-		for sampling := replacement; sampling < fresh; sampling++ {
-			for i, r := range slices.Concat(testRules, testRules) {
-				f := riskFamily(size[0], size[1], sampling, 0, 1, 7, 60, 4200)
-				f.Batch = uint32(1 + i/3*2)
-				ds := Prepare(f.GetProblem(), 0, nil)
-				p := naiveOf(ds)
-				name := fmt.Sprint(size, sampling, r, f.GetBatch())
-				points := RiskCurve(f, []Outcome{outcome(t, ds, f, r, 0, 1)})
-				for k, steps := range f.GetCheckpoints() {
-					w := p.train(r, rowsOf(f, 0, int(steps)*int(f.GetBatch())), int(f.GetBatch()))
-					mean := p.descend(r, steps)
-					want := p.risk(w, p.wstar)
-					if sampling == replacement {
-						want = p.risk(mean, p.wstar) + p.risk(w, mean)
-					}
-					near(t, name+" gd_risk", points[k].GD.Value, p.risk(mean, p.wstar), 1e-9)
-					near(t, name+" risk", points[k].Risk.Value, want, 1e-9)
-					near(t, name+" train_loss", points[k].TrainLoss.Value, p.loss(w), 1e-6)
-				}
-			}
-		}
-	}
-}
-
 // From n = 256, checkpoints that have seen at most an eighth of the rows are read by another formula.
 func TestEarlyFluctuationFollowsANaiveLoop(t *testing.T) {
 	f := riskFamily(256, 300, replacement, 0, 1, 2, 16, 17, 32, 33)

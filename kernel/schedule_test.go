@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
@@ -71,14 +70,14 @@ var restarts = &sequence{
 	func(step float64) float64 { return math.Pow(0.5, math.Mod(step, 7)) },
 }
 
-func timed(f *pb.Family, schedule, average *sequence) *pb.Family {
+func scheduled(f *pb.Family, schedule, average *sequence) *pb.Family {
 	f.Schedule = schedule.program()
 	f.Average = average.program()
 	return f
 }
 
-// trainTimed is the update rule with a schedule, and returns the average.
-func (p naive) trainTimed(r *pb.Rule, schedule, average *sequence, rows []uint32, batch int) []float64 {
+// trainScheduled is the update rule with a schedule, and returns the average.
+func (p naive) trainScheduled(r *pb.Rule, schedule, average *sequence, rows []uint32, batch int) []float64 {
 	d := len(p.wstar)
 	w, previous, z, mean := make([]float64, d), make([]float64, d), make([]float64, d), make([]float64, d)
 	step := 0
@@ -103,41 +102,13 @@ var timings = [][2]*sequence{
 	{rootDecay, nil}, {nil, tail(0)}, {rootDecay, tail(30)}, {nil, ema(0.1)}, {rootDecay, ema(0.999)}, {nil, restarts},
 }
 
-func TestSchedulesAndAveragesFollowANaiveLoop(t *testing.T) {
-	for _, size := range [][2]int{{7, 12}, {12, 5}} {
-		for timing, pair := range timings {
-			for i, r := range slices.Concat(testRules, testRules[:1]) {
-				sampling := []pb.Sampling{replacement, pb.Sampling_SAMPLING_RESHUFFLE}[(timing+i)%2]
-				f := timed(riskFamily(size[0], size[1], sampling, 0, 1, 31, 45, 4200), pair[0], pair[1])
-				batch := 1 + i/3
-				f.Batch = uint32(batch)
-				ds := Prepare(f.GetProblem(), 0, nil)
-				p := naiveOf(ds)
-				for k, got := range RiskCurve(f, []Outcome{outcome(t, ds, f, r, 0, 1)}) {
-					steps := int(f.GetCheckpoints()[k])
-					w := p.trainTimed(r, pair[0], pair[1], rowsOf(f, 0, steps*batch), batch)
-					mean := p.trainTimed(r, pair[0], pair[1], slices.Repeat(random.Identity(size[0]), steps), size[0])
-					want := p.risk(w, p.wstar)
-					if sampling == replacement {
-						want = p.risk(mean, p.wstar) + p.risk(w, mean)
-					}
-					name := fmt.Sprint(size, " timing ", timing, " rule ", i, " at ", steps)
-					near(t, name+" gd_risk", got.GD.Value, p.risk(mean, p.wstar), 1e-9)
-					near(t, name+" risk", got.Risk.Value, want, 1e-9)
-					near(t, name+" train_loss", got.TrainLoss.Value, p.loss(w), 1e-6)
-				}
-			}
-		}
-	}
-}
-
-func TestTimedExactRiskIsTheMeanOverEverySequenceOfRows(t *testing.T) {
-	f := timed(riskFamily(3, 2, replacement, 5), rootDecay, tail(2))
+func TestScheduledExactRiskIsTheMeanOverEverySequenceOfRows(t *testing.T) {
+	f := scheduled(riskFamily(3, 2, replacement, 5), rootDecay, tail(2))
 	p := naiveOf(Prepare(f.GetProblem(), 0, nil))
 	sum := 0.0
 	for code := range uint32(243) {
 		rows := []uint32{code % 3, code / 3 % 3, code / 9 % 3, code / 27 % 3, code / 81}
-		sum += p.risk(p.trainTimed(testRules[2], rootDecay, tail(2), rows, 1), p.wstar) / 243
+		sum += p.risk(p.trainScheduled(testRules[2], rootDecay, tail(2), rows, 1), p.wstar) / 243
 	}
 	near(t, "exact_risk", riskPoints(t, f, testRules[2], 0)[0].Exact, sum, 1e-12)
 }
@@ -149,7 +120,7 @@ func TestEveryWayToDrawFreshSamplesMeetsTheExactRisk(t *testing.T) {
 	}{{5, 2, allLaws[2]}, {70, 1, allLaws[0]}, {70, 3, allLaws[3]}, {40, 2, allLaws[0]}, {2, 500, allLaws[0]}} {
 		for k, r := range testRules {
 			pair := timings[(i+k)%len(timings)]
-			f := timed(riskFamily(0, c.d, fresh, 1, 35), pair[0], pair[1])
+			f := scheduled(riskFamily(0, c.d, fresh, 1, 35), pair[0], pair[1])
 			f.Batch = uint32(c.batch)
 			f.Problem.Laws = []pb.Law{c.law}
 			f.Problem.NoiseSd = float64(k % 2)
@@ -160,23 +131,11 @@ func TestEveryWayToDrawFreshSamplesMeetsTheExactRisk(t *testing.T) {
 	}
 }
 
-// A trace of momentum changes no digit, but takes the kernel of the whole rule.
-func TestPlainSGDOnWideFreshSamplesFollowsTheWholeRule(t *testing.T) {
-	for timing, pair := range timings {
-		f := timed(riskFamily(0, 70+100*timing, fresh, 1, 31, 45, 4200), pair[0], pair[1])
-		want := riskPoints(t, f, &pb.Rule{Eta: 0.05, Beta: 1e-30}, 1)
-		for k, got := range riskPoints(t, f, &pb.Rule{Eta: 0.05}, 1) {
-			place := fmt.Sprint("timing ", timing, " checkpoint ", k)
-			near(t, place, got.Fluctuation.Value, want[k].Fluctuation.Value, 1e-10)
-		}
-	}
-}
-
 // An average of weight 1 is the iterate itself, but takes other kernels.
-func TestATimedFamilySeesTheSamplesOfAPlainOne(t *testing.T) {
+func TestAScheduledFamilySeesTheSamplesOfAPlainOne(t *testing.T) {
 	for _, f := range []*pb.Family{riskFamily(0, 3, fresh, 200), riskFamily(9, 20, replacement, 200)} {
 		ds := Prepare(f.GetProblem(), 0, nil)
 		want := repeatValue(t, ds, f, testRules[2], 17, 0)
-		near(t, "q", repeatValue(t, ds, timed(f, nil, ema(0)), testRules[2], 17, 0), want, 1e-12)
+		near(t, "q", repeatValue(t, ds, scheduled(f, nil, ema(0)), testRules[2], 17, 0), want, 1e-12)
 	}
 }

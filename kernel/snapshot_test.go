@@ -50,15 +50,15 @@ func relay(t *testing.T, ds *Dataset, task *pb.Task, leg int, seen map[string]bo
 
 func TestATaskGoesOnFromItsSnapshotsToTheSameBits(t *testing.T) {
 	Numerics() // before the path changes
-	defer func() { simd.On, job.Turn = simd.Paths[0], job.Slice }()
+	defer func() { simd.On, job.Turn = simd.Paths[0], job.Millisecond }()
 	job.Turn = 1 << 14
 	rules := append(slices.Clone(testRules), &pb.Rule{Eta: 0.02}, &pb.Rule{Eta: 0.03}, &pb.Rule{Eta: 9})
 	seen := map[string]bool{}
 	for kind, f := range append(everyKind(),
-		timed(riskFamily(0, 300, fresh, 3, 400, 900), rootDecay, tail(9)),
+		scheduled(riskFamily(0, 300, fresh, 3, 400, 900), rootDecay, tail(9)),
 		riskFamily(0, 12, fresh, 3, 9000),
 		riskFamily(0, 12, fresh, 1, 1e9),
-		updated(timed(riskFamily(0, 3, fresh, 3, 600), rootDecay, nil), typedRule(testRules[1], true)),
+		updated(scheduled(riskFamily(0, 3, fresh, 3, 600), rootDecay, nil), typedRule(testRules[1], true)),
 		mixingFamily(powerLaw(40, -1), 3, 50, 300),
 	) {
 		costly := f.GetSampling() == replacement && job.Last(f) < 200

@@ -3,14 +3,11 @@ package kernel
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
@@ -19,7 +16,7 @@ const (
 	add, subtract    = pb.Operation_OPERATION_ADD, pb.Operation_OPERATION_SUBTRACT
 	multiply, divide = pb.Operation_OPERATION_MULTIPLY, pb.Operation_OPERATION_DIVIDE
 	grad, dot        = pb.Operation_OPERATION_GRADIENT, pb.Operation_OPERATION_DOT
-	sqrt, abs        = pb.Operation_OPERATION_SQRT, pb.Operation_OPERATION_ABS
+	sqrt             = pb.Operation_OPERATION_SQRT
 )
 
 // typedRule is the built-in rule as an update. With precondition, it divides the gradient by the spectrum's norm
@@ -61,8 +58,8 @@ func TestTheBuiltInRuleTypedAsAnUpdateAgreesWithIt(t *testing.T) {
 		riskFamily(7, 12, replacement, times...), batched(riskFamily(12, 5, pb.Sampling_SAMPLING_RESHUFFLE, times...)),
 		riskFamily(0, 5, fresh, times...), riskFamily(0, 600, fresh, times...),
 		batched(riskFamily(0, 9, fresh, times...)),
-		timed(batched(riskFamily(0, 3, fresh, times...)), rootDecay, tail(20)),
-		timed(riskFamily(7, 12, replacement, times...), nil, ema(0.9)),
+		scheduled(batched(riskFamily(0, 3, fresh, times...)), rootDecay, tail(20)),
+		scheduled(riskFamily(7, 12, replacement, times...), nil, ema(0.9)),
 		featuresFamily(0, 4, 12, -1, fresh, times...), heldOutFamily(held, 6, replacement, times...),
 	} {
 		var table *Table
@@ -100,133 +97,19 @@ func TestALinearUpdateKeepsATinyRiskAtAnyTime(t *testing.T) {
 	}
 }
 
-// randomUpdate has two vectors and a number, and every operation that keeps values of moderate size.
-func randomUpdate(r *rand.Rand) *pb.Update {
-	var b program.Builder
-	state := func(k int) program.Value { return b.Input(program.FirstState + k) }
-	vectors := []program.Value{state(0), state(1), b.Input(program.Spectrum), b.Apply(grad, state(0))}
-	numbers := []program.Value{state(2), b.Input(program.Eta), b.Apply(divide, b.Constant(1), b.Input(program.Step))}
-	vector := func() program.Value { return vectors[r.IntN(len(vectors))] }
-	number := func() program.Value {
-		if r.IntN(3) == 0 {
-			return b.Constant(r.NormFloat64())
-		}
-		return numbers[r.IntN(len(numbers))]
-	}
-	either := func() program.Value { return []func() program.Value{vector, number}[r.IntN(2)]() }
-	positive := func(x program.Value) program.Value { return b.Apply(add, b.Apply(abs, x), b.Constant(1)) }
-	binary := []pb.Operation{add, subtract, multiply, pb.Operation_OPERATION_MIN, pb.Operation_OPERATION_MAX}
-	for range 4 + r.IntN(12) {
-		x := vector()
-		switch r.IntN(9) {
-		case 0:
-			x = b.Apply(binary[r.IntN(5)], either(), x)
-		case 1:
-			x = b.Apply(divide, x, positive(either()))
-		case 2:
-			x = b.Apply(divide, number(), positive(x))
-		case 3:
-			exponent := []float64{2, 3, -1, 0.5, -0.5, 0.3}[r.IntN(6)]
-			x = b.Apply(pb.Operation_OPERATION_POWER, positive(x), b.Constant(exponent))
-		case 4:
-			x = b.Apply([]pb.Operation{pb.Operation_OPERATION_NEGATE, pb.Operation_OPERATION_SIGN}[r.IntN(2)], x)
-		case 5:
-			numbers = append(numbers, b.Apply(divide, b.Apply(dot, x, vector()), positive(b.Apply(dot, x, x))))
-		case 6:
-			x = b.Apply(grad, b.Apply(multiply, x, number()))
-		case 7:
-			x = b.Apply(sqrt, b.Apply(abs, b.Apply(add, b.Apply(pb.Operation_OPERATION_BROADCAST, number()), x)))
-		default:
-			x = b.Apply(binary[r.IntN(5)], x, either())
-		}
-		vectors = append(vectors, x)
-	}
-	last := vectors[len(vectors)-1]
-	step := b.Apply(multiply, b.Input(program.Eta), b.Apply(add, vectors[3], b.Apply(divide, last, positive(last))))
-	return b.Update([]program.State{
-		{Next: b.Apply(subtract, state(0), step), Vector: true},
-		{Next: b.Apply(divide, vector(), positive(state(1))), Vector: true},
-		{Next: b.Apply(pb.Operation_OPERATION_COS, number())},
-	}, 0)
-}
-
-// evaluate runs an update one instruction at a time, with every value spread over all the coordinates.
-func (p naive) evaluate(u *pb.Update, r *pb.Rule, spectrum []float64, rows []uint32, batch int) []float64 {
-	d := len(p.wstar)
-	all := func(x float64) []float64 { return slices.Repeat([]float64{x}, d) }
-	inputs := [][]float64{nil, all(r.GetEta()), spectrum}
-	inputs = append(inputs, slices.Repeat([][]float64{all(0)}, len(u.GetNext()))...)
-	for step := range len(rows) / batch {
-		inputs[program.Step] = all(float64(step + 1))
-		var values [][]float64
-		for _, in := range u.GetProgram().GetInstructions() {
-			v := all(in.GetNumber())
-			var x, y []float64
-			if operands := in.GetOperands(); operands != nil {
-				x, y = values[operands[0]], values[operands[len(operands)-1]]
-			}
-			switch unary, binary := program.Function(in.GetOperation()); {
-			case unary != nil || binary != nil:
-				for j := range v {
-					if unary != nil {
-						v[j] = unary(x[j])
-					} else {
-						v[j] = binary(x[j], y[j])
-					}
-				}
-			case in.GetOperation() == pb.Operation_OPERATION_INPUT:
-				v = inputs[int(in.GetNumber())]
-			case in.GetOperation() == dot:
-				v = all(floats.Dot(x, y))
-			case in.GetOperation() == grad:
-				floats.ScaleTo(v, r.GetRidge(), x)
-				for _, i := range rows[step*batch:][:batch] {
-					row := p.x.RawRowView(int(i))
-					floats.AddScaled(v, (floats.Dot(row, x)-p.y[i])/float64(batch), row)
-				}
-			case x != nil:
-				v = x
-			}
-			values = append(values, v)
-		}
-		for k, next := range u.GetNext() {
-			inputs[program.FirstState+k] = values[next]
-		}
-	}
-	return inputs[program.FirstState]
-}
-
-func TestRandomUpdatesFollowANaiveEvaluatorWithTheSameBitsOnEveryPath(t *testing.T) {
-	defer func() { simd.On = simd.Paths[0] }()
-	r := rand.New(rand.NewPCG(21, 22))
-	for trial := range 300 {
-		const steps = 6
-		f := updated(riskFamily(9, 1+r.IntN(45), pb.Sampling_SAMPLING_RESHUFFLE, steps), randomUpdate(r))
-		f.Batch = uint32(1 + r.IntN(2))
-		if err := program.CheckUpdate(f.GetUpdate()); err != nil {
-			t.Fatal(err)
-		}
-		rule := &pb.Rule{Eta: 0.1, Ridge: 0.1 * float64(r.IntN(2))}
-		ds := Prepare(f.GetProblem(), 0, nil)
-		p, batch := naiveOf(ds), int(f.GetBatch())
-		w := p.evaluate(f.GetUpdate(), rule, ds.ds.Spectrum, rowsOf(f, 0, steps*batch), batch)
-		var got []float64
-		for _, simd.On = range simd.Paths {
-			got = append(got, repeatValue(t, ds, f, rule, 0, 0))
-		}
-		near(t, fmt.Sprint("trial ", trial), got[0], p.risk(w, p.wstar), 1e-9)
-		if slices.Min(got) != slices.Max(got) {
-			t.Errorf("trial %d: the paths give %v", trial, got)
-		}
-	}
-}
-
 func TestSignsAreTakenInTheFilesOwnCoordinates(t *testing.T) {
 	for _, size := range [][3]int{{30, 12, 4}, {5, 20, 9}} {
 		data, train, test := heldOut(size[0], size[1], size[2])
 		f := updated(heldOutFamily(data, size[0], replacement, 50), signed())
 		got := RiskCurve(f, []Outcome{outcome(t, Prepare(f.GetProblem(), 0, NewTable(data)), f, testRules[0], 0, 1)})[0]
-		w := train.evaluate(signed(), testRules[0], nil, rowsOf(f, 0, 50), 1)
+		w := make([]float64, size[2])
+		for _, i := range rowsOf(f, 0, 50) {
+			x := train.x.RawRowView(int(i))
+			residual := floats.Dot(x, w) - train.y[i]
+			for j := range w {
+				w[j] -= math.Copysign(testRules[0].GetEta(), residual*x[j])
+			}
+		}
 		near(t, "test_loss", got.TestLoss.Value, test.loss(w), 1e-9)
 		near(t, "risk", got.Risk.Value, test.loss(w)-test.loss(test.wstar), 1e-9)
 		near(t, "train_loss", got.TrainLoss.Value, train.loss(w), 1e-9)

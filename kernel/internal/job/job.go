@@ -51,3 +51,13 @@ func Last(f *pb.Family) uint64 {
 	}
 	return 0
 }
+
+// Treatment is what the kernel does for a cell.
+type Treatment struct {
+	// Path names the loop that simulates it, where its dataset is of mild condition.
+	Path string
+	// Linear is set for the built-in rule and for linear updates.
+	Linear bool
+	// ExactRisk is set if it gets an exact_risk, and ExactRate if the rate of its mean square can be found.
+	ExactRisk, ExactRate bool
+}

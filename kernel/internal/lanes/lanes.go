@@ -1,5 +1,5 @@
 // Package lanes runs chains on fresh samples, with repeats across the vector lanes and every draw
-// shared by all the rules of a task. It serves the mixing experiment and risk under fresh sampling.
+// shared by all the rules of a task. It serves the mixing experiment.
 package lanes
 
 import (
@@ -27,15 +27,11 @@ func Plain(r *pb.Rule, batch int) bool {
 	return batch == 1 && parameter.SetsOnly(r, "eta", "alpha", "beta")
 }
 
-// New returns chains in d dimensions. With a target w*, the sampler's last coordinate is label noise.
-func New(sampler *random.Sampler, rules []*pb.Rule, d, batch int, target []float64) *Chains {
+// New returns chains in d dimensions.
+func New(sampler *random.Sampler, rules []*pb.Rule, d, batch int) *Chains {
 	c := &Chains{Tiles: make([]simd.Tile, len(rules)), Sampler: sampler}
 	c.Samples = simd.Samples{
 		D: d, Stride: sampler.Stride, Target: make([]float64, d), Dots: simd.Floats(simd.Lanes * batch),
-	}
-	if target != nil {
-		c.Samples.Noisy = 1
-		c.Samples.Target = target
 	}
 	kernel := simd.On.ChainsPlain
 	if d <= len(simd.On.ChainsSmall) {
@@ -48,7 +44,7 @@ func New(sampler *random.Sampler, rules []*pb.Rule, d, batch int, target []float
 			Coefficients: simd.NewCoefficients(r.GetEta(), r.GetAlpha(), r.GetBeta(), r.GetRidge(), batch),
 			State:        state[i*size:][:size],
 		}
-		if !Plain(r, batch) || target != nil {
+		if !Plain(r, batch) {
 			kernel = simd.On.ChainsFull
 		}
 	}
@@ -94,9 +90,9 @@ type Run struct {
 	Checkpoints []uint64
 	Start       []float64
 	Exponent    float64
-	// Tend is called at every multiple of Period, a power of two, whatever the checkpoints are.
-	Period uint64
-	Tend   func(t uint64)
+	// Rescale is called at every multiple of Period, a power of two, whatever the checkpoints are.
+	Period  uint64
+	Rescale func(t uint64)
 	// Observe records quantity q in out, which has a block for each tile. The first quantities are
 	// observed at their checkpoints, and any further ones at the end.
 	Observe func(q int, out []simd.Block)
@@ -175,7 +171,7 @@ func (r *Run) pass(pacer *job.Pacer, quantities int) bool {
 	work := 4 * perStep * r.Samples.D * (len(r.Tiles) + 8)
 	var t, left uint64
 	k := 0
-	defer pacer.Keep("lanes", func(tape *job.Tape) {
+	defer pacer.Loops.Keep("lanes", func(tape *job.Tape) {
 		r.Hold(tape)
 		r.Sampler.Hold(tape)
 		job.Length(tape, &r.queue)
@@ -191,7 +187,7 @@ func (r *Run) pass(pacer *job.Pacer, quantities int) bool {
 				r.Sampler.Next()
 				r.Samples.X = r.Sampler.X
 				left = uint64(r.Sampler.Stride / perStep)
-				if !pacer.Spend(work * int(left)) {
+				if !pacer.CountAtSavePoint(work * int(left)) {
 					return false
 				}
 			}
@@ -201,7 +197,7 @@ func (r *Run) pass(pacer *job.Pacer, quantities int) bool {
 			left -= steps
 			r.Samples.X = r.Samples.X[int(steps)*perStep:]
 			if t&(r.Period-1) == 0 {
-				r.Tend(t)
+				r.Rescale(t)
 			}
 		}
 		r.record(k)
@@ -220,11 +216,7 @@ func Cost(c *job.Cost, f *pb.Family, plain bool) {
 	d := float64(f.GetProblem().GetD())
 	batch := float64(f.GetBatch())
 	t := float64(job.Last(f))
-	draw, step := 0.95*d, 0.2*d
-	laws := f.GetProblem().GetLaws()
-	if len(laws) == 1 && laws[0] != pb.Law_LAW_GAUSSIAN && laws[0] != pb.Law_LAW_LAPLACE {
-		draw = 0.3 * d
-	}
+	draw, step := d*random.Nanoseconds(f.GetProblem().GetLaws()), 0.2*d
 	if !plain {
 		draw, step = draw+1, 0.3*d+0.4
 	}

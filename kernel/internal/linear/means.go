@@ -44,7 +44,7 @@ func follow(
 	// A resumed walk gives its earlier values again, so it keeps them unless they are too many.
 	var given []float64
 	keeps := len(times)*len(values) <= mostGiven
-	defer pacer.Keep("means", func(tape *job.Tape) {
+	defer pacer.Loops.Keep("means", func(tape *job.Tape) {
 		if !keeps {
 			tape.Fail()
 		}
@@ -92,7 +92,7 @@ func squareMeans(
 					values[k*len(variances)+j] = dot(step.O, p.apply(m.Rest, t)) + off
 				}
 			}
-			if !pacer.Spend(1000 * len(some)) {
+			if !pacer.CountAtSavePoint(1000 * len(some)) {
 				return false
 			}
 		}

@@ -33,7 +33,7 @@ func Risks(pacer *job.Pacer, m Method, s *Spectrum, noise Noise, times []uint64)
 	if m.Constant {
 		level = s.shallow // only a walk sees when they stop being enough
 	}
-	defer pacer.Keep("levels", func(tape *job.Tape) {
+	defer pacer.Loops.Keep("levels", func(tape *job.Tape) {
 		tape.Hold(&level, means.values, means.settled, risks.values, risks.settled)
 	})()
 	for ; level < len(s.levels); level++ {
@@ -112,7 +112,7 @@ func (e *evaluation) run(meanTimes, riskTimes []uint64) bool {
 		clear(e.exact)
 		return true
 	}
-	defer e.pacer.Keep("level", func(tape *job.Tape) { tape.Hold(&e.found, e.gd, e.exact) })()
+	defer e.pacer.Loops.Keep("level", func(tape *job.Tape) { tape.Hold(&e.found, e.gd, e.exact) })()
 	price := priceOf(e.method, float64(len(e.nodes.all)))
 	walked := sort.Search(len(riskTimes), func(k int) bool { return !price.walks(riskTimes[k]) })
 	if !e.walk(riskTimes[:walked]) {
@@ -148,7 +148,7 @@ func (e *evaluation) walk(times []uint64) bool {
 		return true
 	}
 	w := newFullWalk(e.method, e.nodes, e.noise)
-	defer e.pacer.Keep("walk", w.hold)()
+	defer e.pacer.Loops.Keep("walk", w.hold)()
 	for ; e.found < len(times); e.found++ {
 		k := e.found
 		if !w.advance(e.pacer, times[k]) {

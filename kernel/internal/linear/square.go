@@ -184,7 +184,7 @@ func (s *system) risk(entries []float64) (sum float64) {
 // risks fills out with the risk at each of some rising times above 0, and reports whether the pacer let it.
 func (s *system) risks(pacer *job.Pacer, times []uint64, out []float64) bool {
 	first := 0
-	defer pacer.Keep("rows", func(tape *job.Tape) { tape.Hold(&first) })()
+	defer pacer.Loops.Keep("rows", func(tape *job.Tape) { tape.Hold(&first) })()
 	for ; first < len(times); first += rowsAtOnce {
 		if !s.someRisks(pacer, times[first:min(first+rowsAtOnce, len(times))], out[first:]) {
 			return false
@@ -202,7 +202,7 @@ func (s *system) someRisks(pacer *job.Pacer, times []uint64, out []float64) bool
 	}
 	p := newPower(s.matrix())
 	bit := 0
-	defer pacer.Keep("squaring", func(tape *job.Tape) {
+	defer pacer.Loops.Keep("squaring", func(tape *job.Tape) {
 		tape.Hold(&bit, states.Data, exponents, p.matrix.Data, p.ones, &p.exponent)
 	})()
 	for bit < bits.Len64(times[len(times)-1]) {
@@ -211,7 +211,7 @@ func (s *system) someRisks(pacer *job.Pacer, times []uint64, out []float64) bool
 		}
 		p.apply(states, exponents, func(k int) bool { return times[k]>>bit&1 == 1 })
 		bit++
-		if !pacer.Spend(0) {
+		if !pacer.CountAtSavePoint(0) {
 			return false
 		}
 	}
@@ -257,7 +257,7 @@ func (p *power) square(pacer *job.Pacer) bool {
 	for first := 0; first < m.Rows; first += block {
 		rows := min(block, m.Rows-first)
 		p.spare.Part(first, rows).Mul(m.Part(first, rows), m)
-		if !pacer.Yield(rows * m.Rows * m.Rows) {
+		if !pacer.Count(rows * m.Rows * m.Rows) {
 			return false
 		}
 	}

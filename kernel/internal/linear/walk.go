@@ -122,7 +122,7 @@ func (w *walk) advance(pacer *job.Pacer, t uint64) bool {
 			w.flush()
 			w.outgrown = w.lumpHasMoved()
 		}
-		if !pacer.Spend(work) {
+		if !pacer.CountAtSavePoint(work) {
 			return false
 		}
 	}

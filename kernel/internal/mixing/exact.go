@@ -23,7 +23,7 @@ func (Experiment) Exact(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, r *
 	o := newOperator(ds.Population, f.GetBatch())
 	v, exponent := start(ds.Population, f)
 	linear, state, stride := o.moments(r, v)
-	defer pacer.Keep("distances", func(tape *job.Tape) { tape.Hold(e.GetLog10Distance()) })()
+	defer pacer.Loops.Keep("distances", func(tape *job.Tape) { tape.Hold(e.GetLog10Distance()) })()
 	if !linear.Powers(pacer, state, f.GetCheckpoints(), func(k int, x []float64, scale float64) {
 		sum := 0.0
 		for i := range v {

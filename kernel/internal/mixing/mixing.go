@@ -49,6 +49,15 @@ func hasPseudospectrum(p *pb.Problem) bool { return p.GetData() == nil && p.GetD
 // Check has nothing to refuse: exact values past their size are left empty.
 func (Experiment) Check(*pb.Family, bool) error { return nil }
 
+// Treat says what a cell gets.
+func (Experiment) Treat(f *pb.Family, _ *pb.Rule, _ bool) job.Treatment {
+	_, ok := recursion(f.GetProblem())
+	return job.Treatment{Path: "chains", Linear: true, ExactRate: ok}
+}
+
+// UntilOverflow is the whole cost, since chains are rescaled and never overflow.
+func (Experiment) UntilOverflow(_ *pb.Task, cost job.Cost) job.Cost { return cost }
+
 // Gaps says why values that a family would have are empty.
 func (Experiment) Gaps(f *pb.Family) (gaps []string) {
 	p := f.GetProblem()
@@ -73,7 +82,7 @@ func (Experiment) Gaps(f *pb.Family) (gaps []string) {
 }
 
 // Fits reports whether exact values have the shape that a family's must.
-func (Experiment) Fits(f *pb.Family, e *pb.Exact) bool {
+func (Experiment) Fits(f *pb.Family, _ *pb.Rule, e *pb.Exact) bool {
 	return len(e.GetMixing().GetLog10Distance()) == len(f.GetCheckpoints())
 }
 

@@ -51,7 +51,7 @@ func simulateParticles(pacer *job.Pacer, p *problem.Population, task *pb.Task, t
 	for i, r := range task.GetRules() {
 		s := &swarms[i]
 		*s = swarm{
-			Chains: lanes.New(sampler, slices.Repeat([]*pb.Rule{r}, tiles), d, batch, nil), n: n, d: d,
+			Chains: lanes.New(sampler, slices.Repeat([]*pb.Rule{r}, tiles), d, batch), n: n, d: d,
 			workspace: shared,
 		}
 		s.form = shared.lyapunovForm(recur.Modes(r, p.Spectrum))
@@ -72,7 +72,7 @@ func simulateParticles(pacer *job.Pacer, p *problem.Population, task *pb.Task, t
 		t := uint64(0)
 		used := sampler.Stride
 		k := 0
-		end := pacer.Keep("particles", func(tape *job.Tape) {
+		end := pacer.Loops.Keep("particles", func(tape *job.Tape) {
 			tape.Hold(&k, &t, &used, out.Floats())
 			sampler.Hold(tape)
 			for i := range swarms {
@@ -90,7 +90,7 @@ func simulateParticles(pacer *job.Pacer, p *problem.Population, task *pb.Task, t
 				}
 				used += perStep
 				t++
-				if !pacer.Spend(16 * perStep * d * (len(swarms) + 2)) {
+				if !pacer.CountAtSavePoint(16 * perStep * d * (len(swarms) + 2)) {
 					return
 				}
 			}

@@ -25,7 +25,7 @@ func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task,
 	d := len(ds.Spectrum)
 	batch := int(f.GetBatch())
 	times := f.GetCheckpoints()
-	chains := lanes.New(ds.Sampler(batch), rules, d, batch, nil)
+	chains := lanes.New(ds.Sampler(batch), rules, d, batch)
 	periods := make([]uint64, len(rules))
 	for i, r := range rules {
 		periods[i] = period(ds.Population, r)
@@ -36,7 +36,7 @@ func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task,
 	run := lanes.Run{
 		Chains: chains, Address: random.At(f.GetProblem(), 0, random.Steps), Checkpoints: times,
 		Period: slices.Min(periods), Kept: atFrom,
-		Tend: func(t uint64) {
+		Rescale: func(t uint64) {
 			if t&(longest-1) == 0 {
 				simd.On.Rescale(chains.Tiles, d)
 				return

@@ -28,9 +28,9 @@ type Dataset struct {
 	Y []float64
 	Basis
 
-	// Native returns the dataset in the user's own coordinates. If its fresh samples are drawn in others, Rotation has
-	// those as rows. DrawnTarget is w* where they are drawn.
-	Native      func() *Dataset
+	inOwnCoordinates func() *Dataset
+	// Rotation is nil unless fresh samples are drawn in other coordinates than the iterate's, and then has those as
+	// rows. DrawnTarget is w* in the coordinates that they are drawn in.
 	Rotation    *linalg.Matrix
 	DrawnTarget []float64
 	// rows are the table's that were chosen, or nil for all. features has the axes of random features.
@@ -72,7 +72,7 @@ func NewDataset(p *pb.Problem, index uint32, table *Table) *Dataset {
 		simd.On.Axpy(1, ds.X.Apply(ds.Wstar), ds.Y)
 	}
 	ds.DrawnTarget = ds.Wstar
-	ds.Native = sync.OnceValue(ds.native)
+	ds.inOwnCoordinates = sync.OnceValue(ds.native)
 	ds.Nodes = sync.OnceValue(ds.nodes)
 	if ds.X != nil {
 		ds.Basis = decompose(ds.X, ds.Y)
@@ -153,10 +153,10 @@ type memo struct {
 	matrix *linalg.Matrix
 }
 
-// Remember returns the matrix that compute makes for a rule in a family. Every shard of a cell
+// Remember returns the matrix that compute makes for a cell in some form. Every shard of a cell
 // needs the same one, so it is kept while all of them together are smaller than X, or than 2 MiB for fresh
 // samples. A nil one is not.
-func (ds *Dataset) Remember(r *pb.Rule, f *pb.Family, compute func() *linalg.Matrix) *linalg.Matrix {
+func (ds *Dataset) Remember(r *pb.Rule, f *pb.Family, form Form, compute func() *linalg.Matrix) *linalg.Matrix {
 	room := min(256*len(ds.Spectrum), 1<<18)
 	if ds.X != nil {
 		room = len(ds.X.Data)
@@ -164,7 +164,7 @@ func (ds *Dataset) Remember(r *pb.Rule, f *pb.Family, compute func() *linalg.Mat
 	if room < smallDataset {
 		return compute()
 	}
-	key := string(parameter.Encode(nil, r))
+	key := string(parameter.Encode([]byte{byte(form)}, r))
 	family := parameter.Encode(nil, f)
 	ds.mu.Lock()
 	m, ok := ds.remembered[key]

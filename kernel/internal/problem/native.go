@@ -3,6 +3,7 @@ package problem
 import (
 	"sync"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
 )
 
@@ -14,8 +15,18 @@ func (ds *Dataset) Inputs() int {
 	return len(ds.Spectrum)
 }
 
-// native returns the dataset in the user's own coordinates, with what a simulation in the primal form needs. No
-// rotation changes a linear method's risk, but it does change that of one which takes signs, say.
+// rotatable is what gives the same risks in any orthonormal coordinates. An update that takes signs, say, does not.
+var rotatable = feature.Problems | feature.Samplings | feature.LinearMethods | feature.UpdateOfSpectrum
+
+// For returns the dataset in the coordinates that a family with these features is to run in.
+func (ds *Dataset) For(used feature.Set) *Dataset {
+	if rotatable.Covers(used) {
+		return ds
+	}
+	return ds.inOwnCoordinates()
+}
+
+// native returns the dataset in the user's own coordinates, with what a simulation in the primal form needs.
 func (ds *Dataset) native() *Dataset {
 	own := &Dataset{Population: ds.Population, Y: ds.Y, Noise: ds.Noise, DrawnTarget: ds.Wstar}
 	own.LossForm = sync.OnceValue(own.lossForm)

@@ -26,9 +26,18 @@ func Kurtosis(law pb.Law, ternary float64) float64 {
 		return 6
 	case pb.Law_LAW_TERNARY:
 		return ternary
-	default:
+	case pb.Law_LAW_GAUSSIAN:
 		return 3
 	}
+	panic("no kurtosis is known for " + law.String())
+}
+
+// Nanoseconds is about what a [Sampler] takes for one coordinate of one repeat.
+func Nanoseconds(laws []pb.Law) float64 {
+	if len(laws) == 1 && laws[0] != pb.Law_LAW_GAUSSIAN && laws[0] != pb.Law_LAW_LAPLACE {
+		return 0.3
+	}
+	return 0.95
 }
 
 // Sampler draws input vectors for every lane, a block at a time. The size of a block depends on
@@ -124,8 +133,10 @@ func (r run) shape(x []float64) {
 		simd.On.Laplace(x, r.scales)
 	case pb.Law_LAW_RADEMACHER, pb.Law_LAW_TERNARY:
 		simd.On.Ternary(x, r.scales, uint64(math.Round((1<<52)/r.kurtosis)))
-	default:
+	case pb.Law_LAW_GAUSSIAN:
 		simd.On.Gaussian(x, r.scales)
+	default:
+		panic("there is no way to draw from " + r.law.String())
 	}
 }
 

@@ -61,14 +61,14 @@ func (l Linear) Powers(
 	e := normalise(x)
 	now := uint64(0)
 	k := 0
-	defer pacer.Keep("powers", func(tape *job.Tape) { tape.Hold(&k, &now, &e, x) })()
+	defer pacer.Loops.Keep("powers", func(tape *job.Tape) { tape.Hold(&k, &now, &e, x) })()
 	for ; k < len(times) && float64(times[k]) <= l.Reach(); k++ {
 		for now < times[k] {
 			now++
 			l.Step(next, x)
 			x, next = next, x
 			e += normalise(x)
-			if !pacer.Spend(int(l.Work)) {
+			if !pacer.CountAtSavePoint(int(l.Work)) {
 				return false
 			}
 		}

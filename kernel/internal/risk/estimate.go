@@ -3,7 +3,10 @@ package risk
 import (
 	"math"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/observe"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
@@ -67,8 +70,10 @@ func At(values []float64, k int) float64 {
 // Pool combines a cell's datasets one at a time, in their order, and keeps none. All must have the same
 // number of repeats.
 type Pool struct {
-	how      treatment
-	datasets int
+	record observe.Record
+	// hasGD is set if the family has GD's curve, and centred if its repeats are measured from that.
+	hasGD, centred bool
+	datasets       int
 	// leastTestLoss is the same on every dataset. It is NaN if the first has no exact values.
 	leastTestLoss float64
 	added         bool
@@ -86,7 +91,19 @@ type pointSum struct {
 // NewPool returns a pool that is to be given so many datasets.
 func NewPool(f *pb.Family, datasets int) *Pool {
 	sums := make([]pointSum, len(f.GetCheckpoints()))
-	return &Pool{how: decide(f), datasets: datasets, leastTestLoss: math.NaN(), sums: sums}
+	used := feature.Of(f)
+	return &Pool{
+		record: observe.RecordOf(f), hasGD: exact.For(used).GD, centred: observe.Centred(f, used), datasets: datasets,
+		leastTestLoss: math.NaN(), sums: sums,
+	}
+}
+
+// stat returns a quantity at checkpoint k. It has no samples if the family does not record it.
+func (p *Pool) stat(s *pb.Summary, name observe.Name, k int) summary.Stat {
+	if index, ok := p.record.Index(name, k); ok {
+		return summary.Of(s, index)
+	}
+	return summary.Stat{}
 }
 
 // Add takes the next dataset.
@@ -95,21 +112,22 @@ func (p *Pool) Add(o job.Outcome) {
 		p.leastTestLoss = o.Exact.GetRisk().GetLeastTestLoss()
 	}
 	p.added = true
+	lacksGD := o.Exact != nil && len(o.Exact.GetRisk().GetGdRisk()) == 0 // its rule may have a feature that GD has not
 	for k := range p.sums {
 		sum := &p.sums[k]
 		base := At(o.Exact.GetRisk().GetGdRisk(), k)
-		q := summary.Of(o.Summary, k)
+		q := p.stat(o.Summary, observe.SampledRisk, k)
 		total := q.Average() + o.Exact.GetRisk().GetFloor()
 		excess := total - base
 		diverged := q.Overflowed
-		if p.how.centred {
+		if p.centred && !lacksGD {
 			total = base + q.Average()
 			excess = q.Average()
 			if math.IsInf(base, 1) {
 				diverged = q.N
 			}
 		}
-		if math.IsInf(total, 1) && p.how.meanKnown {
+		if math.IsInf(total, 1) && p.hasGD && !lacksGD {
 			excess = total
 		}
 		if math.IsInf(excess, -1) {
@@ -123,10 +141,8 @@ func (p *Pool) Add(o job.Outcome) {
 			sum.floor.add(o.Exact.GetRisk().GetFloor(), 0)
 		}
 		sum.exact.add(At(o.Exact.GetRisk().GetExactRisk(), k), 0)
-		if p.how.trained {
-			l := summary.Of(o.Summary, len(p.sums)+k)
-			sum.loss.add(l.Average(), l.SE())
-		}
+		loss := p.stat(o.Summary, observe.TrainLoss, k)
+		sum.loss.add(loss.Average(), loss.SE())
 		sum.all = sum.all.With(q)
 		sum.repeatSE = math.Hypot(sum.repeatSE, q.SE()/float64(p.datasets))
 	}
@@ -139,13 +155,13 @@ func (p *Pool) Curve() []Point {
 	for k := range points {
 		sum := &p.sums[k]
 		risk := sum.risk.estimate(n)
-		exact := sum.exact.estimate(n)
+		exactRisk := sum.exact.estimate(n)
 		points[k] = Point{
 			Risk: risk, GD: sum.gd.estimate(n), Fluctuation: sum.fluctuation.estimate(n),
 			TrainLoss: sum.loss.estimate(n), Floor: sum.floor.estimate(n),
 			TestLoss: Estimate{risk.Value + p.leastTestLoss, risk.SE},
 			Diverged: sum.diverged, ESS: sum.all.ESS(), Sampled: sum.all.Average(), RepeatSE: sum.repeatSE,
-			Exact: exact.Value, ExactSE: exact.SE,
+			Exact: exactRisk.Value, ExactSE: exactRisk.SE,
 		}
 	}
 	return points

@@ -1,70 +1,81 @@
 // Package risk is the experiment of Zou, Wu, Braverman, Gu and Kakade: the excess risk of
 // multi-pass SGD on least squares, beside that of GD.
 //
-// A treatment is decided once for each family. A simulation then takes samples from a source and the schedule from
-// a course, divides its trajectories among runners, one kernel each, and has an observer read them at the
-// checkpoints. Plain runs on fresh samples in few dimensions go to package lanes instead.
-// [Experiment.Exact] has GD, the theory table and the exact recursions; [Curve] makes the estimates.
+// [Experiment] hands the engine's requests to the packages simulate and exact. [Pool] makes the estimates.
 package risk
 
 import (
-	"cmp"
-	"fmt"
-
+	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simulate"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
 // Experiment is the risk experiment as the engine sees it.
 type Experiment struct{}
 
-// maxFiniteWork bounds the multiplies of the exact recursion for one cell and dataset: some minutes.
-const maxFiniteWork = 4e12
-
-// maxVaryingSteps bounds t where the exact values have to take every step: at most some hours.
-const maxVaryingSteps = 1e9
-
-// shape returns the rows of the training set, 0 if there is none, and the dimension the kernels see.
-func shape(p *pb.Problem) (n, d float64) {
-	n = float64(cmp.Or(p.GetN(), p.GetData().GetRows()))
-	d = float64(p.GetD())
-	if p.GetData() != nil {
-		d = min(d, float64(p.GetData().GetRows())+1)
-	}
-	return n, d
-}
-
-// Check refuses an exact recursion that would not finish.
+// Check refuses what is not implemented, and an exact recursion that would not finish.
 func (Experiment) Check(f *pb.Family, askedExact bool) error {
-	if job.Last(f) > maxVaryingSteps && decide(f).meanKnown && !methodOf(nil, f, nil).Constant {
-		return fmt.Errorf("t is %d, and the limit is %.0e where one step differs from the next, "+
-			"as under a schedule, an average other than ema or a linear update that reads step; lower t",
-			job.Last(f), maxVaryingSteps)
+	used := feature.Of(f)
+	if err := simulate.Check(used); err != nil {
+		return err
 	}
-	n, d := shape(f.GetProblem())
-	reach := maxFiniteWork / finiteWork(n, min(n, d))
-	if askedExact && decide(f).recursion == finiteRecursion && float64(job.Last(f)) > reach {
-		return fmt.Errorf("exact: true would need the recursion up to t = %d, "+
-			"but at n = %.0f and d = %.0f its limit is t = %.0f "+
-			"(%.0e multiplies); lower t, n or d, or leave exact out", job.Last(f), n, d, reach, maxFiniteWork)
-	}
-	return nil
+	return exact.For(used).Check(f, askedExact)
 }
+
+// Treat says what a cell gets.
+func (Experiment) Treat(f *pb.Family, r *pb.Rule, askedExact bool) job.Treatment {
+	c := simulate.NewChooser(f)
+	formulas := exact.For(c.Features | feature.OfRule(r))
+	return job.Treatment{
+		Path: c.Path(r).Name, Linear: !c.Features.HasAny(feature.NonlinearUpdate),
+		ExactRisk: formulas.Fresh || formulas.Finite && askedExact,
+		ExactRate: likeMixing.Covers(c.Features | feature.OfRule(r)),
+	}
+}
+
+// likeMixing is what leaves the distance between two trajectories that of the mixing experiment.
+var likeMixing = feature.Problems&^feature.Named("n", "latent") |
+	feature.Named("sampling: fresh", "alpha", "beta", "ridge", "batch", "average")
 
 // Gaps says why exact values that a family would have are empty.
 func (Experiment) Gaps(f *pb.Family) []string {
-	switch how := decide(f); {
-	case !how.linear:
+	switch used := feature.Of(f); {
+	case used.HasAny(feature.NonlinearUpdate):
 		return []string{"gd_risk, fluctuation and exact_risk are empty for an update that is not linear, " +
 			"since its mean is no iterate of GD; its risk is a plain mean over the repeats"}
-	case !how.meanKnown:
+	case !exact.For(used).GD:
 		return []string{"gd_risk and fluctuation are empty for an update that reads spectrum on a training set; " +
 			"its risk is a plain mean over the repeats"}
 	}
 	return nil
 }
 
-// Fits reports whether exact values have the shape that a family's must.
-func (Experiment) Fits(f *pb.Family, e *pb.Exact) bool {
-	return e.GetRisk() != nil && (len(e.GetRisk().GetGdRisk()) == len(f.GetCheckpoints()) || !decide(f).meanKnown)
+// Cost estimates the work of some cells of a family.
+func (Experiment) Cost(f *pb.Family, rules []*pb.Rule, askedExact bool) job.Cost {
+	c := simulate.NewChooser(f)
+	cost := job.Cost{Steps: float64(job.Last(f))}
+	cost.Setup, cost.Shared = problem.Cost(f.GetProblem())
+	exact.For(c.Features).AddCost(&cost, f, rules, askedExact)
+	c.AddCost(&cost, rules)
+	return cost
+}
+
+// Exact returns a cell's values that need no sampling, or nil if the pacer stops it.
+func (Experiment) Exact(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, r *pb.Rule, askedExact bool) *pb.Exact {
+	return exact.Values(pacer, ds, f, r, askedExact)
+}
+
+// Fits reports whether exact values have the shape that a cell's must.
+func (Experiment) Fits(f *pb.Family, r *pb.Rule, e *pb.Exact) bool {
+	hasCurve := len(e.GetRisk().GetGdRisk()) == len(f.GetCheckpoints())
+	return e.GetRisk() != nil && (hasCurve || !exact.For(feature.Of(f)|feature.OfRule(r)).GD)
+}
+
+// Simulate adds a task's repeats to the tree, or the first of them if the pacer stops it.
+func (Experiment) Simulate(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary.Tree) {
+	simulate.Repeats(pacer, ds, task, tree)
 }

@@ -2181,9 +2181,9 @@ l27:
 	VZEROUPPER
 	RET
 
-// func timedRows1AVX512(m *byte, bundles []byte, steps int)
+// func scheduledRows1AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, AVX512VL
-TEXT ·timedRows1AVX512(SB), NOSPLIT, $64-40
+TEXT ·scheduledRows1AVX512(SB), NOSPLIT, $64-40
 	MOVQ m+0(FP), AX
 	MOVQ 48(AX), CX
 	SHLQ $0x03, CX
@@ -3193,9 +3193,9 @@ l43:
 	VZEROUPPER
 	RET
 
-// func timedRows2AVX512(m *byte, bundles []byte, steps int)
+// func scheduledRows2AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, AVX512VL
-TEXT ·timedRows2AVX512(SB), NOSPLIT, $64-40
+TEXT ·scheduledRows2AVX512(SB), NOSPLIT, $64-40
 	MOVQ m+0(FP), AX
 	MOVQ 48(AX), CX
 	SHLQ $0x03, CX
@@ -3783,9 +3783,9 @@ l51:
 	VZEROUPPER
 	RET
 
-// func glideRows2AVX512(m *byte, bundles []byte, steps int)
+// func momentumRows2AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, AVX512VL
-TEXT ·glideRows2AVX512(SB), NOSPLIT, $64-40
+TEXT ·momentumRows2AVX512(SB), NOSPLIT, $64-40
 	MOVQ m+0(FP), AX
 	MOVQ 48(AX), CX
 	SHLQ $0x03, CX
@@ -4650,9 +4650,9 @@ l67:
 	VZEROUPPER
 	RET
 
-// func timedRows3AVX512(m *byte, bundles []byte, steps int)
+// func scheduledRows3AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, AVX512VL
-TEXT ·timedRows3AVX512(SB), NOSPLIT, $64-40
+TEXT ·scheduledRows3AVX512(SB), NOSPLIT, $64-40
 	MOVQ m+0(FP), AX
 	MOVQ 48(AX), CX
 	SHLQ $0x03, CX
@@ -5244,9 +5244,9 @@ l79:
 	VZEROUPPER
 	RET
 
-// func timedRows4AVX512(m *byte, bundles []byte, steps int)
+// func scheduledRows4AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, AVX512VL
-TEXT ·timedRows4AVX512(SB), NOSPLIT, $64-40
+TEXT ·scheduledRows4AVX512(SB), NOSPLIT, $64-40
 	MOVQ m+0(FP), AX
 	MOVQ 48(AX), CX
 	SHLQ $0x03, CX
@@ -5593,9 +5593,9 @@ l85:
 	VZEROUPPER
 	RET
 
-// func glideRows4AVX512(m *byte, bundles []byte, steps int)
+// func momentumRows4AVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512F, AVX512VL
-TEXT ·glideRows4AVX512(SB), NOSPLIT, $64-40
+TEXT ·momentumRows4AVX512(SB), NOSPLIT, $64-40
 	MOVQ m+0(FP), AX
 	MOVQ 48(AX), CX
 	SHLQ $0x03, CX
@@ -6323,9 +6323,9 @@ l96:
 	VZEROUPPER
 	RET
 
-// func timedLanesAVX512(m *byte, bundles []byte, steps int)
+// func scheduledLanesAVX512(m *byte, bundles []byte, steps int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·timedLanesAVX512(SB), NOSPLIT, $544-40
+TEXT ·scheduledLanesAVX512(SB), NOSPLIT, $544-40
 	XORL AX, AX
 
 l97:
@@ -6753,14 +6753,14 @@ l99:
 	VZEROUPPER
 	RET
 
-// func primal1AVX512(m *byte, quads []byte, steps int)
+// func primal1AVX512(m *byte, groups []byte, steps int)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·primal1AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
 l100:
-	MOVQ quads_base+8(FP), CX
-	MOVQ quads_len+16(FP), DX
+	MOVQ groups_base+8(FP), CX
+	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
 l101:
@@ -6894,14 +6894,14 @@ l102:
 	VZEROUPPER
 	RET
 
-// func primal2AVX512(m *byte, quads []byte, steps int)
+// func primal2AVX512(m *byte, groups []byte, steps int)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·primal2AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
 l103:
-	MOVQ quads_base+8(FP), CX
-	MOVQ quads_len+16(FP), DX
+	MOVQ groups_base+8(FP), CX
+	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
 l104:
@@ -7003,14 +7003,14 @@ l105:
 	VZEROUPPER
 	RET
 
-// func primal4AVX512(m *byte, quads []byte, steps int)
+// func primal4AVX512(m *byte, groups []byte, steps int)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·primal4AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
 l106:
-	MOVQ quads_base+8(FP), CX
-	MOVQ quads_len+16(FP), DX
+	MOVQ groups_base+8(FP), CX
+	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
 l107:
@@ -7092,15 +7092,15 @@ l108:
 	VZEROUPPER
 	RET
 
-// func ruleGramAVX512(m *byte, walkers []byte, steps int, c []float64, sum []float64)
+// func ruleGramAVX512(m *byte, states []byte, steps int, c []float64, sum []float64)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3
 TEXT ·ruleGramAVX512(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
 l109:
-	MOVQ walkers_base+8(FP), DX
-	MOVQ walkers_len+16(FP), BX
+	MOVQ states_base+8(FP), DX
+	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
 l110:
@@ -7545,15 +7545,15 @@ l156:
 DATA c1430000000000000<>+0(SB)/8, $0x1430000000000000
 GLOBL c1430000000000000<>(SB), RODATA|NOPTR, $8
 
-// func rulePrimalAVX512(m *byte, walkers []byte, steps int, c []float64, sum []float64)
+// func rulePrimalAVX512(m *byte, states []byte, steps int, c []float64, sum []float64)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, FMA3
 TEXT ·rulePrimalAVX512(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
 l157:
-	MOVQ walkers_base+8(FP), DX
-	MOVQ walkers_len+16(FP), BX
+	MOVQ states_base+8(FP), DX
+	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
 l158:
@@ -7995,15 +7995,15 @@ l176:
 	VZEROUPPER
 	RET
 
-// func ruleGaussianAVX512(m *byte, walkers []byte, steps int, c []float64, sum []float64)
+// func ruleGaussianAVX512(m *byte, states []byte, steps int, c []float64, sum []float64)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, FMA3
 TEXT ·ruleGaussianAVX512(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
 l197:
-	MOVQ walkers_base+8(FP), DX
-	MOVQ walkers_len+16(FP), BX
+	MOVQ states_base+8(FP), DX
+	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
 l198:
@@ -14783,9 +14783,9 @@ l355:
 	VZEROUPPER
 	RET
 
-// func timedRows1AVX2(m *byte, bundles []byte, steps int)
+// func scheduledRows1AVX2(m *byte, bundles []byte, steps int)
 // Requires: AVX, FMA3
-TEXT ·timedRows1AVX2(SB), NOSPLIT, $64-40
+TEXT ·scheduledRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ m+0(FP), AX
 	MOVQ 48(AX), CX
 	SHLQ $0x03, CX
@@ -15598,9 +15598,9 @@ l371:
 	VZEROUPPER
 	RET
 
-// func timedRows2AVX2(m *byte, bundles []byte, steps int)
+// func scheduledRows2AVX2(m *byte, bundles []byte, steps int)
 // Requires: AVX, FMA3
-TEXT ·timedRows2AVX2(SB), NOSPLIT, $64-40
+TEXT ·scheduledRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ m+0(FP), AX
 	MOVQ 48(AX), CX
 	SHLQ $0x03, CX
@@ -15907,9 +15907,9 @@ l377:
 	VZEROUPPER
 	RET
 
-// func glideRows2AVX2(m *byte, bundles []byte, steps int)
+// func momentumRows2AVX2(m *byte, bundles []byte, steps int)
 // Requires: AVX, FMA3
-TEXT ·glideRows2AVX2(SB), NOSPLIT, $64-40
+TEXT ·momentumRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ m+0(FP), AX
 	MOVQ 48(AX), CX
 	SHLQ $0x03, CX
@@ -17087,9 +17087,9 @@ l391:
 	VZEROUPPER
 	RET
 
-// func timedLanesAVX2(m *byte, bundles []byte, steps int)
+// func scheduledLanesAVX2(m *byte, bundles []byte, steps int)
 // Requires: AVX, FMA3
-TEXT ·timedLanesAVX2(SB), NOSPLIT, $288-40
+TEXT ·scheduledLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
 l392:
@@ -18087,14 +18087,14 @@ l397:
 	VZEROUPPER
 	RET
 
-// func primal1AVX2(m *byte, quads []byte, steps int)
+// func primal1AVX2(m *byte, groups []byte, steps int)
 // Requires: AVX, FMA3, MMX+
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
 l398:
-	MOVQ quads_base+8(FP), CX
-	MOVQ quads_len+16(FP), DX
+	MOVQ groups_base+8(FP), CX
+	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
 l399:
@@ -18254,14 +18254,14 @@ l401:
 	VZEROUPPER
 	RET
 
-// func primal2AVX2(m *byte, quads []byte, steps int)
+// func primal2AVX2(m *byte, groups []byte, steps int)
 // Requires: AVX, FMA3, MMX+
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
 l402:
-	MOVQ quads_base+8(FP), CX
-	MOVQ quads_len+16(FP), DX
+	MOVQ groups_base+8(FP), CX
+	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
 l403:
@@ -18393,14 +18393,14 @@ l405:
 	VZEROUPPER
 	RET
 
-// func primal4AVX2(m *byte, quads []byte, steps int)
+// func primal4AVX2(m *byte, groups []byte, steps int)
 // Requires: AVX, FMA3, MMX+
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
 l406:
-	MOVQ quads_base+8(FP), CX
-	MOVQ quads_len+16(FP), DX
+	MOVQ groups_base+8(FP), CX
+	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
 l407:
@@ -18532,15 +18532,15 @@ l409:
 	VZEROUPPER
 	RET
 
-// func ruleGramAVX2(m *byte, walkers []byte, steps int, c []float64, sum []float64)
+// func ruleGramAVX2(m *byte, states []byte, steps int, c []float64, sum []float64)
 // Requires: AVX, FMA3
 TEXT ·ruleGramAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
 l410:
-	MOVQ walkers_base+8(FP), DX
-	MOVQ walkers_len+16(FP), BX
+	MOVQ states_base+8(FP), DX
+	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
 l411:
@@ -19076,15 +19076,15 @@ l457:
 	VZEROUPPER
 	RET
 
-// func rulePrimalAVX2(m *byte, walkers []byte, steps int, c []float64, sum []float64)
+// func rulePrimalAVX2(m *byte, states []byte, steps int, c []float64, sum []float64)
 // Requires: AVX, FMA3
 TEXT ·rulePrimalAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
 l458:
-	MOVQ walkers_base+8(FP), DX
-	MOVQ walkers_len+16(FP), BX
+	MOVQ states_base+8(FP), DX
+	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
 l459:
@@ -19641,15 +19641,15 @@ l477:
 	VZEROUPPER
 	RET
 
-// func ruleGaussianAVX2(m *byte, walkers []byte, steps int, c []float64, sum []float64)
+// func ruleGaussianAVX2(m *byte, states []byte, steps int, c []float64, sum []float64)
 // Requires: AVX, FMA3
 TEXT ·ruleGaussianAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
 l498:
-	MOVQ walkers_base+8(FP), DX
-	MOVQ walkers_len+16(FP), BX
+	MOVQ states_base+8(FP), DX
+	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
 l499:

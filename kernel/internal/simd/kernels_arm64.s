@@ -7146,7 +7146,7 @@ l647:
 	BGT l645
 	RET
 
-TEXT ·timedRows1NEON(SB), NOSPLIT, $64-40
+TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
 	MOVD m+0(FP), R0
 	MOVD 48(R0), R1
 	LSL $3, R1
@@ -8684,7 +8684,7 @@ l663:
 	BGT l661
 	RET
 
-TEXT ·timedRows2NEON(SB), NOSPLIT, $64-40
+TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
 	MOVD m+0(FP), R0
 	MOVD 48(R0), R1
 	LSL $3, R1
@@ -9578,7 +9578,7 @@ l671:
 	BGT l669
 	RET
 
-TEXT ·glideRows2NEON(SB), NOSPLIT, $64-40
+TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
 	MOVD m+0(FP), R0
 	MOVD 48(R0), R1
 	LSL $3, R1
@@ -12312,7 +12312,7 @@ l689:
 	BLT l684
 	RET
 
-TEXT ·timedLanesNEON(SB), NOSPLIT, $160-40
+TEXT ·scheduledLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
 l690:
@@ -14408,8 +14408,8 @@ TEXT ·primal1NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
 l696:
-	MOVD quads_base+8(FP), R1
-	MOVD quads_len+16(FP), R2
+	MOVD groups_base+8(FP), R1
+	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
 l697:
@@ -14679,8 +14679,8 @@ TEXT ·primal2NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
 l700:
-	MOVD quads_base+8(FP), R1
-	MOVD quads_len+16(FP), R2
+	MOVD groups_base+8(FP), R1
+	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
 l701:
@@ -14872,8 +14872,8 @@ TEXT ·primal4NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
 l704:
-	MOVD quads_base+8(FP), R1
-	MOVD quads_len+16(FP), R2
+	MOVD groups_base+8(FP), R1
+	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
 l705:
@@ -15066,8 +15066,8 @@ TEXT ·ruleGramNEON(SB), NOSPLIT, $64-88
 	EORW R1, R1
 
 l708:
-	MOVD walkers_base+8(FP), R2
-	MOVD walkers_len+16(FP), R3
+	MOVD states_base+8(FP), R2
+	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
 l709:
@@ -15885,8 +15885,8 @@ TEXT ·rulePrimalNEON(SB), NOSPLIT, $64-88
 	EORW R1, R1
 
 l756:
-	MOVD walkers_base+8(FP), R2
-	MOVD walkers_len+16(FP), R3
+	MOVD states_base+8(FP), R2
+	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
 l757:
@@ -16861,8 +16861,8 @@ TEXT ·ruleGaussianNEON(SB), NOSPLIT, $64-88
 	EORW R1, R1
 
 l796:
-	MOVD walkers_base+8(FP), R2
-	MOVD walkers_len+16(FP), R3
+	MOVD states_base+8(FP), R2
+	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
 l797:

@@ -35,12 +35,12 @@ type Path struct {
 	GaussianRow                func(g *Generators, x, scales []float64)
 	Ternary                    func(x, scales []float64, below uint64)
 
-	// GramRows[k-1], TimedRows[k-1] and GlideRows[k-1] serve bundles of k rules.
-	GramRows, TimedRows, GlideRows []func(m *Model, bundles []Bundle, steps int)
-	GramLanes, TimedLanes          func(m *Model, bundles []Bundle, steps int)
-	// Primal[k] serves quads whose trajectories have the same picks in runs of 2^k.
-	Primal                             []func(m *Model, quads []Quad, steps int)
-	RuleGram, RulePrimal, RuleGaussian func(m *Model, walkers []Walker, steps int, c, sum []float64)
+	// GramRows[k-1], ScheduledRows[k-1] and MomentumRows[k-1] serve bundles of k rules.
+	GramRows, ScheduledRows, MomentumRows []func(m *Model, bundles []Bundle, steps int)
+	GramLanes, ScheduledLanes             func(m *Model, bundles []Bundle, steps int)
+	// Primal[k] serves groups whose trajectories have the same picks in runs of 2^k.
+	Primal                             []func(m *Model, groups []PrimalGroup, steps int)
+	RuleGram, RulePrimal, RuleGaussian func(m *Model, states []RuleState, steps int, c, sum []float64)
 
 	// ChainsPlain and ChainsSmall[d-1] equal ChainsFull for a batch of one without ridge or noise.
 	ChainsFull, ChainsPlain func(s *Samples, tiles []Tile, steps int)
@@ -67,10 +67,10 @@ var generic = Path{
 	Bits: bitsGo, Reduce: reduce, Gaussian: gaussian, Uniform: uniform, Laplace: laplace, Ternary: ternary,
 	GaussianRow: gaussianRow, Dots: dots, SelfDots: selfDots,
 	GramRows: []func(*Model, []Bundle, int){gramRows}, GramLanes: gramLanes,
-	TimedRows: []func(*Model, []Bundle, int){timedRows}, TimedLanes: timedLanes,
-	GlideRows: []func(*Model, []Bundle, int){glideRows},
-	Primal:    []func(*Model, []Quad, int){primal, primal, primal},
-	RuleGram:  ruleGram, RulePrimal: rulePrimal, RuleGaussian: ruleGaussian,
+	ScheduledRows: []func(*Model, []Bundle, int){scheduledRows}, ScheduledLanes: scheduledLanes,
+	MomentumRows: []func(*Model, []Bundle, int){momentumRows},
+	Primal:       []func(*Model, []PrimalGroup, int){primal, primal, primal},
+	RuleGram:     ruleGram, RulePrimal: rulePrimal, RuleGaussian: ruleGaussian,
 	ChainsFull: chains, ChainsPlain: chains, Rescale: rescale, Measure: measure, Rates: rates, Weigh: weigh,
 	Combine: combine, Times: times, Quotient: quotient, Root: root, Magnitude: magnitude, Signs: signs, Least: least,
 	OverRoot: overRoot, PlusSquare: plusSquare,

@@ -60,5 +60,5 @@ func least(out, u, v []float64, a, b float64) {
 	}
 }
 
-// longDot is dot with the partial sums of [Walker.project], which is quicker on long vectors.
-func longDot(x, y []float64) float64 { return (&Walker{X: x}).project(y[:len(x)]) }
+// longDot is dot with the partial sums of [RuleState.project], which is quicker on long vectors.
+func longDot(x, y []float64) float64 { return (&RuleState{X: x}).project(y[:len(x)]) }

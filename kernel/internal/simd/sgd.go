@@ -14,8 +14,8 @@ type Model struct {
 	Offset []float64
 	// Factors and Retains have the schedule and 1 − ρ of the average, for each of the steps to take.
 	Factors, Retains []float64
-	// Spreads has, for each step, the factor with which plain SGD adds it to a scaled lag.
-	Spreads []float64
+	// LagFactors has, for each step, the factor with which plain SGD adds it to a scaled lag.
+	LagFactors []float64
 	// These are for Gaussian batches: the diagonal of H, a χ² draw for each row, and the labels' variance.
 	Variances, Chi []float64
 	Labels         float64
@@ -30,14 +30,14 @@ const GramBlock = 8
 //
 // For GramRows, residual j of step size k is R[k·Stride + j] and its coefficient is A[4j + k].
 // For GramLanes they are R[LaneIndex(k, j)] and A[8j + k]. Both have room for j = Width.
-// For the timed kernels, a row's 4 or 8 coefficients are followed by as many lags.
+// For the scheduled kernels, a row's 4 or 8 coefficients are followed by as many lags.
 type Bundle struct {
 	R, A  []float64
 	Picks []uint32
 	Gain  [8]float64 // −η
-	// Glides has one for each step to take. Only GlideRows uses it, in place of Gain.
-	Glides []Glide
-	_      [44]uint64 // where the assembly keeps the c and the rows of its next steps, aligned
+	// Momentum has one for each step to take. Only MomentumRows uses it, in place of Gain.
+	Momentum []MomentumStep
+	_        [44]uint64 // where the assembly keeps the c and the rows of its next steps, aligned
 }
 
 // gramRows takes the steps c = −η·r_i, a_i += c, r += c·A_i. The assembly solves for several c at
@@ -78,20 +78,20 @@ func gramLanes(m *Model, bundles []Bundle, steps int) {
 	}
 }
 
-// timedRows is gramRows under a schedule. It also sums the steps, times their spreads, in the lags.
-func timedRows(m *Model, bundles []Bundle, steps int) {
+// scheduledRows is gramRows under a schedule. It also sums the steps, times their LagFactors, in the lags.
+func scheduledRows(m *Model, bundles []Bundle, steps int) {
 	for _, b := range bundles {
 		for t, i := range b.Picks[:steps] {
 			c := float64(b.R[i] * float64(b.Gain[0]*m.Factors[t]))
 			b.A[8*i] += c
-			b.A[8*i+4] = math.FMA(c, m.Spreads[t], b.A[8*i+4])
+			b.A[8*i+4] = math.FMA(c, m.LagFactors[t], b.A[8*i+4])
 			axpy(c, m.row(i), b.R)
 		}
 	}
 }
 
-// timedLanes is timedRows for eight step sizes.
-func timedLanes(m *Model, bundles []Bundle, steps int) {
+// scheduledLanes is scheduledRows for eight step sizes.
+func scheduledLanes(m *Model, bundles []Bundle, steps int) {
 	for _, b := range bundles {
 		for t, i := range b.Picks[:steps] {
 			var c [8]float64
@@ -99,22 +99,22 @@ func timedLanes(m *Model, bundles []Bundle, steps int) {
 				at := 16*int(i) + k
 				c[k] = float64(b.R[LaneIndex(k, int(i))] * float64(b.Gain[k]*m.Factors[t]))
 				b.A[at] += c[k]
-				b.A[at+8] = math.FMA(c[k], m.Spreads[t], b.A[at+8])
+				b.A[at+8] = math.FMA(c[k], m.LagFactors[t], b.A[at+8])
 			}
 			addToLanes(b.R, &c, m.row(i))
 		}
 	}
 }
 
-// Glide is the numbers of one step of GlideRows, two for each rule.
-type Glide struct{ Read, Gain [4]float64 }
+// MomentumStep is the numbers of one step of MomentumRows, two for each rule.
+type MomentumStep struct{ Read, Gain [4]float64 }
 
-// glideRows runs momentum. A rule takes the places of two step sizes in the bundle: its residual is a mix of their
+// momentumRows runs momentum. A rule takes the places of two step sizes in the bundle: its residual is a mix of their
 // two vectors, and each of them gets a multiple of the row.
-func glideRows(m *Model, bundles []Bundle, steps int) {
+func momentumRows(m *Model, bundles []Bundle, steps int) {
 	for _, b := range bundles {
 		for t, i := range b.Picks[:steps] {
-			g := &b.Glides[t]
+			g := &b.Momentum[t]
 			residual := float64(b.R[i]*g.Read[0]) + float64(b.R[m.Stride+int(i)]*g.Read[1])
 			for k := range 2 {
 				c := float64(residual * float64(g.Gain[k]*m.Factors[t]))
@@ -125,30 +125,30 @@ func glideRows(m *Model, bundles []Bundle, steps int) {
 	}
 }
 
-// Quad is four trajectories of plain SGD in the primal form.
-// Coordinate j of trajectory k is W[QuadIndex(k, j)].
-type Quad struct {
+// PrimalGroup is four trajectories of plain SGD in the primal form.
+// Coordinate j of trajectory k is W[GroupIndex(k, j)].
+type PrimalGroup struct {
 	W       []float64
 	Picks   [4][]uint32
 	Gain    [4]float64 // η
 	Pending [4]float64
 }
 
-// QuadIndex interleaves four trajectories by whole vectors.
-func QuadIndex(k, j int) int { return j>>3<<5 + k<<3 + j&7 }
+// GroupIndex interleaves four trajectories by whole vectors.
+func GroupIndex(k, j int) int { return j>>3<<5 + k<<3 + j&7 }
 
 // primal, at step t, adds Pending times row Picks[t] to w, then sets Pending = η(y − x·w) for row
 // Picks[t+1]. So T updates take T+1 steps, from Pending = 0, with any row first and last. The assembly
 // reads Picks[t+3] too, to fetch that row early.
-func primal(m *Model, quads []Quad, steps int) {
-	for n := range quads {
-		q := &quads[n]
+func primal(m *Model, groups []PrimalGroup, steps int) {
+	for n := range groups {
+		q := &groups[n]
 		for k, picks := range q.Picks {
 			for t := range steps {
 				s := [8]float64{m.Y[picks[t+1]]}
 				next := m.row(picks[t+1])
 				for j, x := range m.row(picks[t]) {
-					w := &q.W[QuadIndex(k, j)]
+					w := &q.W[GroupIndex(k, j)]
 					*w = math.FMA(q.Pending[k], x, *w)
 					s[j&7] = math.FMA(-*w, next[j], s[j&7])
 				}

@@ -60,12 +60,12 @@ func BenchmarkGramLanes(b *testing.B) {
 
 func BenchmarkPrimal(b *testing.B) {
 	eachCache(b, 32, []int{32, 1024, 4096}, func(b *testing.B, m *Model, picks func() []uint32) {
-		quads := make([]Quad, 4)
-		for i := range quads {
+		groups := make([]PrimalGroup, 4)
+		for i := range groups {
 			p, q := picks(), picks()
-			quads[i] = Quad{W: Floats(4 * m.Width), Picks: [4][]uint32{p, p, q, q}}
+			groups[i] = PrimalGroup{W: Floats(4 * m.Width), Picks: [4][]uint32{p, p, q, q}}
 		}
-		best(b, 16*4096, func() { On.Primal[1](m, quads, 4096) })
+		best(b, 16*4096, func() { On.Primal[1](m, groups, 4096) })
 	})
 }
 

@@ -61,9 +61,9 @@ func (a *arena) coefficients(ridge bool, batch int) Coefficients {
 	return NewCoefficients(a.Float64(), a.Float64(), a.Float64(), a.Float64(), batch)
 }
 
-// walker has any mix of momentum, extrapolation, ridge and average.
-func (a *arena) walker(width, rows int) Walker {
-	w := Walker{Gain: -a.Float64(), X: a.floats(width), A: a.floats(width), Picks: a.picks(rows, width)}
+// ruleState has any mix of momentum, extrapolation, ridge and average.
+func (a *arena) ruleState(width, rows int) RuleState {
+	w := RuleState{Gain: -a.Float64(), X: a.floats(width), A: a.floats(width), Picks: a.picks(rows, width)}
 	if a.IntN(2) == 0 {
 		w.Alpha = float64(a.IntN(2)) * a.Float64()
 		w.Beta = a.Float64()
@@ -184,19 +184,19 @@ var exercises = map[string]func(*Path, *arena){
 	"primal": func(p *Path, a *arena) {
 		m := a.model()
 		steps := 1 + a.IntN(20)
-		quads := make([]Quad, 1+a.IntN(3))
+		groups := make([]PrimalGroup, 1+a.IntN(3))
 		sharing := a.IntN(3)
-		for n := range quads {
-			quads[n] = Quad{W: a.floats(4 * m.Width), Gain: [4]float64(a.floats(4))}
+		for n := range groups {
+			groups[n] = PrimalGroup{W: a.floats(4 * m.Width), Gain: [4]float64(a.floats(4))}
 			for k := range 4 {
-				quads[n].Picks[k] = a.picks(steps+3, m.Width)
-				quads[n].Picks[k] = quads[n].Picks[k>>sharing<<sharing]
+				groups[n].Picks[k] = a.picks(steps+3, m.Width)
+				groups[n].Picks[k] = groups[n].Picks[k>>sharing<<sharing]
 			}
 		}
-		p.Primal[sharing](m, quads, steps)
+		p.Primal[sharing](m, groups, steps)
 	},
 	"rule": func(p *Path, a *arena) {
-		kernels := []func(*Model, []Walker, int, []float64, []float64){p.RuleGram, p.RulePrimal, p.RuleGaussian}
+		kernels := []func(*Model, []RuleState, int, []float64, []float64){p.RuleGram, p.RulePrimal, p.RuleGaussian}
 		for k, kernel := range kernels {
 			m := a.model()
 			steps := 1 + a.IntN(9)
@@ -210,25 +210,25 @@ var exercises = map[string]func(*Path, *arena){
 			m.Offset = a.floats(m.Width)
 			m.Factors = a.floats(steps)
 			m.Retains = a.floats(steps)
-			walkers := make([]Walker, 3)
-			for n := range walkers {
-				walkers[n] = a.walker(m.Width, steps*batch)
+			states := make([]RuleState, 3)
+			for n := range states {
+				states[n] = a.ruleState(m.Width, steps*batch)
 			}
-			kernel(m, walkers, steps, make([]float64, batch), make([]float64, m.Width))
+			kernel(m, states, steps, make([]float64, batch), make([]float64, m.Width))
 		}
 	},
-	"timed gram": func(p *Path, a *arena) {
+	"scheduled gram": func(p *Path, a *arena) {
 		m := a.model()
 		steps := GramBlock * (1 + a.IntN(4))
 		m.Factors = a.floats(steps)
-		m.Spreads = a.floats(steps)
+		m.LagFactors = a.floats(steps)
 		picks := a.picks(steps, m.Width+1)
 		lanes := Bundle{Picks: picks, Gain: [8]float64(a.floats(8))}
 		lanes.R, lanes.A = a.floats(8*m.Stride), a.floats(16*m.Stride)
 		clear(lanes.R[8*m.Width:])
-		p.TimedLanes(m, []Bundle{lanes}, steps)
+		p.ScheduledLanes(m, []Bundle{lanes}, steps)
 		r := a.floats(12 * m.Stride)
-		k := 1 + a.IntN(12)%len(p.TimedRows)
+		k := 1 + a.IntN(12)%len(p.ScheduledRows)
 		bundles := make([]Bundle, 12/k)
 		for i := range 12 {
 			r[i*m.Stride+m.Width] = 0
@@ -239,32 +239,32 @@ var exercises = map[string]func(*Path, *arena){
 			}
 			b.Gain[i%k] = -0.1 * float64(i+1)
 		}
-		p.TimedRows[k-1](m, bundles, steps)
+		p.ScheduledRows[k-1](m, bundles, steps)
 		for i := range 12 * m.Width {
 			b, at := bundles[i%12/k], 8*(i/12)+i%12%k
 			a.keep(b.A[at], b.A[at+4])
 		}
 	},
-	"glide": func(p *Path, a *arena) {
+	"momentum": func(p *Path, a *arena) {
 		m := a.model()
 		steps := GramBlock * (1 + a.IntN(4))
 		m.Factors = a.floats(steps)
 		picks := a.picks(steps, m.Width+1)
 		r := a.floats(8 * m.Stride)
-		k := 1 + a.IntN(12)%len(p.GlideRows)
+		k := 1 + a.IntN(12)%len(p.MomentumRows)
 		bundles := make([]Bundle, 4/k)
 		for i := range 4 {
 			r[2*i*m.Stride+m.Width], r[(2*i+1)*m.Stride+m.Width] = 0, 0
 			b := &bundles[i/k]
 			if i%k == 0 {
-				*b = Bundle{R: r[2*i*m.Stride:], Picks: picks, A: Floats(4 * m.Stride), Glides: make([]Glide, steps)}
+				*b = Bundle{R: r[2*i*m.Stride:], Picks: picks, A: Floats(4 * m.Stride), Momentum: make([]MomentumStep, steps)}
 			}
-			for t := range b.Glides {
-				copy(b.Glides[t].Read[i%k*2:], a.floats(2))
-				copy(b.Glides[t].Gain[i%k*2:], a.floats(2))
+			for t := range b.Momentum {
+				copy(b.Momentum[t].Read[i%k*2:], a.floats(2))
+				copy(b.Momentum[t].Gain[i%k*2:], a.floats(2))
 			}
 		}
-		p.GlideRows[k-1](m, bundles, steps)
+		p.MomentumRows[k-1](m, bundles, steps)
 		for i := range 4 * m.Width {
 			a.keep(bundles[i%4/k].A[4*(i/4)+i%4%k*2:][:2]...)
 		}

@@ -12,8 +12,8 @@ import (
 // maxWholePower is the largest that is taken by multiplying.
 const maxWholePower = 8
 
-// QuickPower reports whether a vector is raised to this power by vector instructions.
-func QuickPower(p float64) bool {
+// quickPower reports whether a vector is raised to this power by vector instructions.
+func quickPower(p float64) bool {
 	size := math.Abs(p)
 	return size == 0.5 || size == math.Trunc(size) && size >= 1 && size <= maxWholePower
 }
@@ -32,7 +32,14 @@ func (c *compiler) instruction(in *pb.Instruction, operands []*value) value {
 		m := c.Machine
 		x, y := c.single(operands[0]), c.single(operands[1])
 		dot := c.sum(x.vector, y.vector, func(u, v []float64) float64 {
-			return simd.On.LongDot(m.trimmed(u), m.trimmed(v))
+			// The sample's row has a clean padding, and other threads are reading it.
+			if x.vector != sampleRow {
+				m.trimmed(u)
+			}
+			if y.vector != sampleRow {
+				m.trimmed(v)
+			}
+			return simd.On.LongDot(u, v)
 		})
 		return value{number: c.times(c.times(x.factor, y.factor), dot)}
 	case slices.ContainsFunc(operands, func(x *value) bool { return x.terms != nil }):
@@ -162,7 +169,7 @@ func (c *compiler) power(base, exponent *value) value {
 	switch {
 	case size == 0.5:
 		result = c.onVectors(pb.Operation_OPERATION_SQRT, base, base)
-	case QuickPower(p):
+	case quickPower(p):
 		x := c.single(base)
 		product := x
 		for range int(size) - 1 {

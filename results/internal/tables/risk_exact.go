@@ -18,7 +18,7 @@ var (
 
 // ExpectsExact reports whether a sweep's file calls for exact_risk in the cells of a family.
 func ExpectsExact(sweep *pb.Sweep, f *pb.Family) bool {
-	return sweep.GetExact() || f.GetProblem().GetN() == 0 && f.GetProblem().GetData() == nil
+	return sweep.GetExact() || kernel.Treat(f, nil, false).ExactRisk
 }
 
 // methodsOf returns those that the cells of a family have rows for.

@@ -14,8 +14,8 @@ import (
 const (
 	modelRows, modelY, modelStride, modelWidth                                      = 0, 24, 48, 56
 	bundleR, bundleA, bundlePicks, bundleGain, bundleSolved, bundleRows, bundleSize = 0, 24, 48, 72, 192, 448, 512
-	modelSpreads                                                                    = 136
-	bundleGlides, glideRead, glideGain, glideSize                                   = 136, 0, 32, 64
+	modelLagFactors                                                                 = 136
+	bundleMomentum, momentumRead, momentumGain, momentumSize                        = 136, 0, 32, 64
 )
 
 const gramSignature = "func(m *Model, bundles []Bundle, steps int)"
@@ -23,18 +23,18 @@ const gramSignature = "func(m *Model, bundles []Bundle, steps int)"
 // method is what a kernel of the Gram form runs, and the start of its name.
 type method string
 
-const plainSGD, timedSGD, momentumSGD method = "gram", "timed", "glide"
+const plainSGD, scheduledSGD, momentumSGD method = "gram", "scheduled", "momentum"
 
 func (a isa) gram() {
 	for k := 1; k <= a.bundle; k++ {
 		a.gramRows(plainSGD, k)
-		a.gramRows(timedSGD, k)
+		a.gramRows(scheduledSGD, k)
 		if k%2 == 0 {
 			a.gramRows(momentumSGD, k)
 		}
 	}
 	a.gramLanes("gramLanes", false)
-	a.gramLanes("timedLanes", true)
+	a.gramLanes("scheduledLanes", true)
 }
 
 func pick(list op.Mem) reg.Register {
@@ -114,11 +114,11 @@ func (g rowKernel) residuals(w reg.Register) []reg.Register {
 
 // solve finds the c of the next steps from their own residuals, and adds them to a.
 func (g rowKernel) solve(w reg.Register, residuals []reg.Register) {
-	quad := g.quad()
+	fourLanes := g.fourLanes()
 	rows := make([]reg.Register, g.steps)
 	c := make([]vectors, g.steps)
 	picks := word(at(w, bundlePicks))
-	gain := quad.load(vectors{at(w, bundleGain)})
+	gain := fourLanes.load(vectors{at(w, bundleGain)})
 	b.ADDQ(g.next, picks)
 	for s := range rows {
 		i := pick(at(picks, 4*s))
@@ -126,30 +126,30 @@ func (g rowKernel) solve(w reg.Register, residuals []reg.Register) {
 		b.IMULQ(g.stride, rows[s])
 		b.ADDQ(g.rows, rows[s])
 		b.MOVQ(rows[s], at(w, bundleRows+8*s))
-		x := quad.splat(indexed(residuals[0], i, 8))
+		x := fourLanes.splat(indexed(residuals[0], i, 8))
 		for j := 1; j < g.k; j++ {
-			b.VBLENDPD(op.U8(1<<j), quad.splat(indexed(residuals[j], i, 8))[0], x[0], x[0])
+			b.VBLENDPD(op.U8(1<<j), fourLanes.splat(indexed(residuals[j], i, 8))[0], x[0], x[0])
 		}
 		for before := range s {
-			quad.fmaEntry(x, c[before], indexed(rows[before], i, 8))
+			fourLanes.fmaEntry(x, c[before], indexed(rows[before], i, 8))
 		}
 		if g.how == momentumSGD {
-			x, gain = g.glide(w, x, s)
+			x, gain = g.mixPairs(w, x, s)
 		}
-		c[s] = quad.mul(x, quad.scheduled(gain, g.how != plainSGD, g.timing, s))
+		c[s] = fourLanes.mul(x, fourLanes.scheduled(gain, g.how != plainSGD, g.timing, s))
 		store(c[s], vectors{at(w, bundleSolved+32*s)})
-		quad.record(w, i, 0, 32, c[s], g.how == timedSGD, g.timing, s)
+		fourLanes.record(w, i, 0, 32, c[s], g.how == scheduledSGD, g.timing, s)
 	}
 }
 
-// glide turns each pair of entries into two copies of its residual, and returns them with the gains of step s.
-func (g rowKernel) glide(w reg.Register, x vectors, s int) (residuals, gain vectors) {
-	quad := g.quad()
+// mixPairs turns each pair of entries into two copies of its residual, and returns them with the gains of step s.
+func (g rowKernel) mixPairs(w reg.Register, x vectors, s int) (residuals, gain vectors) {
+	fourLanes := g.fourLanes()
 	p := word(g.next)
 	b.SHLQ(op.U8(4), p)
-	b.ADDQ(at(w, bundleGlides), p)
-	terms := quad.mul(x, vectors{at(p, glideSize*s+glideRead)})
-	return quad.pairSums(terms, terms), quad.load(vectors{at(p, glideSize*s+glideGain)})
+	b.ADDQ(at(w, bundleMomentum), p)
+	terms := fourLanes.mul(x, vectors{at(p, momentumSize*s+momentumRead)})
+	return fourLanes.pairSums(terms, terms), fourLanes.load(vectors{at(p, momentumSize*s+momentumGain)})
 }
 
 // timing has the addresses of the next steps' factors and spreads, on the stack.
@@ -165,11 +165,11 @@ func (t timing) seek(bytes reg.Register) {
 		b.MOVQ(p, local)
 	}
 	point(t.factors, modelFactors)
-	point(t.spreads, modelSpreads)
+	point(t.spreads, modelLagFactors)
 }
 
-func (a isa) scheduled(gain vectors, timed bool, t timing, s int) vectors {
-	if !timed {
+func (a isa) scheduled(gain vectors, hasSchedule bool, t timing, s int) vectors {
+	if !hasSchedule {
 		return gain
 	}
 	return a.mul(a.splat(at(word(t.factors), 8*s)), gain)
@@ -234,12 +234,12 @@ func (g rowKernel) sweep(w reg.Register, residuals []reg.Register) {
 }
 
 // gramLanes takes eight steps for each pass, step sizes across the lanes.
-func (a isa) gramLanes(name string, timed bool) {
+func (a isa) gramLanes(name string, hasSchedule bool) {
 	a.kernel(name, gramSignature, func() {
-		g := laneKernel{a, timed, newTiming(), b.AllocLocal(8), b.AllocLocal(8 * a.bytes())}
+		g := laneKernel{a, hasSchedule, newTiming(), b.AllocLocal(8), b.AllocLocal(8 * a.bytes())}
 		passes(func(w, picks reg.Register) {
 			b.MOVQ(picks, g.picks)
-			if timed {
+			if hasSchedule {
 				b.SUBQ(at(w, bundlePicks), picks)
 				g.timing.seek(picks)
 			}
@@ -256,7 +256,7 @@ func (a isa) gramLanes(name string, timed bool) {
 // laneKernel is the shape of a gramLanes, and its variables on the stack.
 type laneKernel struct {
 	isa
-	timed         bool
+	hasSchedule   bool
 	timing        timing
 	picks, solved op.Mem
 }
@@ -276,9 +276,9 @@ func (g laneKernel) solve(w reg.Register, share int) (rows [8]reg.Register) {
 		for before := range s {
 			g.fmaEntry(x, c[before], indexed(rows[before], i, 8))
 		}
-		c[s] = g.mul(x, g.scheduled(vectors{at(w, bundleGain+share)}, g.timed, g.timing, s))
+		c[s] = g.mul(x, g.scheduled(vectors{at(w, bundleGain+share)}, g.hasSchedule, g.timing, s))
 		store(c[s], vectors{g.solved.Offset(s * g.bytes())})
-		g.record(w, i, share, 64, c[s], g.timed, g.timing, s)
+		g.record(w, i, share, 64, c[s], g.hasSchedule, g.timing, s)
 	}
 	return rows
 }

@@ -261,8 +261,8 @@ func (a isa) scaleAdd(u, x, y vectors) vectors {
 	return into(b.VFMADD213PD, u, x, y)
 }
 
-// quad is a with at most four lanes.
-func (a isa) quad() isa {
+// fourLanes is a with at most four lanes.
+func (a isa) fourLanes() isa {
 	if a.wide() {
 		a.lanes = 4
 		a.vec = b.YMM
@@ -295,7 +295,7 @@ func (a isa) total(s vectors) reg.VecVirtual {
 		return q
 	}
 	if a.wide() { // the other two instructions cannot reach the upper sixteen registers
-		b.VADDPD(a.quad().binary(b.VUNPCKHPD, vectors{q}, vectors{q})[0], q, q)
+		b.VADDPD(a.fourLanes().binary(b.VUNPCKHPD, vectors{q}, vectors{q})[0], q, q)
 		b.VEXTRACTF64X2(op.U8(1), q, x)
 	} else {
 		b.VHADDPD(q, q, q)

@@ -8,22 +8,22 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// Offsets in Quad.
-const quadW, quadPicks, quadGain, quadPending, quadSize = 0, 24, 120, 152, 184
+// Offsets in PrimalGroup.
+const groupW, groupPicks, groupGain, groupPending, groupSize = 0, 24, 120, 152, 184
 
 // primal applies each trajectory's pending update and takes its next inner product in one pass.
 // It is bound by loads, so trajectories that share their rows share those too.
 func (a isa) primal(share int) {
-	a.kernel(fmt.Sprint("primal", share), "func(m *Model, quads []Quad, steps int)", func() {
+	a.kernel(fmt.Sprint("primal", share), "func(m *Model, groups []PrimalGroup, steps int)", func() {
 		count(slot("steps"), 1, func(t reg.Register) {
-			each("quads", quadSize, func(q reg.Register) {
+			each("groups", groupSize, func(q reg.Register) {
 				var folded []reg.VecVirtual
 				for first := 0; first < 4; first += a.bundle {
 					folded = append(folded, a.primalPass(q, t, first, a.bundle, min(share, a.bundle))...)
 				}
 				if a.arm() {
 					totals := a.pairSums(vectors{folded[0], folded[2]}, vectors{folded[1], folded[3]})
-					store(a.mul(totals, a.span(at(q, quadGain), 4)), a.span(at(q, quadPending), 4))
+					store(a.mul(totals, a.span(at(q, groupGain), 4)), a.span(at(q, groupPending), 4))
 					return
 				}
 				ab := folded[0]
@@ -34,26 +34,26 @@ func (a isa) primal(share int) {
 				b.VPERM2F128(op.U8(0x21), cd, ab, cross)
 				b.VBLENDPD(op.U8(0b1100), cd, ab, ab)
 				b.VADDPD(cross, ab, ab)
-				b.VMULPD(at(q, quadGain), ab, ab)
-				b.VMOVUPD(ab, at(q, quadPending))
+				b.VMULPD(at(q, groupGain), ab, ab)
+				b.VMOVUPD(ab, at(q, groupPending))
 			})
 		})
 	})
 }
 
-// primalPass serves n of a quad's trajectories and returns their folded inner products.
+// primalPass serves n of a group's trajectories and returns their folded inner products.
 func (a isa) primalPass(q, t reg.Register, first, n, share int) (folded []reg.VecVirtual) {
 	var last, next []reg.Register
 	sums := make([]vectors, n)
 	c := make([]vectors, n)
 	m := arg("m")
 	for k := range n {
-		c[k] = a.splat(at(q, quadPending+8*(first+k)))
+		c[k] = a.splat(at(q, groupPending+8*(first+k)))
 		if k%share != 0 {
 			sums[k] = a.load(sums[k-1])
 			continue
 		}
-		picks := word(at(q, quadPicks+24*(first+k)))
+		picks := word(at(q, groupPicks+24*(first+k)))
 		// The rows are random, so the processor cannot foresee the start of one. It does follow on.
 		soon := row(m, pick(indexed(picks, t, 4).Offset(12)))
 		for line := range 4 {
@@ -66,7 +66,7 @@ func (a isa) primalPass(q, t reg.Register, first, n, share int) (folded []reg.Ve
 		next = append(next, row(m, i))
 		sums[k] = append(vectors{y}, a.zeros(8/a.lanes-1)...)
 	}
-	w := word(at(q, quadW))
+	w := word(at(q, groupW))
 	count(word(at(m, modelWidth)), 8, func(j reg.Register) {
 		var before, after vectors
 		for k := range n {

@@ -6,36 +6,36 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// Offsets in Walker, and the later ones in Model.
+// Offsets in RuleState, and the later ones in Model.
 const (
-	walkerAlpha, walkerBeta, walkerShrink, walkerGain = 0, 8, 16, 24
-	walkerX, walkerSpeed, walkerA, walkerASpeed       = 32, 56, 80, 104
-	walkerLag, walkerPicks, walkerSize                = 128, 152, 176
-	modelOffset, modelFactors, modelRetains           = 64, 88, 112
-	modelVariances, modelChi, modelLabels             = 160, 184, 208
+	stateAlpha, stateBeta, stateShrink, stateGain = 0, 8, 16, 24
+	stateX, stateSpeed, stateA, stateASpeed       = 32, 56, 80, 104
+	stateLag, statePicks, stateSize               = 128, 152, 176
+	modelOffset, modelFactors, modelRetains       = 64, 88, 112
+	modelVariances, modelChi, modelLabels         = 160, 184, 208
 )
 
 const flushBelow, leastNorm = 0x1p-700, 0x1p-500
 
 func (a isa) rule() {
-	a.walk("ruleGram", func(s walkerStep) {
+	a.ruleKernel("ruleGram", func(s ruleStep) {
 		s.solve(true)
-		s.move(walkerX, walkerSpeed, false, s.push())
-		s.move(walkerA, walkerASpeed, true, nil)
+		s.move(stateX, stateSpeed, false, s.push())
+		s.move(stateA, stateASpeed, true, nil)
 		s.eachRow(s.addCoefficient)
 	})
-	a.walk("rulePrimal", func(s walkerStep) {
+	a.ruleKernel("rulePrimal", func(s ruleStep) {
 		s.solve(false)
-		s.move(walkerX, walkerSpeed, true, s.push())
+		s.move(stateX, stateSpeed, true, s.push())
 	})
-	a.walk("ruleGaussian", func(s walkerStep) {
+	a.ruleKernel("ruleGaussian", func(s ruleStep) {
 		s.gaussian = true
-		s.move(walkerX, walkerSpeed, true, s.gaussianBatch())
+		s.move(stateX, stateSpeed, true, s.gaussianBatch())
 	})
 }
 
-// walkerStep is one step of one walker, and its variables on the stack.
-type walkerStep struct {
+// ruleStep is one step of one trajectory, and its variables on the stack.
+type ruleStep struct {
 	isa
 	m, w                                     reg.Register
 	picks                                    op.Mem
@@ -44,14 +44,14 @@ type walkerStep struct {
 }
 
 // walk emits the whole update rule.
-func (a isa) walk(name string, step func(walkerStep)) {
-	a.kernel(name, "func(m *Model, walkers []Walker, steps int, c, sum []float64)", func() {
-		s := walkerStep{isa: a, m: arg("m")}
+func (a isa) ruleKernel(name string, step func(ruleStep)) {
+	a.kernel(name, "func(m *Model, states []RuleState, steps int, c, sum []float64)", func() {
+		s := ruleStep{isa: a, m: arg("m")}
 		for _, local := range []*op.Mem{&s.picks, &s.keep, &s.shrink, &s.gain, &s.retain, &s.first, &s.along} {
 			*local = b.AllocLocal(8)
 		}
 		count(slot("steps"), 1, func(t reg.Register) {
-			each("walkers", walkerSize, func(w reg.Register) {
+			each("states", stateSize, func(w reg.Register) {
 				s.w = w
 				s.begin(t)
 				step(s)
@@ -61,30 +61,30 @@ func (a isa) walk(name string, step func(walkerStep)) {
 }
 
 // begin finds the numbers and the picks of step t.
-func (s walkerStep) begin(t reg.Register) {
+func (s ruleStep) begin(t reg.Register) {
 	factor, x, y := b.XMM(), b.XMM(), b.XMM()
 	b.VMOVSD(indexed(word(at(s.m, modelFactors)), t, 8), factor)
-	b.VMULSD(at(s.w, walkerGain), factor, x)
+	b.VMULSD(at(s.w, stateGain), factor, x)
 	b.VMOVSD(x, s.gain)
-	b.VMULSD(at(s.w, walkerShrink), factor, x)
+	b.VMULSD(at(s.w, stateShrink), factor, x)
 	b.VMOVSD(x, s.shrink)
-	b.VMOVSD(at(s.w, walkerBeta), y)
-	b.VFMADD231SD(at(s.w, walkerAlpha), x, y)
+	b.VMOVSD(at(s.w, stateBeta), y)
+	b.VFMADD231SD(at(s.w, stateAlpha), x, y)
 	b.VMOVSD(y, s.keep)
 	b.MOVQ(word(indexed(word(at(s.m, modelRetains)), t, 8)), s.retain)
 	picks := size("c")
 	b.IMULQ(t, picks)
-	b.LEAQ(indexed(word(at(s.w, walkerPicks)), picks, 4), picks)
+	b.LEAQ(indexed(word(at(s.w, statePicks)), picks, 4), picks)
 	b.MOVQ(picks, s.picks)
 }
 
-func (s walkerStep) eachRow(body func(i reg.Register, c op.Mem)) {
+func (s ruleStep) eachRow(body func(i reg.Register, c op.Mem)) {
 	c := base("c")
 	count(size("c"), 1, func(k reg.Register) { body(pick(indexed(word(s.picks), k, 4)), indexed(c, k, 8)) })
 }
 
 // solve finds each row's factor in the step.
-func (s walkerStep) solve(gram bool) {
+func (s ruleStep) solve(gram bool) {
 	s.eachRow(func(i reg.Register, c op.Mem) {
 		e := s.residual(gram, i)
 		b.VMULSD(s.gain, e, e)
@@ -98,11 +98,11 @@ func either(m op.Mem, body func(set bool)) {
 }
 
 // residual is that of row i at the extrapolated point.
-func (s walkerStep) residual(gram bool, i reg.Register) reg.VecVirtual {
+func (s ruleStep) residual(gram bool, i reg.Register) reg.VecVirtual {
 	e := b.XMM()
-	x := word(at(s.w, walkerX))
-	speed := word(at(s.w, walkerSpeed))
-	either(at(s.w, walkerAlpha), func(ahead bool) {
+	x := word(at(s.w, stateX))
+	speed := word(at(s.w, stateSpeed))
+	either(at(s.w, stateAlpha), func(ahead bool) {
 		if !gram {
 			sum := s.project(x, speed, row(s.m, i), ahead)
 			b.VSUBSD(indexed(word(at(s.m, modelY)), i, 8), sum, e)
@@ -112,14 +112,14 @@ func (s walkerStep) residual(gram bool, i reg.Register) reg.VecVirtual {
 		if ahead {
 			velocity := b.XMM()
 			b.VMOVSD(indexed(speed, i, 8), velocity)
-			b.VFMADD231SD(at(s.w, walkerAlpha), velocity, e)
+			b.VFMADD231SD(at(s.w, stateAlpha), velocity, e)
 		}
 	})
 	return e
 }
 
-func (s walkerStep) project(x, speed, sample reg.Register, ahead bool) reg.VecVirtual {
-	alpha := s.splat(at(s.w, walkerAlpha))
+func (s ruleStep) project(x, speed, sample reg.Register, ahead bool) reg.VecVirtual {
+	alpha := s.splat(at(s.w, stateAlpha))
 	return s.longSum(at(s.m, modelWidth), func(sum vectors, j reg.Register, skip int) {
 		z := s.load(s.span(indexed(x, j, 8).Offset(skip), 8))
 		if ahead {
@@ -144,7 +144,7 @@ func (a isa) longSum(n op.Op, add func(sum vectors, j reg.Register, skip int)) r
 }
 
 // push returns the address of the batch's one row, and leaves its factor in s.first.
-func (s walkerStep) push() reg.Register {
+func (s ruleStep) push() reg.Register {
 	pushed := b.GP64()
 	several, end := label(), label()
 	b.CMPQ(size("c"), op.U8(1))
@@ -163,12 +163,12 @@ func (s walkerStep) push() reg.Register {
 }
 
 // gaussianBatch returns the address of the step's sample, and leaves its factor in s.first and that of Hv in s.along.
-func (s walkerStep) gaussianBatch() reg.Register {
+func (s ruleStep) gaussianBatch() reg.Register {
 	i := pick(at(word(s.picks), 0))
-	sample, x, variances := row(s.m, i), word(at(s.w, walkerX)), word(at(s.m, modelVariances))
+	sample, x, variances := row(s.m, i), word(at(s.w, stateX)), word(at(s.m, modelVariances))
 	dots, squares := s.zeros(8/s.lanes), s.zeros(8/s.lanes)
-	either(at(s.w, walkerAlpha), func(ahead bool) {
-		alpha, speed := s.splat(at(s.w, walkerAlpha)), word(at(s.w, walkerSpeed))
+	either(at(s.w, stateAlpha), func(ahead bool) {
+		alpha, speed := s.splat(at(s.w, stateAlpha)), word(at(s.w, stateSpeed))
 		count(at(s.m, modelWidth), 8, func(j reg.Register) {
 			of := func(p reg.Register) vectors { return s.span(indexed(p, j, 8), 8) }
 			z := s.load(of(x))
@@ -199,14 +199,14 @@ func (s walkerStep) gaussianBatch() reg.Register {
 
 // move emits a pass over one part of the state for every mix of momentum, ridge and average. A part that is pushed
 // has an offset too.
-func (s walkerStep) move(part, speedPart int, mayLag bool, pushed reg.Register) {
+func (s ruleStep) move(part, speedPart int, mayLag bool, pushed reg.Register) {
 	either(at(s.w, speedPart), func(momentum bool) {
-		either(at(s.w, walkerShrink), func(ridge bool) {
+		either(at(s.w, stateShrink), func(ridge bool) {
 			if !mayLag {
 				s.pass(part, speedPart, momentum, ridge, false, pushed)
 				return
 			}
-			either(at(s.w, walkerLag), func(lags bool) {
+			either(at(s.w, stateLag), func(lags bool) {
 				if momentum || ridge || lags || pushed != nil {
 					s.pass(part, speedPart, momentum, ridge, lags, pushed)
 				}
@@ -215,7 +215,7 @@ func (s walkerStep) move(part, speedPart int, mayLag bool, pushed reg.Register) 
 	})
 }
 
-func (s walkerStep) pass(part, speedPart int, momentum, ridge, lags bool, pushed reg.Register) {
+func (s ruleStep) pass(part, speedPart int, momentum, ridge, lags bool, pushed reg.Register) {
 	x := word(at(s.w, part))
 	var speed, offset, lag reg.Register
 	var keep, shrink, retain, factor vectors
@@ -226,7 +226,7 @@ func (s walkerStep) pass(part, speedPart int, momentum, ridge, lags bool, pushed
 		offset, shrink = word(at(s.m, modelOffset)), s.splat(s.shrink)
 	}
 	if lags {
-		lag, retain = word(at(s.w, walkerLag)), s.splat(s.retain)
+		lag, retain = word(at(s.w, stateLag)), s.splat(s.retain)
 	}
 	if pushed != nil {
 		factor = s.splat(s.first)
@@ -237,7 +237,7 @@ func (s walkerStep) pass(part, speedPart int, momentum, ridge, lags bool, pushed
 		variances, along = word(at(s.m, modelVariances)), s.splat(s.along)
 	}
 	if s.gaussian && momentum {
-		alpha = s.splat(at(s.w, walkerAlpha))
+		alpha = s.splat(at(s.w, stateAlpha))
 	}
 	flush := s.number(flushBelow)
 	decayed := func(v, by vectors) vectors { return s.sub(s.scaleAdd(v, by, flush), flush) }
@@ -276,7 +276,7 @@ func (s walkerStep) pass(part, speedPart int, momentum, ridge, lags bool, pushed
 }
 
 // addCoefficient gives row i's coefficient its part of the step.
-func (s walkerStep) addCoefficient(i reg.Register, c op.Mem) {
+func (s ruleStep) addCoefficient(i reg.Register, c op.Mem) {
 	update := func(part int, instruction func(c, x reg.VecVirtual)) {
 		ifZero(at(s.w, part), func() {}, func() {
 			entry := indexed(word(at(s.w, part)), i, 8)
@@ -288,7 +288,7 @@ func (s walkerStep) addCoefficient(i reg.Register, c op.Mem) {
 		})
 	}
 	add := func(c, x reg.VecVirtual) { b.VADDSD(c, x, x) }
-	update(walkerA, add)
-	update(walkerASpeed, add)
-	update(walkerLag, func(c, x reg.VecVirtual) { b.VFMADD231SD(s.retain, c, x) })
+	update(stateA, add)
+	update(stateASpeed, add)
+	update(stateLag, func(c, x reg.VecVirtual) { b.VFMADD231SD(s.retain, c, x) })
 }

@@ -1,0 +1,200 @@
+package observe
+
+import (
+	"math"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Iterate is one trajectory at a checkpoint. Its vectors are padded.
+type Iterate struct {
+	// Rule and Checkpoint are indexes into the task's.
+	Rule, Checkpoint int
+	// Result is the vector whose risk is reported, in the form of the rule.
+	Result []float64
+	// With [problem.Coefficients], Residuals is Xw − y of the last w. Lag is nil, or the coefficients of w − Result.
+	Residuals, Lag []float64
+}
+
+// Observer records the quantities of one task.
+type Observer struct {
+	ds     *problem.Dataset
+	task   *pb.Task
+	record Record
+	// forms and centres have an entry for each rule. A centre is nil, or has GD's iterate at each checkpoint. With
+	// coefficients, the rows that [sparse] needs follow.
+	forms   []problem.Form
+	centres []*linalg.Matrix
+	// early counts the first checkpoints, at which few coefficients are not 0.
+	early  int
+	sparse sparse
+	// zero is w* in the form of errors.
+	zero []float64
+	// Each queue is made when it is first needed, and then listed in queues.
+	fluctuations, risks, losses, averageLosses *queue
+	queues                                     []*queue
+}
+
+// New returns an observer for rules that run in those forms. It needs [Observer.FindCentres] before it reads.
+func New(ds *problem.Dataset, task *pb.Task, forms []problem.Form) *Observer {
+	o := &Observer{ds: ds, task: task, record: RecordOf(task.GetFamily()), forms: forms}
+	o.zero = make([]float64, len(ds.Wstar))
+	if ds.Gram != nil {
+		o.early = earlyCheckpoints(ds, task.GetFamily())
+	}
+	return o
+}
+
+// FindCentres computes those that the observer does not have yet, and reports whether the pacer let it.
+func (o *Observer) FindCentres(pacer *job.Pacer, used feature.Set) bool {
+	f := o.task.GetFamily()
+	for i := len(o.centres); i < len(o.forms); i++ {
+		r := o.task.GetRules()[i]
+		find := func() *linalg.Matrix {
+			iterates := exact.Iterates(pacer, o.ds, o.forms[i], exact.MethodOf(o.ds, f, r), f.GetCheckpoints())
+			if o.forms[i] == problem.Coefficients {
+				return withGradients(o.ds, iterates, o.early)
+			}
+			return iterates
+		}
+		var centre *linalg.Matrix
+		switch {
+		case !Centred(f, used|feature.OfRule(r)):
+			o.centres = append(o.centres, nil)
+			continue
+		case len(pacer.Loops.Saved) > 0:
+			centre = find() // a remembered one would leave this rule's saved loop to the next rule
+		default:
+			centre = o.ds.Remember(r, f, o.forms[i], find)
+		}
+		if centre == nil {
+			return false
+		}
+		o.centres = append(o.centres, centre)
+	}
+	return true
+}
+
+// HoldCentres saves or restores those that have been found.
+func (o *Observer) HoldCentres(tape *job.Tape) {
+	job.Length(tape, &o.centres)
+	for i, m := range o.centres {
+		var rows, columns int
+		if m != nil {
+			rows, columns = m.Rows, m.Cols
+		}
+		tape.Hold(&rows, &columns)
+		if m == nil && rows > 0 {
+			o.centres[i] = linalg.New(rows, columns)
+		}
+		for k := range rows {
+			tape.Hold(o.centres[i].Row(k))
+		}
+	}
+}
+
+// Read sets the values of an iterate in the moments of its repeat, at the latest by the next [Observer.Flush].
+func (o *Observer) Read(at *Iterate, out simd.Moments) {
+	for k := range o.record.quantities {
+		to := destination{out, o.record.index(k, at.Checkpoint)*len(o.forms) + at.Rule}
+		o.record.quantities[k].read(o, at, to)
+	}
+}
+
+// Flush sets the values that are still waiting for a matrix product.
+func (o *Observer) Flush() {
+	for _, q := range o.queues {
+		q.flush()
+	}
+}
+
+func (o *Observer) newQueue(by *linalg.Matrix, value func(row, product, extra []float64) float64) *queue {
+	iterates := uint64(len(o.forms)*o.record.checkpoints) * (o.task.GetEnd() - o.task.GetFirst())
+	q := newQueue(int(min(256, iterates)), by, value)
+	o.queues = append(o.queues, q)
+	return q
+}
+
+func (o *Observer) sampledRisk(at *Iterate, to destination) {
+	centres := o.centres[at.Rule]
+	switch k := at.Checkpoint; {
+	case centres == nil:
+		o.risk(at, to)
+	case o.forms[at.Rule] != problem.Coefficients:
+		to.set(o.ds.Risk(at.Result, centres.Row(k)))
+	case k < o.early:
+		to.set(o.sparse.fluctuation(o.ds.RiskForm(), at.Result, centres.Row(k), centres.Row(o.record.checkpoints+k)))
+	default:
+		if o.fluctuations == nil {
+			// Rounding may leave the form slightly below 0. An overflow to −Inf must stay one.
+			form := o.ds.RiskForm()
+			o.fluctuations = o.newQueue(form, func(a, la, _ []float64) float64 { return math.Abs(simd.On.Dot(la, a)) })
+			o.fluctuations.multiply = func(products, rows *linalg.Matrix) { products.MulLower(rows, form) }
+		}
+		row, _ := o.fluctuations.add(to)
+		copy(row, at.Result)
+		simd.On.Axpy(-1, centres.Row(k), row)
+	}
+}
+
+// risk is ½‖w − w*‖²_H, without the floor.
+func (o *Observer) risk(at *Iterate, to destination) {
+	switch o.forms[at.Rule] {
+	case problem.Weights:
+		to.set(o.ds.Risk(at.Result, o.ds.Wstar))
+	case problem.Errors:
+		to.set(o.ds.Risk(at.Result, o.zero))
+	case problem.Coefficients:
+		if o.risks == nil {
+			o.risks = o.newQueue(o.ds.X, func(_, w, _ []float64) float64 { return o.ds.Risk(w, o.ds.Wstar) })
+		}
+		row, _ := o.risks.add(to)
+		copy(row, at.Result)
+	}
+}
+
+func (o *Observer) trainLoss(at *Iterate, to destination) {
+	switch {
+	case o.forms[at.Rule] == problem.Weights:
+		if o.losses == nil {
+			o.losses = o.newQueue(o.ds.LossForm(), func(_, residuals, _ []float64) float64 { return o.loss(residuals) })
+		}
+		row, _ := o.losses.add(to)
+		row[copy(row, at.Result[:o.ds.X.Cols])] = -1
+	case at.Lag == nil:
+		to.set(o.loss(at.Residuals))
+	default:
+		if o.averageLosses == nil {
+			o.averageLosses = o.newQueue(o.ds.Gram, func(_, behind, residuals []float64) float64 {
+				simd.On.Axpy(-1, behind, residuals)
+				return o.loss(residuals)
+			})
+			o.averageLosses.extras = linalg.New(o.averageLosses.rows.Rows, o.ds.X.Rows)
+		}
+		row, residuals := o.averageLosses.add(to)
+		copy(row, at.Lag)
+		copy(residuals, at.Residuals)
+	}
+}
+
+func (o *Observer) loss(residuals []float64) float64 {
+	return simd.On.Dot(residuals, residuals) / float64(2*o.ds.X.Rows)
+}
+
+// AddCost adds that of reading one repeat of one cell.
+func AddCost(c *job.Cost, f *pb.Family) {
+	n, d := problem.Shape(f.GetProblem())
+	each := 10 + 2*d
+	if rank := min(n, d); n > 0 {
+		each = 100 + 3*rank + 0.025*rank*rank
+	}
+	c.Quantities = RecordOf(f).Len()
+	c.Repeat += float64(len(f.GetCheckpoints())) * each * 1e-9
+	c.PerCell += 1024 * float64(c.Quantities)
+}

@@ -1,0 +1,80 @@
+// Package observe turns iterates into the quantities that a repeat records at each checkpoint.
+//
+// The list of a family's quantities is its [Record]. That list alone decides where a value lies in a stored summary.
+package observe
+
+import (
+	"slices"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/sample"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Name is that of a quantity.
+type Name string
+
+// The quantities.
+const (
+	// SampledRisk is ½‖w − ŵ‖²_H in a cell that is [Centred] on GD's iterate ŵ, and otherwise ½‖w − w*‖²_H.
+	SampledRisk Name = "sampled risk"
+	// TrainLoss is ‖Xw − y‖²/(2n).
+	TrainLoss Name = "train_loss"
+)
+
+// quantity is something that a repeat can record.
+type quantity struct {
+	name Name
+	// recordedIn reports whether a family has it.
+	recordedIn func(*pb.Family) bool
+	// read sets its value at an iterate, at the latest by the next [Observer.Flush].
+	read func(o *Observer, at *Iterate, to destination)
+}
+
+// quantities is in the order of the stored summaries. So a new one goes last, and only into families that use a
+// new feature, or else raises the version of the numerics.
+var quantities = []quantity{
+	{SampledRisk, func(*pb.Family) bool { return true }, (*Observer).sampledRisk},
+	{TrainLoss, func(f *pb.Family) bool { return sample.KindOf(f).HasTrainingSet }, (*Observer).trainLoss},
+	{"unused", isFreshOnData, func(*Observer, *Iterate, destination) {}},
+}
+
+// isFreshOnData picks the families whose stored summaries have room for a training loss, and no such loss.
+func isFreshOnData(f *pb.Family) bool {
+	return f.GetProblem().GetData() != nil && !sample.KindOf(f).HasTrainingSet
+}
+
+// Record is what each repeat of a family yields: the first quantity at every checkpoint, then the second, and so on.
+type Record struct {
+	quantities  []quantity
+	checkpoints int
+}
+
+// RecordOf returns a family's.
+func RecordOf(f *pb.Family) Record {
+	r := Record{checkpoints: len(f.GetCheckpoints())}
+	for _, q := range quantities {
+		if q.recordedIn(f) {
+			r.quantities = append(r.quantities, q)
+		}
+	}
+	return r
+}
+
+// Len is the number of values.
+func (r Record) Len() int { return len(r.quantities) * r.checkpoints }
+
+// Index returns the place of a quantity's value at a checkpoint, if it is recorded.
+func (r Record) Index(name Name, checkpoint int) (index int, ok bool) {
+	k := slices.IndexFunc(r.quantities, func(q quantity) bool { return q.name == name })
+	return r.index(k, checkpoint), k >= 0
+}
+
+func (r Record) index(quantity, checkpoint int) int { return quantity*r.checkpoints + checkpoint }
+
+// Centred reports whether the mean iterate of a cell with those features is GD's, and is known. Then only the distance
+// from it is sampled. Its mean is the fluctuation of Theorem 4.1 of Zou et al., and it varies far less than the risk.
+func Centred(f *pb.Family, used feature.Set) bool {
+	return sample.KindOf(f).Independent && exact.For(used).GD
+}

@@ -1,0 +1,143 @@
+// Package sample supplies the samples of the repeats that run together, a stretch of steps at a time.
+//
+// A value of the parameter sampling is a row of the table in sampling.go. A [Scheme] is how a family's samples are
+// made and laid out. It follows from the family alone, so every path sees the same samples.
+package sample
+
+import (
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Scheme is a way to supply samples.
+type Scheme int
+
+// The schemes. All but the first draw every sample anew from a synthetic law.
+const (
+	// TrainingRows picks rows of the training set.
+	TrainingRows Scheme = iota
+	// NarrowDraws draws for eight repeats at once, a repeat in each vector lane.
+	NarrowDraws
+	// WideDraws draws for one repeat, with the coordinates across the lanes.
+	WideDraws
+	// GaussianBatches draws one wide sample and a χ² number, which give a gradient with the law of a whole batch's.
+	GaussianBatches
+)
+
+// wide is the number of coordinates that fill the vectors well enough by themselves.
+const wide = 64
+
+var (
+	batch = feature.Named("batch")
+	// gaussianBatches is what leaves the batch unseen but for one gradient.
+	gaussianBatches = feature.GaussianProblems | feature.Named("sampling: fresh") | feature.LinearMethods |
+		feature.NonlinearUpdate | feature.UpdateOfSpectrum
+)
+
+// SchemeOf chooses for a family with those features.
+func SchemeOf(f *pb.Family, used feature.Set) Scheme {
+	oneLaw := len(f.GetProblem().GetLaws()) == 1
+	switch n, d := problem.Shape(f.GetProblem()); {
+	case n > 0:
+		return TrainingRows
+	case oneLaw && gaussianBatches.Covers(used) && used.HasAny(batch) && d*float64(f.GetBatch()) >= wide:
+		return GaussianBatches
+	case oneLaw && d >= wide:
+		return WideDraws
+	}
+	return NarrowDraws
+}
+
+// RowsPerStep is the number of rows that a step reads.
+func (s Scheme) RowsPerStep(f *pb.Family) int {
+	if s == GaussianBatches {
+		return 1
+	}
+	return int(f.GetBatch())
+}
+
+// AddCost adds what the samples of one repeat cost.
+func (s Scheme) AddCost(c *job.Cost, f *pb.Family) {
+	n, d := problem.Shape(f.GetProblem())
+	rows := float64(s.RowsPerStep(f))
+	switch s {
+	case TrainingRows:
+		c.Draw += (c.Steps*rows + 200 + KindOf(f).orderNanoseconds(n, c.Steps*rows)) * 1e-9
+		c.Fixed += 32 * (n + rows)
+	case NarrowDraws:
+		c.Draw += (c.Steps*rows*(1+d*random.Nanoseconds(f.GetProblem().GetLaws())) + 100) * 1e-9
+		c.Fixed += 256 * (d + 1) * rows
+	default:
+		c.Draw += c.Steps * rows * (40 + 0.9*d) * 1e-9
+		c.Fixed += 8 * (rows + 16) * (d + 32)
+	}
+}
+
+// Stretch is the samples of some steps.
+type Stretch struct {
+	// Rows has the inputs, Stride apart. Y has their labels, or for drawn inputs only the labels' noise.
+	Rows, Y []float64
+	Stride  int
+	// Chi has a χ² draw for each row of [GaussianBatches].
+	Chi []float64
+	// Picks has a list for each repeat: 0, the numbers of its rows in the order of their use, and room for [Fillers].
+	Picks [][]uint32
+	// Lanes has [NarrowDraws] as [simd.Samples] lays them out, with the noise as the last coordinate.
+	Lanes      []float64
+	LaneStride int
+	// OnlyLanes may be set if nothing reads those draws by rows.
+	OnlyLanes bool
+}
+
+// Fillers is the number of picks after the last that a kernel may write and read.
+const Fillers = simd.GramBlock
+
+// Source fills a stretch.
+type Source interface {
+	// Start turns to the repeats from first on.
+	Start(first uint64)
+	// Limit is the most steps that the next Fill can take.
+	Limit() int
+	Fill(steps int)
+	// CanHold reports whether Hold would save all that has been drawn.
+	CanHold() bool
+	Hold(*job.Tape)
+}
+
+// New returns a source for so many repeats of a task, and the stretch of at most so many steps that it fills.
+func (s Scheme) New(ds *problem.Dataset, task *pb.Task, repeats, steps int) (Source, *Stretch) {
+	f := task.GetFamily()
+	address := random.At(f.GetProblem(), task.GetDataset(), random.Steps)
+	stretch := &Stretch{Picks: make([][]uint32, repeats)}
+	switch s {
+	case TrainingRows:
+		return newTrainingRows(stretch, ds, f, address, steps), stretch
+	case NarrowDraws:
+		return newNarrowDraws(stretch, ds, f, address), stretch
+	}
+	return newWideDraws(stretch, ds, f, address, steps, s), stretch
+}
+
+// allocatePicks gives each repeat room for so many.
+func (s *Stretch) allocatePicks(each int) {
+	for i := range s.Picks {
+		s.Picks[i] = make([]uint32, 1+each+Fillers)
+	}
+}
+
+// allocateRows gives each repeat so many rows of its own, which it picks in their order.
+func (s *Stretch) allocateRows(each, stride int) {
+	s.allocatePicks(each)
+	for i, picks := range s.Picks {
+		for k := range each {
+			picks[1+k] = uint32(i*each + k)
+		}
+	}
+	s.Stride = stride
+	s.Rows = simd.Floats(len(s.Picks) * each * stride)
+	s.Y = make([]float64, len(s.Picks)*each)
+}

@@ -1,0 +1,193 @@
+package simulate
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/observe"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/sample"
+	"github.com/sgdsweep/sgdsweep/proto/program"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// naive runs one repeat of a cell straight from the definitions. It shares only the dataset and the samples with the
+// paths that it judges.
+type naive struct {
+	ds   *problem.Dataset
+	f    *pb.Family
+	rule *pb.Rule
+	d    int
+	// source and samples are nil for GD.
+	source  sample.Source
+	samples *sample.Stretch
+
+	step                 float64
+	w, previous, average []float64
+	states               [][]float64
+}
+
+func newNaive(ds *problem.Dataset, f *pb.Family, r *pb.Rule) *naive {
+	n := &naive{ds: ds.For(feature.Of(f)), f: f, rule: r}
+	n.d = n.ds.Inputs()
+	n.w, n.previous, n.average = n.all(0), n.all(0), n.all(0)
+	n.states = slices.Repeat([][]float64{n.all(0)}, len(f.GetUpdate().GetNext()))
+	return n
+}
+
+func (n *naive) sampled(repeat uint64) *naive {
+	scheme := sample.SchemeOf(n.f, feature.Of(n.f))
+	n.source, n.samples = scheme.New(n.ds, &pb.Task{Family: n.f}, 1, 1)
+	n.source.Start(repeat)
+	return n
+}
+
+func (n *naive) all(x float64) []float64 { return slices.Repeat([]float64{x}, n.d) }
+
+func minus(x, y []float64) []float64 { return floats.SubTo(make([]float64, len(x)), x, y[:len(x)]) }
+
+// inputs returns a drawn vector in the coordinates of the iterate.
+func (n *naive) inputs(drawn []float64) []float64 {
+	if n.ds.Rotation != nil {
+		drawn = n.ds.Rotation.Combine(drawn)
+	}
+	return drawn[:n.d]
+}
+
+// batch returns the inputs and labels of the present step, or for GD the whole training set.
+func (n *naive) batch() (xs [][]float64, ys []float64) {
+	if n.source == nil {
+		for i := range n.ds.X.Rows {
+			xs = append(xs, n.ds.X.Row(i)[:n.d])
+		}
+		return xs, n.ds.Y
+	}
+	for _, i := range n.samples.Picks[0][1:][:n.f.GetBatch()] {
+		x, y := n.samples.Rows[int(i)*n.samples.Stride:][:n.d], n.samples.Y[i]
+		if n.ds.X == nil {
+			y += floats.Dot(x, n.ds.DrawnTarget[:n.d])
+		}
+		xs, ys = append(xs, n.inputs(x)), append(ys, y)
+	}
+	return xs, ys
+}
+
+func (n *naive) gradient(z []float64) []float64 {
+	g := floats.ScaleTo(n.all(0), n.rule.GetRidge(), z)
+	if n.ds.X != nil || n.source != nil && n.samples.Chi == nil {
+		xs, ys := n.batch()
+		for k, x := range xs {
+			floats.AddScaled(g, (floats.Dot(x, z)-ys[k])/float64(len(xs)), x)
+		}
+		return g
+	}
+	if n.ds.Rotation != nil {
+		z = n.ds.Rotation.Apply(append(slices.Clone(z), make([]float64, 8)...))[:n.d]
+	}
+	v := minus(z, n.ds.DrawnTarget)
+	mean := floats.MulTo(n.all(0), v, n.ds.Spectrum)
+	if n.source != nil {
+		// A Gaussian batch's gradients add up to χ·Hv + √χ·q·(x − Hv·r/q²).
+		x, chi := n.samples.Rows[:n.d], n.samples.Chi[0]
+		q := math.Sqrt(floats.Dot(v, mean) + n.ds.Noise*n.ds.Noise)
+		floats.Scale(chi-math.Sqrt(chi)*(floats.Dot(x, v)-n.samples.Y[0])/q, mean)
+		floats.AddScaled(mean, math.Sqrt(chi)*q, x)
+		floats.Scale(1/float64(n.f.GetBatch()), mean)
+	}
+	floats.Add(g, n.inputs(mean))
+	return g
+}
+
+// evaluate returns every value of a program, each spread over all the coordinates.
+func (n *naive) evaluate(p *pb.Program, inputs [][]float64) (values [][]float64) {
+	for _, in := range p.GetInstructions() {
+		v := n.all(in.GetNumber())
+		var x, y []float64
+		if operands := in.GetOperands(); operands != nil {
+			x, y = values[operands[0]], values[operands[len(operands)-1]]
+		}
+		switch unary, binary := program.Function(in.GetOperation()); {
+		case unary != nil:
+			for j := range v {
+				v[j] = unary(x[j])
+			}
+		case binary != nil:
+			for j := range v {
+				v[j] = binary(x[j], y[j])
+			}
+		case in.GetOperation() == pb.Operation_OPERATION_INPUT:
+			v = inputs[int(in.GetNumber())]
+		case in.GetOperation() == dot:
+			v = n.all(floats.Dot(x, y))
+		case in.GetOperation() == grad:
+			v = n.gradient(x)
+		case x != nil:
+			v = x
+		}
+		values = append(values, v)
+	}
+	return values
+}
+
+// factor is the present value of a schedule or an average.
+func (n *naive) factor(p *pb.Program) float64 {
+	if p == nil {
+		return 1
+	}
+	return n.evaluate(p, [][]float64{n.all(n.step)})[len(p.GetInstructions())-1][0]
+}
+
+// advance takes the steps up to t.
+func (n *naive) advance(t uint64) {
+	for n.step < float64(t) {
+		n.step++
+		if n.source != nil {
+			n.source.Fill(1)
+		}
+		eta := n.rule.GetEta() * n.factor(n.f.GetSchedule())
+		if u := n.f.GetUpdate(); u != nil {
+			values := n.evaluate(u.GetProgram(), append([][]float64{n.all(n.step), n.all(eta), n.ds.Spectrum}, n.states...))
+			for k, next := range u.GetNext() {
+				n.states[k] = values[next]
+			}
+			n.w = n.states[0]
+		} else {
+			velocity := minus(n.w, n.previous)
+			g := n.gradient(floats.AddScaledTo(n.all(0), n.w, n.rule.GetAlpha(), velocity))
+			n.w, n.previous = floats.AddScaledTo(n.all(0), n.w, n.rule.GetBeta(), velocity), n.w
+			floats.AddScaled(n.w, -eta, g)
+		}
+		weight := n.factor(n.f.GetAverage())
+		floats.Scale(1-weight, n.average)
+		floats.AddScaled(n.average, weight, n.w)
+	}
+}
+
+// distance is ½‖result − centre‖²_H.
+func (n *naive) distance(centre []float64) (sum float64) {
+	e := minus(n.average, centre)
+	for k, weight := range n.ds.Weights {
+		along := e[min(k, n.d-1)]
+		if n.ds.Axes != nil {
+			along = floats.Dot(e, n.ds.Axes.Row(k)[:n.d])
+		}
+		sum += weight * along * along / 2
+	}
+	return sum
+}
+
+// quantities returns what the repeat records now. gd is nil unless the cell is centred.
+func (n *naive) quantities(gd *naive) map[observe.Name]float64 {
+	values := map[observe.Name]float64{observe.SampledRisk: n.distance(n.ds.Wstar)}
+	if gd != nil {
+		values[observe.SampledRisk] = n.distance(gd.average)
+	}
+	for i := 0; n.f.GetSampling() != pb.Sampling_SAMPLING_FRESH && i < n.ds.X.Rows; i++ {
+		residual := floats.Dot(n.ds.X.Row(i)[:n.d], n.average) - n.ds.Y[i]
+		values[observe.TrainLoss] += residual * residual / float64(2*n.ds.X.Rows)
+	}
+	return values
+}

@@ -1,0 +1,221 @@
+// Package simulate runs the repeats of risk cells.
+//
+// A [Chooser] gives each cell a path: the first accelerator that accepts it, or else the general one. [Repeats] is
+// the one loop over steps and checkpoints. It takes samples from package sample, has each path's runners advance
+// their trajectories, and hands the iterates to package observe.
+package simulate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/observe"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/sample"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simulate/stepping"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Repeats adds a task's repeats to the tree, or the first of them if the pacer stops it.
+func Repeats(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary.Tree) {
+	f := task.GetFamily()
+	c := NewChooser(f)
+	ds = ds.For(c.Features)
+	c.HasGram = ds.Gram != nil
+	s := &simulation{task: task, Shared: stepping.Shared{Case: &c.Case, Dataset: ds, Rules: task.GetRules()}}
+	forms := make([]problem.Form, len(s.Rules))
+	bytes := 32 * float64(tree.Size())
+	for i, r := range s.Rules {
+		path := c.Path(r)
+		_, own := path.Cost(s.Case, r)
+		s.paths = append(s.paths, path)
+		forms[i] = path.Form
+		bytes += own
+	}
+	s.observer = observe.New(ds, task, forms)
+	if observe.Centred(f, c.Features) && !exact.MethodOf(nil, f, nil).Constant {
+		defer pacer.Loops.Keep("centres", s.observer.HoldCentres)() // others are quickly found again
+	}
+	if !s.observer.FindCentres(pacer, c.Features) {
+		return
+	}
+	if sample.KindOf(f).Repeatable {
+		if out := []simd.Moments{tree.Scratch()}; s.run(pacer, 0, out) {
+			tree.Fill(task.GetEnd(), out[0])
+		}
+		return
+	}
+	for together := uint64(c.together(bytes)); tree.End() < task.GetEnd(); {
+		out := make([]simd.Moments, min(together, task.GetEnd()-tree.End()))
+		for i := range out {
+			out[i] = tree.Scratch()
+		}
+		if !s.run(pacer, tree.End(), out) {
+			return
+		}
+		for _, moments := range out {
+			tree.Add(1, moments)
+		}
+	}
+}
+
+// simulation runs a few repeats at a time, for all the rules of a task.
+type simulation struct {
+	stepping.Shared
+	task *pb.Task
+	// paths has one for each rule.
+	paths    []*stepping.Path
+	observer *observe.Observer
+
+	// These depend on how many repeats run together.
+	source  sample.Source
+	runners []runner
+	// stretch is the most steps in one call of a runner.
+	stretch int
+}
+
+type runner struct {
+	stepping.Runner
+	// work is that of one step, in multiplies.
+	work int
+	// idle is set once every trajectory has converged or overflowed.
+	idle bool
+}
+
+// arrange makes the source and the runners for so many repeats.
+func (s *simulation) arrange(repeats int) {
+	s.stretch = int(max(1, min(stepping.SettlePeriod, job.Last(s.Family))))
+	rows := min(stepping.SettlePeriod, s.stretch*int(s.Family.GetBatch()))
+	s.source, s.Samples = s.Scheme.New(s.Dataset, s.task, repeats, rows)
+	s.Samples.OnlyLanes = !slices.ContainsFunc(s.paths, func(p *stepping.Path) bool { return !p.ReadsLanes })
+	s.Factors = stepping.NewFactors(s.Family, s.stretch)
+	s.Period = stepping.SettlePeriod
+	s.runners = nil
+	for _, path := range Paths {
+		var rules []int
+		for i, chosen := range s.paths {
+			if chosen == path {
+				rules = append(rules, i)
+			}
+		}
+		if rules == nil {
+			continue
+		}
+		nanoseconds, _ := path.Cost(s.Case, s.Rules[rules[0]])
+		for _, r := range path.Runners(&s.Shared, rules) {
+			work := 1 + int(nanoseconds*float64(len(r.Trajectories()))*job.Millisecond/1e6)
+			s.runners = append(s.runners, runner{Runner: r, work: work})
+			s.stretch = max(1, min(s.stretch, job.Millisecond/work))
+		}
+	}
+}
+
+// run fills out[i] with the values of repeat first + i.
+func (s *simulation) run(pacer *job.Pacer, first uint64, out []simd.Moments) bool {
+	if s.Samples == nil || len(out) != len(s.Samples.Picks) {
+		s.arrange(len(out))
+	}
+	s.source.Start(first)
+	s.Factors.Reset()
+	for i, r := range s.runners {
+		s.runners[i].idle = false
+		r.Reset()
+	}
+	s.Done = 0
+	moving := true
+	var at observe.Iterate
+	defer pacer.Loops.Keep("repeats", func(tape *job.Tape) {
+		tape.Hold(&at.Checkpoint, &s.Done, &moving)
+		s.hold(tape, out)
+	})()
+	if !sample.KindOf(s.Family).Independent && !pacer.CountAtSavePoint(32*len(out)*int(s.N)) { // for ordering the rows
+		return false
+	}
+	for times := s.Family.GetCheckpoints(); at.Checkpoint < len(times); at.Checkpoint++ {
+		for stop := times[at.Checkpoint]; moving && s.Done < stop; {
+			if !s.advance(pacer, int(min(stop-s.Done, uint64(s.stretch), s.Period-s.Done&(s.Period-1)))) {
+				return false
+			}
+			if s.Done%stepping.SettlePeriod == 0 {
+				moving = s.settle()
+			}
+			if s.source.CanHold() && !pacer.CountAtSavePoint(0) {
+				return false
+			}
+		}
+		for _, r := range s.runners {
+			for i, t := range r.Trajectories() {
+				at.Rule = t.Rule
+				r.Read(i, &at)
+				s.observer.Read(&at, out[t.Repeat])
+			}
+		}
+	}
+	s.observer.Flush()
+	return true
+}
+
+// advance takes at most so many steps, and reports whether the pacer let it.
+func (s *simulation) advance(pacer *job.Pacer, most int) bool {
+	steps := s.Factors.Take(min(most, s.source.Limit()))
+	s.source.Fill(steps)
+	for _, r := range s.runners {
+		if r.idle {
+			continue
+		}
+		r.Advance(steps)
+		if !pacer.Count(steps * r.work) {
+			return false
+		}
+	}
+	s.Done += uint64(steps)
+	return true
+}
+
+// settle tests each trajectory on its own state, and reports whether any still moves.
+func (s *simulation) settle() (moving bool) {
+	for n := range s.runners {
+		r := &s.runners[n]
+		if r.idle {
+			continue
+		}
+		r.idle = true
+		for i := range r.Trajectories() {
+			if r.Settle(i) {
+				r.idle = false
+				moving = true
+			}
+		}
+	}
+	return moving
+}
+
+// hold saves or restores the repeats under way. It takes the trajectories in an order of their own, since each kernel
+// path divides them differently.
+func (s *simulation) hold(tape *job.Tape, out []simd.Moments) {
+	s.observer.Flush()
+	for _, moments := range out {
+		tape.Hold(moments.Floats())
+	}
+	s.source.Hold(tape)
+	s.Factors.Hold(tape)
+	type placed struct {
+		stepping.Trajectory
+		runner stepping.Runner
+		index  int
+	}
+	var all []placed
+	for _, r := range s.runners {
+		for i, t := range r.Trajectories() {
+			all = append(all, placed{t, r, i})
+		}
+	}
+	slices.SortFunc(all, func(a, b placed) int { return cmp.Or(a.Repeat-b.Repeat, a.Rule-b.Rule) })
+	for _, t := range all {
+		t.runner.Hold(tape, t.index)
+	}
+}

@@ -1,0 +1,32 @@
+package update
+
+import (
+	"github.com/sgdsweep/sgdsweep/proto/program"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
+
+// Nanoseconds is what a step of an update costs in d dimensions, given what one gradient does.
+func Nanoseconds(u *pb.Update, d, gradient float64) float64 {
+	a := program.Analyse(u)
+	sum := 15 + 0.12*d
+	for i, in := range u.GetProgram().GetInstructions() {
+		sum += 3
+		switch op := in.GetOperation(); {
+		case !a.Values[i].IsVector() || op == pb.Operation_OPERATION_INPUT:
+		case op == pb.Operation_OPERATION_GRADIENT:
+			sum += gradient
+		case op == pb.Operation_OPERATION_SQRT, op == pb.Operation_OPERATION_DIVIDE:
+			sum += 0.3 * d
+		case op == pb.Operation_OPERATION_POWER && !hasQuickExponent(u, in):
+			sum += 40 * d
+		default:
+			sum += 0.04 * d
+		}
+	}
+	return sum
+}
+
+func hasQuickExponent(u *pb.Update, in *pb.Instruction) bool {
+	exponent := u.GetProgram().GetInstructions()[in.GetOperands()[1]]
+	return exponent.GetOperation() == pb.Operation_OPERATION_CONSTANT && quickPower(exponent.GetNumber())
+}
