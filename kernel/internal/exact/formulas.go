@@ -22,7 +22,7 @@ type Formulas struct {
 	// Fresh is the second moments of each coordinate by itself, which are cheap enough to be computed always.
 	// Finite is those of whole matrices, for rows drawn with replacement, and is computed only for exact: true.
 	Fresh, Finite bool
-	// MinNorm, Filters and Bounds are the parts of the theory table.
+	// These are the parts of the theory table: min_norm_risk; gd_bias, gd_variance and ridge_risk; and the bounds.
 	MinNorm, Filters, Bounds bool
 }
 
@@ -36,7 +36,7 @@ var (
 	filters  = feature.Problems | feature.Samplings&^feature.Named("sampling: fresh") | feature.Named("batch")
 	minNorm  = filters | feature.Named("schedule", "average")
 	// The theorems are about the risk on the population that is sampled, with nothing left out.
-	theorems = filters &^ (feature.Named("test_spectrum", "latent") | feature.HeldOutRows)
+	bounds = filters &^ (feature.Named("test_spectrum", "latent") | feature.HeldOutRows)
 )
 
 // For returns the formulas that hold for a cell with those features.
@@ -44,9 +44,12 @@ func For(used feature.Set) Formulas {
 	return Formulas{
 		GD: fresh.Covers(used) || gdOnRows.Covers(used), Fresh: fresh.Covers(used),
 		Finite:  finite.Covers(used) && !fresh.Covers(used),
-		MinNorm: minNorm.Covers(used), Filters: filters.Covers(used), Bounds: theorems.Covers(used),
+		MinNorm: minNorm.Covers(used), Filters: filters.Covers(used), Bounds: bounds.Covers(used),
 	}
 }
+
+// Beyond returns the features that no formula for GD holds for.
+func Beyond(used feature.Set) feature.Set { return used &^ (fresh | gdOnRows) }
 
 // maxFiniteWork bounds the multiplies of the finite recursion for one cell and dataset: some minutes.
 const maxFiniteWork = 4e12

@@ -28,7 +28,7 @@ func addTheory(e *pb.RiskExact, ds *problem.Dataset, f *pb.Family, formulas Form
 	if !formulas.Bounds {
 		return
 	}
-	b := newBounds(ds, p)
+	b := newTheorems(ds, p)
 	b.norm = dot(interpolator, interpolator)
 	b.fit = dot(interpolator, ds.Correlation)
 	for _, t := range f.GetCheckpoints() {
@@ -99,8 +99,8 @@ func decay(h, t float64) (left, gained float64) {
 	return left, 1 - left
 }
 
-// bounds evaluates the bounds of Zou et al. with their hidden constants set to 1.
-type bounds struct {
+// theorems evaluates the bounds of Zou et al. with their hidden constants set to 1.
+type theorems struct {
 	n, prior, noise float64
 	// norm and fit are ‖ŵ‖² and ‖ŵ‖²_Σ of the minimum-norm solution.
 	norm, fit float64
@@ -108,9 +108,9 @@ type bounds struct {
 	sorted, inverse, tail, squares []float64
 }
 
-func newBounds(ds *problem.Dataset, p *pb.Problem) bounds {
+func newTheorems(ds *problem.Dataset, p *pb.Problem) theorems {
 	d := len(ds.Spectrum)
-	b := bounds{
+	b := theorems{
 		n: float64(ds.X.Rows), prior: p.GetPriorSd() * p.GetPriorSd(), noise: p.GetNoiseSd() * p.GetNoiseSd(),
 		sorted: slices.Clone(ds.Spectrum), inverse: make([]float64, d+1), tail: make([]float64, d+1),
 		squares: make([]float64, d+1),
@@ -127,14 +127,14 @@ func newBounds(ds *problem.Dataset, p *pb.Problem) bounds {
 }
 
 // bracket is t times the first factor of Theorem 4.2, at k† = k.
-func (b *bounds) bracket(eta, t float64, k int) float64 {
+func (b *theorems) bracket(eta, t float64, k int) float64 {
 	logN := math.Log(b.n)
 	spread := logN * logN * math.Sqrt(logN/b.n)
 	return math.Log(t)*(b.tail[0]*logN+float64(k)*spread) + spread*t*eta*b.tail[k]
 }
 
 // fluctuation is Theorem 4.2 at its best k†, which counts the λ_i above ln t/(ηt). It needs t ≥ 2.
-func (b *bounds) fluctuation(eta, t float64) float64 {
+func (b *theorems) fluctuation(eta, t float64) float64 {
 	if t < 2 {
 		return math.NaN()
 	}
@@ -144,7 +144,7 @@ func (b *bounds) fluctuation(eta, t float64) float64 {
 }
 
 // corollary returns k* and the bounds of Theorem 4.3 and Corollary 4.4.
-func (b *bounds) corollary(eta, t float64) (kStar, gd, sgd float64) {
+func (b *theorems) corollary(eta, t float64) (kStar, gd, sgd float64) {
 	if t == 0 {
 		return math.NaN(), math.NaN(), math.NaN()
 	}

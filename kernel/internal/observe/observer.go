@@ -16,7 +16,7 @@ import (
 type Iterate struct {
 	// Rule and Checkpoint are indexes into the task's.
 	Rule, Checkpoint int
-	// Result is the vector whose risk is reported, in the form of the rule.
+	// Result is the vector whose risk is reported, in the [problem.Form] of its path and the dataset's coordinates.
 	Result []float64
 	// With [problem.Coefficients], Residuals is Xw − y of the last w. Lag is nil, or the coefficients of w − Result.
 	Residuals, Lag []float64

@@ -5,6 +5,8 @@
 package risk
 
 import (
+	"fmt"
+
 	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
@@ -47,11 +49,15 @@ func (Experiment) Gaps(f *pb.Family) []string {
 	case used.HasAny(feature.NonlinearUpdate):
 		return []string{"gd_risk, fluctuation and exact_risk are empty for an update that is not linear, " +
 			"since its mean is no iterate of GD; its risk is a plain mean over the repeats"}
-	case !exact.For(used).GD:
+	case exact.For(used).GD:
+		return nil
+	case used.HasAny(feature.UpdateOfSpectrum):
 		return []string{"gd_risk and fluctuation are empty for an update that reads spectrum on a training set; " +
 			"its risk is a plain mean over the repeats"}
+	default:
+		return []string{fmt.Sprintf("gd_risk, fluctuation and exact_risk have no formula with %v; "+
+			"risk is a plain mean over the repeats", exact.Beyond(used))}
 	}
-	return nil
 }
 
 // Cost estimates the work of some cells of a family.

@@ -9,8 +9,8 @@ import (
 
 // Kind is what a value of the parameter sampling means.
 type Kind struct {
-	// Independent is set where every sample is drawn anew and uniformly, and Repeatable where all repeats are the same.
-	Independent, Repeatable bool
+	// Independent is set where every sample is drawn anew and uniformly, and Deterministic where all repeats are the same.
+	Independent, Deterministic bool
 	// HasTrainingSet is unset where the samples come from the whole population.
 	HasTrainingSet bool
 
@@ -35,7 +35,7 @@ var kinds = map[pb.Sampling]Kind{
 		orderNanoseconds: func(n, _ float64) float64 { return 3 * n },
 	},
 	pb.Sampling_SAMPLING_CYCLIC: {
-		Repeatable: true, HasTrainingSet: true,
+		Deterministic: true, HasTrainingSet: true,
 		newPicker:        func() picker { return &epochs{} },
 		orderNanoseconds: func(n, _ float64) float64 { return n },
 	},

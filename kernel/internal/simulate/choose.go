@@ -90,7 +90,7 @@ func (c *Chooser) AddCost(cost *job.Cost, rules []*pb.Rule) {
 		cost.Draw += cost.Steps * 4 * float64(instructions) / float64(cost.Grain) * 1e-9
 		cost.Fixed += 1 << 24
 	}
-	if sample.KindOf(f).Repeatable {
+	if sample.KindOf(f).Deterministic {
 		// Every repeat is the same, so a task runs one however many it is asked for.
 		cost.Once += cost.Draw + cost.Repeat
 		cost.Draw = 0

@@ -43,7 +43,7 @@ func Repeats(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary
 	if !s.observer.FindCentres(pacer, c.Features) {
 		return
 	}
-	if sample.KindOf(f).Repeatable {
+	if sample.KindOf(f).Deterministic {
 		if out := []simd.Moments{tree.Scratch()}; s.run(pacer, 0, out) {
 			tree.Fill(task.GetEnd(), out[0])
 		}
