@@ -10,7 +10,7 @@ import (
 )
 
 // NumericsVersion rises with every change that moves a bit of any result.
-const NumericsVersion = 2
+const NumericsVersion = 3
 
 // ID identifies a family, or a rule within one. Stores file their results under it.
 type ID [12]byte

@@ -75,7 +75,7 @@ func TestEveryPathHasItsPinnedBits(t *testing.T) {
 		{"FreshScheduled", scheduled(riskFamily(0, 5, fresh, times...), rootDecay, tail(40)), nil, "bcd6babb8ddb"},
 		{"GramScheduled", scheduled(riskFamily(13, 20, replacement, times...), rootDecay, ema(0.5)), nil, "0c6ebf36d427"},
 		{"DataSubset", onData(riskFamily(12, 4, replacement, times...), tall), tall, "2df99d5ecacd"},
-		{"DataFresh", onData(riskFamily(0, 4, fresh, times...), tall), tall, "c32ce8bb8184"},
+		{"DataFresh", onData(riskFamily(0, 4, fresh, times...), tall), tall, "df237c9274ac"},
 		{"DataWide", onData(riskFamily(6, 11, replacement, times...), wide), wide, "538bd13f1ff0"},
 		{"Features", featuresFamily(9, 6, 20, -2, replacement, times...), nil, "db1c8e9b7b2c"},
 		{"HeldOut", heldOutFamily(held, 25, replacement, times...), held, "6b97ed2751a0"},

@@ -37,12 +37,6 @@ type quantity struct {
 var quantities = []quantity{
 	{SampledRisk, func(*pb.Family) bool { return true }, (*Observer).sampledRisk},
 	{TrainLoss, func(f *pb.Family) bool { return sample.KindOf(f).HasTrainingSet }, (*Observer).trainLoss},
-	{"unused", isFreshOnData, func(*Observer, *Iterate, destination) {}},
-}
-
-// isFreshOnData picks the families whose stored summaries have room for a training loss, and no such loss.
-func isFreshOnData(f *pb.Family) bool {
-	return f.GetProblem().GetData() != nil && !sample.KindOf(f).HasTrainingSet
 }
 
 // Record is what each repeat of a family yields: the first quantity at every checkpoint, then the second, and so on.
