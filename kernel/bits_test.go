@@ -48,9 +48,15 @@ func manyRules() []*pb.Rule {
 	return rules
 }
 
-// fold joins nodes along the tree as far as it goes.
+// fold joins nodes along the tree as far as it goes. Only the first failure counts, so the others are dropped.
 func fold(nodes []*pb.Summary) (stack []*pb.Summary) {
+	failed := false
 	for _, s := range nodes {
+		if failed {
+			s = proto.CloneOf(s)
+			s.Failure = nil
+		}
+		failed = failed || s.GetFailure() != nil
 		for n := len(stack) - 1; n >= 0; n-- {
 			if stack[n].GetCount() != s.GetCount() || stack[n].GetFirst()%(2*s.GetCount()) != 0 {
 				break
@@ -136,7 +142,7 @@ func TestIdentityIsThatOfTheRelease(t *testing.T) {
 	defer func() { simd.On = simd.Paths[0] }()
 	for _, simd.On = range simd.Paths {
 		// Elsewhere the compiler fuses multiplies and adds, so only the paths of amd64 agree to the bit.
-		if got := selfTest(); runtime.GOARCH == "amd64" && got != 0xd87f49da76aba0cc {
+		if got := selfTest(); runtime.GOARCH == "amd64" && got != 0x6a7175c6302a8360 {
 			t.Errorf("the self-test on %s is %#x", Path(), got)
 		}
 	}

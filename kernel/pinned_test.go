@@ -73,7 +73,7 @@ func TestEveryPathHasItsPinnedBits(t *testing.T) {
 		{"FreshBatch", edited(riskFamily(0, 30, fresh, times...), batched), nil, "acfd4099a2f8"},
 		{"FreshWide", riskFamily(0, 500, fresh, times...), nil, "9b2e5108fdff"},
 		{"FreshScheduled", scheduled(riskFamily(0, 5, fresh, times...), rootDecay, tail(40)), nil, "bcd6babb8ddb"},
-		{"GramScheduled", scheduled(riskFamily(13, 20, replacement, times...), rootDecay, ema(0.5)), nil, "0c6ebf36d427"},
+		{"GramScheduled", scheduled(riskFamily(13, 20, replacement, times...), rootDecay, ema(0.5)), nil, "7cf922959e43"},
 		{"DataSubset", onData(riskFamily(12, 4, replacement, times...), tall), tall, "2df99d5ecacd"},
 		{"DataFresh", onData(riskFamily(0, 4, fresh, times...), tall), tall, "df237c9274ac"},
 		{"DataWide", onData(riskFamily(6, 11, replacement, times...), wide), wide, "538bd13f1ff0"},

@@ -20,7 +20,7 @@ func TestATypedUpdateIsTunedLikeTheBuiltInRule(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
 	l.write("s.yaml", heavyBall)
-	l.start("run", "s.yaml").exit(0, "1 cell diverged", "empty for an update that is not linear")
+	l.start("run", "s.yaml").exit(0, "1 cell turned NaN", "at step 1, in line 7 of", "empty for an update that is not linear")
 	best := rows(l.read("out/s/best.csv"))
 	for k, want := range best[:2] {
 		got := best[2+k]
@@ -40,4 +40,28 @@ func TestOnlyAChangeOfWhatAnUpdateComputesIsNewWork(t *testing.T) {
 	l.start("run", "s.yaml").exit(0, "computed 0 repeats")
 	l.write("s.yaml", strings.Replace(heavyBall, "100", "101", 1))
 	l.start("run", "s.yaml").exit(0, "computed 8 repeats")
+}
+
+func TestZeroOverZeroIsToldFromTooLargeAStep(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.write("s.yaml", `experiment: risk
+repeats: 40
+updates:
+  adagrad: |
+    g = grad(w)
+    v = v + g^2
+    w = w - eta*g/sqrt(v)
+  steep: w = w - eta*1e14*grad(w)/sqrt(step)
+grid: {n: 30, d: 2, law: ternary, kurtosis: 1.1, update: [adagrad, steep], eta: 1e-12, t: 900}
+`)
+	l.start("run", "s.yaml").exit(0, "1 cell turned NaN", "adagrad: at step 1, in line 7 of", "1 cell diverged")
+}
+
+func TestARunThatComesBackFromAHugePeakIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.write("s.yaml", `{experiment: risk, repeats: 1, grid: {sampling: cyclic, n: 30, d: 30, spectrum: 1/i,
+  noise_sd: 0.1, schedule: linear, eta: [0.1, 0.63], t: 20000}}`)
+	l.start("run", "s.yaml").exit(0, "1 cell grew to over 1e16", "eta = 0.63")
 }

@@ -37,7 +37,13 @@ type node struct {
 type Builder struct {
 	nodes []node
 	known map[node]Value
+	// lines has that of each node, and line is for those still to come.
+	lines []uint32
+	line  uint32
 }
+
+// AtLine says which line of the sweep file the next values come from.
+func (b *Builder) AtLine(line int) { b.line = uint32(line) }
 
 func (b *Builder) add(n node) Value {
 	v, ok := b.known[n]
@@ -47,6 +53,7 @@ func (b *Builder) add(n node) Value {
 		}
 		v = Value(len(b.nodes))
 		b.nodes = append(b.nodes, n)
+		b.lines = append(b.lines, b.line)
 		b.known[n] = v
 	}
 	return v

@@ -52,6 +52,12 @@ func (b *Builder) Update(states []State, result int) *pb.Update {
 			in.Number = float64(FirstState + slices.Index(met, state))
 		}
 	}
+	if b.line > 0 {
+		u.Lines = make([]uint32, len(emitted))
+		for v, index := range emitted {
+			u.Lines[index] = b.lines[v]
+		}
+	}
 	return u
 }
 

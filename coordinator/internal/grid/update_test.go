@@ -27,7 +27,12 @@ func compiled(t *testing.T, grid, lines string) *pb.Update {
 	if err := parameter.Check(sweep, nil); err != nil {
 		t.Fatalf("%s: %v", lines, err)
 	}
-	return sweep.GetFamilies()[0].GetUpdate()
+	return withoutLines(sweep.GetFamilies()[0].GetUpdate())
+}
+
+func withoutLines(u *pb.Update) *pb.Update {
+	u.Lines = nil
+	return u
 }
 
 func TestAnUpdateCompilesToItsEquations(t *testing.T) {
@@ -65,7 +70,7 @@ func TestAnUpdateIsIdentifiedByWhatItComputes(t *testing.T) {
 		}
 	}
 	list := small("t: 9, eta: 1, update: x", "updates: {x: [m = 0.5*m + grad(w), w = w - eta*m]}")
-	if got := load(t, Source{}, list).GetFamilies()[0].GetUpdate(); !proto.Equal(got, want) {
+	if got := withoutLines(load(t, Source{}, list).GetFamilies()[0].GetUpdate()); !proto.Equal(got, want) {
 		t.Errorf("a list of lines gives %v", got)
 	}
 }

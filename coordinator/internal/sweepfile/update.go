@@ -156,6 +156,7 @@ func (u *Update) Compile(constant func(name string) float64) (*pb.Update, error)
 		return b.Constant(constant(name)), nil
 	}
 	for _, line := range u.lines {
+		b.AtLine(line.Line)
 		v, err := line.formula.Build(&b, meaning)
 		if err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
@@ -14,12 +15,14 @@ import (
 
 // Iterate is one trajectory at a checkpoint. Its vectors are padded.
 type Iterate struct {
-	// Rule and Checkpoint are indexes into the task's.
-	Rule, Checkpoint int
+	// Rule and Checkpoint are indexes into the task's, and Repeat is one into the repeats that run together.
+	Rule, Checkpoint, Repeat int
 	// Result is the vector whose risk is reported, in the [problem.Form] of its path and the dataset's coordinates.
 	Result []float64
 	// With [problem.Coefficients], Residuals is Xw − y of the last w. Lag is nil, or the coefficients of w − Result.
 	Residuals, Lag []float64
+	// States has those of the update, on the general path. One that is a number has the length 1.
+	States [][]float64
 }
 
 // Observer records the quantities of one task.
@@ -34,6 +37,8 @@ type Observer struct {
 	// early counts the first checkpoints, at which few coefficients are not 0.
 	early  int
 	sparse sparse
+	// peaks has the [Peak] of each rule in each repeat.
+	peaks []float64
 	// zero is w* in the form of errors.
 	zero []float64
 	// Each queue is made when it is first needed, and then listed in queues.
@@ -98,6 +103,43 @@ func (o *Observer) HoldCentres(tape *job.Tape) {
 		}
 	}
 }
+
+// Start turns to so many new repeats.
+func (o *Observer) Start(repeats int) { o.peaks = make([]float64, repeats*len(o.forms)) }
+
+// Hold saves or restores what is remembered of the present repeats. It flushes first.
+func (o *Observer) Hold(tape *job.Tape) {
+	o.Flush()
+	tape.Hold(o.peaks)
+}
+
+// NextProbe returns the first step after done at which [Observer.Probe] wants to see the iterates: 32, 48, 64, 96 and
+// so on, and then every multiple of period.
+func (o *Observer) NextProbe(done, period uint64) uint64 {
+	if _, wanted := o.record.Index(Peak, 0); !wanted {
+		return math.MaxUint64
+	}
+	if done < 32 {
+		return 32
+	}
+	spacing := min(1<<(bits.Len64(done)-2), period)
+	return done - done%spacing + spacing
+}
+
+// Probe takes an iterate into its [Peak].
+func (o *Observer) Probe(at *Iterate) {
+	var size float64
+	if o.forms[at.Rule] == problem.Coefficients {
+		size = o.loss(at.Residuals)
+	} else {
+		size = o.ds.Risk(at.Result, o.ds.Wstar)
+	}
+	*o.peakOf(at) = max(*o.peakOf(at), size)
+}
+
+func (o *Observer) peakOf(at *Iterate) *float64 { return &o.peaks[at.Repeat*len(o.forms)+at.Rule] }
+
+func (o *Observer) peak(at *Iterate, to destination) { to.set(*o.peakOf(at)) }
 
 // Read sets the values of an iterate in the moments of its repeat, at the latest by the next [Observer.Flush].
 func (o *Observer) Read(at *Iterate, out simd.Moments) {

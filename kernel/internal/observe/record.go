@@ -21,6 +21,9 @@ const (
 	SampledRisk Name = "sampled risk"
 	// TrainLoss is ‖Xw − y‖²/(2n).
 	TrainLoss Name = "train_loss"
+	// Peak is the largest risk, or in the Gram form loss, that was seen at some fixed steps so far. Under a schedule a
+	// run may grow and come back, and a training set need not make it forget the rounding errors of its peak.
+	Peak Name = "peak"
 )
 
 // quantity is something that a repeat can record.
@@ -37,6 +40,7 @@ type quantity struct {
 var quantities = []quantity{
 	{SampledRisk, func(*pb.Family) bool { return true }, (*Observer).sampledRisk},
 	{TrainLoss, func(f *pb.Family) bool { return sample.KindOf(f).HasTrainingSet }, (*Observer).trainLoss},
+	{Peak, func(f *pb.Family) bool { return f.GetProblem().GetN() > 0 && f.GetSchedule() != nil }, (*Observer).peak},
 }
 
 // Record is what each repeat of a family yields: the first quantity at every checkpoint, then the second, and so on.

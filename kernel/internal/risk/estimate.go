@@ -29,6 +29,8 @@ type Point struct {
 	RepeatSE float64
 	// ExactSE is the error of Exact over datasets, and 0 with one.
 	ExactSE float64
+	// Peak is about the highest that the risk has been so far, where a run may grow and come back.
+	Peak float64
 }
 
 // datasetMean averages one quantity over datasets.
@@ -78,14 +80,16 @@ type Pool struct {
 	leastTestLoss float64
 	added         bool
 	sums          []pointSum
+	// Undefined is the first failure of a dataset that was no overflow, if there is one.
+	Undefined *pb.Failure
 }
 
 // pointSum is a [Point] in the making.
 type pointSum struct {
-	risk, gd, fluctuation, loss, exact, floor datasetMean
-	all                                       summary.Stat
-	diverged                                  uint64
-	repeatSE                                  float64
+	risk, gd, fluctuation, loss, exact, floor, peak datasetMean
+	all                                             summary.Stat
+	diverged                                        uint64
+	repeatSE                                        float64
 }
 
 // NewPool returns a pool that is to be given so many datasets.
@@ -98,9 +102,10 @@ func NewPool(f *pb.Family, datasets int) *Pool {
 	}
 }
 
-// stat returns a quantity at checkpoint k. It has no samples if the family does not record it.
+// stat returns a quantity at checkpoint k. It has no samples if the family does not record it, or did not when
+// it was stored.
 func (p *Pool) stat(s *pb.Summary, name observe.Name, k int) summary.Stat {
-	if index, ok := p.record.Index(name, k); ok {
+	if index, ok := p.record.Index(name, k); ok && index < len(s.GetMean()) {
 		return summary.Of(s, index)
 	}
 	return summary.Stat{}
@@ -112,6 +117,9 @@ func (p *Pool) Add(o job.Outcome) {
 		p.leastTestLoss = o.Exact.GetRisk().GetLeastTestLoss()
 	}
 	p.added = true
+	if failure := o.Summary.GetFailure(); p.Undefined == nil && failure.GetStep() > 0 {
+		p.Undefined = failure
+	}
 	lacksGD := o.Exact != nil && len(o.Exact.GetRisk().GetGdRisk()) == 0 // its rule may have a feature that GD has not
 	for k := range p.sums {
 		sum := &p.sums[k]
@@ -143,6 +151,7 @@ func (p *Pool) Add(o job.Outcome) {
 		sum.exact.add(At(o.Exact.GetRisk().GetExactRisk(), k), 0)
 		loss := p.stat(o.Summary, observe.TrainLoss, k)
 		sum.loss.add(loss.Average(), loss.SE())
+		sum.peak.add(p.stat(o.Summary, observe.Peak, k).Average(), 0)
 		sum.all = sum.all.With(q)
 		sum.repeatSE = math.Hypot(sum.repeatSE, q.SE()/float64(p.datasets))
 	}
@@ -161,7 +170,7 @@ func (p *Pool) Curve() []Point {
 			TrainLoss: sum.loss.estimate(n), Floor: sum.floor.estimate(n),
 			TestLoss: Estimate{risk.Value + p.leastTestLoss, risk.SE},
 			Diverged: sum.diverged, ESS: sum.all.ESS(), Sampled: sum.all.Average(), RepeatSE: sum.repeatSE,
-			Exact: exactRisk.Value, ExactSE: exactRisk.SE,
+			Exact: exactRisk.Value, ExactSE: exactRisk.SE, Peak: sum.peak.estimate(n).Value,
 		}
 	}
 	return points

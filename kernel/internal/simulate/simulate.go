@@ -24,19 +24,15 @@ import (
 func Repeats(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary.Tree) {
 	f := task.GetFamily()
 	c := NewChooser(f)
-	ds = ds.For(c.Features)
-	c.HasGram = ds.Gram != nil
-	s := &simulation{task: task, Shared: stepping.Shared{Case: &c.Case, Dataset: ds, Rules: task.GetRules()}}
+	s := newSimulation(c, ds.For(c.Features), task)
 	forms := make([]problem.Form, len(s.Rules))
 	bytes := 32 * float64(tree.Size())
-	for i, r := range s.Rules {
-		path := c.Path(r)
-		_, own := path.Cost(s.Case, r)
-		s.paths = append(s.paths, path)
+	for i, path := range s.paths {
+		_, own := path.Cost(s.Case, s.Rules[i])
 		forms[i] = path.Form
 		bytes += own
 	}
-	s.observer = observe.New(ds, task, forms)
+	s.observer = observe.New(s.Dataset, task, forms)
 	if observe.Centred(f, c.Features) && !exact.MethodOf(nil, f, nil).Constant {
 		defer pacer.Loops.Keep("centres", s.observer.HoldCentres)() // others are quickly found again
 	}
@@ -44,7 +40,7 @@ func Repeats(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary
 		return
 	}
 	if sample.KindOf(f).Deterministic {
-		if out := []simd.Moments{tree.Scratch()}; s.run(pacer, 0, out) {
+		if out := []simd.Moments{tree.Scratch()}; s.run(pacer, 0, out) && s.explainFailures(pacer, tree, out) {
 			tree.Fill(task.GetEnd(), out[0])
 		}
 		return
@@ -54,7 +50,7 @@ func Repeats(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary
 		for i := range out {
 			out[i] = tree.Scratch()
 		}
-		if !s.run(pacer, tree.End(), out) {
+		if !s.run(pacer, tree.End(), out) || !s.explainFailures(pacer, tree, out) {
 			return
 		}
 		for _, moments := range out {
@@ -76,6 +72,16 @@ type simulation struct {
 	runners []runner
 	// stretch is the most steps in one call of a runner.
 	stretch int
+}
+
+// newSimulation takes a dataset in the coordinates that the family runs in.
+func newSimulation(c *Chooser, ds *problem.Dataset, task *pb.Task) *simulation {
+	c.HasGram = ds.Gram != nil
+	s := &simulation{task: task, Shared: stepping.Shared{Case: &c.Case, Dataset: ds, Rules: task.GetRules()}}
+	for _, r := range s.Rules {
+		s.paths = append(s.paths, c.Path(r))
+	}
+	return s
 }
 
 type runner struct {
@@ -114,10 +120,10 @@ func (s *simulation) arrange(repeats int) {
 	}
 }
 
-// run fills out[i] with the values of repeat first + i.
-func (s *simulation) run(pacer *job.Pacer, first uint64, out []simd.Moments) bool {
-	if s.Samples == nil || len(out) != len(s.Samples.Picks) {
-		s.arrange(len(out))
+// start puts so many repeats, from first on, at step 0.
+func (s *simulation) start(first uint64, repeats int) {
+	if s.Samples == nil || repeats != len(s.Samples.Picks) {
+		s.arrange(repeats)
 	}
 	s.source.Start(first)
 	s.Factors.Reset()
@@ -126,6 +132,12 @@ func (s *simulation) run(pacer *job.Pacer, first uint64, out []simd.Moments) boo
 		r.Reset()
 	}
 	s.Done = 0
+}
+
+// run fills out[i] with the values of repeat first + i.
+func (s *simulation) run(pacer *job.Pacer, first uint64, out []simd.Moments) bool {
+	s.start(first, len(out))
+	s.observer.Start(len(out))
 	moving := true
 	var at observe.Iterate
 	defer pacer.Loops.Keep("repeats", func(tape *job.Tape) {
@@ -137,8 +149,12 @@ func (s *simulation) run(pacer *job.Pacer, first uint64, out []simd.Moments) boo
 	}
 	for times := s.Family.GetCheckpoints(); at.Checkpoint < len(times); at.Checkpoint++ {
 		for stop := times[at.Checkpoint]; moving && s.Done < stop; {
-			if !s.advance(pacer, int(min(stop-s.Done, uint64(s.stretch), s.Period-s.Done&(s.Period-1)))) {
+			probe := s.observer.NextProbe(s.Done, stepping.SettlePeriod)
+			if !s.advance(pacer, int(min(min(stop, probe)-s.Done, uint64(s.stretch), s.Period-s.Done&(s.Period-1)))) {
 				return false
+			}
+			if s.Done == probe {
+				s.readAll(&at, s.observer.Probe)
 			}
 			if s.Done%stepping.SettlePeriod == 0 {
 				moving = s.settle()
@@ -147,16 +163,21 @@ func (s *simulation) run(pacer *job.Pacer, first uint64, out []simd.Moments) boo
 				return false
 			}
 		}
-		for _, r := range s.runners {
-			for i, t := range r.Trajectories() {
-				at.Rule = t.Rule
-				r.Read(i, &at)
-				s.observer.Read(&at, out[t.Repeat])
-			}
-		}
+		s.readAll(&at, func(at *observe.Iterate) { s.observer.Read(at, out[at.Repeat]) })
 	}
 	s.observer.Flush()
 	return true
+}
+
+// readAll shows every trajectory to visit, in turn.
+func (s *simulation) readAll(at *observe.Iterate, visit func(*observe.Iterate)) {
+	for _, r := range s.runners {
+		for i, t := range r.Trajectories() {
+			at.Rule, at.Repeat = t.Rule, t.Repeat
+			r.Read(i, at)
+			visit(at)
+		}
+	}
 }
 
 // advance takes at most so many steps, and reports whether the pacer let it.
@@ -197,7 +218,7 @@ func (s *simulation) settle() (moving bool) {
 // hold saves or restores the repeats under way. It takes the trajectories in an order of their own, since each kernel
 // path divides them differently.
 func (s *simulation) hold(tape *job.Tape, out []simd.Moments) {
-	s.observer.Flush()
+	s.observer.Hold(tape)
 	for _, moments := range out {
 		tape.Hold(moments.Floats())
 	}

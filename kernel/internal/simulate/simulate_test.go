@@ -19,7 +19,8 @@ import (
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
-// means returns, for each rule, the mean of every recorded value over a task's repeats.
+// means returns, for each rule, the mean of every recorded value over a task's repeats. The peaks are left at 0,
+// since each form has its own.
 func means(t *testing.T, ds *problem.Dataset, task *pb.Task) [][]float64 {
 	length := observe.RecordOf(task.GetFamily()).Len()
 	tree := summary.NewTree(len(task.GetRules()), length, task.GetFirst())
@@ -32,6 +33,9 @@ func means(t *testing.T, ds *problem.Dataset, task *pb.Task) [][]float64 {
 				stat = stat.With(summary.Of(s, q))
 			}
 			all[rule] = append(all[rule], stat.Average())
+		}
+		if first, ok := observe.RecordOf(task.GetFamily()).Index(observe.Peak, 0); ok {
+			clear(all[rule][first:][:len(task.GetFamily().GetCheckpoints())])
 		}
 	}
 	return all

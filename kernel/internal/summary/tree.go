@@ -5,6 +5,7 @@
 package summary
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
@@ -37,11 +38,20 @@ type Tree struct {
 	end               uint64
 	nodes             []node
 	free              []simd.Moments
+	// Failures has one for each cell.
+	Failures []Failure
+}
+
+// Failure is a [pb.Failure] with its repeat. It is unset until one is Found.
+type Failure struct {
+	Found        bool
+	Repeat, Step uint64
+	Instruction  uint32
 }
 
 // NewTree starts at repeat first.
 func NewTree(cells, quantities int, first uint64) *Tree {
-	return &Tree{cells: cells, quantities: quantities, end: first}
+	return &Tree{cells: cells, quantities: quantities, end: first, Failures: make([]Failure, cells)}
 }
 
 // End is the first repeat not yet added.
@@ -101,7 +111,7 @@ func (t *Tree) Hold(tape *job.Tape) {
 		}
 		tape.Hold(&n.first, &n.count, n.moments.Floats())
 	}
-	tape.Hold(&t.end)
+	tape.Hold(&t.end, t.Failures)
 }
 
 // Summaries returns one cell's nodes.
@@ -110,6 +120,9 @@ func (t *Tree) Summaries(cell int) []*pb.Summary {
 	for i, n := range t.nodes {
 		at := func(q int) simd.Moment { return n.moments.At(q*t.cells + cell) }
 		out[i] = encode(n.first, n.count, t.quantities, at)
+		if f := t.Failures[cell]; f.Found && n.first <= f.Repeat && f.Repeat < n.first+n.count {
+			out[i].Failure = &pb.Failure{Step: f.Step, Instruction: f.Instruction}
+		}
 	}
 	return out
 }
@@ -131,7 +144,9 @@ func encode(first, count uint64, n int, at func(q int) simd.Moment) *pb.Summary 
 
 // Concat summarises the repeats of a and then b.
 func Concat(a, b *pb.Summary) *pb.Summary {
-	return encode(a.GetFirst(), a.GetCount()+b.GetCount(), len(a.GetMean()), func(q int) simd.Moment {
+	s := encode(a.GetFirst(), a.GetCount()+b.GetCount(), len(a.GetMean()), func(q int) simd.Moment {
 		return Of(a, q).With(Of(b, q)).Moment
 	})
+	s.Failure = cmp.Or(a.GetFailure(), b.GetFailure())
+	return s
 }

@@ -265,8 +265,10 @@ type Update struct {
 	// An operation on a vector gives a vector, coordinate by coordinate.
 	Program *Program `protobuf:"bytes,1,opt,name=program,proto3" json:"program,omitempty"`
 	// For each state, the instruction that gives its new value, and whether it is a vector.
-	Next          []uint32 `protobuf:"varint,2,rep,packed,name=next,proto3" json:"next,omitempty"`
-	Vector        []bool   `protobuf:"varint,3,rep,packed,name=vector,proto3" json:"vector,omitempty"`
+	Next   []uint32 `protobuf:"varint,2,rep,packed,name=next,proto3" json:"next,omitempty"`
+	Vector []bool   `protobuf:"varint,3,rep,packed,name=vector,proto3" json:"vector,omitempty"`
+	// Empty, or for each instruction its line of the sweep file, which is 0 if it has none. It is for messages alone.
+	Lines         []uint32 `protobuf:"varint,4,rep,packed,name=lines,proto3" json:"lines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -322,6 +324,13 @@ func (x *Update) GetVector() []bool {
 	return nil
 }
 
+func (x *Update) GetLines() []uint32 {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
 var File_sgdsweep_v1_program_proto protoreflect.FileDescriptor
 
 const file_sgdsweep_v1_program_proto_rawDesc = "" +
@@ -332,11 +341,12 @@ const file_sgdsweep_v1_program_proto_rawDesc = "" +
 	"\boperands\x18\x02 \x03(\rR\boperands\x12\x16\n" +
 	"\x06number\x18\x03 \x01(\x01R\x06number\"G\n" +
 	"\aProgram\x12<\n" +
-	"\finstructions\x18\x01 \x03(\v2\x18.sgdsweep.v1.InstructionR\finstructions\"d\n" +
+	"\finstructions\x18\x01 \x03(\v2\x18.sgdsweep.v1.InstructionR\finstructions\"z\n" +
 	"\x06Update\x12.\n" +
 	"\aprogram\x18\x01 \x01(\v2\x14.sgdsweep.v1.ProgramR\aprogram\x12\x12\n" +
 	"\x04next\x18\x02 \x03(\rR\x04next\x12\x16\n" +
-	"\x06vector\x18\x03 \x03(\bR\x06vector*\xe2\x04\n" +
+	"\x06vector\x18\x03 \x03(\bR\x06vector\x12\x14\n" +
+	"\x05lines\x18\x04 \x03(\rR\x05lines*\xe2\x04\n" +
 	"\tOperation\x12\x19\n" +
 	"\x15OPERATION_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12OPERATION_CONSTANT\x10\x01\x12\x13\n" +

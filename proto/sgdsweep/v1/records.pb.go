@@ -35,7 +35,9 @@ type Summary struct {
 	M2       []float64 `protobuf:"fixed64,4,rep,packed,name=m2,proto3" json:"m2,omitempty"`
 	Exponent []int64   `protobuf:"zigzag64,5,rep,packed,name=exponent,proto3" json:"exponent,omitempty"`
 	// Repeats in which the quantity was not finite. They enter mean and m2 as 0.
-	Overflowed    []uint64 `protobuf:"varint,6,rep,packed,name=overflowed,proto3" json:"overflowed,omitempty"`
+	Overflowed []uint64 `protobuf:"varint,6,rep,packed,name=overflowed,proto3" json:"overflowed,omitempty"`
+	// Set in the summary that has a task's first diverged repeat of a typed update. A join keeps the earlier one.
+	Failure       *Failure `protobuf:"bytes,7,opt,name=failure,proto3" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -112,6 +114,69 @@ func (x *Summary) GetOverflowed() []uint64 {
 	return nil
 }
 
+func (x *Summary) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+// Failure is how a repeat of a typed update came to diverge.
+type Failure struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The step at which an operation had no finite value although its operands were moderate, as in 0/0. It is 0 if the
+	// repeat overflowed instead.
+	Step uint64 `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
+	// That operation, as an index into the update's instructions.
+	Instruction   uint32 `protobuf:"varint,2,opt,name=instruction,proto3" json:"instruction,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Failure) Reset() {
+	*x = Failure{}
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Failure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Failure) ProtoMessage() {}
+
+func (x *Failure) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Failure.ProtoReflect.Descriptor instead.
+func (*Failure) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Failure) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *Failure) GetInstruction() uint32 {
+	if x != nil {
+		return x.Instruction
+	}
+	return 0
+}
+
 // Exact holds what is computed without sampling for one cell and dataset.
 // NaN marks a value that does not apply or is past a stated size.
 type Exact struct {
@@ -129,7 +194,7 @@ type Exact struct {
 
 func (x *Exact) Reset() {
 	*x = Exact{}
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[1]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -141,7 +206,7 @@ func (x *Exact) String() string {
 func (*Exact) ProtoMessage() {}
 
 func (x *Exact) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[1]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -154,7 +219,7 @@ func (x *Exact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exact.ProtoReflect.Descriptor instead.
 func (*Exact) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{1}
+	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Exact) GetExperiment() isExact_Experiment {
@@ -233,7 +298,7 @@ type RiskExact struct {
 
 func (x *RiskExact) Reset() {
 	*x = RiskExact{}
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[2]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -245,7 +310,7 @@ func (x *RiskExact) String() string {
 func (*RiskExact) ProtoMessage() {}
 
 func (x *RiskExact) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[2]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -258,7 +323,7 @@ func (x *RiskExact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RiskExact.ProtoReflect.Descriptor instead.
 func (*RiskExact) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{2}
+	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RiskExact) GetInitialRisk() float64 {
@@ -382,7 +447,7 @@ type MixingExact struct {
 
 func (x *MixingExact) Reset() {
 	*x = MixingExact{}
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[3]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -394,7 +459,7 @@ func (x *MixingExact) String() string {
 func (*MixingExact) ProtoMessage() {}
 
 func (x *MixingExact) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[3]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -407,7 +472,7 @@ func (x *MixingExact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MixingExact.ProtoReflect.Descriptor instead.
 func (*MixingExact) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{3}
+	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *MixingExact) GetLog10Distance() []float64 {
@@ -464,7 +529,7 @@ type Numerics struct {
 
 func (x *Numerics) Reset() {
 	*x = Numerics{}
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[4]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -476,7 +541,7 @@ func (x *Numerics) String() string {
 func (*Numerics) ProtoMessage() {}
 
 func (x *Numerics) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[4]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -489,7 +554,7 @@ func (x *Numerics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Numerics.ProtoReflect.Descriptor instead.
 func (*Numerics) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{4}
+	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Numerics) GetVersion() uint32 {
@@ -527,7 +592,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[5]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +604,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[5]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +617,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{5}
+	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Header) GetFormat() uint32 {
@@ -629,7 +694,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[6]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +706,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[6]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +719,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{6}
+	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Blob) GetDigest() []byte {
@@ -683,7 +748,7 @@ type WorkerStatus struct {
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[7]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -695,7 +760,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_records_proto_msgTypes[7]
+	mi := &file_sgdsweep_v1_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -708,7 +773,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{7}
+	return file_sgdsweep_v1_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WorkerStatus) GetHost() string {
@@ -743,7 +808,7 @@ var File_sgdsweep_v1_records_proto protoreflect.FileDescriptor
 
 const file_sgdsweep_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"\x19sgdsweep/v1/records.proto\x12\vsgdsweep.v1\x1a\x17sgdsweep/v1/sweep.proto\"\x95\x01\n" +
+	"\x19sgdsweep/v1/records.proto\x12\vsgdsweep.v1\x1a\x17sgdsweep/v1/sweep.proto\"\xc5\x01\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x12\n" +
@@ -752,7 +817,11 @@ const file_sgdsweep_v1_records_proto_rawDesc = "" +
 	"\bexponent\x18\x05 \x03(\x12R\bexponent\x12\x1e\n" +
 	"\n" +
 	"overflowed\x18\x06 \x03(\x04R\n" +
-	"overflowed\"\x8f\x01\n" +
+	"overflowed\x12.\n" +
+	"\afailure\x18\a \x01(\v2\x14.sgdsweep.v1.FailureR\afailure\"?\n" +
+	"\aFailure\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\x04R\x04step\x12 \n" +
+	"\vinstruction\x18\x02 \x01(\rR\vinstruction\"\x8f\x01\n" +
 	"\x05Exact\x12,\n" +
 	"\x04risk\x18\x01 \x01(\v2\x16.sgdsweep.v1.RiskExactH\x00R\x04risk\x122\n" +
 	"\x06mixing\x18\x02 \x01(\v2\x18.sgdsweep.v1.MixingExactH\x00R\x06mixing\x12\x16\n" +
@@ -824,31 +893,33 @@ func file_sgdsweep_v1_records_proto_rawDescGZIP() []byte {
 	return file_sgdsweep_v1_records_proto_rawDescData
 }
 
-var file_sgdsweep_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_sgdsweep_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_sgdsweep_v1_records_proto_goTypes = []any{
 	(*Summary)(nil),      // 0: sgdsweep.v1.Summary
-	(*Exact)(nil),        // 1: sgdsweep.v1.Exact
-	(*RiskExact)(nil),    // 2: sgdsweep.v1.RiskExact
-	(*MixingExact)(nil),  // 3: sgdsweep.v1.MixingExact
-	(*Numerics)(nil),     // 4: sgdsweep.v1.Numerics
-	(*Header)(nil),       // 5: sgdsweep.v1.Header
-	(*Blob)(nil),         // 6: sgdsweep.v1.Blob
-	(*WorkerStatus)(nil), // 7: sgdsweep.v1.WorkerStatus
-	(*Part)(nil),         // 8: sgdsweep.v1.Part
+	(*Failure)(nil),      // 1: sgdsweep.v1.Failure
+	(*Exact)(nil),        // 2: sgdsweep.v1.Exact
+	(*RiskExact)(nil),    // 3: sgdsweep.v1.RiskExact
+	(*MixingExact)(nil),  // 4: sgdsweep.v1.MixingExact
+	(*Numerics)(nil),     // 5: sgdsweep.v1.Numerics
+	(*Header)(nil),       // 6: sgdsweep.v1.Header
+	(*Blob)(nil),         // 7: sgdsweep.v1.Blob
+	(*WorkerStatus)(nil), // 8: sgdsweep.v1.WorkerStatus
+	(*Part)(nil),         // 9: sgdsweep.v1.Part
 }
 var file_sgdsweep_v1_records_proto_depIdxs = []int32{
-	2, // 0: sgdsweep.v1.Exact.risk:type_name -> sgdsweep.v1.RiskExact
-	3, // 1: sgdsweep.v1.Exact.mixing:type_name -> sgdsweep.v1.MixingExact
-	4, // 2: sgdsweep.v1.Header.numerics:type_name -> sgdsweep.v1.Numerics
-	6, // 3: sgdsweep.v1.Header.sweep:type_name -> sgdsweep.v1.Blob
-	6, // 4: sgdsweep.v1.Header.data:type_name -> sgdsweep.v1.Blob
-	8, // 5: sgdsweep.v1.Header.part:type_name -> sgdsweep.v1.Part
-	7, // 6: sgdsweep.v1.Header.workers:type_name -> sgdsweep.v1.WorkerStatus
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	1, // 0: sgdsweep.v1.Summary.failure:type_name -> sgdsweep.v1.Failure
+	3, // 1: sgdsweep.v1.Exact.risk:type_name -> sgdsweep.v1.RiskExact
+	4, // 2: sgdsweep.v1.Exact.mixing:type_name -> sgdsweep.v1.MixingExact
+	5, // 3: sgdsweep.v1.Header.numerics:type_name -> sgdsweep.v1.Numerics
+	7, // 4: sgdsweep.v1.Header.sweep:type_name -> sgdsweep.v1.Blob
+	7, // 5: sgdsweep.v1.Header.data:type_name -> sgdsweep.v1.Blob
+	9, // 6: sgdsweep.v1.Header.part:type_name -> sgdsweep.v1.Part
+	8, // 7: sgdsweep.v1.Header.workers:type_name -> sgdsweep.v1.WorkerStatus
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_sgdsweep_v1_records_proto_init() }
@@ -857,18 +928,18 @@ func file_sgdsweep_v1_records_proto_init() {
 		return
 	}
 	file_sgdsweep_v1_sweep_proto_init()
-	file_sgdsweep_v1_records_proto_msgTypes[1].OneofWrappers = []any{
+	file_sgdsweep_v1_records_proto_msgTypes[2].OneofWrappers = []any{
 		(*Exact_Risk)(nil),
 		(*Exact_Mixing)(nil),
 	}
-	file_sgdsweep_v1_records_proto_msgTypes[3].OneofWrappers = []any{}
+	file_sgdsweep_v1_records_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sgdsweep_v1_records_proto_rawDesc), len(file_sgdsweep_v1_records_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -8,14 +8,19 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/sgdsweep/sgdsweep/kernel"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
 )
 
 // This file finds the checkpoints of a cell whose numbers cannot be taken as they stand.
 
 var (
-	diverged = concern{0, "cell", "diverged, so risk is Inf; a smaller eta avoids that"}
-	growing  = concern{1, "cell", "ended with a risk over 10,000 times its start and the noise variance, " +
+	diverged  = concern{0, "cell", "diverged, so risk is Inf; a smaller eta avoids that"}
+	undefined = concern{0, "cell", "turned NaN or infinite without growing, as with 0/0 or the root of a negative " +
+		"number, so risk is Inf; guard that operation, as in g/(sqrt(v) + 1e-8)"}
+	cameBack = concern{4, "cell", "grew to over 1e16 times a later risk, which may therefore be " +
+		"rounding noise; a smaller eta avoids that"}
+	growing = concern{1, "cell", "ended with a risk over 10,000 times its start and the noise variance, " +
 		"which usually means divergence"}
 	farFromExact = concern{2, "cell", "had a risk over 5 standard errors from exact_risk, " +
 		"as when rare paths carry the mean; use exact_risk"}
@@ -36,6 +41,8 @@ const (
 	notableShare = 0.1
 	// roundingFloor is the share of the risk at t = 0 below which a risk on a training set is noise.
 	roundingFloor = 1e-20
+	// recoverable is the ratio of a peak of the risk to a later risk, beyond which that may be the peak's rounding.
+	recoverable = 1e16
 	// roundingTolerance is the relative difference that rounding may leave between two routes to one number.
 	roundingTolerance = 1e-7
 )
@@ -79,6 +86,9 @@ func (s *stream) checkRisk(i int, c *cell, points []kernel.RiskPoint) {
 		matters := p.Sampled > notableShare*p.Risk.Value && p.Risk.Value > floor
 		return lowESS(p.ESS, c) && matters && !confirmed
 	})
+	s.noteAt(cameBack, i, times, func(k int) bool {
+		return points[k].Peak > max(recoverable*points[k].Risk.Value, divergenceCeiling(c))
+	})
 	s.noteAt(rounded, i, times, func(k int) bool { return points[k].Risk.Value < floor || points[k].GD.Value < floor })
 	if p := c.Family.GetProblem(); p.GetData() != nil && p.GetData().GetTestRows() == 0 &&
 		4*uint64(p.GetN()) >= uint64(p.GetData().GetRows()) {
@@ -104,6 +114,8 @@ func (s *stream) checkDivergence(i int, c *cell, points []kernel.RiskPoint) int 
 		return overflowed(p) || p.Risk.Value > ceiling || p.GD.Value > ceiling || c.Repeats == 0 && p.Exact > ceiling
 	}
 	switch k := slices.IndexFunc(points, overflowed); {
+	case k >= 0 && c.Risk.Undefined != nil:
+		s.noteWith(undefined, i, naming.Every, failurePlace(c.Family.GetUpdate(), c.Risk.Undefined))
 	case k >= 0:
 		s.noteWith(diverged, i, naming.Every, fmt.Sprintf("from t = %d", times[k]))
 	case high(points[len(points)-1]):
@@ -112,6 +124,14 @@ func (s *stream) checkDivergence(i int, c *cell, points []kernel.RiskPoint) int 
 		return len(points)
 	}
 	return slices.IndexFunc(points, high)
+}
+
+func failurePlace(u *pb.Update, f *pb.Failure) string {
+	place := fmt.Sprintf("at step %d", f.GetStep())
+	if lines := u.GetLines(); int(f.GetInstruction()) < len(lines) && lines[f.GetInstruction()] > 0 {
+		place += fmt.Sprintf(", in line %d of the sweep file", lines[f.GetInstruction()])
+	}
+	return place
 }
 
 // checkDistance notes what is doubtful about the mean distances of the i-th cell. A low ess and a gap to the

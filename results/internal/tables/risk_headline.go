@@ -53,7 +53,7 @@ func (g *group) prefix(m Method) string {
 
 func (c choice) String() string {
 	if c.rule == nil {
-		return "has none"
+		return "not finite in any cell"
 	}
 	return naming.WithError(c.risk, Margin(c.se, c.freedom)) + " " + c.place()
 }

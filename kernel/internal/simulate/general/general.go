@@ -128,7 +128,16 @@ func (r *runner) Settle(i int) (moves bool) {
 	return !run.lost
 }
 
-func (r *runner) Read(i int, to *observe.Iterate) { to.Result = r.runs[i].shown }
+func (r *runner) Read(i int, to *observe.Iterate) {
+	run := &r.runs[i]
+	to.Result, to.States = run.shown, to.States[:0]
+	for k, state := range run.Vectors {
+		if state == nil {
+			state = run.Numbers[k:][:1]
+		}
+		to.States = append(to.States, state)
+	}
+}
 
 func (r *runner) Hold(tape *job.Tape, i int) {
 	run := &r.runs[i]
