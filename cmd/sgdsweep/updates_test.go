@@ -65,3 +65,19 @@ func TestARunThatComesBackFromAHugePeakIsWarnedOf(t *testing.T) {
   noise_sd: 0.1, schedule: linear, eta: [0.1, 0.63], t: 20000}}`)
 	l.start("run", "s.yaml").exit(0, "1 cell grew to over 1e16", "eta = 0.63")
 }
+
+func TestGradientsCountsEveryDifferentGradOfAnUpdate(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.runRisk("repeats: 2, targets: [1e9], updates: {extra: 'w = w - eta*grad(w - eta*grad(w))', " +
+		"same: 'w = w - eta*(grad(w) + grad(w))'}, " +
+		"grid: {n: 9, d: 4, update: [sgd, extra, same], eta: 0.01, batch: 2, t: 5}")
+	for update, grads := range map[string]float64{"sgd": 1, "extra": 2, "same": 1} {
+		for method, samples := range map[string]float64{"sgd": 2, "gd": 9} {
+			got := rows(l.read("out/s/complexity.csv"), "update="+update, "method="+method)[0]
+			if got.number("gradients") != 5*samples*grads {
+				t.Errorf("complexity is %v, want %v gradients", got, 5*samples*grads)
+			}
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/kernel"
 	"github.com/sgdsweep/sgdsweep/proto/parameter"
+	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
 )
@@ -124,6 +125,7 @@ func gradients(r *choiceRow) field {
 	if perStep == 0 {
 		return empty
 	}
+	perStep *= float64(max(1, program.Analyse(r.group.family.GetUpdate()).Gradients))
 	total := perStep * float64(r.t)
 	return field{number: total, text: strconv.FormatFloat(total, 'f', -1, 64)}
 }
