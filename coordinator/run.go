@@ -160,6 +160,10 @@ func Merge(ctx context.Context, config MergeConfig) (results.Summary, error) {
 		return results.Summary{}, err
 	}
 	summary, err := publish(ctx, store, config.Version)
+	if old := store.Superseded(); old != 0 {
+		summary.Warnings = append(summary.Warnings,
+			fmt.Sprintf("%s held results of numerics %d; its tables are now those of the newer parts", config.Dir, old))
+	}
 	return summary, errors.Join(err, store.Close())
 }
 

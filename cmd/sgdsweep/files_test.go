@@ -245,3 +245,21 @@ func TestAFolderOfTheFirstReleaseIsMergedAndComputedAnew(t *testing.T) {
 		})
 	}
 }
+
+func TestMergeNeverReplacesTablesOfOtherNumericsInSilence(t *testing.T) {
+	for _, fixture := range []string{"format-1-risk", "format-1-numerics-2-held-out"} {
+		t.Run(fixture, func(t *testing.T) {
+			l := filesLab(t)
+			must(0, os.CopyFS(l.path("old"), os.DirFS("testdata/"+fixture)))
+			l.ok("run", "s.yaml", "--out", "new")
+			want := l.read("new/curves.csv")
+			l.start("merge", "--out", "new", "old").exit(2, "older numerics", "another folder")
+			l.holds("new/curves.csv", want)
+			if l.ok("export", "new") != want {
+				t.Errorf("%s: the refused merge changed the store", fixture)
+			}
+			l.start("merge", "--out", "old", "new").exit(0, "old held results of numerics")
+			l.holds("old/curves.csv", want)
+		})
+	}
+}

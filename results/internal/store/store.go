@@ -207,6 +207,10 @@ func Open(
 			"(self-test %016x, here %016x); carry on where it was begun, or use another folder",
 			dir, old.GetSelfTest(), numerics.GetSelfTest())
 	}
+	if err == nil && old.GetVersion() > numerics.GetVersion() {
+		err = BadInput("%s holds results of numerics %d, which those of the older numerics %d would replace; "+
+			"give --out another folder", dir, old.GetVersion(), numerics.GetVersion())
+	}
 	if old.GetVersion() != numerics.GetVersion() {
 		s.superseded = old.GetVersion()
 	}
