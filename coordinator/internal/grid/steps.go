@@ -3,10 +3,12 @@ package grid
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sgdsweep/sgdsweep/coordinator/internal/sweepfile"
+	"github.com/sgdsweep/sgdsweep/proto/parameter"
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
@@ -77,7 +79,7 @@ func (r *reader) steps(v *variable, checkpoints []uint64) *pb.Program {
 		return nil
 	}
 	d := v.param.Domain
-	err := r.prover.Within(x.program, last, d.Least, d.Most)
+	p, err := r.inRange(v.scope.memo, rangeCheck{x.program, last, d})
 	if outside, ok := errors.AsType[*program.OutsideError](err); ok {
 		r.fail(v.place().Errorf("%s is %s at step %d%s; it must be %s, at every step from 1 to t = %d",
 			v.name, format(outside.Value), outside.Step, v.context(), d.Text, last))
@@ -85,7 +87,45 @@ func (r *reader) steps(v *variable, checkpoints []uint64) *pb.Program {
 		r.fail(v.place().Errorf("%s%s must be %s, up to step %d, and %w; "+
 			"write its bounds out, as in max(0, min(1, ...)), or lower t", v.name, v.context(), d.Text, last, err))
 	}
-	return x.program
+	return p
+}
+
+// roundingSlack is how far a schedule or an average may leave its range, and be clamped to it.
+const roundingSlack = 1e-9
+
+// rangeCheck asks whether a program stays in a domain from step 1 to last.
+type rangeCheck struct {
+	program *pb.Program
+	last    uint64
+	domain  parameter.Domain
+}
+
+// inRange returns the program itself if it stays in its range, since it is part of a cell's identity. One that
+// leaves the range by rounding alone comes back clamped.
+func (r *reader) inRange(m memo, c rangeCheck) (*pb.Program, error) {
+	if p, known := m.clamped[c]; known {
+		return p, nil
+	}
+	err := r.prover.Within(c.program, c.last, c.domain.Least, c.domain.Most)
+	if _, outside := errors.AsType[*program.OutsideError](err); !outside {
+		return c.program, err
+	}
+	err = r.prover.Within(c.program, c.last, c.domain.Least-roundingSlack, c.domain.Most+roundingSlack)
+	if err != nil {
+		return nil, err
+	}
+	p := followedBy(c.program, pb.Operation_OPERATION_MAX, c.domain.Least)
+	m.clamped[c] = followedBy(p, pb.Operation_OPERATION_MIN, c.domain.Most)
+	return m.clamped[c], nil
+}
+
+// followedBy returns a new program, which applies an operation to the value of p and a number.
+func followedBy(p *pb.Program, op pb.Operation, x float64) *pb.Program {
+	n := uint32(len(p.GetInstructions()))
+	return &pb.Program{Instructions: append(slices.Clone(p.GetInstructions()),
+		&pb.Instruction{Operation: pb.Operation_OPERATION_CONSTANT, Number: x},
+		&pb.Instruction{Operation: op, Operands: []uint32{n - 1, n}},
+	)}
 }
 
 // checkHorizon refuses a last checkpoint past the horizon, if v reads that.

@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -53,6 +54,32 @@ func TestWordsHaveTheirValues(t *testing.T) {
 		program.NewEvaluator(p, 1).Run(got, []float64{91})
 		if math.Abs(got[0]-want) > 1e-14 {
 			t.Errorf("%s is %v at step 91, want %v", text, got[0], want)
+		}
+	}
+}
+
+func TestOnlyWhatLeavesItsRangeByRoundingIsClamped(t *testing.T) {
+	for _, c := range []struct {
+		text       string
+		step, want float64
+		clamped    bool
+	}{
+		{"schedule: 'min(1, 1 - (step - 0.7*horizon)/(0.3*horizon))'", 1024, 0, true},
+		{"average: 0.1/(1 - 0.9^step)", 1, 1, true},
+		{"average: 1/step - 1/1024 - 9e-10", 1024, 0, true},
+		{"schedule: 1 - step/horizon", 1024, 0, false},
+		{"average: 1/step", 1, 1, false},
+	} {
+		sweep := load(t, Source{}, small("eta: [1, 2], t: 1024, "+c.text))
+		if err := parameter.Check(sweep, nil); err != nil || len(sweep.GetFamilies()) != 1 {
+			t.Fatalf("%s: %d families, %v", c.text, len(sweep.GetFamilies()), err)
+		}
+		p := cmp.Or(sweep.GetFamilies()[0].GetSchedule(), sweep.GetFamilies()[0].GetAverage())
+		got := []float64{0}
+		program.NewEvaluator(p, 1).Run(got, []float64{c.step})
+		final := p.GetInstructions()[len(p.GetInstructions())-1].GetOperation()
+		if got[0] != c.want || (final == pb.Operation_OPERATION_MIN) != c.clamped {
+			t.Errorf("%s is %v at step %v, and ends with %v", c.text, got[0], c.step, final)
 		}
 	}
 }
@@ -122,6 +149,7 @@ func TestStepRefusalsAndGuesses(t *testing.T) {
 		{with("schedule: 1/(step - 5e8)^2"), "+Inf at step 500000000"},
 		{with("schedule: sqrt(7 - step)"), "NaN at step 8"},
 		{with("average: step/4"), "average is 1.25 at step 5"},
+		{with("average: 1/step + 2e-9"), "average is 1.000000002 at step 1"},
 		{with("average: 0.99"), "ema(0.99)"},
 		{with("average: true"), "none, tail, uniform"},
 		{with("schedule: cosine, horizon: 10"), "past the horizon of 10"},

@@ -50,6 +50,7 @@ type memo struct {
 	sums        map[memoKey]float64
 	programs    map[memoKey]*pb.Program
 	byEncoding  map[string]*pb.Program
+	clamped     map[rangeCheck]*pb.Program
 	updates     map[memoKey]*pb.Update
 }
 
@@ -57,7 +58,7 @@ func newMemo() memo {
 	return memo{
 		vectors: map[memoKey]*vector{}, byDigest: map[string]*vector{}, checkpoints: map[memoKey][]uint64{},
 		sums: map[memoKey]float64{}, programs: map[memoKey]*pb.Program{}, byEncoding: map[string]*pb.Program{},
-		updates: map[memoKey]*pb.Update{},
+		clamped: map[rangeCheck]*pb.Program{}, updates: map[memoKey]*pb.Update{},
 	}
 }
 
