@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -30,15 +31,28 @@ func (c column) short() string {
 	return quote(c.name)
 }
 
-// dropAdvice is the setting that leaves the column out.
-func (c column) dropAdvice() string {
+// key is how a sweep file names the column.
+func (c column) key() string {
 	switch {
-	case c.name == "" || printable(c.name) != c.name || strings.ContainsRune(c.name, '\uFFFD'):
-		return fmt.Sprintf("drop: [%d]", c.number)
-	case strings.ContainsAny(c.name, ",:#[]{}\"'"):
-		return fmt.Sprintf("drop: [%q]", c.name)
+	case c.name == "" || isNumber(c.name) || printable(c.name) != c.name || strings.ContainsRune(c.name, '\uFFFD'):
+		return strconv.Itoa(c.number)
+	case strings.ContainsAny(c.name, ",:#[]{}\"'?*&!|>%@`"):
+		return strconv.Quote(c.name)
 	}
-	return "drop: [" + c.name + "]"
+	return c.name
+}
+
+// dropAdvice is the setting that leaves the columns out.
+func dropAdvice(columns ...column) string {
+	const most = 500
+	var keys []string
+	for _, c := range columns[:min(len(columns), most)] {
+		keys = append(keys, c.key())
+	}
+	if len(columns) > most {
+		keys = append(keys, "...")
+	}
+	return "drop: [" + strings.Join(keys, ", ") + "]"
 }
 
 func (s *source) noteLeftOut(columns []column, reason string) {
@@ -79,24 +93,66 @@ func (t *delimited) find(key, name string) (int, error) {
 		return named, nil
 	case numbered:
 		return number - 1, nil
+	case err == nil && t.names == nil:
+		return 0, absentError{t.errorf(0, "%s is %s, but there is no such column; give a number from 1 to %d",
+			key, name, t.width)}
+	case t.names == nil && t.rows != nil && t.Header == Unsaid:
+		return 0, t.errorf(t.rows[0].line, "%s is %s, but the file has no header, as %s is read as data; "+
+			"set header: true under data if that row names the columns, or give a number from 1 to %d",
+			key, quote(name), t.quoteRecord(t.rows[0]), t.width)
 	case t.names == nil:
 		return 0, t.errorf(0, "%s is %s, but the file has no header; give a number from 1 to %d",
 			key, quote(name), t.width)
 	}
-	return 0, t.errorf(0, "%s is %s, but there is no such column; give a number from 1 to %d or one of %s",
-		key, quote(name), t.width, fmt.Sprintf("%.400s", printable(strings.Join(t.names, ", "))))
+	return 0, absentError{t.errorf(0, "%s is %s, but there is no such column; give a number from 1 to %d or one of %s",
+		key, quote(name), t.width, fmt.Sprintf("%.400s", printable(strings.Join(t.names, ", "))))}
+}
+
+// absentError says that a file certainly lacks a column.
+type absentError struct{ error }
+
+// excuse returns the fault of an entry of drop, unless the column is absent and another file may have it.
+func (s *source) excuse(name string, fault error) error {
+	if _, absent := errors.AsType[absentError](fault); !absent || !s.paired {
+		return fault
+	}
+	s.absent[name] = fault
+	return nil
+}
+
+// requireTarget refuses a test file that lacks the training file's target.
+func (t *delimited) requireTarget() error {
+	target := t.trainingTarget
+	if target == nil {
+		return nil
+	}
+	lacking := false
+	if t.names != nil && target.name != "" && target.number > 0 {
+		lacking = !slices.ContainsFunc(t.names, func(name string) bool { return sameName(name, target.name) })
+	} else if t.Target != "" {
+		_, err := t.find("target", t.Target)
+		_, lacking = errors.AsType[absentError](err)
+	}
+	if !lacking {
+		return nil
+	}
+	return t.errorf(0, "the file lacks the target, %s, so no risk can be measured on it; "+
+		"give a file that has it, or hold out a share of the training rows, as in test: 0.2", *target)
 }
 
 func (t *delimited) chooseColumns() error {
+	if err := t.requireTarget(); err != nil {
+		return err
+	}
 	skip := make([]bool, t.width)
 	var dropped []column
 	for _, name := range t.Drop {
-		k, err := t.find("drop", name)
-		if err != nil {
+		if k, err := t.find("drop", name); err == nil {
+			skip[k] = true
+			dropped = append(dropped, t.column(k))
+		} else if err := t.excuse(name, err); err != nil {
 			return err
 		}
-		skip[k] = true
-		dropped = append(dropped, t.column(k))
 	}
 	t.noteLeftOut(dropped, "listed in drop")
 	target := -1

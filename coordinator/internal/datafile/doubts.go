@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -61,13 +62,22 @@ func startsWithDistinctIntegers(rows []record) bool {
 	return true
 }
 
+// suggestHeader adds to the fault of a row that it may be the header, if it is the first of a table without one.
+func (t *delimited) suggestHeader(fault error, rec record) error {
+	if t.names != nil || t.Header != Unsaid || rec.line != t.rows[0].line || !t.mayBeHeader(rec, t.rows[1:]) {
+		return fault
+	}
+	return fmt.Errorf("%w. If the row names the columns, set header: true under data", fault)
+}
+
 // mayBeHeader reports whether the first row has names such as 0, 1, 2, years or wavelengths.
 func (t *delimited) mayBeHeader(first record, rest []record) bool {
 	if len(rest) == 0 {
 		return false
 	}
 	_, texts, _ := t.tally(first.fields)
-	return texts > 0 || isCounting(first.fields) && !isCounting(rest[0].fields) ||
+	return texts > 0 || isCounting(first.fields) && !isCounting(rest[0].fields) || hasEmptyCorner(first, rest) ||
+		isPandasNames(first.fields) && first.field(1) == "1" && 2*rest[0].count(isFraction) > len(first.fields) ||
 		t.isEvenlySpaced(first) && !t.isEvenlySpaced(rest[0]) || t.standsApart(first, rest)
 }
 
@@ -117,7 +127,7 @@ func (t *delimited) doubtIndex() {
 	for _, k := range t.kept[:len(t.kept)-1] {
 		if c := t.column(k); indexName.MatchString(c.name) {
 			t.warn(t.headerLine, "%s is an input, but may hold row names; add %s under data, or rename it",
-				c, c.dropAdvice())
+				c, dropAdvice(c))
 			return
 		}
 	}

@@ -133,10 +133,17 @@ func (s *source) readText(r *bufio.Reader) (*Table, error) {
 	}
 	s.text = strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n")
 	s.lineCount = strings.Count(s.text, "\n") + 1
+	if arffStart.MatchString(s.text) {
+		return s.readARFF()
+	}
 	if s.isLIBSVM() {
 		return s.readLIBSVM()
 	}
-	return s.readDelimited()
+	l, err := s.findLayout()
+	if err != nil {
+		return nil, err
+	}
+	return s.readDelimited(l)
 }
 
 // explain names the format or the encoding where either may be the cause of a failure.

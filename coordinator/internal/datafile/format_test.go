@@ -46,6 +46,25 @@ func TestEveryElementTypeOfNumPyIsRead(t *testing.T) {
 	}
 }
 
+func TestNumPyElementsKeepTheirSignAndSize(t *testing.T) {
+	for _, c := range []struct {
+		dtype  string
+		values any
+		want   []float64
+	}{
+		{">i2", []int16{-300, 2}, []float64{-300, 2}},
+		{"|i1", []int8{-128, 127}, []float64{-128, 127}},
+		{"<i8", []int64{-1 << 40, 1}, []float64{-1 << 40, 1}},
+		{"<u4", []uint32{1 << 31, 1}, []float64{1 << 31, 1}},
+		{">f2", []uint16{0x8001, 0x7bff}, []float64{-0x1p-24, 65504}},
+	} {
+		data, _, err := load(npyFile(c.dtype, "False", "1, 2", c.values), Options{Scale: None})
+		if err != nil || !slices.Equal(data.GetValues(), c.want) {
+			t.Errorf("%s: got %v, %v", c.dtype, data, err)
+		}
+	}
+}
+
 func TestTheLimitOnTheUnpackedSizeStopsTheReading(t *testing.T) {
 	const limit = 27_000
 	member := gzipped(strings.Repeat(plain, limit/len(plain)))

@@ -14,7 +14,7 @@ func (s *source) findHeader(l *layout, records []record, end int) (header, start
 	}
 	for k := end - 1; k >= 0; k-- {
 		rec := records[k]
-		if l.isHeader(rec.fields) {
+		if l.isHeader(rec.fields) || hasEmptyCorner(rec, records[k+1:]) && isPandasNames(rec.fields[1:]) {
 			// Of two such rows, the second may give units. Between spaces, the first is more likely a title.
 			header = k
 			for header > 0 && (l.delimiter != ' ' || s.Header == Yes) && l.isHeaderAbove(records, header) {
@@ -85,6 +85,39 @@ func isCounting(fields []string) bool {
 		if field != strconv.Itoa(k) {
 			return false
 		}
+	}
+	return true
+}
+
+// isPandasNames reports whether the fields are what pandas calls the columns of frames that it has joined: names,
+// and runs of 0, 1, 2 and so on for those frames that had none.
+func isPandasNames(fields []string) bool {
+	next := 0
+	for _, field := range fields {
+		switch {
+		case field == "0":
+			next = 1
+		case field == strconv.Itoa(next):
+			next++
+		case !isText(field):
+			return false
+		}
+	}
+	return len(fields) > 1
+}
+
+// hasEmptyCorner reports whether a row lacks only its first field, above rows that each have their own name there.
+func hasEmptyCorner(first record, rest []record) bool {
+	if first.field(0) != "" || first.count(isFilled) != len(first.fields)-1 {
+		return false
+	}
+	seen := map[string]bool{}
+	for _, rec := range rest {
+		name := rec.field(0)
+		if name == "" || isFraction(name) || seen[name] {
+			return false
+		}
+		seen[name] = true
 	}
 	return true
 }

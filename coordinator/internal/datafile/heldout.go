@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // HeldOut says which rows are kept from training. The zero value keeps none.
@@ -20,6 +21,7 @@ type HeldOut struct {
 
 // readSplit returns the training rows and the held-out ones, which are nil if none are asked for.
 func readSplit(path string, options Options, held HeldOut) (train, test *Table, err error) {
+	options.paired = held.Path != ""
 	train, err = Read(path, options)
 	switch {
 	case err != nil:
@@ -32,7 +34,9 @@ func readSplit(path string, options Options, held HeldOut) (train, test *Table, 
 	}
 	// A LIBSVM file omits its zeros, so two of them have the features that either names.
 	options.features = train.features
-	if test, err = Read(held.Path, options); err != nil {
+	testOptions := options
+	testOptions.trainingTarget = &train.columns[train.Width()-1]
+	if test, err = Read(held.Path, testOptions); err != nil {
 		return nil, nil, fmt.Errorf("test: %w", err)
 	}
 	if train.features != nil && test.features != nil && *train.features != *test.features {
@@ -41,9 +45,15 @@ func readSplit(path string, options Options, held HeldOut) (train, test *Table, 
 			return nil, nil, err
 		}
 	}
+	for _, name := range options.Drop {
+		if train.absent[name] != nil && test.absent[name] != nil {
+			return nil, nil, train.absent[name]
+		}
+	}
 	if err := test.matchColumns(train); err != nil {
 		return nil, nil, err
 	}
+	test.doubtFirstIndex(train)
 	if err := (&source{name: test.name}).checkSize(0, train.rows()+test.rows(), train.Width()-1); err != nil {
 		return nil, nil, fmt.Errorf("with the training rows, %w", err)
 	}
@@ -53,6 +63,20 @@ func readSplit(path string, options Options, held HeldOut) (train, test *Table, 
 	}
 	test.Notes = slices.Insert(test.Notes, 0, heldOutNote(test.rows(), "from "+name))
 	return train, test, nil
+}
+
+// doubtFirstIndex warns if only one of two LIBSVM files shows that it counts from 0.
+func (t *Table) doubtFirstIndex(train *Table) {
+	if t.features == nil || train.features == nil || t.namesZero == train.namesZero {
+		return
+	}
+	with, without := t, train
+	if train.namesZero {
+		with, without = train, t
+	}
+	t.Warnings = append(t.Warnings, fmt.Sprintf("%s has the index 0 and %s has not, but both are read as counted "+
+		"from 0; if the latter counts from 1, renumber it, and if not, write 0:0 in one of its rows",
+		printable(filepath.Base(with.name)), printable(filepath.Base(without.name))))
 }
 
 func heldOutNote(rows int, origin string) string {
@@ -94,11 +118,10 @@ func (t *Table) hasHeader() bool {
 
 // matchColumns puts the columns in the order of another table's: by name if both have headers, and else as they come.
 func (t *Table) matchColumns(train *Table) error {
-	const advice = "a test file needs the same columns"
 	if !t.hasHeader() || !train.hasHeader() {
 		if t.Width() != train.Width() {
-			return fmt.Errorf("test: %s has %s and %s has %d; %s", printable(t.name), plural(t.Width()-1, "input"),
-				printable(train.name), train.Width()-1, advice)
+			return fmt.Errorf("test: %s has %s and %s has %d; a test file needs the same columns, the target included",
+				printable(t.name), plural(t.Width()-1, "input"), printable(train.name), train.Width()-1)
 		}
 		return nil
 	}
@@ -107,20 +130,31 @@ func (t *Table) matchColumns(train *Table) error {
 		places[foldedName(c.name)] = append(places[foldedName(c.name)], k)
 	}
 	var order []int
+	var lacking, extra []column
 	for _, c := range train.columns {
 		name := foldedName(c.name)
 		if len(places[name]) == 0 {
-			return fmt.Errorf("test: %s lacks %s of %s, and has %s; %s",
-				printable(t.name), c, printable(train.name), some(t.columns), advice)
+			lacking = append(lacking, c)
+			continue
 		}
 		order = append(order, places[name][0])
 		places[name] = places[name][1:]
 	}
 	for k, c := range t.columns {
 		if slices.Contains(places[foldedName(c.name)], k) {
-			return fmt.Errorf("test: %s has %s, which %s lacks; %s",
-				printable(t.name), c, printable(train.name), advice)
+			extra = append(extra, c)
 		}
+	}
+	var faults []string
+	if lacking != nil {
+		faults = append(faults, fmt.Sprintf("lacks %s of %s", some(lacking), printable(train.name)))
+	}
+	if extra != nil {
+		faults = append(faults, fmt.Sprintf("has %s, which %s lacks", some(extra), printable(train.name)))
+	}
+	if faults != nil {
+		return fmt.Errorf("test: %s %s; give both files the same columns, or add %s under data",
+			printable(t.name), strings.Join(faults, ", and "), dropAdvice(slices.Concat(lacking, extra)...))
 	}
 	asRead := make([]float64, t.Width())
 	for row := range slices.Chunk(t.Values, t.Width()) {

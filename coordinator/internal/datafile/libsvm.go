@@ -103,13 +103,16 @@ func (s *source) keptFeatures(columns int) ([]int, error) {
 	var dropped []column
 	for _, name := range s.Drop {
 		number, err := strconv.Atoi(name)
-		if err != nil || number < 1 || number > columns {
-			return nil, s.errorf(0,
-				"there is no column %s to drop; a LIBSVM file has no names, so give a number from 1 to %d",
-				quote(name), columns)
+		if err == nil && 1 <= number && number <= columns {
+			kept[number-1] = 0
+			dropped = append(dropped, column{number: number})
+			continue
 		}
-		kept[number-1] = 0
-		dropped = append(dropped, column{number: number})
+		fault := s.errorf(0, "there is no column %s to drop; a LIBSVM file has no names, so give a number from 1 to %d",
+			quote(name), columns)
+		if err := s.excuse(name, absentError{fault}); err != nil {
+			return nil, err
+		}
 	}
 	s.noteLeftOut(dropped, "listed in drop")
 	kept = slices.DeleteFunc(kept, func(number int) bool { return number == 0 })
@@ -165,6 +168,7 @@ func (s *source) readLIBSVM() (*Table, error) {
 				return s.errorf(line, "index %d is given twice; keep one", index)
 			}
 			seenOn[index-base] = line
+			m.namesZero = m.namesZero || index == 0
 			if k, ok := slices.BinarySearch(kept, index-base+1); ok {
 				return store(k, value)
 			}

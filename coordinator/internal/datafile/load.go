@@ -52,6 +52,10 @@ type Options struct {
 
 	// features, unless nil, are indices that a LIBSVM file has even if it does not name them.
 	features *indices
+	// paired is set for a training file and its test file, of which only one need have a column in Drop.
+	paired bool
+	// trainingTarget is nil unless the file is a test file.
+	trainingTarget *column
 }
 
 // source is a file that is being read.
@@ -66,6 +70,8 @@ type source struct {
 	// incomplete counts the rows dropped for missing values, and gaps those values.
 	incomplete int
 	gaps       map[column]int
+	// absent has the fault of each entry of Drop that a paired file lacks.
+	absent map[string]error
 }
 
 // Table is the chosen columns of a file, before scaling.
@@ -77,6 +83,10 @@ type Table struct {
 	columns []column
 	// features is nil unless the file is LIBSVM.
 	features *indices
+	// namesZero is set if a LIBSVM file itself has the index 0.
+	namesZero bool
+	// absent has the fault of each entry of Drop that a paired file lacks.
+	absent map[string]error
 }
 
 // Width is the number of values in a row.
@@ -141,7 +151,7 @@ func Read(path string, options Options) (*Table, error) {
 }
 
 func read(name string, r io.Reader, limit int64, options Options) (*Table, error) {
-	s := &source{name: name, Options: options, gaps: map[column]int{}}
+	s := &source{name: name, Options: options, gaps: map[column]int{}, absent: map[string]error{}}
 	s.progress = options.Phases.Begin("reading " + filepath.Base(name))
 	defer s.progress.End()
 	t, err := s.readAnyFormat(r, limit)
@@ -153,6 +163,7 @@ func read(name string, r io.Reader, limit int64, options Options) (*Table, error
 	}
 	s.noteMissing(t.rows())
 	t.name = name
+	t.absent = s.absent
 	t.Account = s.Account
 	return t, nil
 }

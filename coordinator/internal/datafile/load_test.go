@@ -47,6 +47,14 @@ var (
 		{name: "trailing delimiters", text: "a,b,y\n" + strings.ReplaceAll(plain, "\n", ",\n")},
 		{name: "pandas", text: ",a,b,y\n7,1.5,0,3\n2,4,1250,-6\n5,7,8.25,9\n"},
 		{name: "pandas without names", text: ",0,1,2\n0,1.5,0,3\n1,4,1250,-6\n2,7,8.25,9\n"},
+		{name: "pandas after concat", text: ",0,1,0\n7,1.5,0,3\n1,4,1250,-6\n2,7,8.25,9\n"},
+		{name: "pandas with one name", text: ",0,1,y\n0,1.5,0,3\n1,4,1250,-6\n2,7,8.25,9\n",
+			Options: Options{Target: "y"}},
+		{
+			name: "ARFF", Options: Options{Target: "the rent"},
+			text: "% Flats, made up\n\n@RELATION f\n@attribute a real\n% 1,2,3\n@attribute b {0,1,2}\n" +
+				"@ATTRIBUTE 'the rent' real\n@data\n% first, second\n" + plain + "%\n",
+		},
 		{name: "R write.csv", text: "\"\",\"a\",\"b\",\"y\"\n\"1\",1.5,0,3\n\"2\",4,1250,-6\n\"3\",7,8.25,9\n"},
 		{name: "R write.table", text: "\"a\" \"b\" \"y\"\n\"4\" 1.5 0 3\n\"2\" 4 1250 -6\n\"9\" 7 8.25 9\n"},
 		{name: "target and drop by name", text: "Y,a,Home Town,b\n3,1.5,x,0\n-6,4,y z,1250\n9,7,,8.25\n",
@@ -70,6 +78,11 @@ var (
 		{name: "bzip2", text: plainInBzip2},
 		{name: "npy", text: npyFile("<f8", "False", "3, 3", want)},
 		{name: "npy in gzip, big-endian", text: gzipped(npyFile(">f8", "False", "3, 3", want))},
+		{name: "npy from Python 2", text: npyFile("<f8", "False", "3L, 3L", want)},
+		{name: "npy 3.0", text: strings.Replace(npyFile("<f8", "False", "3, 3", want),
+			"\x01\x00v\x00", "\x03\x00v\x00\x00\x00", 1)},
+		{name: "npy in float16", text: npyFile("<f2", "False", "3, 3",
+			[]uint16{0x3e00, 0, 0x4200, 0x4400, 0x64e2, 0xc600, 0x4700, 0x4820, 0x4880})},
 		{name: "npy by columns", text: npyFile("<f4", "True", "3, 3", []float32{1.5, 4, 7, 0, 1250, 8.25, 3, -6, 9})},
 		{
 			name: "npy with target, drop and missing",
@@ -131,6 +144,14 @@ func TestFaultsAreNamed(t *testing.T) {
 		{text: npyFile("<f8", "False", "3, 3", want)[:20], want: ".npy header"},
 		{text: "\x93NUMPY\x02\x00\xff\xff\xff\xff", want: ".npy header"},
 		{text: "a,b,y\n1,x,3\n4,z,6\n", want: `f:2: column 2 ("b") holds text, such as "x"; add drop: [b]`},
+		{text: "s,a,f #,h,y\nx,1,u,NA,3\nz,4,v,gas,6\n",
+			want: `f:2: 3 columns hold text, such as "x" in column 1 ("s"); add drop: [s, "f #", h]`},
+		{text: "0,1,y\n" + plain, Options: Options{Target: "y"}, want: "set header: true"},
+		{text: ",2021,2023\n0,1.5,3\n1,4,6\n", want: "set header: true"},
+		{text: "@relation f\n@attribute a real\n@data\n" + plain, want: "f:4: the ARFF file declares 1 attribute"},
+		{text: "@relation f\n@attribute a real\n@data\n{0 1, 2 3}\n", want: "sparse ARFF"},
+		{text: npyFile("<f2", "False", "1, 2", []uint16{1, 0xfc00}), want: "has -Inf"},
+		{text: npyFile("<f2", "False", "1, 2", []uint16{1, 0x7e00}), want: "column 2 has a missing value"},
 		{text: "a,b,y\n1,2,3\n1,2,6\n", want: "every input is constant"},
 		{text: "1,0.3\n2,0.30000000000000004\n", want: "the target, column 2, is constant"},
 		{text: "a,y\n1,$2\n3,$4\n", Options: Options{Target: "y"}, want: "choose another target"},
@@ -164,6 +185,15 @@ func TestFaultsAreNamed(t *testing.T) {
 		_, _, err := load(c.text, c.Options)
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.40q: got %v, want %q", c.text, err, c.want)
+		}
+	}
+}
+
+func TestAHeaderOfNumbersIsNeverReadAsDataInSilence(t *testing.T) {
+	for _, text := range []string{",2021,2023\n0,1.5,3\n1,4,6\n", "0,1,0\n1.5,2.5,3\n4,5,6\n"} {
+		_, account, err := load(text, Options{DropMissing: true})
+		if err != nil || !strings.Contains(strings.Join(account.Warnings, ""), "may be a header") {
+			t.Errorf("%q gives %q, %v", text, account.Warnings, err)
 		}
 	}
 }

@@ -2,83 +2,117 @@ package datafile
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
-
-	"codeberg.org/sbinet/npyio/npy"
 )
 
-// dtypes has the size and the reader of each element type, by NumPy's code for it.
+// dtypes has the size of each element type and the value of its bits, by NumPy's code for it.
 var dtypes = map[string]struct {
-	size int
-	read func(*npy.Reader) (element func(int) float64, err error)
+	size  int
+	value func(bits uint64) float64
 }{
-	"f8": {8, readNumbers[float64]}, "f4": {4, readNumbers[float32]},
-	"i8": {8, readNumbers[int64]}, "i4": {4, readNumbers[int32]},
-	"i2": {2, readNumbers[int16]}, "i1": {1, readNumbers[int8]},
-	"u8": {8, readNumbers[uint64]}, "u4": {4, readNumbers[uint32]},
-	"u2": {2, readNumbers[uint16]}, "u1": {1, readNumbers[uint8]},
-	"b1": {1, readBooleans},
+	"f8": {8, math.Float64frombits}, "f4": {4, singleFloat}, "f2": {2, halfFloat},
+	"i8": {8, integer[int64]}, "i4": {4, integer[int32]}, "i2": {2, integer[int16]}, "i1": {1, integer[int8]},
+	"u8": {8, integer[uint64]}, "u4": {4, integer[uint64]}, "u2": {2, integer[uint64]}, "u1": {1, integer[uint64]},
+	"b1": {1, func(bits uint64) float64 { return float64(min(bits, 1)) }},
 }
 
-func readNumbers[T float64 | float32 | int64 | int32 | int16 | int8 | uint64 | uint32 | uint16 | uint8](
-	r *npy.Reader,
-) (func(int) float64, error) {
-	var all []T
-	err := r.Read(&all)
-	return func(k int) float64 { return float64(all[k]) }, err
-}
+func integer[T uint64 | int64 | int32 | int16 | int8](bits uint64) float64 { return float64(T(bits)) }
 
-func readBooleans(r *npy.Reader) (func(int) float64, error) {
-	var all []bool
-	err := r.Read(&all)
-	return func(k int) float64 {
-		if all[k] {
-			return 1
-		}
-		return 0
-	}, err
-}
+func singleFloat(bits uint64) float64 { return float64(math.Float32frombits(uint32(bits))) }
 
-// openNumPy guards the library, which trusts a header's length and panics on a damaged one.
-func openNumPy(file *bytes.Reader, start string) (r *npy.Reader, err error) {
-	damaged := errors.New("it is damaged")
-	defer func() {
-		if recover() != nil {
-			err = damaged
-		}
-	}()
-	const version, length = 6, 8 // offsets
-	if start[version] > 1 && binary.LittleEndian.Uint32([]byte(start[length:length+4])) > headBytes {
-		return nil, damaged
+// halfFloat reads IEEE 754's binary16: a sign, 5 bits of exponent and 10 of fraction.
+func halfFloat(bits uint64) float64 {
+	sign := 1 - 2*float64(bits>>15)
+	exponent := int(bits >> 10 & 0x1f)
+	fraction := float64(bits & 0x3ff)
+	switch {
+	case exponent == 0:
+		return sign * math.Ldexp(fraction, -24)
+	case exponent < 0x1f:
+		return sign * math.Ldexp(0x400+fraction, exponent-25)
+	case fraction == 0:
+		return sign * math.Inf(1)
 	}
-	return npy.NewReader(file)
+	return math.NaN()
+}
+
+// The header is a Python dictionary with these keys. Python 2 wrote an L after a long integer.
+var (
+	npyType  = regexp.MustCompile(`['"]descr['"]\s*:\s*(?:['"]([<>|=]?)([^'"]*)['"]|(\[.*\]))`)
+	npyOrder = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*(True|False)`)
+	npyShape = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([\d\s,L]*)\)`)
+)
+
+// npyHeader describes the array that follows it.
+type npyHeader struct {
+	size               int // bytes
+	dtype              string
+	bigEndian, fortran bool
+	shape              []int
+}
+
+// parseNumPyHeader reads versions 1 to 3 of the format from the start of a file.
+func parseNumPyHeader(start string) (h npyHeader, ok bool) {
+	const version, length, shortest = 6, 8, 12 // two offsets, and the end of the longest length
+	if len(start) < shortest || start[version] < 1 || start[version] > 3 {
+		return h, false
+	}
+	end := shortest + uint64(binary.LittleEndian.Uint32([]byte(start[length:shortest])))
+	if start[version] == 1 {
+		end = length + 2 + uint64(binary.LittleEndian.Uint16([]byte(start[length:shortest])))
+	}
+	if end > uint64(len(start)) {
+		return h, false
+	}
+	dtype := npyType.FindStringSubmatch(start[:end])
+	order := npyOrder.FindStringSubmatch(start[:end])
+	shape := npyShape.FindStringSubmatch(start[:end])
+	if dtype == nil || order == nil || shape == nil {
+		return h, false
+	}
+	h = npyHeader{size: int(end), dtype: dtype[2] + dtype[3], bigEndian: dtype[1] == ">", fortran: order[1] == "True"}
+	for _, text := range strings.Fields(strings.NewReplacer(",", " ", "L", " ").Replace(shape[1])) {
+		n, err := strconv.Atoi(text)
+		if err != nil {
+			return h, false
+		}
+		h.shape = append(h.shape, n)
+	}
+	return h, true
+}
+
+// bits joins the bytes of an element.
+func (h npyHeader) bits(element []byte) (bits uint64) {
+	for k, b := range element {
+		if h.bigEndian {
+			k = len(element) - 1 - k
+		}
+		bits |= uint64(b) << (8 * k)
+	}
+	return bits
 }
 
 // readMatrix checks the shape against the limits, and then against the file, before it allocates.
 func (s *source) readMatrix(content *bufio.Reader) (rows, width int, at func(row, k int) float64, err error) {
-	start := head(content)
-	file := bytes.NewReader([]byte(start))
-	r, err := openNumPy(file, start)
-	if err != nil {
-		return 0, 0, nil, s.errorf(0, "cannot read the .npy header (%s); save a plain matrix with numpy.save",
-			printable(err.Error()))
+	h, ok := parseNumPyHeader(head(content))
+	if !ok {
+		return 0, 0, nil, s.errorf(0, "the .npy header is damaged or too long; save a plain matrix with numpy.save")
 	}
-	array := r.Header.Descr
-	dtype, known := dtypes[strings.Trim(array.Type, "'<>|=")]
+	dtype, known := dtypes[h.dtype]
 	if !known {
-		return 0, 0, nil, s.errorf(0, "the array has dtype %s; save it with astype(float)", quote(array.Type))
+		return 0, 0, nil, s.errorf(0, "the array has dtype %s; save it with astype(float)", quote(h.dtype))
 	}
-	if len(array.Shape) != 2 || array.Shape[0] < 1 || array.Shape[1] < 2 {
+	if len(h.shape) != 2 || h.shape[0] < 1 || h.shape[1] < 2 {
 		return 0, 0, nil, s.errorf(0, "the array has shape %v; save a matrix with a row for each sample, "+
-			"as numpy.column_stack([X, y]) gives", array.Shape)
+			"as numpy.column_stack([X, y]) gives", h.shape)
 	}
-	rows = array.Shape[0]
-	width = array.Shape[1]
+	rows = h.shape[0]
+	width = h.shape[1]
 	if err := s.checkSize(0, rows, width-1); err != nil {
 		return 0, 0, nil, err
 	}
@@ -87,21 +121,17 @@ func (s *source) readMatrix(content *bufio.Reader) (rows, width int, at func(row
 		return 0, 0, nil, s.errorf(0, "the array has %d bytes and the limit is 1 GiB (%d); use a sample of its rows",
 			size, maxBytes)
 	}
-	headerSize := len(start) - file.Len()
-	whole, err := io.ReadAll(content)
+	file, err := io.ReadAll(content)
 	if err != nil {
 		return 0, 0, nil, s.errorf(0, "%v", err)
 	}
-	if int64(len(whole)-headerSize) != size {
+	body := file[h.size:]
+	if int64(len(body)) != size {
 		return 0, 0, nil, s.errorf(0, "an array of shape %v has %d bytes, but the file holds %d; "+
-			"save one whole array to it", array.Shape, size, len(whole)-headerSize)
+			"save one whole array to it", h.shape, size, len(body))
 	}
-	file.Reset(whole[headerSize:])
-	element, err := dtype.read(r)
-	if err != nil {
-		return 0, 0, nil, s.errorf(0, "%v", unreadable(err))
-	}
-	if array.Fortran {
+	element := func(k int) float64 { return dtype.value(h.bits(body[k*dtype.size:][:dtype.size])) }
+	if h.fortran {
 		return rows, width, func(row, k int) float64 { return element(k*rows + row) }, nil
 	}
 	return rows, width, func(row, k int) float64 { return element(row*width + k) }, nil

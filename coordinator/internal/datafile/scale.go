@@ -174,7 +174,7 @@ func (s *source) varyingColumns(t *Table) ([]int, error) {
 	if doubtful != nil {
 		s.warn(0, "only the 7th digit or later varies in %s, which is scaled up to a full input; "+
 			"if that is rounding, add %s under data, and if not, subtract the mean",
-			some(doubtful), doubtful[0].dropAdvice())
+			some(doubtful), dropAdvice(doubtful...))
 	}
 	return kept, nil
 }

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -19,16 +20,15 @@ type delimited struct {
 	rowDoubts
 }
 
-func (s *source) readDelimited() (*Table, error) {
-	l, err := s.findLayout()
-	if err != nil {
-		return nil, err
-	}
+func (s *source) readDelimited(l *layout) (*Table, error) {
 	t := &delimited{source: s, layout: l}
 	if err := t.chooseColumns(); err != nil {
 		return nil, err
 	}
 	if err := t.chooseNotation(); err != nil {
+		return nil, err
+	}
+	if err := t.refuseTextColumns(); err != nil {
 		return nil, err
 	}
 	// A value takes two bytes of text, so this is within the limit on values.
@@ -46,8 +46,9 @@ func (s *source) readDelimited() (*Table, error) {
 			comments.add(rec.line)
 			t.seeComment(rec)
 		case rec.line >= t.rows[0].line:
+			var err error
 			if values, err = t.appendRow(values, rec); err != nil {
-				return nil, err
+				return nil, t.suggestHeader(err, rec)
 			}
 		}
 	}
@@ -125,7 +126,7 @@ func (t *delimited) appendRow(values []float64, rec record) ([]float64, error) {
 		if field := rec.field(k); field != "" {
 			return nil, t.errorf(rec.line,
 				"%s is empty in the first rows but has %s here; name it, or add %s under data",
-				t.column(k), quote(field), t.column(k).dropAdvice())
+				t.column(k), quote(field), dropAdvice(t.column(k)))
 		}
 	}
 	before := len(values)
@@ -159,6 +160,46 @@ func (s *source) endRow(values []float64, start, width int) []float64 {
 	return values[:start]
 }
 
+// refuseTextColumns names every column of text in one message.
+func (t *delimited) refuseTextColumns() error {
+	suspects := slices.DeleteFunc(slices.Clone(t.kept), func(k int) bool { return t.numeric[k] })
+	var texts []column
+	var line int
+	var example string
+	for rec := range t.body() {
+		if len(suspects) == 0 {
+			break
+		}
+		if rec.broken || !t.fits(rec) {
+			continue
+		}
+		var others []int
+		for _, k := range suspects {
+			switch {
+			case !isText(rec.field(k)):
+				others = append(others, k)
+			case k == t.kept[len(t.kept)-1] && t.Target != "":
+				return t.errorf(rec.line, "the target, %s, holds text, such as %s; "+
+					"write plain numbers, or choose another target", t.column(k), quote(rec.field(k)))
+			default:
+				texts = append(texts, t.column(k))
+				line = cmp.Or(line, rec.line)
+				example = cmp.Or(example, rec.field(k))
+			}
+		}
+		suspects = others
+	}
+	switch len(texts) {
+	case 0:
+		return nil
+	case 1:
+		return t.errorf(line, "%s holds text, such as %s; add %s under data, or code it as numbers",
+			texts[0], quote(example), dropAdvice(texts...))
+	}
+	return t.errorf(line, "%d columns hold text, such as %s in %s; add %s under data, or code them as numbers",
+		len(texts), quote(example), texts[0], dropAdvice(texts...))
+}
+
 func (t *delimited) fieldError(rec record, k int) error {
 	c := t.column(k)
 	field := rec.fields[k]
@@ -169,19 +210,10 @@ func (t *delimited) fieldError(rec record, k int) error {
 	case isNumber(field):
 		return t.errorf(rec.line, "%s has %s, but earlier numbers have %s; use one decimal mark throughout",
 			c, quote(field), t.notation.name)
-	case t.numeric[k] && (totalLabel.MatchString(field) || averageLabel.MatchString(field)):
+	case totalLabel.MatchString(field) || averageLabel.MatchString(field):
 		return t.errorf(rec.line, "%s has %s; if the row sums up others, remove it or start it with #", c, quote(field))
-	case t.numeric[k] && t.names == nil && t.Header == Unsaid && rec.line == t.rows[0].line:
-		return t.errorf(rec.line, "%s has %s, which is not a finite number; "+
-			"correct it, or set header: true under data if the row names the columns", c, quote(field))
-	case !t.numeric[k] && k == t.kept[len(t.kept)-1] && t.Target != "":
-		return t.errorf(rec.line,
-			"the target, %s, holds text, such as %s; write plain numbers, or choose another target", c, quote(field))
-	case !t.numeric[k]:
-		return t.errorf(rec.line, "%s holds text, such as %s; add %s under data, or code it as numbers",
-			c, quote(field), c.dropAdvice())
 	}
 	return t.errorf(rec.line,
 		"%s has %s, which is not a finite number; correct it, write NA if it is missing, or add %s under data",
-		c, quote(field), c.dropAdvice())
+		c, quote(field), dropAdvice(c))
 }
