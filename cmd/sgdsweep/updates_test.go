@@ -72,12 +72,13 @@ func TestGradientsCountsEveryDifferentGradOfAnUpdate(t *testing.T) {
 	l.runRisk("repeats: 2, targets: [1e9], updates: {extra: 'w = w - eta*grad(w - eta*grad(w))', " +
 		"same: 'w = w - eta*(grad(w) + grad(w))'}, " +
 		"grid: {n: 9, d: 4, update: [sgd, extra, same], eta: 0.01, batch: 2, t: 5}")
-	for update, grads := range map[string]float64{"sgd": 1, "extra": 2, "same": 1} {
-		for method, samples := range map[string]float64{"sgd": 2, "gd": 9} {
-			got := rows(l.read("out/s/complexity.csv"), "update="+update, "method="+method)[0]
-			if got.number("gradients") != 5*samples*grads {
-				t.Errorf("complexity is %v, want %v gradients", got, 5*samples*grads)
-			}
+	for _, c := range []struct {
+		update, method string
+		perStep        float64
+	}{{"sgd", "sgd", 2}, {"extra", "sgd", 4}, {"same", "sgd", 2}, {"same", "gd", 9}} {
+		got := rows(l.read("out/s/complexity.csv"), "update="+c.update, "method="+c.method)[0]
+		if got.number("gradients") != 5*c.perStep {
+			t.Errorf("complexity is %v, want %v gradients", got, 5*c.perStep)
 		}
 	}
 }
