@@ -27,17 +27,17 @@ type Cell struct {
 	exactRisk bool
 }
 
-// Cell reads the i-th cell of the sweep. seeExact is given the exact values of each dataset in order, or nil
-// where there are none. It must start afresh whenever it is given dataset 0.
-func (l *Layout) Cell(ctx context.Context, source Source, i int, seeExact func(int, *pb.Exact)) (*Cell, error) {
+// Cell reads the i-th cell of the sweep. see is given the outcome of each dataset in order, whose exact values
+// may be nil. It must start afresh whenever it is given dataset 0.
+func (l *Layout) Cell(ctx context.Context, source Source, i int, see func(int, kernel.Outcome)) (*Cell, error) {
 	c := l.Sweep.GetCells()[i]
 	f := &l.families[l.familyIndex[c.GetFamily()]]
-	return l.replay(ctx, source, f, c.GetRule(), seeExact)
+	return l.replay(ctx, source, f, c.GetRule(), see)
 }
 
 // replay applies the stopping rule from the first round on, so that what else is stored cannot move it.
 func (l *Layout) replay(
-	ctx context.Context, source Source, f *family, rule *pb.Rule, seeExact func(int, *pb.Exact),
+	ctx context.Context, source Source, f *family, rule *pb.Rule, see func(int, kernel.Outcome),
 ) (*Cell, error) {
 	most := l.Sweep.GetRepeats()
 	precision := l.Sweep.GetPrecision()
@@ -53,7 +53,7 @@ func (l *Layout) replay(
 			c.Repeats = c.Goal
 			for agreed := false; !agreed; {
 				var err error
-				if agreed, err = c.poolDatasets(ctx, find, seeExact); err != nil {
+				if agreed, err = c.poolDatasets(ctx, find, see); err != nil {
 					return err
 				}
 			}
@@ -72,7 +72,7 @@ func (l *Layout) replay(
 // poolDatasets combines the datasets at c.Repeats. If one has fewer, it lowers c.Repeats.
 // Unless the datasets then agree on that number, it must be called again.
 func (c *Cell) poolDatasets(
-	ctx context.Context, find func(Key) Stored, seeExact func(int, *pb.Exact),
+	ctx context.Context, find func(Key) Stored, see func(int, kernel.Outcome),
 ) (agreed bool, err error) {
 	if c.Family.GetProblem().GetExperiment() == pb.Experiment_EXPERIMENT_RISK {
 		c.Risk = kernel.NewRiskPool(c.Family, c.Datasets)
@@ -102,7 +102,7 @@ func (c *Cell) poolDatasets(
 			c.Risk.Add(o)
 		}
 		hasExact = hasExact && o.Exact != nil
-		seeExact(k, o.Exact)
+		see(k, o)
 	}
 	c.Complete = hasExact && c.Repeats == c.Goal
 	return agreed, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sgdsweep/sgdsweep/kernel"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/phase"
 )
@@ -149,7 +150,7 @@ func (t *Tally) startRounds(ctx context.Context, cells []*round, yield func([]*p
 	for _, r := range cells {
 		r.goal = sweep.GetRepeats()
 		if sweep.GetPrecision() > 0 {
-			c, err := t.layout.replay(ctx, t.source, r.family, t.layout.ruleOf(r), func(int, *pb.Exact) {})
+			c, err := t.layout.replay(ctx, t.source, r.family, t.layout.ruleOf(r), func(int, kernel.Outcome) {})
 			if err != nil {
 				return err
 			}

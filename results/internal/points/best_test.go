@@ -113,7 +113,8 @@ func TestFitIsTheClosedFormAndSaysWhenItIsPoor(t *testing.T) {
 	}{
 		{"", []float64{0, -0.5, -1, -1.5}},
 		{"", []float64{1, 1, 1}},
-		{"", []float64{0, 0.01, -0.01, 0.01, 0}},
+		{"", []float64{0, 1e-15, -1e-15, 1e-15, 0}},
+		{"R² is only 0.64", []float64{0, 0.02, 0.01, 0.04, 0.03 + 1e-6}},
 		{"only 2 points", []float64{0, 1}},
 		{"R² is only", []float64{0, 2, 0, 2, 0, 2}},
 		{"from a slope of about 2 to 10", []float64{1, 4, 9, 16, 25}},

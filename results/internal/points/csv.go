@@ -53,8 +53,9 @@ func (c *Collector) WriteCSV(w io.Writer, curves []Curve) error {
 	return out.Error()
 }
 
-// WriteFits writes a row for each curve of the figures that ask for a fit. curves follows specs.
-func WriteFits(w io.Writer, specs []*pb.Figure, curves [][]Curve) error {
+// WriteFits writes a row for each curve of the figures that ask for a fit. curves follows the sweep's figures.
+func WriteFits(w io.Writer, sweep *pb.Sweep, curves [][]Curve) error {
+	specs := sweep.GetFigures()
 	var axes []string
 	for _, spec := range specs {
 		for _, name := range spec.GetSeparating() {
@@ -64,6 +65,9 @@ func WriteFits(w io.Writer, specs []*pb.Figure, curves [][]Curve) error {
 		}
 	}
 	results := []string{"series", "points", "slope", "slope_se", "intercept", "r2"}
+	if sweep.GetDatasets() > 1 {
+		results = append(results, "slope_sampling_se")
+	}
 	lines := [][]string{slices.Concat([]string{"figure"}, axes, results)}
 	for i, spec := range specs {
 		if spec.GetFit() == nil {
@@ -80,7 +84,11 @@ func WriteFits(w io.Writer, specs []*pb.Figure, curves [][]Curve) error {
 				fit = &Line{Slope: math.NaN(), SlopeSE: math.NaN(), Intercept: math.NaN(), R2: math.NaN()}
 			}
 			line = append(line, seriesText(spec, curve), strconv.Itoa(fit.Points))
-			lines = append(lines, appendNumbers(line, fit.Slope, fit.SlopeSE, fit.Intercept, fit.R2))
+			line = appendNumbers(line, fit.Slope, fit.SlopeSE, fit.Intercept, fit.R2)
+			if sweep.GetDatasets() > 1 {
+				line = appendNumbers(line, fit.Sampling.value())
+			}
+			lines = append(lines, line)
 		}
 	}
 	return csv.NewWriter(w).WriteAll(lines)

@@ -19,9 +19,14 @@ type Line struct {
 	Points                        int
 	Slope, SlopeSE, Intercept, R2 float64
 	Least, Most                   float64
+	// SlopeSE measures the scatter about the line. Sampling is the slope's error over the draw of the datasets.
+	Sampling SamplingError
 	// Doubt says why the fit is poor, or is empty.
 	Doubt string
 }
+
+// SamplingError is a standard error with its degrees of freedom. Those are 0 if the error is not known.
+type SamplingError struct{ SE, Freedom float64 }
 
 // Curve is the points of one formula of y, for one value of each column that separates curves.
 type Curve struct {

@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
+	"github.com/sgdsweep/sgdsweep/results/internal/tables"
 )
 
 // fit returns nil unless the range has points at two x that the axes can show and that have not diverged.
@@ -24,6 +25,7 @@ func fit(spec *pb.Figure, points []Point) *Line {
 		case p.X < least && !sameX(p.X, least), p.X > most && !sameX(p.X, most):
 		case p.Diverged:
 			diverged++
+		case !yScale.linear && p.Y < tables.LeastNormal:
 		case isFinite(xScale.place(p.X) + yScale.place(p.Y)):
 			if x == nil {
 				line.Least = p.X
@@ -48,10 +50,15 @@ func fit(spec *pb.Figure, points []Point) *Line {
 		line.SlopeSE = math.Sqrt(unexplained / stat.PopVariance(x, nil) / float64(len(x)-2))
 	}
 	line.R2 = 1
-	if slices.Min(y) < slices.Max(y) {
+	// Points that differ by rounding alone lie on a flat line.
+	rounding := 1e-9
+	if yScale.linear {
+		rounding *= math.Abs(y[0])
+	}
+	if slices.Max(y)-slices.Min(y) > rounding {
 		line.R2 = 1 - unexplained/stat.PopVariance(y, nil)
 	}
-	// R² alone would condemn a flat line, so some point must also miss it by 5%.
+	// A bend matters only if some point misses the line by 5%.
 	material := 0.05
 	if yScale.linear {
 		material *= slices.Max(y) - slices.Min(y)
@@ -64,8 +71,8 @@ func fit(spec *pb.Figure, points []Point) *Line {
 	case matters && explained > 0.5 && math.Abs(end-start) > math.Abs(line.Slope)/2:
 		line.Doubt = fmt.Sprintf("the points bend, from a slope of about %.2g to %.2g",
 			line.Slope+start, line.Slope+end)
-	case matters && line.R2 < 0.9:
-		line.Doubt = fmt.Sprintf("R² is only %.2f", line.R2)
+	case line.R2 < 0.9:
+		line.Doubt = fmt.Sprintf("R² is only %.2f", math.Floor(100*max(0, line.R2))/100)
 	case diverged > 0:
 		line.Doubt = "it leaves out " + naming.Plural(diverged, "diverged point")
 	}

@@ -9,7 +9,6 @@ import (
 
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
-	"github.com/sgdsweep/sgdsweep/results/internal/tables"
 )
 
 // maxNamed is the most curves of a figure that its findings, or its warnings of fits, spell out.
@@ -37,10 +36,7 @@ func Slopes(spec *pb.Figure, curves []Curve) (findings []string) {
 	fitted := slices.DeleteFunc(slices.Clone(curves), func(c Curve) bool { return c.Fit == nil })
 	for _, curve := range fitted[:min(maxNamed, len(fitted))] {
 		line := curve.Fit
-		text := fmt.Sprintf("Slope in %s: %.4g", subject(spec, curve), line.Slope)
-		if line.Points > 2 {
-			text += fmt.Sprintf(" ± %.2g", tables.Margin(line.SlopeSE, float64(line.Points-2)))
-		}
+		text := fmt.Sprintf("Slope in %s: %s", subject(spec, curve), naming.WithError(line.Slope, line.Margin()))
 		text += " through " + naming.Plural(line.Points, "point")
 		if line.Doubt != "" {
 			text += ", but the fit is poor"

@@ -10,6 +10,7 @@ import (
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/chart"
+	"github.com/sgdsweep/sgdsweep/results/internal/naming"
 	"github.com/sgdsweep/sgdsweep/results/internal/points"
 	"github.com/sgdsweep/sgdsweep/results/internal/tables"
 )
@@ -179,7 +180,10 @@ func (s *curveFigure) addCurve(i int) {
 		data.Style.Line = chart.NoLine
 	}
 	panel.Series = append(panel.Series, data, line)
-	s.note("Straight lines are least-squares fits on these axes, and a slope's ± is its 95% interval.")
+	s.note("Straight lines are least-squares fits on these axes.")
+	if strings.Contains(s.slope(c.Fit), "±") {
+		s.note("A slope's ± is its 95% interval over the draw of the datasets.")
+	}
 }
 
 // chartPoints gives a curve its intervals, and thins it. If a cell diverges, all its points count as diverged.
@@ -242,8 +246,8 @@ func (s *curveFigure) fitEnds(c points.Curve) (ends []chart.Point) {
 
 func slopeInWords(fit *points.Line) string {
 	text := fmt.Sprintf("%.3g", fit.Slope)
-	if margin := tables.Margin(fit.SlopeSE, float64(fit.Points-2)); margin > 1e-9*math.Abs(fit.Slope) {
-		text += fmt.Sprintf(" ± %.2g at 95%%", margin)
+	if margin := fit.Margin(); margin > 0 {
+		text = naming.WithError(fit.Slope, margin) + " at 95%"
 	}
 	if fit.Doubt != "" {
 		text += " (poor fit)"

@@ -79,7 +79,8 @@ func TestALegendHasEveryAxisThatTheFigureNames(t *testing.T) {
 
 func TestALegendShowsTheLineThatIsFitted(t *testing.T) {
 	// Student's t on 28 degrees of freedom has its 97.5% point at 2.048.
-	curve := points.Curve{Fit: &points.Line{Slope: -1, SlopeSE: 0.01, Points: 30}}
+	curve := points.Curve{Fit: &points.Line{Slope: -1.002, SlopeSE: 5, Points: 30}}
+	curve.Fit.Sampling = points.SamplingError{SE: 0.01, Freedom: 28}
 	for k := range 30 {
 		curve.Points = append(curve.Points, points.Point{X: float64(k + 1), Y: 1 / float64(k+1)})
 	}
@@ -93,7 +94,7 @@ func TestALegendShowsTheLineThatIsFitted(t *testing.T) {
 		if got, want := entries[len(entries)-1].Style, f.Panels[0].Series[1].Style; got != want {
 			t.Errorf("the legend ends with %v, and the fit is drawn as %v", got, want)
 		}
-		if !strings.Contains(words(f), "slope −1 ± 0.02 at 95%") {
+		if !strings.Contains(words(f), "slope −1.002 ± 0.02 at 95%") {
 			t.Errorf("got %q", words(f))
 		}
 	}

@@ -80,6 +80,7 @@ func (l *Live) draw(ctx context.Context) error {
 	if _, err := set.Stream(ctx, p.consumers()); err != nil {
 		return err
 	}
+	p.collect() // the errors of slopes take many passes, and wait for the last page
 	content, err := p.content(Summary{}, p.figures())
 	l.content = content
 	l.cost = time.Since(began)

@@ -89,16 +89,17 @@ type page struct {
 	version string
 	sweep   *pb.Sweep
 	grid    grid
-	// collectors follows the sweep's figures. So do curves, once they are drawn, and warnings are about those.
+	// collectors follows the sweep's figures. So do curves, once they are collected, and warnings are about those.
 	collectors []*points.Collector
 	curves     [][]points.Curve
 	warnings   []string
+	sampling   *points.Sampling
 	// drawings are the built-in figures.
 	drawings []drawing
 }
 
 func newPage(set *tables.Set, version string) *page {
-	p := &page{version: version, sweep: set.Sweep, grid: grid{set.Grid}}
+	p := &page{version: version, sweep: set.Sweep, grid: grid{set.Grid}, sampling: points.NewSampling(set)}
 	for _, spec := range p.sweep.GetFigures() {
 		p.collectors = append(p.collectors, points.New(set, spec))
 	}
@@ -119,16 +120,22 @@ func (p *page) consumers() (all []tables.Consumer) {
 	for _, d := range p.drawings {
 		all = append(all, d.consumers...)
 	}
-	return all
+	return append(all, p.sampling.Consumer())
+}
+
+// collect makes the curves of the sweep file's figures, once their rows have passed.
+func (p *page) collect() {
+	for _, c := range p.collectors {
+		curves, warnings := c.Curves()
+		p.curves = append(p.curves, curves)
+		p.warnings = append(p.warnings, warnings...)
+	}
 }
 
 // figures draws those of the sweep file, and then the built-in ones that they do not replace. It is called once.
 func (p *page) figures() (figures []figure) {
 	for i, spec := range p.sweep.GetFigures() {
-		curves, warnings := p.collectors[i].Curves()
-		p.curves = append(p.curves, curves)
-		p.warnings = append(p.warnings, warnings...)
-		figures = append(figures, draw(p.grid, spec, curves))
+		figures = append(figures, draw(p.grid, spec, p.curves[i]))
 	}
 	for _, d := range p.drawings {
 		if f := d.finish(); !p.asksFor(f.name) {
@@ -143,6 +150,10 @@ func (p *page) figures() (figures []figure) {
 func (p *page) publish(
 	ctx context.Context, batch *folder.Batch, summary Summary, chosen func(figureName) bool,
 ) (Summary, error) {
+	p.collect()
+	if err := p.sampling.SetErrors(ctx, p.collectors, p.curves); err != nil {
+		return summary, err
+	}
 	defer phase.From(ctx).Begin("drawing the figures").End()
 	figures := p.figures()
 	for i, spec := range p.sweep.GetFigures() {
@@ -169,7 +180,7 @@ func (p *page) publish(
 		})
 	}
 	if hasFits(p.sweep) {
-		add(points.FitsFile, func(w io.Writer) error { return points.WriteFits(w, p.sweep.GetFigures(), p.curves) })
+		add(points.FitsFile, func(w io.Writer) error { return points.WriteFits(w, p.sweep, p.curves) })
 		summary.Files = append(summary.Files, points.FitsFile)
 	}
 	for i, spec := range p.sweep.GetFigures() {

@@ -155,7 +155,7 @@ func TestUnfinishedRowIsThatOfFewerRepeats(t *testing.T) {
 		got, warning := curvesOf(s)
 		must(0, s.Close())
 		records := must(store.OpenReadOnly(t.Context(), dir))
-		c := must(records.Layout().Cell(t.Context(), records, 0, func(int, *pb.Exact) {}))
+		c := must(records.Layout().Cell(t.Context(), records, 0, func(int, kernel.Outcome) {}))
 		if c.Repeats > 0 && !c.Complete {
 			partial++
 			if want, _ := finishIn(t.TempDir(), storeSweep(c.Repeats, 1), nil, 0); got != want || warning == "" {

@@ -3,6 +3,7 @@ package tables
 import (
 	"math"
 
+	"github.com/sgdsweep/sgdsweep/kernel"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/plan"
 )
@@ -84,9 +85,13 @@ func (s *stream) cellWithTheory(i, checkpoints int) (c *cell, err error) {
 	}
 	c = &cell{}
 	c.theory = make([][len(theoryValues)]float64, checkpoints)
-	c.Cell, err = s.layout.Cell(s.ctx, s.source, i, func(dataset int, e *pb.Exact) {
-		c.add(dataset, s.Sweep.GetDatasets(), e.GetRisk())
-	})
+	if s.kept != nil {
+		err = s.readKept(c, i)
+	} else {
+		c.Cell, err = s.layout.Cell(s.ctx, s.source, i, func(dataset int, o kernel.Outcome) {
+			c.add(dataset, s.Sweep.GetDatasets(), o.Exact.GetRisk())
+		})
+	}
 	if err == nil && !c.Complete {
 		s.incomplete.Store(true)
 	}

@@ -19,6 +19,9 @@ var (
 		"look at the figure, and narrow n to where it is straight"}
 )
 
+// LeastNormal is the least float64 that has all its digits. A fit on a log axis leaves out what is smaller.
+const LeastNormal = 0x1p-1022
+
 // fit is the line through a method's best risks on log axes.
 type fit struct {
 	method               Method
@@ -69,7 +72,7 @@ func (s *stream) produceScaling(groups []groupBest) error {
 			f.freedom = float64(s.Sweep.GetDatasets()) - 1
 			for _, i := range members {
 				g := groups[i]
-				if n := s.familyOf(g.first).GetProblem().GetN(); g.risk[m] > 0 && n > 0 {
+				if n := s.familyOf(g.first).GetProblem().GetN(); g.risk[m] >= LeastNormal && n > 0 {
 					f.n = append(f.n, float64(n))
 					f.risk = append(f.risk, g.risk[m])
 					f.riskSE = append(f.riskSE, g.se[m])
@@ -142,8 +145,18 @@ func (f *fit) solve(severalDatasets bool) {
 	if severalDatasets {
 		mean, variance := stat.PopMeanVariance(x, nil)
 		f.se = 0
+		fourthPowers := 0.0
 		for i := range x {
-			f.se = math.Hypot(f.se, (x[i]-mean)/(variance*float64(len(x)))*f.riskSE[i]/f.risk[i])
+			term := (x[i] - mean) / (variance * float64(len(x))) * f.riskSE[i] / f.risk[i]
+			f.se = math.Hypot(f.se, term)
+			fourthPowers += math.Pow(term, 4)
+		}
+		// Each n brings its own degrees of freedom, which add up by the rule of Welch and Satterthwaite.
+		// The rule fails with one each, where the interval covers 99%, so then there is none.
+		if f.freedom == 1 {
+			f.freedom = 0
+		} else if fourthPowers > 0 {
+			f.freedom *= max(1, math.Pow(f.se, 4)/fourthPowers)
 		}
 	}
 }

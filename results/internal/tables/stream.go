@@ -98,6 +98,8 @@ type stream struct {
 	ctx        context.Context
 	consumers  map[string][]func(Row)
 	incomplete atomic.Bool
+	// kept is nil unless some datasets are left out.
+	kept *subset
 	// progress, which may be nil, follows the cells that the producers have read.
 	progress        *phase.Phase
 	read, producing atomic.Int64
