@@ -23,7 +23,8 @@ func (s *source) readARFF() (*Table, error) {
 	for _, match := range arffAttribute.FindAllStringSubmatch(declarations, -1) {
 		names = append(names, match[1]+match[2]+match[3])
 	}
-	s.text = strings.Repeat("\n", strings.Count(declarations, "\n")) + arffComment.ReplaceAllString(s.text[data[1]:], "")
+	rows := arffComment.ReplaceAllString(s.text[data[1]:], "")
+	s.text = strings.Repeat("\n", strings.Count(declarations, "\n")) + rows
 	if strings.HasPrefix(strings.TrimSpace(s.text), "{") {
 		return nil, s.errorf(0, "the file is sparse ARFF; save it as dense ARFF, CSV or LIBSVM")
 	}
