@@ -100,7 +100,8 @@ func TestIntervalsOfSlopesCoverTheTruth(t *testing.T) {
 	if *fullCoverage {
 		seeds, many, counts = 400, 4000, []int{2, 3, 4, 10, 30}
 	}
-	for name, text := range map[string]string{"exact": exactFrontier, "estimated": tunedEstimates, "scaling": againstN} {
+	sweeps := map[string]string{"exact": exactFrontier, "estimated": tunedEstimates, "scaling": againstN}
+	for name, text := range sweeps {
 		t.Run(name, func(t *testing.T) {
 			truth, _ := firstCurve(t, compute(t, seeds, many, text))
 			for _, datasets := range counts {
