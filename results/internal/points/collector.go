@@ -13,6 +13,7 @@ import (
 // Collector keeps what one figure shows of the rows that stream past.
 type Collector struct {
 	spec  *pb.Figure
+	set   *tables.Set
 	sweep *pb.Sweep
 	table *tables.Table
 
@@ -58,11 +59,14 @@ type partialCurve struct {
 	// rivals has the winner so far at each x, which at finds. Where whole cells compete it has every row, in order.
 	rivals []candidate
 	at     map[float64]int
+	// entrants are the rows at those x where a winner on the edge of the grid is warned of.
+	entrants []entrant
 }
 
 // New returns a collector for a checked figure of a set's sweep.
 func New(set *tables.Set, spec *pb.Figure) *Collector {
 	c := &Collector{spec: spec, sweep: set.Sweep, table: &tables.Table{}, byKey: map[string][]partialCurve{}}
+	c.set = set
 	for _, t := range set.Tables {
 		if t.Name == cmp.Or(spec.GetTable(), "curves") {
 			c.table = t
@@ -144,6 +148,9 @@ func (c *Collector) take(row tables.Row) {
 			p.Diverged = p.Diverged || row.NumberAt(place) > row.NumberAt(c.ceiling)
 		}
 		c.add(&curves[series], &p)
+		if c.spec.GetBest() != nil {
+			c.enter(&curves[series], &p, series)
+		}
 	}
 }
 
@@ -196,7 +203,7 @@ func (c *Collector) add(to *partialCurve, p *candidate) {
 func (c *Collector) Curves() (curves []Curve, warnings []string) {
 	for _, group := range c.groups {
 		for series, p := range group {
-			curve := Curve{Series: series, Key: p.key, Points: p.points}
+			curve := Curve{Series: series, Key: p.key, Points: p.points, entrants: p.entrants}
 			if c.spec.GetBest() == nil {
 				slices.SortStableFunc(curve.Points, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
 			} else {

@@ -37,4 +37,6 @@ type Curve struct {
 	Points []Point
 	// Fit is nil unless one was asked for and could be made.
 	Fit *Line
+
+	entrants []entrant
 }

@@ -70,6 +70,7 @@ func (c *Collector) warnings(curves []Curve) (warnings []string) {
 	if warning := c.twoValues(curves); warning != "" {
 		warnings = append(warnings, warning)
 	}
+	warnings = append(warnings, c.checkWinners(curves)...)
 	if c.spec.GetFit() == nil {
 		return warnings
 	}

@@ -45,6 +45,8 @@ const (
 	recoverable = 1e16
 	// roundingTolerance is the relative difference that rounding may leave between two routes to one number.
 	roundingTolerance = 1e-7
+	// underflow is the difference that may come of risks too small for a float64.
+	underflow = 1e-290
 )
 
 // lowESS reports whether so few of the repeats carry a mean that its standard error cannot be believed.
@@ -57,10 +59,20 @@ func lowESS(ess float64, c *cell) bool {
 	return ess < enough && ess < float64(c.Datasets)*float64(c.Repeats)/10
 }
 
-// isOutlier reports whether a gap is over 5 standard errors. With few repeats the bound is wider:
-// the quantile of Student's t that is as rare as 5 is for a normal variable.
-func isOutlier(gap, se float64, repeats uint64) bool {
-	return gap > 5*se && gap > se*studentQuantile(distuv.UnitNormal.CDF(-5), float64(repeats)-1)
+// isBeyond reports whether a gap is over so many standard errors. With few repeats the bound is wider:
+// the quantile of Student's t that is as rare as so many are for a normal variable.
+func isBeyond(errors, gap, se float64, repeats uint64) bool {
+	return gap > errors*se && gap > se*studentQuantile(distuv.UnitNormal.CDF(-errors), float64(repeats)-1)
+}
+
+func isOutlier(gap, se float64, repeats uint64) bool { return isBeyond(5, gap, se, repeats) }
+
+// noiseFloor is the risk below which a cell's is rounding noise. Fresh samples have none.
+func (c *cell) noiseFloor() float64 {
+	if c.Family.GetProblem().GetN() == 0 {
+		return 0
+	}
+	return roundingFloor * c.initialRisk
 }
 
 // checkRisk notes what is doubtful about the i-th cell.
@@ -68,13 +80,10 @@ func (s *stream) checkRisk(i int, c *cell, points []kernel.RiskPoint) {
 	times := c.Family.GetCheckpoints()
 	// A checkpoint that is reported as diverged does not also get the two warnings below.
 	sound := times[:s.checkDivergence(i, c, points)]
-	floor := 0.0
-	if c.Family.GetProblem().GetN() > 0 {
-		floor = roundingFloor * c.initialRisk
-	}
-	// gap is NaN without an exact risk. The last term allows for underflow.
+	floor := c.noiseFloor()
+	// gap is NaN without an exact risk.
 	gap := func(p kernel.RiskPoint) float64 {
-		return math.Abs(p.Risk.Value-p.Exact) - roundingTolerance*p.Risk.Value - floor - 1e-290
+		return math.Abs(p.Risk.Value-p.Exact) - roundingTolerance*p.Risk.Value - floor - underflow
 	}
 	s.noteAt(farFromExact, i, sound, func(k int) bool {
 		// One dataset may carry the whole error, so only its repeats are counted.

@@ -41,6 +41,7 @@ func (m Method) choiceAt(c *cell, points []kernel.RiskPoint, k int) (at choice, 
 	if m == SGD {
 		estimate = points[k].Risk
 		at.repeatSE = points[k].RepeatSE
+		at.skewed = c.isSkewed(points[k])
 	}
 	at.risk = estimate.Value
 	at.se = estimate.SE
@@ -54,8 +55,11 @@ type choice struct {
 	risk, se float64
 	// freedom has the degrees of freedom of se, and repeatSE is the repeats' share of se.
 	freedom, repeatSE float64
-	// label is that of the cell's case. Only a group's best has it.
-	label string
+	// skewed is set if the repeats show heavy tails.
+	skewed bool
+	// Only the best of a cell has the rest: that cell, the label of its case, and what a [TailCheck] found.
+	cell         int
+	label, doubt string
 }
 
 // noChoice loses to every other.
@@ -143,8 +147,10 @@ type group struct {
 	// initial is the risk at t = 0.
 	initial float64
 	best    [2]choice
+	// rivals has SGD's best choice in each cell.
+	rivals []choice
 	// edges are those of the grid on which each method's best lies.
-	edges [2][]edge
+	edges [2][]Edge
 	// reached has the first choice of each method to meet each target.
 	targets []float64
 	reached [2][]choice
@@ -160,6 +166,8 @@ func produceRiskGroups(s *stream) error {
 	var leading []*group
 	groups := s.Groups(naming.OfGroup)
 	bests := make([]groupBest, len(groups))
+	tails := s.NewTailCheck(s.ctx)
+	fitted := hasSeveralN(s.Sweep)
 	for i, cells := range groups {
 		g, err := s.readGroup(cells)
 		if err != nil {
@@ -169,7 +177,9 @@ func produceRiskGroups(s *stream) error {
 			row = choiceRow{choice: g.best[m], group: g, method: m}
 			emitBest(g.first, &row)
 		}
-		s.checkEdges(g, len(cells))
+		if !s.checkTails(g, tails) {
+			s.checkEdges(g, len(cells), fitted)
+		}
 		for k, target := range g.targets {
 			for _, m := range g.methods {
 				row = choiceRow{choice: g.reached[m][k], group: g, method: m, target: target}
@@ -222,9 +232,10 @@ func (s *stream) readGroup(cells []int) (*group, error) {
 		for _, m := range g.methods {
 			g.known[m] = g.known[m] || slices.ContainsFunc(points, m.hasValue)
 			best := m.bestOf(c, points)
+			best.cell = i
+			best.label = s.Label(i)
 			cellBests[m] = append(cellBests[m], best)
 			if best.beats(g.best[m]) {
-				best.label = s.Label(i)
 				g.best[m] = best
 				g.edges[m] = m.edgeInT(c, points, best)
 			}
@@ -233,6 +244,7 @@ func (s *stream) readGroup(cells []int) (*group, error) {
 	for _, m := range g.methods {
 		g.edges[m] = append(g.edges[m], edgeInEta(cellBests[m], g.best[m])...)
 	}
+	g.rivals = cellBests[SGD]
 	g.targets = s.Sweep.GetTargets()
 	if g.targets == nil && several {
 		g.targets = defaultTargets(g.best, g.initial)

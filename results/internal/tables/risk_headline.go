@@ -55,6 +55,9 @@ func (c choice) String() string {
 	if c.rule == nil {
 		return "not finite in any cell"
 	}
+	if c.doubt != "" {
+		return "seems best " + c.place() + ", but its " + c.doubt
+	}
 	return naming.WithError(c.risk, Margin(c.se, c.freedom)) + " " + c.place()
 }
 

@@ -46,6 +46,8 @@ var riskCurves = &declaration[riskRow]{
 		numberColumn("test_loss_se", func(r *riskRow) float64 { return r.TestLoss.SE }).only(holdsOut),
 		hiddenColumn(freedomColumn, func(r *riskRow) float64 { return freedom(r.cell) }),
 		hiddenColumn("divergence_ceiling", func(r *riskRow) float64 { return r.ceiling }),
+		hiddenColumn("repeat_se", func(r *riskRow) float64 { return r.RepeatSE }),
+		hiddenColumn("rounding_floor", func(r *riskRow) float64 { return r.cell.noiseFloor() }),
 	},
 }
 
