@@ -2,7 +2,6 @@ package exact
 
 import (
 	"math"
-	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
@@ -29,8 +28,10 @@ func Values(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, r *pb.Rule, ask
 	var ok bool
 	if formulas.Fresh {
 		noise := linear.Noise{Labels: ds.Noise * ds.Noise, Batch: float64(f.GetBatch())}
-		e.GdRisk, e.ExactRisk, ok = linear.Risks(pacer, method, ds.Nodes(), noise, f.GetCheckpoints())
-		e.OutOfReach = slices.ContainsFunc(slices.Concat(e.GetGdRisk(), e.GetExactRisk()), math.IsNaN)
+		var found linear.Curves
+		found, ok = linear.Risks(pacer, method, ds.Nodes(), noise, f.GetCheckpoints())
+		e.GdRisk, e.ExactRisk = found.GD, found.Exact
+		e.OutOfReach, e.LostDigits = found.OutOfReach, found.LostDigits
 	} else {
 		ok = descend(pacer, ds, method, f.GetCheckpoints(), timesAtOnce, func(along *linalg.Matrix) {
 			e.GdRisk = appendRisks(e.GdRisk, ds, linalg.Product(along, ds.V), ds.Wstar)
@@ -93,7 +94,9 @@ func scaled(x, target float64) float64 {
 }
 
 // Iterates returns GD's iterates in some form, a row for each time, or nil if the pacer stops it.
-func Iterates(pacer *job.Pacer, ds *problem.Dataset, form problem.Form, m linear.Method, times []uint64) *linalg.Matrix {
+func Iterates(
+	pacer *job.Pacer, ds *problem.Dataset, form problem.Form, m linear.Method, times []uint64,
+) *linalg.Matrix {
 	var all *linalg.Matrix
 	if ds.X == nil {
 		follow := linear.Means

@@ -15,10 +15,7 @@ func MethodOf(ds *problem.Dataset, f *pb.Family, r *pb.Rule) linear.Method {
 	if u := f.GetUpdate(); u != nil {
 		typed := update.Shape(u, program.Analyse(u))
 		if ds != nil {
-			typed = update.Linear(u, ds.Spectrum, func(state *job.Variables) func() float64 {
-				factor := update.OneByOne(f.GetSchedule(), state)
-				return func() float64 { return r.GetEta() * factor() }
-			})
+			typed = update.Linear(u, ds.Spectrum, r.GetEta(), f.GetSchedule())
 		}
 		typed.Ridge = m.Ridge
 		typed.Constant = typed.Constant && m.Constant

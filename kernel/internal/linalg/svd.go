@@ -29,13 +29,37 @@ type SVD struct {
 	Uy []float64
 	// Doubtful is set if float64 cannot tell the rank, or the least singular values.
 	Doubtful bool
+	// Unfitted is the squared norm of the part of y outside the span of X.
+	Unfitted float64
 }
 
 // Decompose factors X without squaring it, so that columns of very different sizes lose no digits, and judges its
 // rank as if they had equal norms. It takes a pivoted QR factorisation, an LQ factorisation of R, and then rotates
 // the rows of L until they are orthogonal (Drmač and Veselić, 2008).
 func Decompose(x *Matrix, y []float64) SVD {
-	r, uy, doubtful := triangulate(x, y)
+	// A column with less than this share outside the span of the others is rounding error.
+	return decompose(x, y, 64*math.Sqrt(float64(max(x.Rows, x.Cols)))*Epsilon)
+}
+
+// DecomposeGraded is [Decompose] for a matrix of full rank whose rows are multiplied by sizes, however different.
+// With the largest rows first, the reflections keep the digits of each (Cox and Higham, 1998).
+func DecomposeGraded(x *Matrix, y, sizes []float64) SVD {
+	order := make([]int, x.Rows)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(sizes[j], sizes[i]) })
+	sorted, labels := New(x.Rows, x.Cols), Vector(x.Rows)
+	for k, i := range order {
+		copy(sorted.Row(k), x.Row(i))
+		labels[k] = y[i]
+	}
+	return decompose(sorted, labels, 0)
+}
+
+func decompose(x *Matrix, y []float64, dependent float64) SVD {
+	r, qy, doubtful := triangulate(x, y, dependent)
+	uy := qy[:r.Rows]
 	l := Compress(r)
 	converged := orthogonalise(l, uy)
 	norms := make([]float64, l.Rows)
@@ -48,6 +72,9 @@ func Decompose(x *Matrix, y []float64) SVD {
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(norms[j], norms[i]) })
 	svd := SVD{Uy: Vector(l.Rows), Doubtful: doubtful || !converged}
+	for _, v := range qy[r.Rows:] {
+		svd.Unfitted += v * v
+	}
 	sorted := New(l.Rows, l.Rows)
 	for k, i := range order {
 		svd.Singular = append(svd.Singular, norms[i])
@@ -72,11 +99,10 @@ type column struct {
 	whole, left float64
 }
 
-// triangulate returns the rows of R and the entries of Qᵀy for X = QR, as many as X has rank, by Householder
-// reflections that take the longest remaining column first. R's columns stay in X's order.
-func triangulate(x *Matrix, y []float64) (r *Matrix, qy []float64, doubtful bool) {
-	// A column with less than this share outside the span of the others is rounding error.
-	dependent := 64 * math.Sqrt(float64(max(x.Rows, x.Cols))) * Epsilon
+// triangulate returns Qᵀy and as many rows of R as X has rank, for X = QR, by Householder reflections that take the
+// longest remaining column first. R's columns stay in X's order. A column with less than the dependent share outside
+// the span of the others does not count.
+func triangulate(x *Matrix, y []float64, dependent float64) (r *Matrix, qy []float64, doubtful bool) {
 	transposed := x.T()
 	var live []column
 	for j := range x.Cols {
@@ -119,7 +145,7 @@ func triangulate(x *Matrix, y []float64) (r *Matrix, qy []float64, doubtful bool
 		live = slices.DeleteFunc(live, func(c column) bool { return c.index == pivot.index })
 		runtime.Gosched()
 	}
-	return r.Top(rank), qy[:rank], doubtful
+	return r.Top(rank), qy[:x.Rows], doubtful
 }
 
 // orthogonalise rotates pairs of rows, and the same pairs of y's entries, until all rows are orthogonal. It reports

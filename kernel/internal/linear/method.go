@@ -3,7 +3,8 @@
 //
 // [Means] follows the mean along each eigenvalue, which is GD. [Risks] adds the second moments on fresh samples. It
 // works on a [Spectrum], which stands for up to a million coordinates by some hundreds of nodes, and either takes
-// every step (walk.go) or, where all steps are alike, squares the map of one (square.go).
+// every step (walk.go) or, where all steps are alike, squares the map of one (square.go). A typed update
+// is first given states that keep its digits (rest.go and canonical.go).
 package linear
 
 import (
@@ -29,6 +30,13 @@ func NewStep(k int) Step {
 // Hold saves or restores the step.
 func (s Step) Hold(tape *job.Tape) { tape.Hold(s.A, s.B, s.C, s.O) }
 
+func (s Step) copyFrom(from Step) {
+	copy(s.A, from.A)
+	copy(s.B, from.B)
+	copy(s.C, from.C)
+	copy(s.O, from.O)
+}
+
 // Method is a sequence of steps from s = 0.
 type Method struct {
 	// Size is k.
@@ -43,6 +51,11 @@ type Method struct {
 	// Start returns a function that fills in update 1, then 2 and so on: for each of the variances if BySpectrum is
 	// set, and otherwise once. It adds to state, which may be nil, all that the function remembers.
 	Start func(variances []float64, state *job.Variables) (next func(steps []Step))
+	// Breaks goes with BySpectrum. It returns the rising variances at which the steps may not be smooth: each is the
+	// least of a new piece.
+	Breaks func() []float64
+	// doubtful is set if the states were not chosen by hand, so that rounding has to be checked.
+	doubtful bool
 }
 
 // Steps makes room for one update of the method on so many variances.
@@ -55,6 +68,22 @@ func (m Method) Steps(variances int) []Step {
 		steps[i] = NewStep(m.Size)
 	}
 	return steps
+}
+
+// stepByStep returns a constant method as one that cannot be squared.
+func (m Method) stepByStep() Method {
+	walked := m
+	walked.Constant = false
+	walked.Start = func(variances []float64, _ *job.Variables) func([]Step) {
+		only := m.Steps(len(variances))
+		m.Start(variances, nil)(only)
+		return func(steps []Step) {
+			for j, s := range only {
+				steps[j].copyFrom(s)
+			}
+		}
+	}
+	return walked
 }
 
 // Averaged returns the method whose result is a running average of m's. weights starts the sequence of the newest
@@ -106,6 +135,9 @@ func dot(x, y []float64) (sum float64) {
 	return sum
 }
 
+// roundingShare is how much of its terms a sum may be, and still be taken for their rounding.
+const roundingShare = 0x1p-50
+
 // Excess returns x·rest − own. It is 0 where only rounding keeps it from being so, as with 0.9 + 0.1 − 1.
 func Excess(x, rest []float64, own float64) float64 {
 	sum := -own
@@ -114,7 +146,7 @@ func Excess(x, rest []float64, own float64) float64 {
 		sum += v * rest[i]
 		size += math.Abs(v * rest[i])
 	}
-	if math.Abs(sum) <= 0x1p-50*size {
+	if math.Abs(sum) <= roundingShare*size {
 		return 0
 	}
 	return sum

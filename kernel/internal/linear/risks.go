@@ -16,6 +16,11 @@ const (
 	// is squared instead: two matrices of half a gigabyte.
 	maxSeconds = 7200
 	maxSquared = 8192
+	// lastResortSeconds bounds the modelled time of a walk that is taken because squaring lost its digits.
+	lastResortSeconds = 60
+	// deepFall is the share of the first risk under which squaring may lose digits even in good states, as it does
+	// near critical damping.
+	deepFall = 1e-8
 )
 
 // Noise is what makes a gradient on fresh samples differ from its mean.
@@ -24,31 +29,96 @@ type Noise struct {
 	Labels, Batch float64
 }
 
-// Risks returns the risk of the mean iterate, and the mean risk on fresh samples, at each of the rising times. A value
-// is +Inf after an overflow, and NaN if it would take too long to reach its tolerance; none depends on the other
-// times. It reports whether the pacer let it finish.
-func Risks(pacer *job.Pacer, m Method, s *Spectrum, noise Noise, times []uint64) (gd, exact []float64, ok bool) {
+// Curves has the risk of the mean iterate, and the mean risk on fresh samples, at each time. A value is +Inf after an
+// overflow, and NaN for one of two reasons.
+type Curves struct {
+	GD, Exact []float64
+	// OutOfReach is set if some value would take too long, and LostDigits if rounding spoils one.
+	OutOfReach, LostDigits bool
+}
+
+// Risks returns the curves at some rising times; no value depends on the other times. It reports whether the pacer let
+// it finish.
+func Risks(pacer *job.Pacer, m Method, s *Spectrum, noise Noise, times []uint64) (Curves, bool) {
 	means, risks := newRefinement(len(times)), newRefinement(len(times))
-	level := 0
-	if m.Constant {
-		level = s.shallow // only a walk sees when they stop being enough
-	}
+	attempts := attemptsFor(m, s.levelsFor(m))
+	at := 0
 	defer pacer.Loops.Keep("levels", func(tape *job.Tape) {
-		tape.Hold(&level, means.values, means.settled, risks.values, risks.settled)
+		tape.Hold(&at, means.values, means.settled, risks.values, risks.settled)
 	})()
-	for ; level < len(s.levels); level++ {
-		meanTimes, riskTimes := times[:means.open()], times[:risks.open()]
-		if len(meanTimes)+len(riskTimes) == 0 {
-			break
+	for ; at < len(attempts) && means.open(len(times))+risks.open(len(times)) > 0; at++ {
+		a := attempts[at]
+		e := evaluation{pacer: pacer, method: a.method, nodes: a.nodes(), noise: noise}
+		reach := len(times)
+		if a.lastResort {
+			step := priceOf(a.method, float64(len(e.nodes.all))).step
+			reach = sort.Search(reach, func(k int) bool { return float64(times[k])*step > lastResortSeconds })
 		}
-		e := evaluation{pacer: pacer, method: m, nodes: s.levels[level](), noise: noise}
-		if !e.run(meanTimes, riskTimes) {
-			return nil, nil, false
+		if !e.run(times[:means.open(reach)], times[:risks.open(reach)]) {
+			return Curves{}, false
 		}
-		means.take(e.gd, times, level == len(s.levels)-1)
-		risks.take(e.exact, times, level == len(s.levels)-1)
+		trusted := a.trustedShare
+		if trusted > 0 {
+			trusted *= e.bias(func(int) float64 { return 1 })
+		}
+		means.take(e.gd, times, trusted)
+		risks.take(e.exact, times, trusted)
 	}
-	return means.values, risks.values, true
+	c := Curves{GD: means.values, Exact: risks.values}
+	for _, r := range []refinement{means, risks} {
+		for k, settled := range r.settled {
+			if !settled {
+				c.LostDigits = true
+				r.values[k] = math.NaN()
+			} else if math.IsNaN(r.values[k]) {
+				c.OutOfReach = true
+			}
+		}
+	}
+	return c, true
+}
+
+// attempt is one way to compute the curves. A value stands once two in a row agree on it.
+type attempt struct {
+	method Method
+	nodes  func() *nodes
+	// A value of at least this share of the first risk needs no second attempt. With NaN, all do.
+	trustedShare float64
+	lastResort   bool
+}
+
+// attemptsFor takes ever finer levels. Where rounding may matter, every other one is in other units, the last is taken
+// in both, and so is a walk in place of squaring.
+func attemptsFor(m Method, l ladder) []attempt {
+	levels := l.levels
+	if m.Constant {
+		levels = levels[l.shallow:] // only a walk sees when they stop being enough
+	}
+	var attempts []attempt
+	checked := m.doubtful || m.Constant && m.Size > 1
+	add := func(m Method, level func() *nodes, lastResort bool) {
+		if checked && len(attempts)%2 == 1 {
+			m = m.rescaled()
+		}
+		attempts = append(attempts, attempt{m, level, math.NaN(), lastResort})
+	}
+	for _, level := range levels {
+		add(m, level, false)
+	}
+	last := len(levels) - 1
+	if !checked {
+		attempts[last].trustedShare = 0
+		return attempts
+	}
+	if !m.doubtful {
+		attempts[last].trustedShare = deepFall
+	}
+	add(m, levels[last], false)
+	if m.Constant {
+		add(m.stepByStep(), levels[last], true)
+		add(m.stepByStep(), levels[last], true)
+	}
+	return attempts
 }
 
 // refinement has one quantity at each time, from ever finer levels.
@@ -61,17 +131,17 @@ func newRefinement(times int) refinement {
 	return refinement{slices.Repeat([]float64{math.NaN()}, times), make([]bool, times)}
 }
 
-// open counts the times up to the last that is not settled.
-func (r refinement) open() int {
-	count := len(r.settled)
+// open counts the times up to the last that is not settled, of the first count.
+func (r refinement) open(count int) int {
 	for count > 0 && r.settled[count-1] {
 		count--
 	}
 	return count
 }
 
-// take compares a finer level's first values, of which NaN is one that was out of reach, with the last.
-func (r refinement) take(finer []float64, times []uint64, final bool) {
+// take compares a finer level's first values, of which NaN is one that was out of reach, with the last. A value of
+// at least trusted stands by itself.
+func (r refinement) take(finer []float64, times []uint64, trusted float64) {
 	for k := range times {
 		if r.settled[k] {
 			continue
@@ -84,7 +154,7 @@ func (r refinement) take(finer []float64, times []uint64, final bool) {
 		// Each of many steps rounds too.
 		slack := (tolerance + 1e-18*float64(min(times[k], 1e9))) * math.Abs(v)
 		near := v == r.values[k] || !math.IsInf(v, 0) && math.Abs(v-r.values[k]) <= slack+1e-260
-		r.settled[k] = near || final || math.IsNaN(v)
+		r.settled[k] = near || max(v, 0) >= trusted || math.IsNaN(v)
 		r.values[k] = max(v, 0)
 	}
 }

@@ -111,10 +111,16 @@ func problem(r *rand.Rand, d int, variance func(i float64) float64) (all []Coord
 	return all, trace
 }
 
+func curves(t *testing.T, m Method, s *Spectrum, noise Noise, times []uint64) (gd, exact []float64) {
+	t.Helper()
+	c, _ := Risks(job.NewPacer(t.Context()), m, s, noise, times)
+	return c.GD, c.Exact
+}
+
 func agree(t *testing.T, what string, got, want []float64) {
 	t.Helper()
 	for k := range want {
-		if !(math.Abs(got[k]-want[k]) <= 1e-9*want[k]+1e-260) {
+		if got[k] != want[k] && !(math.Abs(got[k]-want[k]) <= 1e-9*min(want[k], math.MaxFloat64)+1e-260) {
 			t.Errorf("%s at checkpoint %d is %v, want %v", what, k, got[k], want[k])
 		}
 	}
@@ -154,8 +160,8 @@ func TestCompressedRecursionFollowsTheFullOne(t *testing.T) {
 			times := []uint64{1, 30, 250, 600}
 			wantGD, want := full(c.rule, varied, c.Noise, times)
 			spectrum := NewSpectrum(varied)
-			compressed += min(1, len(spectrum.levels)-1)
-			gd, exact, _ := Risks(job.NewPacer(t.Context()), c.method(), spectrum, c.Noise, times)
+			compressed += min(1, len(spectrum.plain().levels)-1)
+			gd, exact := curves(t, c.method(), spectrum, c.Noise, times)
 			agree(t, fmt.Sprint(name, " ", k, " gd"), gd, wantGD)
 			agree(t, fmt.Sprint(name, " ", k, " exact"), exact, want)
 		}
@@ -172,12 +178,12 @@ func TestShallowLevelsServeOnlyUntilTheirLumpMoves(t *testing.T) {
 	for _, c := range []rule{{eta: 1, decay: 0.5}, {eta: 1, decay: 0.01, beta: 0.999}, {eta: 0.1, uniform: true}} {
 		spectrum := NewSpectrum(slices.Clone(all))
 		wantGD, want := full(c, all, noise, times)
-		pacer := job.NewPacer(t.Context())
-		gd, exact, _ := Risks(pacer, c.method(), spectrum, noise, times)
+		gd, exact := curves(t, c.method(), spectrum, noise, times)
 		agree(t, fmt.Sprint(c, " gd"), gd, wantGD)
 		agree(t, fmt.Sprint(c, " exact"), exact, want)
 
-		first := evaluation{pacer: pacer, method: c.method(), nodes: spectrum.levels[1](), noise: noise}
+		shallowest := spectrum.plain().levels[1]()
+		first := evaluation{pacer: job.NewPacer(t.Context()), method: c.method(), nodes: shallowest, noise: noise}
 		first.run(times, times)
 		if len(first.exact) == 0 || len(first.exact) == len(times) {
 			t.Fatalf("%v: the shallowest level gave %d values", c, len(first.exact))
@@ -200,7 +206,7 @@ func TestSquaringFollowsTheFullRecursion(t *testing.T) {
 		times := []uint64{1, 77, 5000, 20_000}
 		_, want := full(c, all, noise, times)
 		got := make([]float64, len(times))
-		newSystem(c.method(), NewSpectrum(all).levels[0](), noise).risks(job.NewPacer(t.Context()), times, got)
+		newSystem(c.method(), NewSpectrum(all).plain().levels[0](), noise).risks(job.NewPacer(t.Context()), times, got)
 		agree(t, fmt.Sprint("trial ", trial), got, want)
 	}
 }
@@ -210,8 +216,7 @@ func TestAnyTimeKeepsItsDigits(t *testing.T) {
 	for _, c := range [][3]float64{{1e-12, 0, 1e12}, {3e-10, 0, 1e12}, {1e-11, 4, 1e12}, {1e-7, 1, 1e7}} {
 		eta, labels, steps := c[0], c[1], c[2]
 		spectrum := NewSpectrum([]Coordinate{{1, 3, 1, 1}})
-		pacer := job.NewPacer(t.Context())
-		gd, exact, _ := Risks(pacer, rule{eta: eta}.method(), spectrum, Noise{labels, 1}, []uint64{uint64(steps)})
+		gd, exact := curves(t, rule{eta: eta}.method(), spectrum, Noise{labels, 1}, []uint64{uint64(steps)})
 		fall, stationary := eta*(2-3*eta), eta*labels/(2-3*eta)
 		agree(t, "gd", gd, []float64{math.Exp(2*steps*math.Log1p(-eta)) / 2})
 		agree(t, "exact", exact, []float64{(math.Exp(steps*math.Log1p(-fall))*(1-stationary) + stationary) / 2})
@@ -223,10 +228,9 @@ func TestAValueDoesNotDependOnTheOtherTimes(t *testing.T) {
 	spectrum := NewSpectrum(all)
 	times := []uint64{3, 100, 900}
 	for _, c := range []rule{{eta: 0.5, beta: 0.99}, {eta: 0.5, beta: 0.99, uniform: true}} {
-		pacer := job.NewPacer(t.Context())
-		gd, exact, _ := Risks(pacer, c.method(), spectrum, Noise{0, 1e6}, times)
+		gd, exact := curves(t, c.method(), spectrum, Noise{0, 1e6}, times)
 		for k := range times {
-			ownGD, own, _ := Risks(pacer, c.method(), spectrum, Noise{0, 1e6}, times[k:k+1])
+			ownGD, own := curves(t, c.method(), spectrum, Noise{0, 1e6}, times[k:k+1])
 			if ownGD[0] != gd[k] || own[0] != exact[k] {
 				t.Errorf("%v at %d: %v and %v alone, but %v and %v", c, times[k], ownGD, own, gd[k], exact[k])
 			}

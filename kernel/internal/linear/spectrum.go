@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 	"sync"
 )
 
@@ -70,7 +71,15 @@ func (n *nodes) variances() []float64 {
 
 // Spectrum is a problem's coordinates, made ready for the recursions. Threads may share it.
 type Spectrum struct {
-	// levels are ever finer, and the last is exact. The first few are shallow.
+	// measured is empty unless the risk is shifted, which is to say measured under another covariance.
+	sampled, measured []node
+	shifted           bool
+	// plain serves the methods that do not read the spectrum, and smooth those that do and have no breaks.
+	plain, smooth func() ladder
+}
+
+// ladder has ever finer levels, of which the last is exact. The first few are shallow.
+type ladder struct {
 	levels  []func() *nodes
 	shallow int
 }
@@ -80,19 +89,40 @@ func NewSpectrum(coordinates []Coordinate) *Spectrum {
 	slices.SortStableFunc(coordinates, func(a, b Coordinate) int {
 		return cmp.Or(cmp.Compare(a.Kurtosis, b.Kurtosis), cmp.Compare(b.Variance, a.Variance))
 	})
-	sampled := merge(coordinates, func(c Coordinate) float64 { return c.Variance })
-	var measured []node
-	shifted := slices.ContainsFunc(coordinates, func(c Coordinate) bool { return c.Weight != c.Variance })
-	if shifted {
-		measured = merge(coordinates, func(c Coordinate) float64 { return c.Weight })
+	s := &Spectrum{sampled: merge(coordinates, func(c Coordinate) float64 { return c.Variance })}
+	s.shifted = slices.ContainsFunc(coordinates, func(c Coordinate) bool { return c.Weight != c.Variance })
+	if s.shifted {
+		s.measured = merge(coordinates, func(c Coordinate) float64 { return c.Weight })
 	}
+	s.plain = sync.OnceValue(func() ladder { return s.newLadder(true, nil) })
+	s.smooth = sync.OnceValue(func() ladder { return s.newLadder(false, nil) })
+	return s
+}
+
+func (s *Spectrum) levelsFor(m Method) ladder {
+	if !m.BySpectrum {
+		return s.plain()
+	}
+	if breaks := m.Breaks(); len(breaks) > 0 {
+		return s.newLadder(false, breaks)
+	}
+	return s.smooth()
+}
+
+// newLadder lumps the small variances only if they are slow to move, which under a preconditioner they need not be.
+func (s *Spectrum) newLadder(slow bool, breaks []float64) ladder {
+	sampled, measured, shifted := s.sampled, s.measured, s.shifted
 	least, most := extremes(sampled)
-	_, mostMeasured := extremes(measured)
-	floor := math.Ldexp(max(most, mostMeasured), -deepest)
-	parts := map[bool][][]node{false: octaves(sampled, false, floor), true: octaves(sampled, true, floor)}
+	floor := 0.0
+	if slow {
+		_, mostMeasured := extremes(measured)
+		floor = math.Ldexp(max(most, mostMeasured), -deepest)
+	}
+	split := func(all []node, fromLeast bool) [][]node { return cut(octaves(all, fromLeast, floor), breaks) }
+	parts := map[bool][][]node{false: split(sampled, false), true: split(sampled, true)}
 	compressed := func(order int, fromLeast bool) func() ([]node, []node) {
 		return sync.OnceValues(func() ([]node, []node) {
-			return compress(parts[fromLeast], order), compress(octaves(measured, fromLeast, floor), order)
+			return compress(parts[fromLeast], order), compress(split(measured, fromLeast), order)
 		})
 	}
 	var tried []func() ([]node, []node)
@@ -103,29 +133,29 @@ func NewSpectrum(coordinates []Coordinate) *Spectrum {
 		}
 		tried = append(tried, compressed(r.order, r.fromLeast))
 	}
-	s := &Spectrum{}
+	var l ladder
 	for _, depth := range shallows {
 		lumped := math.Ldexp(1, math.Ilogb(most)-depth)
-		if len(tried) < 2 || lumped < 16*least {
+		if !slow || len(tried) < 2 || lumped < 16*least {
 			break
 		}
 		// Nodes stand for their coordinates in any polynomial under their order, so they can be compressed again.
 		for i, r := range refinements[:2] {
 			lump := func(all []node) []node { return compress(octaves(all, false, lumped/2), r.order) }
-			s.levels = append(s.levels, sync.OnceValue(func() *nodes {
+			l.levels = append(l.levels, sync.OnceValue(func() *nodes {
 				sampled, measured := tried[i]()
 				return newNodes(lump(sampled), lump(measured), shifted, lumped)
 			}))
 		}
 	}
-	s.shallow = len(s.levels)
+	l.shallow = len(l.levels)
 	for _, level := range append(tried, compressed(math.MaxInt, false)) {
-		s.levels = append(s.levels, sync.OnceValue(func() *nodes {
+		l.levels = append(l.levels, sync.OnceValue(func() *nodes {
 			sampled, measured := level()
 			return newNodes(sampled, measured, shifted, 0)
 		}))
 	}
-	return s
+	return l
 }
 
 // merge returns a node for each distinct law and variance of sorted coordinates, with weighted sums.
@@ -174,6 +204,22 @@ func octaves(sorted []node, fromLeast bool, floor float64) (parts [][]node) {
 	return parts
 }
 
+// cut splits falling octaves below each of the rising breaks.
+func cut(octaves [][]node, breaks []float64) (parts [][]node) {
+	for _, octave := range octaves {
+		for len(octave) > 0 {
+			end := len(octave)
+			above := sort.Search(len(breaks), func(i int) bool { return breaks[i] > octave[0].variance })
+			if above > 0 {
+				end = sort.Search(end, func(j int) bool { return octave[j].variance < breaks[above-1] })
+			}
+			parts = append(parts, octave[:end])
+			octave = octave[end:]
+		}
+	}
+	return parts
+}
+
 func size(octaves [][]node, order int) (count int) {
 	for _, octave := range octaves {
 		count += min(len(octave), order)
@@ -195,7 +241,10 @@ func compress(octaves [][]node, order int) (all []node) {
 
 // chebyshev turns Σ a_i·f(σ_i) into Σ_j (Σ_i a_i·L_j(σ_i))·f(node_j), where the Lagrange basis is
 //
-//	L_j(x) = (1 + 2·Σ_m T_m(x_j)·T_m(x))/order,   m = 1 … order − 1.
+//	L_j(x) = (2/n)·h_j·Σ_m h_m·T_m(x_j)·T_m(x),   x_j = cos(πj/n),   j and m = 0 … n = order − 1,
+//
+// and h is ½ at 0 and n, and otherwise 1. The octave's ends are nodes, since an end is the first to be unstable and the
+// last to converge, and nodes of two orders that left it out would agree without it.
 func chebyshev(octave []node, order int) []node {
 	low := octave[len(octave)-1].variance
 	half := (octave[0].variance - low) / 2
@@ -211,15 +260,23 @@ func chebyshev(octave []node, order int) []node {
 		}
 	}
 	out := make([]node, order)
+	last := order - 1
+	halved := func(m int) float64 {
+		if m == 0 || m == last {
+			return 0.5
+		}
+		return 1
+	}
 	for j := range out {
-		angle := math.Pi * (float64(j) + 0.5) / float64(order)
+		angle := math.Pi * float64(j) / float64(last)
 		n := node{variance: low + half*(1+math.Cos(angle)), kurtosis: octave[0].kurtosis, weight: 1}
 		for m := range targets {
-			factor := float64(min(m+1, 2)) * math.Cos(float64(m)*angle) / float64(order)
+			factor := 2 * halved(j) * halved(m) * math.Cos(float64(m)*angle) / float64(last)
 			n.target += factor * targets[m]
 			n.count += factor * counts[m]
 		}
 		out[j] = n
 	}
+	out[0].variance = octave[0].variance
 	return out
 }

@@ -167,12 +167,11 @@ func (w *walk) lumpHasMoved() bool {
 		return false
 	}
 	g, i := w.place(w.probe)
+	ahead := 0.0
 	for p, rest := range w.Rest {
-		if !(math.Abs(*g.Mean(i, p)+rest) < 0.75) {
-			return true
-		}
+		ahead += w.coming[0].C[p] * (*g.Mean(i, p) + rest)
 	}
-	return false
+	return !(math.Abs(ahead) < 0.75 && math.Abs(w.mean(w.probe, 0)) < 0.75)
 }
 
 // lostAMean reports whether a node with a target has overflowed.

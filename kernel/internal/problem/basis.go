@@ -32,19 +32,32 @@ type Basis struct {
 // decompose takes the eigenvectors of the smaller of XXᵀ and XᵀX where it can. That is several times faster than
 // working on X, but squares the condition number.
 func decompose(x *linalg.Matrix, y []float64) Basis {
+	if b, ok := fromSquare(x, y); ok {
+		return b
+	}
+	return fromSVD(linalg.Decompose(x, y), x)
+}
+
+func fromSquare(x *linalg.Matrix, y []float64) (Basis, bool) {
 	quick := fromColumns
 	if x.Rows <= x.Cols {
 		quick = fromRows
 	}
 	b, ok := quick(x, y)
-	if !ok {
-		svd := linalg.Decompose(x, y)
-		b = Basis{V: svd.V, Correlation: svd.Uy, Doubtful: svd.Doubtful}
-		for k, s := range svd.Singular {
-			b.Values = append(b.Values, s*s)
-			b.Correlation[k] *= s
-		}
+	return b.perRow(x), ok
+}
+
+func fromSVD(svd linalg.SVD, x *linalg.Matrix) Basis {
+	b := Basis{V: svd.V, Correlation: svd.Uy, Doubtful: svd.Doubtful}
+	for k, s := range svd.Singular {
+		b.Values = append(b.Values, s*s)
+		b.Correlation[k] *= s
 	}
+	return b.perRow(x)
+}
+
+// perRow turns sums over the rows of x into means.
+func (b Basis) perRow(x *linalg.Matrix) Basis {
 	for k := range b.Values {
 		b.Values[k] /= float64(x.Rows)
 		b.Correlation[k] /= float64(x.Rows)

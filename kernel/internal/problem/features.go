@@ -17,7 +17,7 @@ import (
 // more noise in the labels.
 func (ds *Dataset) project(p *pb.Problem, index uint32) {
 	d, latent := int(p.GetD()), int(p.GetLatent())
-	// leastSquares takes a mean over the rows, which this scale makes a sum.
+	// A fit takes a mean over the rows, which this scale makes a sum.
 	scales := linalg.Vector(latent)
 	for i, variance := range p.GetSpectrum().GetValues() {
 		scales[i] = math.Sqrt(variance * float64(latent))
@@ -29,7 +29,7 @@ func (ds *Dataset) project(p *pb.Problem, index uint32) {
 	a := random.Matrix(random.At(p, index, random.Projection), latent, entries, 0).ScaleRows(scales)
 	labels := target(p, index, latent)
 	simd.On.Multiply(scales, labels)
-	best := leastSquares(a, labels)
+	best := gradedFit(a, labels, scales)
 
 	spectrum := make([]float64, d)
 	copy(spectrum, best.Weights)
@@ -42,6 +42,23 @@ func (ds *Dataset) project(p *pb.Problem, index uint32) {
 	ds.Wstar = linalg.Vector(d)
 	copy(ds.Wstar, best.along)
 	ds.Noise = math.Sqrt(p.GetNoiseSd()*p.GetNoiseSd() + 2*ds.Floor)
+}
+
+// leastSubtracted is the least share of the labels' square that is still accurate as what a fit leaves over.
+const leastSubtracted = 1e-8
+
+// gradedFit is leastSquares for random rows times the scales. Its loss keeps its digits, however small it is.
+func gradedFit(x *linalg.Matrix, y, scales []float64) fit {
+	if b, ok := fromSquare(x, y); ok {
+		f := fitIn(b, x, y)
+		if len(b.Values) == x.Rows || 2*float64(x.Rows)*f.loss >= leastSubtracted*simd.On.Dot(y, y) {
+			return f
+		}
+	}
+	svd := linalg.DecomposeGraded(x, y, scales)
+	f := fitIn(fromSVD(svd, x), x, y)
+	f.loss = svd.Unfitted / float64(2*x.Rows)
+	return f
 }
 
 // target returns the w* of a synthetic problem.

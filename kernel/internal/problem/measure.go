@@ -53,8 +53,10 @@ type fit struct {
 	loss            float64
 }
 
-func leastSquares(x *linalg.Matrix, y []float64) fit {
-	b := decompose(x, y)
+func leastSquares(x *linalg.Matrix, y []float64) fit { return fitIn(decompose(x, y), x, y) }
+
+// fitIn is leastSquares, given the basis of x.
+func fitIn(b Basis, x *linalg.Matrix, y []float64) fit {
 	f := fit{Measure: Measure{Weights: b.Values, Axes: b.V}, along: b.Interpolator()}
 	f.solution = b.V.Combine(f.along)
 	residuals := x.Apply(f.solution)

@@ -1,7 +1,6 @@
 package update
 
 import (
-	"math"
 	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
@@ -21,10 +20,15 @@ func Shape(u *pb.Update, a program.Analysis) linear.Method {
 	return m
 }
 
-// Linear returns a linear update as a method. variances are the problem's, and stepSizes starts the sequence of eta.
-func Linear(u *pb.Update, variances []float64, stepSizes func(*job.Variables) (next func() float64)) linear.Method {
+// Linear returns a linear update as a method. variances are the problem's, and schedule, which may be nil,
+// multiplies eta.
+func Linear(u *pb.Update, variances []float64, eta float64, schedule *pb.Program) linear.Method {
 	a := program.Analyse(u)
 	m := Shape(u, a)
+	m.Constant = m.Constant && !program.Varies(schedule)
+	m.Breaks = func() []float64 {
+		return breaks(u, a, variances, eta*OneByOne(schedule, nil)(), program.Varies(schedule))
+	}
 	m.Start = func(nodes []float64, state *job.Variables) func([]linear.Step) {
 		if !a.ReadsSpectrum {
 			nodes = []float64{0}
@@ -33,7 +37,7 @@ func Linear(u *pb.Update, variances []float64, stepSizes func(*job.Variables) (n
 		if slices.ContainsFunc(p.instructions, isDot) {
 			p.whole = newProbe(u, a, variances, 0)
 		}
-		stepSize := stepSizes(state)
+		factor := OneByOne(schedule, state)
 		step := 0.0
 		state.Add(&step)
 		for kept := p; kept != nil; kept = kept.whole {
@@ -43,12 +47,11 @@ func Linear(u *pb.Update, variances []float64, stepSizes func(*job.Variables) (n
 		}
 		return func(steps []linear.Step) {
 			step++
-			p.run(step, stepSize())
+			p.run(step, eta*factor())
 			p.read(steps)
 		}
 	}
-	m.Rest = findRest(m, variances[0])
-	return m
+	return m.Rebased()
 }
 
 func isDot(in *pb.Instruction) bool { return in.GetOperation() == pb.Operation_OPERATION_DOT }
@@ -187,34 +190,4 @@ func (p *probe) read(steps []linear.Step) {
 		copy(s.C, p.values[p.ahead][j*p.columns:][:k])
 		s.O[0] = 1
 	}
-}
-
-// findRest tries each state at 0 and at w*, and returns the choice that the first steps move least.
-func findRest(m linear.Method, variance float64) []float64 {
-	next := m.Start([]float64{variance}, nil)
-	var first []linear.Step
-	for range 3 {
-		steps := m.Steps(1)
-		next(steps)
-		first = append(first, steps[0])
-	}
-	best, least := make([]float64, m.Size), math.Inf(1)
-	rest := make([]float64, m.Size)
-	for choice := 0; choice < 1<<m.Size && least > 0; choice++ {
-		for p := range rest {
-			rest[p] = float64(choice >> p & 1)
-		}
-		moved := 0.0
-		for _, s := range first {
-			moved += math.Abs(linear.Excess(s.C, rest, 1)) + math.Abs(linear.Excess(s.O, rest, 1))
-			for p := range rest {
-				moved += math.Abs(linear.Excess(s.A[p*m.Size:][:m.Size], rest, rest[p]))
-			}
-		}
-		if moved < least {
-			least = moved
-			copy(best, rest)
-		}
-	}
-	return best
 }

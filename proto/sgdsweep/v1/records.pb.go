@@ -288,6 +288,8 @@ type RiskExact struct {
 	DoubtfulRank bool `protobuf:"varint,12,opt,name=doubtful_rank,json=doubtfulRank,proto3" json:"doubtful_rank,omitempty"`
 	// Set where some gd_risk or exact_risk is NaN because it would take too long to reach its tolerance.
 	OutOfReach bool `protobuf:"varint,13,opt,name=out_of_reach,json=outOfReach,proto3" json:"out_of_reach,omitempty"`
+	// Set where some gd_risk or exact_risk is NaN because two ways of rounding it disagree.
+	LostDigits bool `protobuf:"varint,16,opt,name=lost_digits,json=lostDigits,proto3" json:"lost_digits,omitempty"`
 	// The part of every risk that no iterate can remove: approx_error, with random features.
 	Floor float64 `protobuf:"fixed64,14,opt,name=floor,proto3" json:"floor,omitempty"`
 	// With held-out rows, their least loss.
@@ -413,6 +415,13 @@ func (x *RiskExact) GetDoubtfulRank() bool {
 func (x *RiskExact) GetOutOfReach() bool {
 	if x != nil {
 		return x.OutOfReach
+	}
+	return false
+}
+
+func (x *RiskExact) GetLostDigits() bool {
+	if x != nil {
+		return x.LostDigits
 	}
 	return false
 }
@@ -827,7 +836,7 @@ const file_sgdsweep_v1_records_proto_rawDesc = "" +
 	"\x06mixing\x18\x02 \x01(\v2\x18.sgdsweep.v1.MixingExactH\x00R\x06mixing\x12\x16\n" +
 	"\x06costly\x18\x03 \x01(\bR\x06costlyB\f\n" +
 	"\n" +
-	"experiment\"\xe4\x03\n" +
+	"experiment\"\x85\x04\n" +
 	"\tRiskExact\x12!\n" +
 	"\finitial_risk\x18\x01 \x01(\x01R\vinitialRisk\x12\x17\n" +
 	"\agd_risk\x18\x02 \x03(\x01R\x06gdRisk\x12\x1d\n" +
@@ -846,7 +855,9 @@ const file_sgdsweep_v1_records_proto_rawDesc = "" +
 	"\tbound_sgd\x18\v \x03(\x01R\bboundSgd\x12#\n" +
 	"\rdoubtful_rank\x18\f \x01(\bR\fdoubtfulRank\x12 \n" +
 	"\fout_of_reach\x18\r \x01(\bR\n" +
-	"outOfReach\x12\x14\n" +
+	"outOfReach\x12\x1f\n" +
+	"\vlost_digits\x18\x10 \x01(\bR\n" +
+	"lostDigits\x12\x14\n" +
 	"\x05floor\x18\x0e \x01(\x01R\x05floor\x12&\n" +
 	"\x0fleast_test_loss\x18\x0f \x01(\x01R\rleastTestLoss\"\xfa\x01\n" +
 	"\vMixingExact\x12%\n" +

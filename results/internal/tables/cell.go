@@ -18,6 +18,7 @@ type cell struct {
 type exactSums struct {
 	// initialRisk is the mean risk at t = 0, and highestStart the largest loss there.
 	initialRisk, highestStart float64
+	lostDigits                bool
 	doubtfulRank, outOfReach  bool
 	// theory has the mean of each of theoryValues, at each checkpoint.
 	theory [][len(theoryValues)]float64
@@ -55,6 +56,7 @@ func (s *exactSums) add(dataset int, datasets uint32, e *pb.RiskExact) {
 	s.highestStart = max(s.highestStart, e.GetInitialRisk()+e.GetLeastTestLoss())
 	s.doubtfulRank = s.doubtfulRank || e.GetDoubtfulRank()
 	s.outOfReach = s.outOfReach || e.GetOutOfReach()
+	s.lostDigits = s.lostDigits || e.GetLostDigits()
 	for j := range theoryValues {
 		list := theoryValues[j].list(e)
 		for k := range s.theory {

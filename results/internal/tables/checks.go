@@ -34,6 +34,8 @@ var (
 		"so it is lower than on new ones; add test: 0.2 under data to hold some out"}
 	outOfReach = concern{8, "cell", "had gd_risk or exact_risk left empty, since the spectrum has too many " +
 		"distinct values to reach a relative 1e-9 in time; lower d or t"}
+	lostDigits = concern{8, "cell", "had gd_risk or exact_risk left empty, since float64 rounding moves it " +
+		"too much to vouch for a relative 1e-9; lower t or the momentum"}
 )
 
 const (
@@ -106,8 +108,12 @@ func (s *stream) checkRisk(i int, c *cell, points []kernel.RiskPoint) {
 	if c.doubtfulRank {
 		s.note(doubtfulRank, i, naming.Every)
 	}
+	empty := func(k int) bool { return math.IsNaN(points[k].Exact + points[k].GD.Value) }
 	if c.outOfReach {
-		s.noteAt(outOfReach, i, times, func(k int) bool { return math.IsNaN(points[k].Exact + points[k].GD.Value) })
+		s.noteAt(outOfReach, i, times, empty)
+	}
+	if c.lostDigits {
+		s.noteAt(lostDigits, i, times, empty)
 	}
 }
 
