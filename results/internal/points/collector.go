@@ -201,6 +201,11 @@ func (c *Collector) add(to *partialCurve, p *candidate) {
 // Curves returns those that have points, in the order of their first rows and then of y. Each warning names
 // the figure.
 func (c *Collector) Curves() (curves []Curve, warnings []string) {
+	curves = c.curves()
+	return curves, c.warnings(curves)
+}
+
+func (c *Collector) curves() (curves []Curve) {
 	for _, group := range c.groups {
 		for series, p := range group {
 			curve := Curve{Series: series, Key: p.key, Points: p.points, entrants: p.entrants}
@@ -218,7 +223,7 @@ func (c *Collector) Curves() (curves []Curve, warnings []string) {
 			curves = append(curves, curve)
 		}
 	}
-	return curves, c.warnings(curves)
+	return curves
 }
 
 func scales(spec *pb.Figure) (x, y scale) {

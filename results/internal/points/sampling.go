@@ -122,8 +122,7 @@ func (s *Sampling) refit(
 		return err
 	}
 	for i, c := range again {
-		curves, _ := c.Curves()
-		for _, curve := range curves {
+		for _, curve := range c.curves() {
 			if j := wanted[idOf(i, curve)]; j != nil && curve.Fit != nil && curve.Fit.Points == j.line.Points {
 				j.moves = append(j.moves, curve.Fit.Slope-j.line.Slope)
 			}

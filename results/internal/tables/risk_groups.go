@@ -166,7 +166,6 @@ func produceRiskGroups(s *stream) error {
 	var leading []*group
 	groups := s.Groups(naming.OfGroup)
 	bests := make([]groupBest, len(groups))
-	tails := s.NewTailCheck(s.ctx)
 	fitted := hasSeveralN(s.Sweep)
 	for i, cells := range groups {
 		g, err := s.readGroup(cells)
@@ -177,7 +176,7 @@ func produceRiskGroups(s *stream) error {
 			row = choiceRow{choice: g.best[m], group: g, method: m}
 			emitBest(g.first, &row)
 		}
-		if !s.checkTails(g, tails) {
+		if !s.checkTails(g) {
 			s.checkEdges(g, len(cells), fitted)
 		}
 		for k, target := range g.targets {

@@ -140,14 +140,14 @@ func (check *TailCheck) compute(i, checkpoints int) {
 }
 
 // checkTails notes a group whose best estimate is in doubt, and reports whether it did.
-func (s *stream) checkTails(g *group, check *TailCheck) bool {
+func (s *stream) checkTails(g *group) bool {
 	best := &g.best[SGD]
-	if g.exact || best.rule == nil {
+	if s.tails == nil || g.exact || best.rule == nil {
 		return false
 	}
-	best.doubt = check.Doubt(best.cell, best.t)
+	best.doubt = s.tails.Doubt(best.cell, best.t)
 	if best.doubt == "" {
-		best.doubt = check.betterRival(*best, g.rivals)
+		best.doubt = s.tails.betterRival(*best, g.rivals)
 	}
 	if best.doubt != "" {
 		s.noteWith(luckyWinner, g.first, naming.OfGroup, best.place()+", "+best.doubt)

@@ -84,6 +84,7 @@ type Consumer struct {
 // tables of groups, so their consumers must share nothing.
 func (set *Set) Stream(ctx context.Context, consumers []Consumer) (Findings, error) {
 	s := set.newStream(ctx, consumers)
+	s.tails = set.NewTailCheck(ctx)
 	s.progress = phase.From(ctx).Begin("making the tables")
 	defer s.progress.End()
 	if err := s.run(func(t *Table) bool { return !t.ExportOnly || s.consumers[t.Name] != nil }); err != nil {
@@ -98,6 +99,8 @@ type stream struct {
 	ctx        context.Context
 	consumers  map[string][]func(Row)
 	incomplete atomic.Bool
+	// tails is nil in a pass whose findings nobody reads.
+	tails *TailCheck
 	// kept is nil unless some datasets are left out.
 	kept *subset
 	// progress, which may be nil, follows the cells that the producers have read.
