@@ -126,7 +126,8 @@ func (f *Forecast) add(t *pb.Task, datasets float64, prepare bool) {
 		f.CoreSeconds += slowdown * datasets * cost.Setup
 	}
 	f.Steps += datasets * float64(len(t.GetRules())) * float64(repeats) * cost.Steps
-	f.CoreSeconds += slowdown * datasets * kernel.EstimateUntilOverflow(t).Work(len(t.GetRules()), repeats, t.GetExact())
+	work := kernel.EstimateUntilOverflow(t).Work(len(t.GetRules()), repeats, t.GetExact())
+	f.CoreSeconds += slowdown * datasets * work
 	f.RepeatSeconds = max(f.RepeatSeconds, slowdown*cost.Work(1, cost.Grain, false))
 }
 

@@ -20,7 +20,8 @@ func TestATypedUpdateIsTunedLikeTheBuiltInRule(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
 	l.write("s.yaml", heavyBall)
-	l.start("run", "s.yaml").exit(0, "1 cell turned NaN", "at step 1, in line 7 of", "empty for an update that is not linear")
+	l.start("run", "s.yaml").exit(0, "1 cell turned NaN", "at step 1, in line 7 of",
+		"empty for an update that is not linear")
 	best := rows(l.read("out/s/best.csv"))
 	for k, want := range best[:2] {
 		got := best[2+k]

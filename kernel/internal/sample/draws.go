@@ -81,7 +81,7 @@ func (w *wideDraws) draw(rows int) {
 	}
 }
 
-// narrowDraws draws the samples of up to eight repeats.
+// narrowDraws draws the samples of up to sixteen repeats.
 type narrowDraws struct {
 	*Stretch
 	address  random.Address

@@ -20,7 +20,7 @@ type Scheme int
 const (
 	// TrainingRows picks rows of the training set.
 	TrainingRows Scheme = iota
-	// NarrowDraws draws for eight repeats at once, a repeat in each vector lane.
+	// NarrowDraws draws for sixteen repeats at once, a repeat in each vector lane.
 	NarrowDraws
 	// WideDraws draws for one repeat, with the coordinates across the lanes.
 	WideDraws
