@@ -72,7 +72,7 @@ func TestEveryPathHasItsPinnedBits(t *testing.T) {
 		{"FreshLaws", edited(riskFamily(0, 5, fresh, times...), mixed), nil, "6aa066fa4158"},
 		{"FreshBatch", edited(riskFamily(0, 30, fresh, times...), batched), nil, "acfd4099a2f8"},
 		{"FreshWide", riskFamily(0, 500, fresh, times...), nil, "b1f4564de175"},
-		{"FreshScheduled", scheduled(riskFamily(0, 5, fresh, times...), rootDecay, tail(40)), nil, "bcd6babb8ddb"},
+		{"FreshTail", scheduled(riskFamily(0, 5, fresh, times...), rootDecay, tail(40)), nil, "bcd6babb8ddb"},
 		{"GramScheduled", scheduled(riskFamily(13, 20, replacement, times...), rootDecay, ema(0.5)), nil, "7cf922959e43"},
 		{"DataSubset", onData(riskFamily(12, 4, replacement, times...), tall), tall, "2df99d5ecacd"},
 		{"DataFresh", onData(riskFamily(0, 4, fresh, times...), tall), tall, "df237c9274ac"},

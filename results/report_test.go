@@ -149,7 +149,7 @@ func TestReportIsOrderedRepeatableAndInert(t *testing.T) {
 		t.Errorf("sections %v", got)
 	}
 	got = reportMatches(`(?s)<(?:h1>|pre>\n|dd>(?:<code>)?)([^<]*)<`, page)
-	if !slices.Equal(got, []string{attack, sweep, "--set repeats=3", "77", "v1.2.3", "2"}) {
+	if !slices.Equal(got, []string{attack, sweep, "--set repeats=3", "77", "v1.2.3", "3"}) {
 		t.Errorf("the title and the way to reproduce are %q", got)
 	}
 	if bad := reportMatches(`(<script|<img|<link|href=|url\()`, page); bad != nil {

@@ -9,8 +9,10 @@ import (
 
 // Kind is what a value of the parameter sampling means.
 type Kind struct {
-	// Independent is set where every sample is drawn anew and uniformly, and Deterministic where all repeats are the same.
-	Independent, Deterministic bool
+	// Independent is set where every sample is drawn anew and uniformly.
+	Independent bool
+	// Deterministic is set where all repeats are the same.
+	Deterministic bool
 	// HasTrainingSet is unset where the samples come from the whole population.
 	HasTrainingSet bool
 

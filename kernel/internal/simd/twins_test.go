@@ -257,7 +257,8 @@ var exercises = map[string]func(*Path, *arena){
 			r[2*i*m.Stride+m.Width], r[(2*i+1)*m.Stride+m.Width] = 0, 0
 			b := &bundles[i/k]
 			if i%k == 0 {
-				*b = Bundle{R: r[2*i*m.Stride:], Picks: picks, A: Floats(4 * m.Stride), Momentum: make([]MomentumStep, steps)}
+				*b = Bundle{R: r[2*i*m.Stride:], Picks: picks, A: Floats(4 * m.Stride)}
+				b.Momentum = make([]MomentumStep, steps)
 			}
 			for t := range b.Momentum {
 				copy(b.Momentum[t].Read[i%k*2:], a.floats(2))

@@ -86,7 +86,8 @@ func (c *Chooser) AddCost(cost *job.Cost, rules []*pb.Rule) {
 	}
 	cost.PerRepeating += largest * float64(min(together, 8))
 	cost.Fixed += 128 * (c.D + 8)
-	if instructions := len(f.GetSchedule().GetInstructions()) + len(f.GetAverage().GetInstructions()); instructions > 0 {
+	instructions := len(f.GetSchedule().GetInstructions()) + len(f.GetAverage().GetInstructions())
+	if instructions > 0 {
 		cost.Draw += cost.Steps * 4 * float64(instructions) / float64(cost.Grain) * 1e-9
 		cost.Fixed += 1 << 24
 	}

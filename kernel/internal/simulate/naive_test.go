@@ -149,7 +149,8 @@ func (n *naive) advance(t uint64) {
 		}
 		eta := n.rule.GetEta() * n.factor(n.f.GetSchedule())
 		if u := n.f.GetUpdate(); u != nil {
-			values := n.evaluate(u.GetProgram(), append([][]float64{n.all(n.step), n.all(eta), n.ds.Spectrum}, n.states...))
+			inputs := append([][]float64{n.all(n.step), n.all(eta), n.ds.Spectrum}, n.states...)
+			values := n.evaluate(u.GetProgram(), inputs)
 			for k, next := range u.GetNext() {
 				n.states[k] = values[next]
 			}

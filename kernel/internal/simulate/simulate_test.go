@@ -97,7 +97,8 @@ func TestAcceleratorsFollowTheGeneralPathAndThatANaiveLoop(t *testing.T) {
 			if !agree(want[i], values) {
 				t.Errorf("%s, rule %v: the general path gives\n%v, and a naive loop\n%v", name, r, want[i], values)
 			}
-			if got := exact.Values(job.NewPacer(t.Context()), ds, f, r, false).GetRisk(); !agree(got.GetGdRisk(), gdRisks) {
+			got := exact.Values(job.NewPacer(t.Context()), ds, f, r, false).GetRisk()
+			if !agree(got.GetGdRisk(), gdRisks) {
 				t.Errorf("%s, rule %v: gd_risk is\n%v, and in a naive loop\n%v", name, r, got.GetGdRisk(), gdRisks)
 			}
 		}

@@ -15,8 +15,9 @@ import (
 	"github.com/sgdsweep/sgdsweep/results/internal/tables"
 )
 
-// intervals is what a caption calls bands and bars.
-const intervals = "95% intervals by Student's t"
+// intervals is what a caption calls bands and bars. It gives no level, since skewed risks are covered less often than
+// Student's t promises.
+const intervals = "standard errors times Student's t"
 
 const (
 	// Points get markers if no curve has more than fewPoints, and no panel more than mostMarkers.

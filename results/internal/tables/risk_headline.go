@@ -84,7 +84,7 @@ func (s *stream) headlineMargins(groups []groupBest) {
 		p := s.familyOf(g.first).GetProblem()
 		return p.GetN() > 0 || p.GetWstar() == nil
 	}
-	text := "± is a 95% interval, by Student's t."
+	text := "A risk's ± is its standard error times Student's t."
 	if s.Sweep.GetDatasets() == 1 && !projected && slices.ContainsFunc(groups, drawn) {
 		text += " With one dataset, the errors are conditional on it; set datasets to average over several."
 	}

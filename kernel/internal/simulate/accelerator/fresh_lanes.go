@@ -33,8 +33,8 @@ func (w *workspace) tiles(rules []int) *runner {
 	batch := int(w.Family.GetBatch())
 	tiles := make([]simd.Tile, len(rules))
 	for k, i := range rules {
-		rule := w.Rules[i]
-		tiles[k].Coefficients = simd.NewCoefficients(rule.GetEta(), rule.GetAlpha(), rule.GetBeta(), rule.GetRidge(), batch)
+		r := w.Rules[i]
+		tiles[k].Coefficients = simd.NewCoefficients(r.GetEta(), r.GetAlpha(), r.GetBeta(), r.GetRidge(), batch)
 		tiles[k].State = simd.Floats(2 * simd.Lanes * w.model.Width)
 	}
 	r := w.newRunner(w.Trajectories(rules))
