@@ -3,11 +3,14 @@ package tables
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sgdsweep/sgdsweep/kernel"
+	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
 )
@@ -24,10 +27,14 @@ var luckyWinner = concern{6, "group", "had " + LuckyWinner}
 // winners are checked on every machine.
 const tailSeconds = 0.3
 
+// readSeconds is about what it takes to read a cell on one dataset.
+const readSeconds = 1e-5
+
 // TailCheck computes the exact risks of winners, for as long as that is cheap. It stores nothing.
 type TailCheck struct {
-	cells *stream
-	spent float64
+	cells  *stream
+	spent  float64
+	prover program.Prover
 	// curves has each cell that was checked.
 	curves map[int]checkedCurve
 }
@@ -41,6 +48,38 @@ type checkedCurve struct {
 // isSkewed reports whether the repeats have heavier tails than Gaussian iterates, whose ess is at least a third.
 func (c *cell) isSkewed(p kernel.RiskPoint) bool {
 	return p.ESS < float64(c.Repeats)*float64(c.Datasets)/4 && p.Sampled > notableShare*p.Risk.Value
+}
+
+// mildGain is an eighth of the gain at which the mean square stops being stable on Gaussian inputs.
+const mildGain = 0.25
+
+// isMild reports whether a bound shows the steps of the built-in rule to be far from unstable, up to a checkpoint.
+// It knows only the spectrum of light-tailed synthetic inputs.
+func (check *TailCheck) isMild(f *pb.Family, r *pb.Rule, t uint64) bool {
+	p := f.GetProblem()
+	variances := p.GetSpectrum().GetValues()
+	heavy := slices.Contains(p.GetLaws(), pb.Law_LAW_LAPLACE) || slices.Contains(p.GetLaws(), pb.Law_LAW_TERNARY)
+	if len(variances) == 0 || heavy || p.GetLatent() > 0 || f.GetUpdate() != nil || r.GetAlpha() != 0 {
+		return false
+	}
+	curvature := floats.Sum(variances)/float64(f.GetBatch()) + slices.Max(variances) + r.GetRidge()
+	if !(r.GetEta()*curvature <= mildGain*(1-math.Abs(r.GetBeta()))) {
+		return false
+	}
+	return f.GetSchedule() == nil || check.prover.Within(f.GetSchedule(), t, 0, 1) == nil
+}
+
+// isSound reports whether the estimate of the i-th cell at a checkpoint needs no exact risk: its steps are mild,
+// and enough repeats gave no sign of heavy tails.
+func (check *TailCheck) isSound(i int, t uint64) bool {
+	f := check.cells.familyOf(i)
+	k, found := slices.BinarySearch(f.GetCheckpoints(), t)
+	if !found || check.spent > tailSeconds || !check.isMild(f, check.cells.Sweep.GetCells()[i].GetRule(), t) {
+		return false
+	}
+	check.spent += readSeconds * float64(check.cells.Sweep.GetDatasets())
+	c, err := check.cells.cell(i)
+	return err == nil && c.Repeats >= kernel.FirstRound && !c.isSkewed(c.Risk.Curve()[k])
 }
 
 // NewTailCheck returns a check that has spent nothing yet.
@@ -64,6 +103,10 @@ func (check *TailCheck) at(i int, t uint64) (p kernel.RiskPoint, known bool) {
 // Doubt gives the exact risk of the i-th cell at a checkpoint, in words, if it is above the estimate by a notable
 // share and by more than chance. It is "" if the estimate is sound or cannot be checked.
 func (check *TailCheck) Doubt(i int, t uint64) string {
+	// A single repeat has no standard error to hold a gap against.
+	if check.cells.Sweep.GetRepeats() < 2 || check.isSound(i, t) {
+		return ""
+	}
 	p, known := check.at(i, t)
 	if !known {
 		return ""
@@ -84,8 +127,11 @@ func (check *TailCheck) Doubt(i int, t uint64) string {
 // betterRival names, in words, a rival whose exact risk is a hundredth below the winner's, or is "".
 // It is "" too if no cell of the group is skewed: a near tie may then fall either way, and the interval says so.
 func (check *TailCheck) betterRival(best choice, rivals []choice) string {
+	if !slices.ContainsFunc(rivals, func(c choice) bool { return c.skewed }) {
+		return ""
+	}
 	p, known := check.at(best.cell, best.t)
-	if !known || !slices.ContainsFunc(rivals, func(c choice) bool { return c.skewed }) {
+	if !known {
 		return ""
 	}
 	bar := 0.99*p.Exact - check.curves[best.cell].noiseFloor() - underflow
