@@ -1,7 +1,9 @@
 package tables
 
 import (
+	"context"
 	"math"
+	"sync/atomic"
 
 	"github.com/sgdsweep/sgdsweep/kernel"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -77,14 +79,48 @@ func (s *stream) familyOf(i int) *pb.Family {
 	return s.Sweep.GetFamilies()[s.Sweep.GetCells()[i].GetFamily()]
 }
 
-// cell reads the i-th cell of the sweep, without its theory.
+// recentCells has the cells that were read last, each at its index modulo their number. Producers walk the cells
+// side by side, and that of groups passes over each several times, so one reading often serves them all.
+type recentCells []atomic.Pointer[recentCell]
+
+type recentCell struct {
+	index int
+	*cell
+}
+
+// newRecentCells has room for a few megabytes of a sweep's cells, or for none if one is larger.
+func newRecentCells(sweep *pb.Sweep) recentCells {
+	const mostPoints, pointsPerCell = 1 << 13, 2 // a cell has a fixed part too
+	longest := 0
+	for _, f := range sweep.GetFamilies() {
+		longest = max(longest, len(f.GetCheckpoints()))
+	}
+	return make(recentCells, mostPoints/(longest+pointsPerCell))
+}
+
+// cell reads the i-th cell of the sweep, which may lack its theory.
 func (s *stream) cell(i int) (*cell, error) { return s.cellWithTheory(i, 0) }
 
-// cellWithTheory reads the i-th cell of the sweep, with its theory at so many checkpoints.
-func (s *stream) cellWithTheory(i, checkpoints int) (c *cell, err error) {
+// cellWithTheory reads the i-th cell of the sweep, with its theory at so many checkpoints. It must not be changed.
+func (s *stream) cellWithTheory(i, checkpoints int) (*cell, error) {
 	if s.progress != nil {
 		s.progress.Reach(float64(s.read.Add(1)), float64(s.producing.Load())*float64(len(s.Sweep.GetCells())))
 	}
+	if len(s.recent) == 0 {
+		return s.readCell(i, checkpoints)
+	}
+	place := &s.recent[i%len(s.recent)]
+	if r := place.Load(); r != nil && r.index == i {
+		return r.cell, context.Cause(s.ctx)
+	}
+	c, err := s.readCell(i, len(s.familyOf(i).GetCheckpoints()))
+	if err == nil {
+		place.Store(&recentCell{i, c})
+	}
+	return c, err
+}
+
+func (s *stream) readCell(i, checkpoints int) (c *cell, err error) {
 	c = &cell{}
 	c.theory = make([][len(theoryValues)]float64, checkpoints)
 	if s.kept != nil {

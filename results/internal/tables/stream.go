@@ -85,6 +85,7 @@ type Consumer struct {
 func (set *Set) Stream(ctx context.Context, consumers []Consumer) (Findings, error) {
 	s := set.newStream(ctx, consumers)
 	s.tails = set.NewTailCheck(ctx)
+	s.recent = newRecentCells(set.Sweep)
 	s.progress = phase.From(ctx).Begin("making the tables")
 	defer s.progress.End()
 	if err := s.run(func(t *Table) bool { return !t.ExportOnly || s.consumers[t.Name] != nil }); err != nil {
@@ -101,6 +102,8 @@ type stream struct {
 	incomplete atomic.Bool
 	// tails is nil in a pass whose findings nobody reads.
 	tails *TailCheck
+	// recent is empty in a pass that makes one table.
+	recent recentCells
 	// kept is nil unless some datasets are left out.
 	kept *subset
 	// progress, which may be nil, follows the cells that the producers have read.
