@@ -11,8 +11,14 @@ import (
 // which a sweep of a million cells cannot spare. Less would cost more time in collecting.
 const headroom = 224 << 20
 
+// smallHeap is the size below which Go's default would collect several times in the first moments of a command.
+const smallHeap = 4 << 20
+
 // gcPercent is the setting of the collector for so many bytes in use. Its floor keeps the collector's work linear.
-func gcPercent(live uint64) int { return int(max(25, min(100, 100*headroom/max(1, live)))) }
+func gcPercent(live uint64) int {
+	garbage := min(max(live, 3*smallHeap), headroom)
+	return int(max(25, 100*garbage/max(live, smallHeap)))
+}
 
 // limitHeadroom follows the heap from one collection to the next, unless the user has set GOGC.
 func limitHeadroom() {

@@ -3,6 +3,7 @@ package memory
 
 import (
 	"math"
+	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
@@ -10,13 +11,18 @@ import (
 // Limit is the bytes that this process may use: the least of the machine's, its control group's, and on Linux
 // what RLIMIT_DATA and RLIMIT_AS leave.
 func Limit() uint64 {
-	least := resourceRoom()
+	return max(min(resourceRoom(), granted()), 1) // callers read 0 as no limit
+}
+
+// granted is the lesser of the machine's memory and the control group's. Finding the group takes a while.
+var granted = sync.OnceValue(func() uint64 {
+	least := unlimited
 	for _, source := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
 		if limit, err := source(); err == nil {
 			least = min(least, limit)
 		}
 	}
-	return max(least, 1) // callers read 0 as no limit
-}
+	return least
+})
 
 const unlimited uint64 = math.MaxInt64

@@ -3,9 +3,10 @@ package sweepfile
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/sgdsweep/sgdsweep/coordinator/internal/formula"
 	"github.com/sgdsweep/sgdsweep/proto/parameter"
@@ -20,7 +21,12 @@ const (
 		"brings two chains together; remove it"
 )
 
-var updateName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+ -]{0,63}$`)
+// isUpdateName is no regular expression, since one of Unicode letters takes a tenth of a short run to compile.
+func isUpdateName(name string) bool {
+	isOther := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && !strings.ContainsRune("_.+ -", r) }
+	return name != "" && utf8.RuneCountInString(name) <= 64 && !strings.ContainsAny(name[:1], ".+ -") &&
+		!strings.ContainsFunc(name, isOther)
+}
 
 func (f *File) readUpdates(key field) error {
 	if n := len(key.value.fields); n == 0 || n > maxUpdates {
@@ -31,7 +37,7 @@ func (f *File) readUpdates(key field) error {
 		switch {
 		case named.key == builtIn:
 			return named.Errorf("sgd is the built-in update; give yours another name, such as my_sgd")
-		case !updateName.MatchString(named.key):
+		case !isUpdateName(named.key):
 			return named.Errorf("%s cannot name an update; use up to 64 letters, digits, _ and -", quote(named.typed))
 		}
 		u, err := readUpdate(named)
