@@ -20,6 +20,7 @@ type experiment interface {
 	Treat(f *pb.Family, r *pb.Rule, askedExact bool) job.Treatment
 	Gaps(f *pb.Family) []string
 	Cost(f *pb.Family, rules []*pb.Rule, askedExact bool) job.Cost
+	Quantities(f *pb.Family) int
 	UntilOverflow(task *pb.Task, cost job.Cost) job.Cost
 	Exact(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, r *pb.Rule, askedExact bool) *pb.Exact
 	Fits(f *pb.Family, r *pb.Rule, e *pb.Exact) bool
@@ -127,7 +128,7 @@ func (d *Dataset) run(pacer *job.Pacer, task *pb.Task) *pb.TaskResult {
 	f := task.GetFamily()
 	rules := task.GetRules()
 	e := experimentOf(f)
-	tree := summary.NewTree(len(rules), e.Cost(f, nil, false).Quantities, task.GetFirst())
+	tree := summary.NewTree(len(rules), e.Quantities(f), task.GetFirst())
 	var exact []*pb.Exact
 	defer pacer.Loops.Keep("task", func(tape *job.Tape) {
 		holdExact(tape, &exact)
@@ -165,7 +166,7 @@ func Fits(task *pb.Task, result *pb.TaskResult) error {
 			len(result.GetCells()), end, len(task.GetRules()), task.GetFirst(), task.GetEnd())
 	}
 	e := experimentOf(f)
-	n := e.Cost(f, nil, false).Quantities
+	n := e.Quantities(f)
 	for i, cell := range result.GetCells() {
 		exact := cell.GetExact()
 		if task.GetExact() != (exact != nil) ||

@@ -87,11 +87,11 @@ func (Experiment) Fits(f *pb.Family, _ *pb.Rule, e *pb.Exact) bool {
 }
 
 // Cost estimates the work of some cells of a family.
-func (Experiment) Cost(f *pb.Family, rules []*pb.Rule, _ bool) job.Cost {
+func (e Experiment) Cost(f *pb.Family, rules []*pb.Rule, _ bool) job.Cost {
 	p := f.GetProblem()
 	d := float64(p.GetD())
 	t := float64(job.Last(f))
-	c := job.Cost{Steps: t, Quantities: len(f.GetCheckpoints()) + 1, Setup: 5e-6, Shared: 64 * d, Exact: 3e-6 * d}
+	c := job.Cost{Steps: t, Quantities: e.Quantities(f), Setup: 5e-6, Shared: 64 * d, Exact: 3e-6 * d}
 	if linear, ok := recursion(p); ok {
 		c.Exact += linear.Seconds(f.GetCheckpoints())
 	}
@@ -118,3 +118,6 @@ func (Experiment) Cost(f *pb.Family, rules []*pb.Rule, _ bool) job.Cost {
 	}
 	return c
 }
+
+// Quantities is the length of a summary.
+func (Experiment) Quantities(f *pb.Family) int { return len(f.GetCheckpoints()) + 1 }

@@ -52,8 +52,12 @@ type Record struct {
 // RecordOf returns a family's.
 func RecordOf(f *pb.Family) Record {
 	r := Record{checkpoints: len(f.GetCheckpoints())}
-	for _, q := range quantities {
-		if q.recordedIn(f) {
+	for k, q := range quantities {
+		switch {
+		case !q.recordedIn(f):
+		case len(r.quantities) == k:
+			r.quantities = slices.Clip(quantities[:k+1]) // every estimate comes here, so the usual lists are shared
+		default:
 			r.quantities = append(r.quantities, q)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/observe"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simulate"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
@@ -69,6 +70,9 @@ func (Experiment) Cost(f *pb.Family, rules []*pb.Rule, askedExact bool) job.Cost
 	c.AddCost(&cost, rules)
 	return cost
 }
+
+// Quantities is the length of a summary.
+func (Experiment) Quantities(f *pb.Family) int { return observe.RecordOf(f).Len() }
 
 // Exact returns a cell's values that need no sampling, or nil if the pacer stops it.
 func (Experiment) Exact(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, r *pb.Rule, askedExact bool) *pb.Exact {

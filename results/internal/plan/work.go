@@ -10,6 +10,8 @@ type Work struct {
 	Seconds, Steps float64
 	// Share is the fraction of the whole sweep or part that these tasks make up. Compare sets it.
 	Share float64
+	// exacts counts the cells, on each dataset, whose exact values are among them.
+	exacts uint64
 }
 
 // Add counts tasks in.
@@ -19,6 +21,9 @@ func (w *Work) Add(tasks []*pb.Task) {
 		repeats := t.GetEnd() - t.GetFirst()
 		w.Seconds += cost.Work(len(t.GetRules()), repeats, t.GetExact())
 		w.Steps += cost.Steps * float64(len(t.GetRules())) * float64(repeats)
+		if t.GetExact() {
+			w.exacts += uint64(len(t.GetRules()))
+		}
 	}
 }
 
@@ -30,6 +35,10 @@ func (w *Work) Compare(l *Layout, counts Counts) {
 	}
 	if (l.Part != nil || l.Sweep.GetPrecision() > 0) && counts.Done < counts.Total {
 		w.Share = 1 - float64(counts.Done)/float64(counts.Total)
+		return
+	}
+	if counts.Done == 0 && w.exacts == uint64(len(l.Sweep.GetCells()))*uint64(l.Sweep.GetDatasets()) {
+		w.Share = 1
 		return
 	}
 	whole := 0.0

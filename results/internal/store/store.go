@@ -19,6 +19,7 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -262,6 +263,12 @@ func build(dir string, fill func(*Store) error, place func(temporary string) err
 func (s *Store) setSweep(
 	ctx context.Context, sweep *pb.Sweep, data *pb.Data, part *pb.Part, numerics *pb.Numerics,
 ) error {
+	var layout *plan.Layout
+	var layingOut errgroup.Group
+	layingOut.Go(func() (err error) {
+		layout, err = plan.NewLayout(ctx, sweep, part)
+		return err
+	})
 	var sweepBlob, dataBlob *pb.Blob
 	content, err := encodeSweep(ctx, sweep)
 	if err == nil {
@@ -273,13 +280,11 @@ func (s *Store) setSweep(
 	if err == nil {
 		dataBlob, err = s.putBlob(ctx, s.header.GetData(), content)
 	}
-	if err != nil {
+	if err = cmp.Or(err, layingOut.Wait()); err != nil {
 		return err
 	}
 	s.data = data
-	if s.layout, err = plan.NewLayout(ctx, sweep, part); err != nil {
-		return err
-	}
+	s.layout = layout
 	err = s.update(func(w *writer) error {
 		h := w.header
 		h.Numerics = numerics
