@@ -142,7 +142,7 @@ func TestIdentityIsThatOfTheRelease(t *testing.T) {
 	defer func() { simd.On = simd.Paths[0] }()
 	for _, simd.On = range simd.Paths {
 		// Elsewhere the compiler fuses multiplies and adds, so only the paths of amd64 agree to the bit.
-		if got := selfTest(); runtime.GOARCH == "amd64" && got != 0x6a7175c6302a8360 {
+		if got := selfTest(); runtime.GOARCH == "amd64" && got != 0x1a5af215be83ee11 {
 			t.Errorf("the self-test on %s is %#x", Path(), got)
 		}
 	}

@@ -81,55 +81,52 @@ func (w *wideDraws) draw(rows int) {
 	}
 }
 
-// narrowDraws draws the samples of up to sixteen repeats.
+// narrowDraws has a sampler for each sixteen repeats.
 type narrowDraws struct {
 	*Stretch
 	address  random.Address
-	sampler  *random.Sampler
-	d, batch int
-	// used counts the samples taken from the sampler's block. It is 0 once they all have been.
-	used int
+	samplers []*random.Sampler
+	batch    int
+	// A sampler's block has count samples of each repeat, of which so many are used. That is 0 once they all are.
+	count, used int
 }
 
 func newNarrowDraws(s *Stretch, ds *problem.Dataset, f *pb.Family, address random.Address) Source {
-	n := &narrowDraws{Stretch: s, address: address, d: len(ds.Spectrum), batch: int(f.GetBatch())}
-	noise := random.Coordinate{Law: pb.Law_LAW_GAUSSIAN, SD: ds.Noise}
-	n.sampler = random.Independent(append(slices.Clip(ds.Coordinates), noise), ds.Ternary, n.batch)
-	s.LaneStride = n.sampler.Stride
-	s.allocateRows(n.sampler.Count, simd.Pad(n.d))
+	n := &narrowDraws{Stretch: s, address: address, batch: int(f.GetBatch())}
+	coordinates := append(slices.Clip(ds.Coordinates), random.Coordinate{Law: pb.Law_LAW_GAUSSIAN, SD: ds.Noise})
+	s.Lanes = make([][]float64, (len(s.Picks)+simd.Lanes-1)/simd.Lanes)
+	for range s.Lanes {
+		n.samplers = append(n.samplers, random.Independent(coordinates, ds.Ternary, n.batch))
+	}
+	s.d, s.LaneStride, n.count = len(ds.Spectrum), n.samplers[0].Stride, n.samplers[0].Count
+	s.allocateRows(n.count, simd.Pad(s.d))
 	return n
 }
 
 func (n *narrowDraws) Start(first uint64) {
-	n.sampler.Seed(n.address, first)
+	for k, sampler := range n.samplers {
+		sampler.Seed(n.address, first+uint64(k*simd.Lanes))
+	}
 	n.used = 0
 }
 
-func (n *narrowDraws) Limit() int    { return (n.sampler.Count - n.used) / n.batch }
+func (n *narrowDraws) Limit() int    { return (n.count - n.used) / n.batch }
 func (n *narrowDraws) CanHold() bool { return true }
 
 func (n *narrowDraws) Fill(steps int) {
-	if n.used == 0 {
-		n.sampler.Next()
-	}
-	n.Lanes = n.sampler.X[n.used*simd.Lanes:]
-	n.used = (n.used + steps*n.batch) % n.sampler.Count
-	if n.OnlyLanes {
-		return
-	}
-	for lane, picks := range n.Picks {
-		for k, i := range picks[1:][:steps*n.batch] {
-			drawn := n.Lanes[k*simd.Lanes+lane:]
-			row := n.Rows[int(i)*n.Stride:][:n.d]
-			for j := range row {
-				row[j] = drawn[j*n.LaneStride]
-			}
-			n.Y[i] = drawn[n.d*n.LaneStride]
+	for k, sampler := range n.samplers {
+		if n.used == 0 {
+			sampler.Next()
 		}
+		n.Lanes[k] = sampler.X[n.used*simd.Lanes:]
 	}
+	n.onlyInLanes = steps * n.batch
+	n.used = (n.used + steps*n.batch) % n.count
 }
 
 func (n *narrowDraws) Hold(tape *job.Tape) {
-	n.sampler.Hold(tape)
+	for _, sampler := range n.samplers {
+		sampler.Hold(tape)
+	}
 	tape.Hold(&n.used)
 }

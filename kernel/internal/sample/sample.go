@@ -86,11 +86,27 @@ type Stretch struct {
 	Chi []float64
 	// Picks has a list for each repeat: 0, the numbers of its rows in the order of their use, and room for [Fillers].
 	Picks [][]uint32
-	// Lanes has [NarrowDraws] as [simd.Samples] lays them out, with the noise as the last coordinate.
-	Lanes      []float64
+	// Lanes has [NarrowDraws] as [simd.Samples] lays them out, for each sixteen repeats, with the noise as the last
+	// coordinate. Rows and Y have them only after [Stretch.AsRows].
+	Lanes      [][]float64
 	LaneStride int
-	// OnlyLanes may be set if nothing reads those draws by rows.
-	OnlyLanes bool
+	// d is the number of their inputs, and onlyInLanes counts the samples of each repeat that have yet to be copied.
+	d, onlyInLanes int
+}
+
+// AsRows makes sure that Rows and Y have the samples.
+func (s *Stretch) AsRows() {
+	for repeat := 0; s.onlyInLanes > 0 && repeat < len(s.Picks); repeat++ {
+		for k, i := range s.Picks[repeat][1:][:s.onlyInLanes] {
+			drawn := s.Lanes[repeat/simd.Lanes][k*simd.Lanes+repeat%simd.Lanes:]
+			row := s.Rows[int(i)*s.Stride:][:s.d]
+			for j := range row {
+				row[j] = drawn[j*s.LaneStride]
+			}
+			s.Y[i] = drawn[s.d*s.LaneStride]
+		}
+	}
+	s.onlyInLanes = 0
 }
 
 // Fillers is the number of picks after the last that a kernel may write and read.

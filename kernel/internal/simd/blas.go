@@ -16,6 +16,10 @@ func dot(x, y []float64) float64 {
 	return total(&s)
 }
 
+// longDot is dot for long vectors. Each whole run of 32 entries feeds four sets of partial sums, since one would wait
+// on its own additions; the rest feeds the first.
+func longDot(x, y []float64) float64 { return residual(x, y, 1, len(x)&^31, 0) }
+
 // axpy sets y += c·x.
 func axpy(c float64, x, y []float64) {
 	for j, v := range x {

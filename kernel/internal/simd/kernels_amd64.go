@@ -7,6 +7,7 @@ package simd
 func avx512() *Path {
 	p := &Path{Name: "avx512"}
 	p.Dot = dotAVX512
+	p.LongDot = longDotAVX512
 	p.Axpy = axpyAVX512
 	p.Multiply = multiplyAVX512
 	p.Rotate = rotateAVX512
@@ -39,7 +40,6 @@ func avx512() *Path {
 	p.Primal = append(p.Primal, primal2AVX512)
 	p.Primal = append(p.Primal, primal4AVX512)
 	p.RuleGram = ruleGramAVX512
-	p.RulePrimal = rulePrimalAVX512
 	p.RuleGaussian = ruleGaussianAVX512
 	p.ChainsPlain = chainsPlainAVX512
 	p.ChainsFull = chainsFullAVX512
@@ -60,6 +60,8 @@ func avx512() *Path {
 	p.NodeMeans = append(p.NodeMeans, nodeMeans4AVX512)
 	p.NodeMoments = append(p.NodeMoments, nodeMoments4AVX512)
 	p.Combine = combineAVX512
+	p.AddScaled = addScaledAVX512
+	p.Scale = scaleAVX512
 	p.Times = timesAVX512
 	p.Quotient = quotientAVX512
 	p.Root = rootAVX512
@@ -68,13 +70,27 @@ func avx512() *Path {
 	p.Magnitude = magnitudeAVX512
 	p.Signs = signsAVX512
 	p.Least = leastAVX512
-	p.LongDot = longDotAVX512
+	p.NumberSum = numberSumAVX512
+	p.NumberDifference = numberDifferenceAVX512
+	p.NumberProduct = numberProductAVX512
+	p.NumberQuotient = numberQuotientAVX512
+	p.NumberLeast = numberLeastAVX512
+	p.NumberGreatest = numberGreatestAVX512
+	p.NumberRoot = numberRootAVX512
+	p.ResidualAlong = residualAlongAVX512
+	p.ResidualAcross = residualAcrossAVX512
+	p.Gather = gatherAVX512
+	p.BatchGradient = append(p.BatchGradient, batchGradient1AVX512)
+	p.BatchGradient = append(p.BatchGradient, batchGradient2AVX512)
+	p.BatchGradient = append(p.BatchGradient, batchGradient3AVX512)
+	p.BatchGradient = append(p.BatchGradient, batchGradient4AVX512)
 	p.Halve = halveAVX512
 	p.Join = joinAVX512
 	return p
 }
 
 func dotAVX512(x, y []float64) float64
+func longDotAVX512(x, y []float64) float64
 func axpyAVX512(c float64, x, y []float64)
 func multiplyAVX512(x, y []float64)
 func rotateAVX512(c, s float64, x, y []float64)
@@ -107,7 +123,6 @@ func primal1AVX512(m *Model, groups []PrimalGroup, steps int)
 func primal2AVX512(m *Model, groups []PrimalGroup, steps int)
 func primal4AVX512(m *Model, groups []PrimalGroup, steps int)
 func ruleGramAVX512(m *Model, states []RuleState, steps int, c, sum []float64)
-func rulePrimalAVX512(m *Model, states []RuleState, steps int, c, sum []float64)
 func ruleGaussianAVX512(m *Model, states []RuleState, steps int, c, sum []float64)
 func chainsPlainAVX512(s *Samples, tiles []Tile, steps int)
 func chainsFullAVX512(s *Samples, tiles []Tile, steps int)
@@ -127,22 +142,38 @@ func nodeMeans3AVX512(n *Nodes, residual float64) float64
 func nodeMoments3AVX512(n *Nodes, residual float64) float64
 func nodeMeans4AVX512(n *Nodes, residual float64) float64
 func nodeMoments4AVX512(n *Nodes, residual float64) float64
-func combineAVX512(out, u, v []float64, a, b float64)
-func timesAVX512(out, u, v []float64, a, b float64)
-func quotientAVX512(out, u, v []float64, a, b float64)
-func rootAVX512(out, u, v []float64, a, b float64)
-func overRootAVX512(out, u, v []float64, a, b float64)
-func plusSquareAVX512(out, u, v []float64, a, b float64)
-func magnitudeAVX512(out, u, v []float64, a, b float64)
-func signsAVX512(out, u, v []float64, a, b float64)
-func leastAVX512(out, u, v []float64, a, b float64)
-func longDotAVX512(x, y []float64) float64
+func combineAVX512(in *Instruction, s *Shape)
+func addScaledAVX512(in *Instruction, s *Shape)
+func scaleAVX512(in *Instruction, s *Shape)
+func timesAVX512(in *Instruction, s *Shape)
+func quotientAVX512(in *Instruction, s *Shape)
+func rootAVX512(in *Instruction, s *Shape)
+func overRootAVX512(in *Instruction, s *Shape)
+func plusSquareAVX512(in *Instruction, s *Shape)
+func magnitudeAVX512(in *Instruction, s *Shape)
+func signsAVX512(in *Instruction, s *Shape)
+func leastAVX512(in *Instruction, s *Shape)
+func numberSumAVX512(in *Instruction, s *Shape)
+func numberDifferenceAVX512(in *Instruction, s *Shape)
+func numberProductAVX512(in *Instruction, s *Shape)
+func numberQuotientAVX512(in *Instruction, s *Shape)
+func numberLeastAVX512(in *Instruction, s *Shape)
+func numberGreatestAVX512(in *Instruction, s *Shape)
+func numberRootAVX512(in *Instruction, s *Shape)
+func residualAlongAVX512(in *Instruction, s *Shape)
+func residualAcrossAVX512(in *Instruction, s *Shape)
+func gatherAVX512(to, from *Register, picks *[Unit][]uint32, rows, width int)
+func batchGradient1AVX512(out, z []float64, rows *Register, picks []uint32, length int)
+func batchGradient2AVX512(out, z []float64, rows *Register, picks []uint32, length int)
+func batchGradient3AVX512(out, z []float64, rows *Register, picks []uint32, length int)
+func batchGradient4AVX512(out, z []float64, rows *Register, picks []uint32, length int)
 func halveAVX512(blocks []Block, spread float64)
 func joinAVX512(left, right []Block, spread float64)
 
 func avx2() *Path {
 	p := &Path{Name: "avx2"}
 	p.Dot = dotAVX2
+	p.LongDot = longDotAVX2
 	p.Axpy = axpyAVX2
 	p.Multiply = multiplyAVX2
 	p.Rotate = rotateAVX2
@@ -169,7 +200,6 @@ func avx2() *Path {
 	p.Primal = append(p.Primal, primal2AVX2)
 	p.Primal = append(p.Primal, primal4AVX2)
 	p.RuleGram = ruleGramAVX2
-	p.RulePrimal = rulePrimalAVX2
 	p.RuleGaussian = ruleGaussianAVX2
 	p.ChainsPlain = chainsPlainAVX2
 	p.ChainsFull = chainsFullAVX2
@@ -186,6 +216,8 @@ func avx2() *Path {
 	p.NodeMeans = append(p.NodeMeans, nodeMeans4AVX2)
 	p.NodeMoments = append(p.NodeMoments, nodeMoments4AVX2)
 	p.Combine = combineAVX2
+	p.AddScaled = addScaledAVX2
+	p.Scale = scaleAVX2
 	p.Times = timesAVX2
 	p.Quotient = quotientAVX2
 	p.Root = rootAVX2
@@ -194,13 +226,25 @@ func avx2() *Path {
 	p.Magnitude = magnitudeAVX2
 	p.Signs = signsAVX2
 	p.Least = leastAVX2
-	p.LongDot = longDotAVX2
+	p.NumberSum = numberSumAVX2
+	p.NumberDifference = numberDifferenceAVX2
+	p.NumberProduct = numberProductAVX2
+	p.NumberQuotient = numberQuotientAVX2
+	p.NumberLeast = numberLeastAVX2
+	p.NumberGreatest = numberGreatestAVX2
+	p.NumberRoot = numberRootAVX2
+	p.ResidualAlong = residualAlongAVX2
+	p.ResidualAcross = residualAcrossAVX2
+	p.Gather = gatherAVX2
+	p.BatchGradient = append(p.BatchGradient, batchGradient1AVX2)
+	p.BatchGradient = append(p.BatchGradient, batchGradient2AVX2)
 	p.Halve = halveAVX2
 	p.Join = joinAVX2
 	return p
 }
 
 func dotAVX2(x, y []float64) float64
+func longDotAVX2(x, y []float64) float64
 func axpyAVX2(c float64, x, y []float64)
 func multiplyAVX2(x, y []float64)
 func rotateAVX2(c, s float64, x, y []float64)
@@ -227,7 +271,6 @@ func primal1AVX2(m *Model, groups []PrimalGroup, steps int)
 func primal2AVX2(m *Model, groups []PrimalGroup, steps int)
 func primal4AVX2(m *Model, groups []PrimalGroup, steps int)
 func ruleGramAVX2(m *Model, states []RuleState, steps int, c, sum []float64)
-func rulePrimalAVX2(m *Model, states []RuleState, steps int, c, sum []float64)
 func ruleGaussianAVX2(m *Model, states []RuleState, steps int, c, sum []float64)
 func chainsPlainAVX2(s *Samples, tiles []Tile, steps int)
 func chainsFullAVX2(s *Samples, tiles []Tile, steps int)
@@ -243,15 +286,28 @@ func nodeMeans3AVX2(n *Nodes, residual float64) float64
 func nodeMoments3AVX2(n *Nodes, residual float64) float64
 func nodeMeans4AVX2(n *Nodes, residual float64) float64
 func nodeMoments4AVX2(n *Nodes, residual float64) float64
-func combineAVX2(out, u, v []float64, a, b float64)
-func timesAVX2(out, u, v []float64, a, b float64)
-func quotientAVX2(out, u, v []float64, a, b float64)
-func rootAVX2(out, u, v []float64, a, b float64)
-func overRootAVX2(out, u, v []float64, a, b float64)
-func plusSquareAVX2(out, u, v []float64, a, b float64)
-func magnitudeAVX2(out, u, v []float64, a, b float64)
-func signsAVX2(out, u, v []float64, a, b float64)
-func leastAVX2(out, u, v []float64, a, b float64)
-func longDotAVX2(x, y []float64) float64
+func combineAVX2(in *Instruction, s *Shape)
+func addScaledAVX2(in *Instruction, s *Shape)
+func scaleAVX2(in *Instruction, s *Shape)
+func timesAVX2(in *Instruction, s *Shape)
+func quotientAVX2(in *Instruction, s *Shape)
+func rootAVX2(in *Instruction, s *Shape)
+func overRootAVX2(in *Instruction, s *Shape)
+func plusSquareAVX2(in *Instruction, s *Shape)
+func magnitudeAVX2(in *Instruction, s *Shape)
+func signsAVX2(in *Instruction, s *Shape)
+func leastAVX2(in *Instruction, s *Shape)
+func numberSumAVX2(in *Instruction, s *Shape)
+func numberDifferenceAVX2(in *Instruction, s *Shape)
+func numberProductAVX2(in *Instruction, s *Shape)
+func numberQuotientAVX2(in *Instruction, s *Shape)
+func numberLeastAVX2(in *Instruction, s *Shape)
+func numberGreatestAVX2(in *Instruction, s *Shape)
+func numberRootAVX2(in *Instruction, s *Shape)
+func residualAlongAVX2(in *Instruction, s *Shape)
+func residualAcrossAVX2(in *Instruction, s *Shape)
+func gatherAVX2(to, from *Register, picks *[Unit][]uint32, rows, width int)
+func batchGradient1AVX2(out, z []float64, rows *Register, picks []uint32, length int)
+func batchGradient2AVX2(out, z []float64, rows *Register, picks []uint32, length int)
 func halveAVX2(blocks []Block, spread float64)
 func joinAVX2(left, right []Block, spread float64)

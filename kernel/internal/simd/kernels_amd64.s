@@ -29,6 +29,63 @@ l1:
 	VZEROUPPER
 	RET
 
+// func longDotAVX512(x []float64, y []float64) float64
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, SSE2
+TEXT ·longDotAVX512(SB), NOSPLIT, $0-56
+	MOVQ   x_base+0(FP), AX
+	MOVQ   y_base+24(FP), CX
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   x_len+8(FP), DX
+	XORL   BX, BX
+	MOVQ   DX, SI
+	ADDQ   $-32, SI
+	JLT    l3
+	CMPQ   BX, SI
+	JGT    l3
+
+l2:
+	VMOVUPD     (AX)(BX*8), Z4
+	VFMADD231PD (CX)(BX*8), Z4, Z0
+	VMOVUPD     64(AX)(BX*8), Z4
+	VFMADD231PD 64(CX)(BX*8), Z4, Z1
+	VMOVUPD     128(AX)(BX*8), Z4
+	VFMADD231PD 128(CX)(BX*8), Z4, Z2
+	VMOVUPD     192(AX)(BX*8), Z4
+	VFMADD231PD 192(CX)(BX*8), Z4, Z3
+	ADDQ        $+32, BX
+	CMPQ        BX, SI
+	JLE         l2
+
+l3:
+	ADDQ $-8, DX
+	JLT  l5
+	CMPQ BX, DX
+	JGT  l5
+
+l4:
+	VMOVUPD     (AX)(BX*8), Z4
+	VFMADD231PD (CX)(BX*8), Z4, Z0
+	ADDQ        $+8, BX
+	CMPQ        BX, DX
+	JLE         l4
+
+l5:
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z3, Z2, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y1
+	VUNPCKHPD     Y1, Y1, Y0
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF64X2 $0x01, Y1, X0
+	VADDSD        X0, X1, X0
+	MOVSD         X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func axpyAVX512(c float64, x []float64, y []float64)
 // Requires: AVX, AVX512F
 TEXT ·axpyAVX512(SB), NOSPLIT, $0-56
@@ -38,13 +95,13 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l2:
+l6:
 	VMOVUPD     (CX)(BX*8), Z1
 	VFMADD231PD (AX)(BX*8), Z0, Z1
 	VMOVUPD     Z1, (CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l2
+	JLT         l6
 	VZEROUPPER
 	RET
 
@@ -56,13 +113,13 @@ TEXT ·multiplyAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_len+8(FP), DX
 	XORL BX, BX
 
-l3:
+l7:
 	VMOVUPD (CX)(BX*8), Z0
 	VMULPD  (AX)(BX*8), Z0, Z0
 	VMOVUPD Z0, (CX)(BX*8)
 	ADDQ    $+8, BX
 	CMPQ    BX, DX
-	JLT     l3
+	JLT     l7
 	VZEROUPPER
 	RET
 
@@ -76,7 +133,7 @@ TEXT ·rotateAVX512(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l4:
+l8:
 	VMOVUPD      (AX)(BX*8), Z2
 	VMOVUPD      (CX)(BX*8), Z3
 	VMULPD       Z2, Z0, Z4
@@ -87,7 +144,7 @@ l4:
 	VMOVUPD      Z3, (CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l4
+	JLT          l8
 	VZEROUPPER
 	RET
 
@@ -132,7 +189,7 @@ TEXT ·dotsAVX512(SB), NOSPLIT, $0-104
 	VXORPD Z15, Z15, Z15
 	XORL   AX, AX
 
-l5:
+l9:
 	VMOVUPD       (DX)(AX*8), Z16
 	VMOVUPD       (BX)(AX*8), Z17
 	VMOVUPD       (SI)(AX*8), Z18
@@ -159,7 +216,7 @@ l5:
 	VFMADD231PD   Z19, Z23, Z15
 	ADDQ          $+8, AX
 	CMPQ          AX, width+96(FP)
-	JLT           l5
+	JLT           l9
 	MOVQ          c_base+0(FP), AX
 	MOVQ          cStride+72(FP), CX
 	MOVQ          AX, DX
@@ -306,7 +363,7 @@ TEXT ·selfDotsAVX512(SB), NOSPLIT, $0-72
 	VXORPD Z5, Z5, Z5
 	XORL   AX, AX
 
-l6:
+l10:
 	VMOVUPD       (DX)(AX*8), Z6
 	VMOVUPD       (BX)(AX*8), Z7
 	VMOVUPD       (SI)(AX*8), Z8
@@ -319,7 +376,7 @@ l6:
 	VFMADD231PD   Z8, Z9, Z5
 	ADDQ          $+8, AX
 	CMPQ          AX, width+64(FP)
-	JLT           l6
+	JLT           l10
 	MOVQ          c_base+0(FP), AX
 	MOVQ          cStride+48(FP), CX
 	MOVQ          AX, DX
@@ -380,7 +437,7 @@ l6:
 TEXT ·panelAVX512(SB), NOSPLIT, $0-120
 	XORL AX, AX
 
-l7:
+l11:
 	MOVQ c_base+0(FP), CX
 	LEAQ (CX)(AX*8), CX
 	MOVQ x_base+24(FP), DX
@@ -388,7 +445,7 @@ l7:
 	SHLQ $0x03, BX
 	XORL SI, SI
 
-l8:
+l12:
 	MOVQ    SI, DI
 	ANDQ    $0x0c, DI
 	SHLQ    $0x04, DI
@@ -419,7 +476,7 @@ l8:
 	LEAQ    (R8)(AX*8), R8
 	XORL    R13, R13
 
-l9:
+l13:
 	PREFETCHT1       64(R8)(DI*1)
 	VMOVUPD          (R8), Z4
 	VFMADD231PD.BCST (R9)(R13*8), Z4, Z0
@@ -429,7 +486,7 @@ l9:
 	ADDQ             BX, R8
 	ADDQ             $+1, R13
 	CMPQ             R13, depth+104(FP)
-	JLT              l9
+	JLT              l13
 	MOVQ             cStride+72(FP), DI
 	MOVQ             CX, R8
 	LEAQ             (CX)(DI*8), CX
@@ -445,10 +502,10 @@ l9:
 	VMOVUPD          Z3, (R11)
 	ADDQ             $+4, SI
 	CMPQ             SI, rows+96(FP)
-	JLT              l8
+	JLT              l12
 	ADDQ             $+8, AX
 	CMPQ             AX, width+112(FP)
-	JLT              l7
+	JLT              l11
 	VZEROUPPER
 	RET
 
@@ -457,7 +514,7 @@ l9:
 TEXT ·widePanelAVX512(SB), NOSPLIT, $0-120
 	XORL AX, AX
 
-l10:
+l14:
 	MOVQ c_base+0(FP), CX
 	LEAQ (CX)(AX*8), CX
 	MOVQ x_base+24(FP), DX
@@ -465,7 +522,7 @@ l10:
 	SHLQ $0x03, BX
 	XORL SI, SI
 
-l11:
+l15:
 	MOVQ    SI, DI
 	ANDQ    $0x0c, DI
 	SHLQ    $0x04, DI
@@ -508,7 +565,7 @@ l11:
 	LEAQ    (R8)(AX*8), R8
 	XORL    R13, R13
 
-l12:
+l16:
 	PREFETCHT1   256(R8)(DI*1)
 	VMOVUPD      (R8), Z16
 	VMOVUPD      64(R8), Z17
@@ -537,7 +594,7 @@ l12:
 	ADDQ         BX, R8
 	ADDQ         $+1, R13
 	CMPQ         R13, depth+104(FP)
-	JLT          l12
+	JLT          l16
 	MOVQ         cStride+72(FP), DI
 	MOVQ         CX, R8
 	LEAQ         (CX)(DI*8), CX
@@ -565,10 +622,10 @@ l12:
 	VMOVUPD      Z15, 192(R11)
 	ADDQ         $+4, SI
 	CMPQ         SI, rows+96(FP)
-	JLT          l11
+	JLT          l15
 	ADDQ         $+32, AX
 	CMPQ         AX, width+112(FP)
-	JLT          l10
+	JLT          l14
 	VZEROUPPER
 	RET
 
@@ -596,7 +653,7 @@ TEXT ·turnAVX512(SB), NOSPLIT, $8-48
 	MOVQ    steps_len+8(FP), DX
 	MOVQ    DX, (SP)
 
-l13:
+l17:
 	VMOVUPD      1024(AX), Z16
 	VMOVUPD      1088(AX), Z17
 	VMOVUPD      1152(AX), Z18
@@ -680,7 +737,7 @@ l13:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         (SP)
-	JG           l13
+	JG           l17
 	VMOVUPD      Z0, 768(AX)
 	VMOVUPD      Z1, 832(AX)
 	VMOVUPD      Z2, 896(AX)
@@ -722,9 +779,9 @@ TEXT ·reflectAVX512(SB), NOSPLIT, $0-80
 	XORL         R9, R9
 	ANDQ         $-8, CX
 	CMPQ         R9, CX
-	JEQ          l15
+	JEQ          l19
 
-l14:
+l18:
 	VMOVUPD      (DI)(R9*8), Z8
 	VMOVUPD      (R8)(R9*8), Z9
 	VMOVUPD      (BX)(R9*8), Z10
@@ -744,9 +801,9 @@ l14:
 	VMOVUPD      Z10, (AX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, CX
-	JLT          l14
+	JLT          l18
 
-l15:
+l19:
 	VMOVUPD       (DI)(R9*8), Z4
 	VMOVUPD       (R8)(R9*8), Z5
 	VMOVUPD       (BX)(R9*8), Z8
@@ -793,7 +850,7 @@ TEXT ·bitsAVX512(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l16:
+l20:
 	VPADDQ  Z6, Z0, Z8
 	VPADDQ  Z7, Z1, Z9
 	VPROLQ  $0x17, Z8, Z8
@@ -820,7 +877,7 @@ l16:
 	VMOVUPD Z9, 64(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l16
+	JLT     l20
 	VMOVUPD Z0, (AX)
 	VMOVUPD Z1, 64(AX)
 	VMOVUPD Z2, 128(AX)
@@ -843,7 +900,7 @@ TEXT ·reduceAVX512(SB), NOSPLIT, $64-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l17:
+l21:
 	VMOVUPD  (AX)(BX*8), Z3
 	VPSRLQ   $0x20, Z3, Z4
 	VPMULUDQ Z0, Z3, Z3
@@ -858,7 +915,7 @@ l17:
 	VMOVUPD  Z3, (CX)(BX*8)
 	ADDQ     $+8, BX
 	CMPQ     BX, DX
-	JLT      l17
+	JLT      l21
 	VMOVUPD  Z1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -987,7 +1044,7 @@ TEXT ·gaussianAVX512(SB), NOSPLIT, $0-48
 	MOVQ             scales_len+32(FP), BX
 	XORL             SI, SI
 
-l18:
+l22:
 	VBROADCASTSD     (CX)(SI*8), Z16
 	VMULPD           Z16, Z8, Z8
 	VMULPD           Z16, Z9, Z9
@@ -1107,7 +1164,7 @@ l18:
 	ADDQ             $+256, AX
 	ADDQ             $+1, SI
 	CMPQ             SI, BX
-	JLT              l18
+	JLT              l22
 	VZEROUPPER
 	RET
 
@@ -1258,9 +1315,9 @@ TEXT ·gaussianRowAVX512(SB), NOSPLIT, $0-56
 	VSQRTPD          Z10, Z10
 	VSQRTPD          Z11, Z11
 
-l19:
+l23:
 	ADDQ             $-32, BX
-	JEQ              l20
+	JEQ              l24
 	VMOVUPD          (AX), Z5
 	VMOVUPD          64(AX), Z6
 	VMOVUPD          128(AX), Z19
@@ -1419,9 +1476,9 @@ l19:
 	VMOVUPD          Z20, Z11
 	ADDQ             $+256, CX
 	ADDQ             $+256, DX
-	JMP              l19
+	JMP              l23
 
-l20:
+l24:
 	VPSRLQ           $0x0b, Z12, Z4
 	VPSRLQ           $0x0b, Z13, Z5
 	VMOVUPD          Z4, Z4
@@ -1504,7 +1561,7 @@ TEXT ·uniformAVX512(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l21:
+l25:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      64(AX), Z1
 	VBROADCASTSD (CX)(BX*8), Z2
@@ -1546,7 +1603,7 @@ l21:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l21
+	JLT          l25
 	VZEROUPPER
 	RET
 
@@ -1561,7 +1618,7 @@ TEXT ·laplaceAVX512(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l22:
+l26:
 	VMOVUPD          (AX), Z0
 	VMOVUPD          64(AX), Z1
 	VBROADCASTSD     (CX)(BX*8), Z2
@@ -1697,7 +1754,7 @@ l22:
 	ADDQ             $+256, AX
 	ADDQ             $+1, BX
 	CMPQ             BX, DX
-	JLT              l22
+	JLT              l26
 	VZEROUPPER
 	RET
 
@@ -1709,7 +1766,7 @@ TEXT ·ternaryAVX512(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l23:
+l27:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      64(AX), Z1
 	VBROADCASTSD (CX)(BX*8), Z2
@@ -1755,7 +1812,7 @@ l23:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l23
+	JLT          l27
 	VZEROUPPER
 	RET
 
@@ -1775,7 +1832,7 @@ TEXT ·gramRows1AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l24:
+l28:
 	MOVQ             (AX), CX
 	MOVQ             48(AX), DX
 	VMOVUPD          72(AX), Y0
@@ -1906,16 +1963,16 @@ l24:
 	VMOVUPD          Y0, (DX)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l24
+	JG               l28
 
-l25:
+l29:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l26:
+l30:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Z0
@@ -1935,9 +1992,9 @@ l26:
 	VBROADCASTSD 416(AX), Z7
 	MOVQ         16(SP), R12
 	ADDQ         $-32, R12
-	JLT          l29
+	JLT          l33
 
-l28:
+l32:
 	VMOVUPD     (CX)(R12*8), Z8
 	VMOVUPD     64(CX)(R12*8), Z9
 	VMOVUPD     128(CX)(R12*8), Z10
@@ -2011,14 +2068,14 @@ l28:
 	VMOVUPD     Z10, 128(CX)(R12*8)
 	VMOVUPD     Z11, 192(CX)(R12*8)
 	ADDQ        $-32, R12
-	JGE         l28
+	JGE         l32
 
-l29:
+l33:
 	ADDQ $+32, R12
 	ADDQ $-8, R12
-	JLT  l31
+	JLT  l35
 
-l30:
+l34:
 	VMOVUPD     (CX)(R12*8), Z8
 	VMOVUPD     (DX)(R12*8), Z9
 	VFMADD231PD Z9, Z0, Z8
@@ -2038,12 +2095,12 @@ l30:
 	VFMADD231PD Z9, Z7, Z8
 	VMOVUPD     Z8, (CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l30
+	JGE         l34
 
-l31:
+l35:
 	ADDQ             $+8, R12
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l27
+	JEQ              l31
 	MOVQ             48(AX), DX
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), DX
@@ -2172,12 +2229,12 @@ l31:
 	VADDPD           (DX), Y0, Y0
 	VMOVUPD          Y0, (DX)
 
-l27:
+l31:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l26
+	JG   l30
 	DECQ steps+32(FP)
-	JG   l25
+	JG   l29
 	VZEROUPPER
 	RET
 
@@ -2206,7 +2263,7 @@ TEXT ·scheduledRows1AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l32:
+l36:
 	MOVQ             (AX), CX
 	MOVQ             48(AX), DX
 	VMOVUPD          72(AX), Y0
@@ -2393,9 +2450,9 @@ l32:
 	VMOVUPD          Y0, (DX)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l32
+	JG               l36
 
-l33:
+l37:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -2411,7 +2468,7 @@ l33:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l34:
+l38:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Z0
@@ -2431,9 +2488,9 @@ l34:
 	VBROADCASTSD 416(AX), Z7
 	MOVQ         16(SP), R12
 	ADDQ         $-32, R12
-	JLT          l37
+	JLT          l41
 
-l36:
+l40:
 	VMOVUPD     (CX)(R12*8), Z8
 	VMOVUPD     64(CX)(R12*8), Z9
 	VMOVUPD     128(CX)(R12*8), Z10
@@ -2507,14 +2564,14 @@ l36:
 	VMOVUPD     Z10, 128(CX)(R12*8)
 	VMOVUPD     Z11, 192(CX)(R12*8)
 	ADDQ        $-32, R12
-	JGE         l36
+	JGE         l40
 
-l37:
+l41:
 	ADDQ $+32, R12
 	ADDQ $-8, R12
-	JLT  l39
+	JLT  l43
 
-l38:
+l42:
 	VMOVUPD     (CX)(R12*8), Z8
 	VMOVUPD     (DX)(R12*8), Z9
 	VFMADD231PD Z9, Z0, Z8
@@ -2534,12 +2591,12 @@ l38:
 	VFMADD231PD Z9, Z7, Z8
 	VMOVUPD     Z8, (CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l38
+	JGE         l42
 
-l39:
+l43:
 	ADDQ             $+8, R12
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l35
+	JEQ              l39
 	MOVQ             48(AX), DX
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), DX
@@ -2724,12 +2781,12 @@ l39:
 	VADDPD           (DX), Y0, Y0
 	VMOVUPD          Y0, (DX)
 
-l35:
+l39:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l34
+	JG   l38
 	DECQ steps+32(FP)
-	JG   l33
+	JG   l37
 	VZEROUPPER
 	RET
 
@@ -2749,7 +2806,7 @@ TEXT ·gramRows2AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l40:
+l44:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -2898,16 +2955,16 @@ l40:
 	VMOVUPD          Y0, (BX)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l40
+	JG               l44
 
-l41:
+l45:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l42:
+l46:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -2937,9 +2994,9 @@ l42:
 	VBROADCASTSD 424(AX), Z15
 	MOVQ         16(SP), R13
 	ADDQ         $-16, R13
-	JLT          l45
+	JLT          l49
 
-l44:
+l48:
 	VMOVUPD     (CX)(R13*8), Z16
 	VMOVUPD     64(CX)(R13*8), Z17
 	VMOVUPD     (DX)(R13*8), Z18
@@ -2997,14 +3054,14 @@ l44:
 	VMOVUPD     Z18, (DX)(R13*8)
 	VMOVUPD     Z19, 64(DX)(R13*8)
 	ADDQ        $-16, R13
-	JGE         l44
+	JGE         l48
 
-l45:
+l49:
 	ADDQ $+16, R13
 	ADDQ $-8, R13
-	JLT  l47
+	JLT  l51
 
-l46:
+l50:
 	VMOVUPD     (CX)(R13*8), Z16
 	VMOVUPD     (DX)(R13*8), Z17
 	VMOVUPD     (BX)(R13*8), Z18
@@ -3034,12 +3091,12 @@ l46:
 	VMOVUPD     Z16, (CX)(R13*8)
 	VMOVUPD     Z17, (DX)(R13*8)
 	ADDQ        $-8, R13
-	JGE         l46
+	JGE         l50
 
-l47:
+l51:
 	ADDQ             $+8, R13
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l43
+	JEQ              l47
 	MOVQ             48(AX), BX
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), BX
@@ -3184,12 +3241,12 @@ l47:
 	VADDPD           (BX), Y0, Y0
 	VMOVUPD          Y0, (BX)
 
-l43:
+l47:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l42
+	JG   l46
 	DECQ steps+32(FP)
-	JG   l41
+	JG   l45
 	VZEROUPPER
 	RET
 
@@ -3218,7 +3275,7 @@ TEXT ·scheduledRows2AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l48:
+l52:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -3423,9 +3480,9 @@ l48:
 	VMOVUPD          Y0, (BX)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l48
+	JG               l52
 
-l49:
+l53:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -3441,7 +3498,7 @@ l49:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l50:
+l54:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -3471,9 +3528,9 @@ l50:
 	VBROADCASTSD 424(AX), Z15
 	MOVQ         16(SP), R13
 	ADDQ         $-16, R13
-	JLT          l53
+	JLT          l57
 
-l52:
+l56:
 	VMOVUPD     (CX)(R13*8), Z16
 	VMOVUPD     64(CX)(R13*8), Z17
 	VMOVUPD     (DX)(R13*8), Z18
@@ -3531,14 +3588,14 @@ l52:
 	VMOVUPD     Z18, (DX)(R13*8)
 	VMOVUPD     Z19, 64(DX)(R13*8)
 	ADDQ        $-16, R13
-	JGE         l52
+	JGE         l56
 
-l53:
+l57:
 	ADDQ $+16, R13
 	ADDQ $-8, R13
-	JLT  l55
+	JLT  l59
 
-l54:
+l58:
 	VMOVUPD     (CX)(R13*8), Z16
 	VMOVUPD     (DX)(R13*8), Z17
 	VMOVUPD     (BX)(R13*8), Z18
@@ -3568,12 +3625,12 @@ l54:
 	VMOVUPD     Z16, (CX)(R13*8)
 	VMOVUPD     Z17, (DX)(R13*8)
 	ADDQ        $-8, R13
-	JGE         l54
+	JGE         l58
 
-l55:
+l59:
 	ADDQ             $+8, R13
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l51
+	JEQ              l55
 	MOVQ             48(AX), BX
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), BX
@@ -3774,12 +3831,12 @@ l55:
 	VADDPD           (BX), Y0, Y0
 	VMOVUPD          Y0, (BX)
 
-l51:
+l55:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l50
+	JG   l54
 	DECQ steps+32(FP)
-	JG   l49
+	JG   l53
 	VZEROUPPER
 	RET
 
@@ -3808,7 +3865,7 @@ TEXT ·momentumRows2AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l56:
+l60:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -4029,9 +4086,9 @@ l56:
 	VMOVUPD          Y0, (BX)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l56
+	JG               l60
 
-l57:
+l61:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -4047,7 +4104,7 @@ l57:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l58:
+l62:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -4077,9 +4134,9 @@ l58:
 	VBROADCASTSD 424(AX), Z15
 	MOVQ         16(SP), R13
 	ADDQ         $-16, R13
-	JLT          l61
+	JLT          l65
 
-l60:
+l64:
 	VMOVUPD     (CX)(R13*8), Z16
 	VMOVUPD     64(CX)(R13*8), Z17
 	VMOVUPD     (DX)(R13*8), Z18
@@ -4137,14 +4194,14 @@ l60:
 	VMOVUPD     Z18, (DX)(R13*8)
 	VMOVUPD     Z19, 64(DX)(R13*8)
 	ADDQ        $-16, R13
-	JGE         l60
+	JGE         l64
 
-l61:
+l65:
 	ADDQ $+16, R13
 	ADDQ $-8, R13
-	JLT  l63
+	JLT  l67
 
-l62:
+l66:
 	VMOVUPD     (CX)(R13*8), Z16
 	VMOVUPD     (DX)(R13*8), Z17
 	VMOVUPD     (BX)(R13*8), Z18
@@ -4174,12 +4231,12 @@ l62:
 	VMOVUPD     Z16, (CX)(R13*8)
 	VMOVUPD     Z17, (DX)(R13*8)
 	ADDQ        $-8, R13
-	JGE         l62
+	JGE         l66
 
-l63:
+l67:
 	ADDQ             $+8, R13
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l59
+	JEQ              l63
 	MOVQ             48(AX), BX
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), BX
@@ -4396,12 +4453,12 @@ l63:
 	VADDPD           (BX), Y0, Y0
 	VMOVUPD          Y0, (BX)
 
-l59:
+l63:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l58
+	JG   l62
 	DECQ steps+32(FP)
-	JG   l57
+	JG   l61
 	VZEROUPPER
 	RET
 
@@ -4421,7 +4478,7 @@ TEXT ·gramRows3AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l64:
+l68:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -4502,16 +4559,16 @@ l64:
 	VMOVUPD          Y0, (SI)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l64
+	JG               l68
 
-l65:
+l69:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l66:
+l70:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -4535,9 +4592,9 @@ l66:
 	VBROADCASTSD 304(AX), Z11
 	MOVQ         16(SP), R10
 	ADDQ         $-8, R10
-	JLT          l69
+	JLT          l73
 
-l68:
+l72:
 	VMOVUPD     (CX)(R10*8), Z12
 	VMOVUPD     (DX)(R10*8), Z13
 	VMOVUPD     (BX)(R10*8), Z14
@@ -4561,12 +4618,12 @@ l68:
 	VMOVUPD     Z13, (DX)(R10*8)
 	VMOVUPD     Z14, (BX)(R10*8)
 	ADDQ        $-8, R10
-	JGE         l68
+	JGE         l72
 
-l69:
+l73:
 	ADDQ             $+8, R10
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l67
+	JEQ              l71
 	MOVQ             48(AX), SI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), SI
@@ -4641,12 +4698,12 @@ l69:
 	VADDPD           (SI), Y0, Y0
 	VMOVUPD          Y0, (SI)
 
-l67:
+l71:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l66
+	JG   l70
 	DECQ steps+32(FP)
-	JG   l65
+	JG   l69
 	VZEROUPPER
 	RET
 
@@ -4675,7 +4732,7 @@ TEXT ·scheduledRows3AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l70:
+l74:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -4784,9 +4841,9 @@ l70:
 	VMOVUPD          Y0, (SI)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l70
+	JG               l74
 
-l71:
+l75:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -4802,7 +4859,7 @@ l71:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l72:
+l76:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -4826,9 +4883,9 @@ l72:
 	VBROADCASTSD 304(AX), Z11
 	MOVQ         16(SP), R10
 	ADDQ         $-8, R10
-	JLT          l75
+	JLT          l79
 
-l74:
+l78:
 	VMOVUPD     (CX)(R10*8), Z12
 	VMOVUPD     (DX)(R10*8), Z13
 	VMOVUPD     (BX)(R10*8), Z14
@@ -4852,12 +4909,12 @@ l74:
 	VMOVUPD     Z13, (DX)(R10*8)
 	VMOVUPD     Z14, (BX)(R10*8)
 	ADDQ        $-8, R10
-	JGE         l74
+	JGE         l78
 
-l75:
+l79:
 	ADDQ             $+8, R10
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l73
+	JEQ              l77
 	MOVQ             48(AX), SI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), SI
@@ -4960,12 +5017,12 @@ l75:
 	VADDPD           (SI), Y0, Y0
 	VMOVUPD          Y0, (SI)
 
-l73:
+l77:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l72
+	JG   l76
 	DECQ steps+32(FP)
-	JG   l71
+	JG   l75
 	VZEROUPPER
 	RET
 
@@ -4985,7 +5042,7 @@ TEXT ·gramRows4AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l76:
+l80:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -5076,16 +5133,16 @@ l76:
 	VMOVUPD          Y0, (DI)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l76
+	JG               l80
 
-l77:
+l81:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l78:
+l82:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -5115,9 +5172,9 @@ l78:
 	VBROADCASTSD 312(AX), Z15
 	MOVQ         16(SP), R11
 	ADDQ         $-8, R11
-	JLT          l81
+	JLT          l85
 
-l80:
+l84:
 	VMOVUPD     (CX)(R11*8), Z16
 	VMOVUPD     (DX)(R11*8), Z17
 	VMOVUPD     (BX)(R11*8), Z18
@@ -5147,12 +5204,12 @@ l80:
 	VMOVUPD     Z18, (BX)(R11*8)
 	VMOVUPD     Z19, (SI)(R11*8)
 	ADDQ        $-8, R11
-	JGE         l80
+	JGE         l84
 
-l81:
+l85:
 	ADDQ             $+8, R11
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l79
+	JEQ              l83
 	MOVQ             48(AX), DI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), DI
@@ -5235,12 +5292,12 @@ l81:
 	VADDPD           (DI), Y0, Y0
 	VMOVUPD          Y0, (DI)
 
-l79:
+l83:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l78
+	JG   l82
 	DECQ steps+32(FP)
-	JG   l77
+	JG   l81
 	VZEROUPPER
 	RET
 
@@ -5269,7 +5326,7 @@ TEXT ·scheduledRows4AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l82:
+l86:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -5388,9 +5445,9 @@ l82:
 	VMOVUPD          Y0, (DI)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l82
+	JG               l86
 
-l83:
+l87:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -5406,7 +5463,7 @@ l83:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l84:
+l88:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -5436,9 +5493,9 @@ l84:
 	VBROADCASTSD 312(AX), Z15
 	MOVQ         16(SP), R11
 	ADDQ         $-8, R11
-	JLT          l87
+	JLT          l91
 
-l86:
+l90:
 	VMOVUPD     (CX)(R11*8), Z16
 	VMOVUPD     (DX)(R11*8), Z17
 	VMOVUPD     (BX)(R11*8), Z18
@@ -5468,12 +5525,12 @@ l86:
 	VMOVUPD     Z18, (BX)(R11*8)
 	VMOVUPD     Z19, (SI)(R11*8)
 	ADDQ        $-8, R11
-	JGE         l86
+	JGE         l90
 
-l87:
+l91:
 	ADDQ             $+8, R11
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l85
+	JEQ              l89
 	MOVQ             48(AX), DI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), DI
@@ -5584,12 +5641,12 @@ l87:
 	VADDPD           (DI), Y0, Y0
 	VMOVUPD          Y0, (DI)
 
-l85:
+l89:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l84
+	JG   l88
 	DECQ steps+32(FP)
-	JG   l83
+	JG   l87
 	VZEROUPPER
 	RET
 
@@ -5618,7 +5675,7 @@ TEXT ·momentumRows4AVX512(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l88:
+l92:
 	MOVQ             (AX), CX
 	MOVQ             CX, DX
 	ADDQ             8(SP), DX
@@ -5745,9 +5802,9 @@ l88:
 	VMOVUPD          Y0, (DI)
 	ADDQ             $+512, AX
 	DECQ             48(SP)
-	JG               l88
+	JG               l92
 
-l89:
+l93:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -5763,7 +5820,7 @@ l89:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l90:
+l94:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -5793,9 +5850,9 @@ l90:
 	VBROADCASTSD 312(AX), Z15
 	MOVQ         16(SP), R11
 	ADDQ         $-8, R11
-	JLT          l93
+	JLT          l97
 
-l92:
+l96:
 	VMOVUPD     (CX)(R11*8), Z16
 	VMOVUPD     (DX)(R11*8), Z17
 	VMOVUPD     (BX)(R11*8), Z18
@@ -5825,12 +5882,12 @@ l92:
 	VMOVUPD     Z18, (BX)(R11*8)
 	VMOVUPD     Z19, (SI)(R11*8)
 	ADDQ        $-8, R11
-	JGE         l92
+	JGE         l96
 
-l93:
+l97:
 	ADDQ             $+8, R11
 	CMPQ             steps+32(FP), $0x01
-	JEQ              l91
+	JEQ              l95
 	MOVQ             48(AX), DI
 	VMOVUPD          72(AX), Y0
 	ADDQ             24(SP), DI
@@ -5949,12 +6006,12 @@ l93:
 	VADDPD           (DI), Y0, Y0
 	VMOVUPD          Y0, (DI)
 
-l91:
+l95:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l90
+	JG   l94
 	DECQ steps+32(FP)
-	JG   l89
+	JG   l93
 	VZEROUPPER
 	RET
 
@@ -5963,12 +6020,12 @@ l91:
 TEXT ·gramLanesAVX512(SB), NOSPLIT, $544-40
 	XORL AX, AX
 
-l94:
+l98:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 536(SP)
 
-l95:
+l99:
 	MOVQ             48(CX), DX
 	LEAQ             (DX)(AX*4), DX
 	MOVQ             DX, 16(SP)
@@ -6197,7 +6254,7 @@ l95:
 	MOVQ             56(BX), BX
 	XORL             R14, R14
 
-l96:
+l100:
 	VMOVUPD         (DX), Z16
 	VMOVUPD         64(DX), Z17
 	VMOVUPD         128(DX), Z18
@@ -6313,13 +6370,13 @@ l96:
 	ADDQ            $+512, DX
 	ADDQ            $+8, R14
 	CMPQ            R14, BX
-	JLT             l96
+	JLT             l100
 	ADDQ            $+512, CX
 	DECQ            536(SP)
-	JG              l95
+	JG              l99
 	ADDQ            $+8, AX
 	CMPQ            AX, steps+32(FP)
-	JLT             l94
+	JLT             l98
 	VZEROUPPER
 	RET
 
@@ -6328,12 +6385,12 @@ l96:
 TEXT ·scheduledLanesAVX512(SB), NOSPLIT, $544-40
 	XORL AX, AX
 
-l97:
+l101:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 536(SP)
 
-l98:
+l102:
 	MOVQ             48(CX), DX
 	LEAQ             (DX)(AX*4), DX
 	MOVQ             DX, 16(SP)
@@ -6627,7 +6684,7 @@ l98:
 	MOVQ             56(BX), BX
 	XORL             R14, R14
 
-l99:
+l103:
 	VMOVUPD         (DX), Z16
 	VMOVUPD         64(DX), Z17
 	VMOVUPD         128(DX), Z18
@@ -6743,27 +6800,27 @@ l99:
 	ADDQ            $+512, DX
 	ADDQ            $+8, R14
 	CMPQ            R14, BX
-	JLT             l99
+	JLT             l103
 	ADDQ            $+512, CX
 	DECQ            536(SP)
-	JG              l98
+	JG              l102
 	ADDQ            $+8, AX
 	CMPQ            AX, steps+32(FP)
-	JLT             l97
+	JLT             l101
 	VZEROUPPER
 	RET
 
 // func primal1AVX512(m *byte, groups []byte, steps int)
-// Requires: AVX, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·primal1AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l100:
+l104:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l101:
+l105:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -6777,6 +6834,7 @@ l101:
 	PREFETCHT0   192(SI)
 	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
+	VXORPD       Z1, Z1, Z1
 	VMOVSD       (DI)(SI*8), X1
 	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
@@ -6797,6 +6855,7 @@ l101:
 	PREFETCHT0   192(R8)
 	MOVL         4(DI)(AX*4), R8
 	MOVQ         24(DX), R9
+	VXORPD       Z3, Z3, Z3
 	VMOVSD       (R9)(R8*8), X3
 	MOVL         (DI)(AX*4), DI
 	IMULQ        48(DX), DI
@@ -6817,6 +6876,7 @@ l101:
 	PREFETCHT0   192(R10)
 	MOVL         4(R9)(AX*4), R10
 	MOVQ         24(DX), R11
+	VXORPD       Z5, Z5, Z5
 	VMOVSD       (R11)(R10*8), X5
 	MOVL         (R9)(AX*4), R9
 	IMULQ        48(DX), R9
@@ -6837,6 +6897,7 @@ l101:
 	PREFETCHT0   192(R12)
 	MOVL         4(R11)(AX*4), R12
 	MOVQ         24(DX), R13
+	VXORPD       Z7, Z7, Z7
 	VMOVSD       (R13)(R12*8), X7
 	MOVL         (R11)(AX*4), R11
 	IMULQ        48(DX), R11
@@ -6849,7 +6910,7 @@ l101:
 	MOVQ         56(DX), DX
 	XORL         R14, R14
 
-l102:
+l106:
 	VMOVUPD       (R13), Z8
 	VFMADD231PD   (BX)(R14*8), Z0, Z8
 	VMOVUPD       Z8, (R13)
@@ -6869,42 +6930,46 @@ l102:
 	ADDQ          $+256, R13
 	ADDQ          $+8, R14
 	CMPQ          R14, DX
-	JLT           l102
+	JLT           l106
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
-	VEXTRACTF64X4 $0x01, Z3, Y2
-	VADDPD        Y2, Y3, Y2
-	VEXTRACTF64X4 $0x01, Z5, Y4
-	VADDPD        Y4, Y5, Y4
-	VEXTRACTF64X4 $0x01, Z7, Y6
-	VADDPD        Y6, Y7, Y6
-	VHADDPD       Y2, Y0, Y0
-	VHADDPD       Y6, Y4, Y4
-	VPERM2F128    $0x21, Y4, Y0, Y2
-	VBLENDPD      $0x0c, Y4, Y0, Y0
-	VADDPD        Y2, Y0, Y0
-	VMULPD        120(CX), Y0, Y0
+	VEXTRACTF64X4 $0x01, Z3, Y1
+	VADDPD        Y1, Y3, Y1
+	VEXTRACTF64X4 $0x01, Z5, Y2
+	VADDPD        Y2, Y5, Y2
+	VEXTRACTF64X4 $0x01, Z7, Y3
+	VADDPD        Y3, Y7, Y3
+	VHADDPD       Y1, Y0, Y0
+	VHADDPD       Y3, Y2, Y2
+	VPERM2F128    $0x21, Y2, Y0, Y1
+	VBLENDPD      $0x0c, Y2, Y0, Y0
+	VADDPD        Y1, Y0, Y0
+	MOVQ          m+0(FP), DX
+	MOVQ          88(DX), DX
+	VBROADCASTSD  (DX)(AX*8), Y1
+	VMULPD        120(CX), Y1, Y1
+	VMULPD        Y1, Y0, Y0
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l101
+	JG            l105
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l100
+	JLT           l104
 	VZEROUPPER
 	RET
 
 // func primal2AVX512(m *byte, groups []byte, steps int)
-// Requires: AVX, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·primal2AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l103:
+l107:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l104:
+l108:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -6918,6 +6983,7 @@ l104:
 	PREFETCHT0   192(SI)
 	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
+	VXORPD       Z1, Z1, Z1
 	VMOVSD       (DI)(SI*8), X1
 	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
@@ -6940,6 +7006,7 @@ l104:
 	PREFETCHT0   192(R8)
 	MOVL         4(DI)(AX*4), R8
 	MOVQ         24(DX), R9
+	VXORPD       Z5, Z5, Z5
 	VMOVSD       (R9)(R8*8), X5
 	MOVL         (DI)(AX*4), DI
 	IMULQ        48(DX), DI
@@ -6954,7 +7021,7 @@ l104:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l105:
+l109:
 	VMOVUPD       (BX)(R10*8), Z8
 	VMOVUPD       (SI)(R10*8), Z9
 	VMOVUPD       (R9), Z10
@@ -6978,42 +7045,46 @@ l105:
 	ADDQ          $+256, R9
 	ADDQ          $+8, R10
 	CMPQ          R10, DX
-	JLT           l105
+	JLT           l109
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
-	VEXTRACTF64X4 $0x01, Z3, Y2
-	VADDPD        Y2, Y3, Y2
-	VEXTRACTF64X4 $0x01, Z5, Y3
-	VADDPD        Y3, Y5, Y3
-	VEXTRACTF64X4 $0x01, Z7, Y4
-	VADDPD        Y4, Y7, Y4
-	VHADDPD       Y2, Y0, Y0
-	VHADDPD       Y4, Y3, Y3
-	VPERM2F128    $0x21, Y3, Y0, Y2
-	VBLENDPD      $0x0c, Y3, Y0, Y0
-	VADDPD        Y2, Y0, Y0
-	VMULPD        120(CX), Y0, Y0
+	VEXTRACTF64X4 $0x01, Z3, Y1
+	VADDPD        Y1, Y3, Y1
+	VEXTRACTF64X4 $0x01, Z5, Y2
+	VADDPD        Y2, Y5, Y2
+	VEXTRACTF64X4 $0x01, Z7, Y3
+	VADDPD        Y3, Y7, Y3
+	VHADDPD       Y1, Y0, Y0
+	VHADDPD       Y3, Y2, Y2
+	VPERM2F128    $0x21, Y2, Y0, Y1
+	VBLENDPD      $0x0c, Y2, Y0, Y0
+	VADDPD        Y1, Y0, Y0
+	MOVQ          m+0(FP), DX
+	MOVQ          88(DX), DX
+	VBROADCASTSD  (DX)(AX*8), Y1
+	VMULPD        120(CX), Y1, Y1
+	VMULPD        Y1, Y0, Y0
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l104
+	JG            l108
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l103
+	JLT           l107
 	VZEROUPPER
 	RET
 
 // func primal4AVX512(m *byte, groups []byte, steps int)
-// Requires: AVX, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·primal4AVX512(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l106:
+l110:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l107:
+l111:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Z0
 	MOVQ         24(CX), BX
@@ -7027,6 +7098,7 @@ l107:
 	PREFETCHT0   192(SI)
 	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
+	VXORPD       Z1, Z1, Z1
 	VMOVSD       (DI)(SI*8), X1
 	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
@@ -7045,7 +7117,7 @@ l107:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l108:
+l112:
 	VMOVUPD       (BX)(R8*8), Z8
 	VMOVUPD       (SI)(R8*8), Z9
 	VMOVUPD       (DI), Z10
@@ -7067,28 +7139,32 @@ l108:
 	ADDQ          $+256, DI
 	ADDQ          $+8, R8
 	CMPQ          R8, DX
-	JLT           l108
+	JLT           l112
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
-	VEXTRACTF64X4 $0x01, Z3, Y2
-	VADDPD        Y2, Y3, Y2
-	VEXTRACTF64X4 $0x01, Z5, Y3
-	VADDPD        Y3, Y5, Y3
-	VEXTRACTF64X4 $0x01, Z7, Y4
-	VADDPD        Y4, Y7, Y4
-	VHADDPD       Y2, Y0, Y0
-	VHADDPD       Y4, Y3, Y3
-	VPERM2F128    $0x21, Y3, Y0, Y2
-	VBLENDPD      $0x0c, Y3, Y0, Y0
-	VADDPD        Y2, Y0, Y0
-	VMULPD        120(CX), Y0, Y0
+	VEXTRACTF64X4 $0x01, Z3, Y1
+	VADDPD        Y1, Y3, Y1
+	VEXTRACTF64X4 $0x01, Z5, Y2
+	VADDPD        Y2, Y5, Y2
+	VEXTRACTF64X4 $0x01, Z7, Y3
+	VADDPD        Y3, Y7, Y3
+	VHADDPD       Y1, Y0, Y0
+	VHADDPD       Y3, Y2, Y2
+	VPERM2F128    $0x21, Y2, Y0, Y1
+	VBLENDPD      $0x0c, Y2, Y0, Y0
+	VADDPD        Y1, Y0, Y0
+	MOVQ          m+0(FP), DX
+	MOVQ          88(DX), DX
+	VBROADCASTSD  (DX)(AX*8), Y1
+	VMULPD        120(CX), Y1, Y1
+	VMULPD        Y1, Y0, Y0
 	VMOVUPD       Y0, 152(CX)
 	ADDQ          $+184, CX
 	DECQ          (SP)
-	JG            l107
+	JG            l111
 	ADDQ          $+1, AX
 	CMPQ          AX, steps+32(FP)
-	JLT           l106
+	JLT           l110
 	VZEROUPPER
 	RET
 
@@ -7098,12 +7174,12 @@ TEXT ·ruleGramAVX512(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l109:
+l113:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l110:
+l114:
 	MOVQ        88(AX), BX
 	VMOVSD      (BX)(CX*8), X0
 	VMULSD      24(DX), X0, X1
@@ -7125,30 +7201,29 @@ l110:
 	MOVQ        c_len+48(FP), SI
 	XORL        DI, DI
 
-l111:
+l115:
 	MOVQ   (SP), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   32(DX), R9
-	MOVQ   56(DX), R10
-	CMPQ   (DX), $0x00
-	JNE    l112
 	VMOVSD (R9)(R8*8), X0
-	JMP    l113
+	CMPQ   (DX), $0x00
+	JNE    l116
+	JMP    l117
 
-l112:
-	VMOVSD      (R9)(R8*8), X0
-	VMOVSD      (R10)(R8*8), X1
+l116:
+	MOVQ        56(DX), R9
+	VMOVSD      (R9)(R8*8), X1
 	VFMADD231SD (DX), X1, X0
 
-l113:
+l117:
 	VMULSD 24(SP), X0, X0
 	VMOVSD X0, (BX)(DI*8)
 	ADDQ   $+1, DI
 	CMPQ   DI, SI
-	JLT    l111
+	JLT    l115
 	MOVQ   c_len+48(FP), BX
 	CMPQ   BX, $0x01
-	JNE    l114
+	JNE    l118
 	MOVQ   c_base+40(FP), BX
 	MOVQ   (BX), BX
 	MOVQ   BX, 40(SP)
@@ -7157,25 +7232,25 @@ l113:
 	IMULQ  48(AX), BX
 	SHLQ   $0x03, BX
 	ADDQ   (AX), BX
-	JMP    l115
+	JMP    l119
 
-l114:
+l118:
 	MOVQ         sum_base+64(FP), BX
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z0
 	VMOVSD       X0, 40(SP)
 	VXORPD       Z0, Z0, Z0
 	XORL         SI, SI
 
-l116:
+l120:
 	VMOVUPD Z0, (BX)(SI*8)
 	ADDQ    $+8, SI
 	CMPQ    SI, 56(AX)
-	JLT     l116
+	JLT     l120
 	MOVQ    c_base+40(FP), SI
 	MOVQ    c_len+48(FP), DI
 	XORL    R8, R8
 
-l117:
+l121:
 	MOVQ         (SP), R9
 	MOVL         (R9)(R8*4), R9
 	VBROADCASTSD (SI)(R8*8), Z0
@@ -7184,29 +7259,29 @@ l117:
 	ADDQ         (AX), R9
 	XORL         R10, R10
 
-l118:
+l122:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l118
+	JLT         l122
 	ADDQ        $+1, R8
 	CMPQ        R8, DI
-	JLT         l117
+	JLT         l121
 
-l115:
+l119:
 	CMPQ         56(DX), $0x00
-	JNE          l119
+	JNE          l123
 	CMPQ         16(DX), $0x00
-	JNE          l121
+	JNE          l125
 	MOVQ         32(DX), SI
 	VBROADCASTSD 40(SP), Z0
 	VBROADCASTSD c1430000000000000<>+0(SB), Z1
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l123:
+l127:
 	VMOVUPD     (SI)(R8*8), Z1
 	VXORPD      Z2, Z2, Z2
 	VFMADD231PD (BX)(R8*8), Z0, Z2
@@ -7214,10 +7289,10 @@ l123:
 	VMOVUPD     Z1, (SI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l123
-	JMP         l122
+	JLT         l127
+	JMP         l126
 
-l121:
+l125:
 	MOVQ         32(DX), SI
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Z0
@@ -7226,7 +7301,7 @@ l121:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l124:
+l128:
 	VMOVUPD     (SI)(R9*8), Z2
 	VXORPD      Z3, Z3, Z3
 	VADDPD      (DI)(R9*8), Z2, Z4
@@ -7236,14 +7311,14 @@ l124:
 	VMOVUPD     Z2, (SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l124
+	JLT         l128
 
-l122:
-	JMP l120
+l126:
+	JMP l124
 
-l119:
+l123:
 	CMPQ         16(DX), $0x00
-	JNE          l125
+	JNE          l129
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -7252,7 +7327,7 @@ l119:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l127:
+l131:
 	VMOVUPD     (SI)(R9*8), Z3
 	VMOVUPD     (DI)(R9*8), Z4
 	VFMADD213PD Z2, Z0, Z4
@@ -7263,10 +7338,10 @@ l127:
 	VMOVUPD     Z3, (SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l127
-	JMP         l126
+	JLT         l131
+	JMP         l130
 
-l125:
+l129:
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -7277,7 +7352,7 @@ l125:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l128:
+l132:
 	VMOVUPD     (SI)(R10*8), Z4
 	VMOVUPD     (DI)(R10*8), Z5
 	VFMADD213PD Z3, Z0, Z5
@@ -7290,19 +7365,19 @@ l128:
 	VMOVUPD     Z4, (SI)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l128
+	JLT         l132
 
-l126:
-l120:
+l130:
+l124:
 	CMPQ 104(DX), $0x00
-	JNE  l129
-	CMPQ 16(DX), $0x00
-	JNE  l131
-	CMPQ 128(DX), $0x00
 	JNE  l133
-	JMP  l134
+	CMPQ 16(DX), $0x00
+	JNE  l135
+	CMPQ 128(DX), $0x00
+	JNE  l137
+	JMP  l138
 
-l133:
+l137:
 	MOVQ         80(DX), BX
 	MOVQ         128(DX), SI
 	VBROADCASTSD 32(SP), Z0
@@ -7310,7 +7385,7 @@ l133:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l135:
+l139:
 	VMOVUPD     (BX)(R8*8), Z2
 	VXORPD      Z3, Z3, Z3
 	VADDPD      (SI)(R8*8), Z3, Z4
@@ -7321,14 +7396,14 @@ l135:
 	VMOVUPD     Z2, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l135
+	JLT         l139
 
-l134:
-	JMP l132
+l138:
+	JMP l136
 
-l131:
+l135:
 	CMPQ         128(DX), $0x00
-	JNE          l136
+	JNE          l140
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Z0
@@ -7336,7 +7411,7 @@ l131:
 	MOVQ         56(AX), SI
 	XORL         DI, DI
 
-l138:
+l142:
 	VMOVUPD     (BX)(DI*8), Z1
 	VXORPD      Z2, Z2, Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -7344,10 +7419,10 @@ l138:
 	VMOVUPD     Z1, (BX)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, SI
-	JLT         l138
-	JMP         l137
+	JLT         l142
+	JMP         l141
 
-l136:
+l140:
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Z0
@@ -7357,7 +7432,7 @@ l136:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l139:
+l143:
 	VMOVUPD     (BX)(R8*8), Z3
 	VXORPD      Z4, Z4, Z4
 	VFMADD231PD Z3, Z0, Z4
@@ -7369,17 +7444,17 @@ l139:
 	VMOVUPD     Z3, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l139
+	JLT         l143
 
-l137:
-l132:
-	JMP l130
+l141:
+l136:
+	JMP l134
 
-l129:
+l133:
 	CMPQ         16(DX), $0x00
-	JNE          l140
+	JNE          l144
 	CMPQ         128(DX), $0x00
-	JNE          l142
+	JNE          l146
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Z0
@@ -7387,7 +7462,7 @@ l129:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l144:
+l148:
 	VMOVUPD     (BX)(R8*8), Z2
 	VMOVUPD     (SI)(R8*8), Z3
 	VFMADD213PD Z1, Z0, Z3
@@ -7397,10 +7472,10 @@ l144:
 	VMOVUPD     Z2, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l144
-	JMP         l143
+	JLT         l148
+	JMP         l147
 
-l142:
+l146:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Z0
@@ -7410,7 +7485,7 @@ l142:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l145:
+l149:
 	VMOVUPD     (BX)(R9*8), Z3
 	VMOVUPD     (SI)(R9*8), Z4
 	VFMADD213PD Z2, Z0, Z4
@@ -7424,14 +7499,14 @@ l145:
 	VMOVUPD     Z3, (BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l145
+	JLT         l149
 
-l143:
-	JMP l141
+l147:
+	JMP l145
 
-l140:
+l144:
 	CMPQ         128(DX), $0x00
-	JNE          l146
+	JNE          l150
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Z0
@@ -7441,7 +7516,7 @@ l140:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l148:
+l152:
 	VMOVUPD     (BX)(R8*8), Z3
 	VMOVUPD     (SI)(R8*8), Z4
 	VFMADD213PD Z2, Z0, Z4
@@ -7452,10 +7527,10 @@ l148:
 	VMOVUPD     Z3, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l148
-	JMP         l147
+	JLT         l152
+	JMP         l151
 
-l146:
+l150:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Z0
@@ -7467,7 +7542,7 @@ l146:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l149:
+l153:
 	VMOVUPD     (BX)(R9*8), Z4
 	VMOVUPD     (SI)(R9*8), Z5
 	VFMADD213PD Z3, Z0, Z5
@@ -7482,518 +7557,68 @@ l149:
 	VMOVUPD     Z4, (BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l149
+	JLT         l153
 
-l147:
-l141:
-l130:
+l151:
+l145:
+l134:
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), SI
 	XORL DI, DI
 
-l150:
+l154:
 	MOVQ (SP), R8
 	MOVL (R8)(DI*4), R8
 	CMPQ 80(DX), $0x00
-	JNE  l151
-	JMP  l152
+	JNE  l155
+	JMP  l156
 
-l151:
+l155:
 	MOVQ   80(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l152:
+l156:
 	CMPQ 104(DX), $0x00
-	JNE  l153
-	JMP  l154
+	JNE  l157
+	JMP  l158
 
-l153:
+l157:
 	MOVQ   104(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l154:
+l158:
 	CMPQ 128(DX), $0x00
-	JNE  l155
-	JMP  l156
+	JNE  l159
+	JMP  l160
 
-l155:
+l159:
 	MOVQ        128(DX), R9
 	VMOVSD      (R9)(R8*8), X0
 	VMOVSD      (BX)(DI*8), X1
 	VFMADD231SD 32(SP), X1, X0
 	VMOVSD      X0, (R9)(R8*8)
 
-l156:
+l160:
 	ADDQ $+1, DI
 	CMPQ DI, SI
-	JLT  l150
+	JLT  l154
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l110
+	JG   l114
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l109
+	JLT  l113
 	VZEROUPPER
 	RET
 
 DATA c1430000000000000<>+0(SB)/8, $0x1430000000000000
 GLOBL c1430000000000000<>(SB), RODATA|NOPTR, $8
-
-// func rulePrimalAVX512(m *byte, states []byte, steps int, c []float64, sum []float64)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, FMA3
-TEXT ·rulePrimalAVX512(SB), NOSPLIT, $64-88
-	MOVQ m+0(FP), AX
-	XORL CX, CX
-
-l157:
-	MOVQ states_base+8(FP), DX
-	MOVQ states_len+16(FP), BX
-	MOVQ BX, 56(SP)
-
-l158:
-	MOVQ        88(AX), BX
-	VMOVSD      (BX)(CX*8), X0
-	VMULSD      24(DX), X0, X1
-	VMOVSD      X1, 24(SP)
-	VMULSD      16(DX), X0, X1
-	VMOVSD      X1, 16(SP)
-	VMOVSD      8(DX), X0
-	VFMADD231SD (DX), X1, X0
-	VMOVSD      X0, 8(SP)
-	MOVQ        112(AX), BX
-	MOVQ        (BX)(CX*8), BX
-	MOVQ        BX, 32(SP)
-	MOVQ        c_len+48(FP), BX
-	IMULQ       CX, BX
-	MOVQ        152(DX), SI
-	LEAQ        (SI)(BX*4), BX
-	MOVQ        BX, (SP)
-	MOVQ        c_base+40(FP), BX
-	MOVQ        c_len+48(FP), SI
-	XORL        DI, DI
-
-l159:
-	MOVQ         (SP), R8
-	MOVL         (R8)(DI*4), R8
-	MOVQ         32(DX), R9
-	MOVQ         56(DX), R10
-	CMPQ         (DX), $0x00
-	JNE          l160
-	MOVQ         R8, R10
-	IMULQ        48(AX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (AX), R10
-	VBROADCASTSD (DX), Z0
-	VXORPD       Z0, Z0, Z0
-	VXORPD       Z1, Z1, Z1
-	VXORPD       Z2, Z2, Z2
-	VXORPD       Z3, Z3, Z3
-	XORL         R11, R11
-	MOVQ         56(AX), R12
-	ADDQ         $-32, R12
-	JLT          l163
-	CMPQ         R11, R12
-	JGT          l163
-
-l162:
-	VMOVUPD     (R9)(R11*8), Z4
-	VFMADD231PD (R10)(R11*8), Z4, Z0
-	VMOVUPD     64(R9)(R11*8), Z4
-	VFMADD231PD 64(R10)(R11*8), Z4, Z1
-	VMOVUPD     128(R9)(R11*8), Z4
-	VFMADD231PD 128(R10)(R11*8), Z4, Z2
-	VMOVUPD     192(R9)(R11*8), Z4
-	VFMADD231PD 192(R10)(R11*8), Z4, Z3
-	ADDQ        $+32, R11
-	CMPQ        R11, R12
-	JLE         l162
-
-l163:
-	MOVQ 56(AX), R12
-	ADDQ $-8, R12
-	JLT  l165
-	CMPQ R11, R12
-	JGT  l165
-
-l164:
-	VMOVUPD     (R9)(R11*8), Z4
-	VFMADD231PD (R10)(R11*8), Z4, Z0
-	ADDQ        $+8, R11
-	CMPQ        R11, R12
-	JLE         l164
-
-l165:
-	VADDPD        Z1, Z0, Z0
-	VADDPD        Z3, Z2, Z1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Y1, Y0, Y1
-	VUNPCKHPD     Y1, Y1, Y0
-	VADDPD        Y0, Y1, Y1
-	VEXTRACTF64X2 $0x01, Y1, X0
-	VADDSD        X0, X1, X0
-	MOVQ          24(AX), R9
-	VSUBSD        (R9)(R8*8), X0, X0
-	JMP           l161
-
-l160:
-	MOVQ         R8, R11
-	IMULQ        48(AX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (AX), R11
-	VBROADCASTSD (DX), Z0
-	VXORPD       Z1, Z1, Z1
-	VXORPD       Z2, Z2, Z2
-	VXORPD       Z3, Z3, Z3
-	VXORPD       Z4, Z4, Z4
-	XORL         R12, R12
-	MOVQ         56(AX), R13
-	ADDQ         $-32, R13
-	JLT          l167
-	CMPQ         R12, R13
-	JGT          l167
-
-l166:
-	VMOVUPD     (R9)(R12*8), Z5
-	VFMADD231PD (R10)(R12*8), Z0, Z5
-	VFMADD231PD (R11)(R12*8), Z5, Z1
-	VMOVUPD     64(R9)(R12*8), Z5
-	VFMADD231PD 64(R10)(R12*8), Z0, Z5
-	VFMADD231PD 64(R11)(R12*8), Z5, Z2
-	VMOVUPD     128(R9)(R12*8), Z5
-	VFMADD231PD 128(R10)(R12*8), Z0, Z5
-	VFMADD231PD 128(R11)(R12*8), Z5, Z3
-	VMOVUPD     192(R9)(R12*8), Z5
-	VFMADD231PD 192(R10)(R12*8), Z0, Z5
-	VFMADD231PD 192(R11)(R12*8), Z5, Z4
-	ADDQ        $+32, R12
-	CMPQ        R12, R13
-	JLE         l166
-
-l167:
-	MOVQ 56(AX), R13
-	ADDQ $-8, R13
-	JLT  l169
-	CMPQ R12, R13
-	JGT  l169
-
-l168:
-	VMOVUPD     (R9)(R12*8), Z5
-	VFMADD231PD (R10)(R12*8), Z0, Z5
-	VFMADD231PD (R11)(R12*8), Z5, Z1
-	ADDQ        $+8, R12
-	CMPQ        R12, R13
-	JLE         l168
-
-l169:
-	VADDPD        Z2, Z1, Z0
-	VADDPD        Z4, Z3, Z1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Y1, Y0, Y1
-	VUNPCKHPD     Y1, Y1, Y0
-	VADDPD        Y0, Y1, Y1
-	VEXTRACTF64X2 $0x01, Y1, X0
-	VADDSD        X0, X1, X0
-	MOVQ          24(AX), R9
-	VSUBSD        (R9)(R8*8), X0, X0
-
-l161:
-	VMULSD 24(SP), X0, X0
-	VMOVSD X0, (BX)(DI*8)
-	ADDQ   $+1, DI
-	CMPQ   DI, SI
-	JLT    l159
-	MOVQ   c_len+48(FP), BX
-	CMPQ   BX, $0x01
-	JNE    l170
-	MOVQ   c_base+40(FP), BX
-	MOVQ   (BX), BX
-	MOVQ   BX, 40(SP)
-	MOVQ   (SP), BX
-	MOVL   (BX), BX
-	IMULQ  48(AX), BX
-	SHLQ   $0x03, BX
-	ADDQ   (AX), BX
-	JMP    l171
-
-l170:
-	MOVQ         sum_base+64(FP), BX
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Z0
-	VMOVSD       X0, 40(SP)
-	VXORPD       Z0, Z0, Z0
-	XORL         SI, SI
-
-l172:
-	VMOVUPD Z0, (BX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, 56(AX)
-	JLT     l172
-	MOVQ    c_base+40(FP), SI
-	MOVQ    c_len+48(FP), DI
-	XORL    R8, R8
-
-l173:
-	MOVQ         (SP), R9
-	MOVL         (R9)(R8*4), R9
-	VBROADCASTSD (SI)(R8*8), Z0
-	IMULQ        48(AX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (AX), R9
-	XORL         R10, R10
-
-l174:
-	VMOVUPD     (BX)(R10*8), Z1
-	VFMADD231PD (R9)(R10*8), Z0, Z1
-	VMOVUPD     Z1, (BX)(R10*8)
-	ADDQ        $+8, R10
-	CMPQ        R10, 56(AX)
-	JLT         l174
-	ADDQ        $+1, R8
-	CMPQ        R8, DI
-	JLT         l173
-
-l171:
-	CMPQ         56(DX), $0x00
-	JNE          l175
-	CMPQ         16(DX), $0x00
-	JNE          l177
-	CMPQ         128(DX), $0x00
-	JNE          l179
-	MOVQ         32(DX), SI
-	VBROADCASTSD 40(SP), Z0
-	VBROADCASTSD c1430000000000000<>+0(SB), Z1
-	MOVQ         56(AX), DI
-	XORL         R8, R8
-
-l181:
-	VMOVUPD     (SI)(R8*8), Z1
-	VXORPD      Z2, Z2, Z2
-	VFMADD231PD (BX)(R8*8), Z0, Z2
-	VADDPD      Z2, Z1, Z1
-	VMOVUPD     Z1, (SI)(R8*8)
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         l181
-	JMP         l180
-
-l179:
-	MOVQ         32(DX), SI
-	MOVQ         128(DX), DI
-	VBROADCASTSD 32(SP), Z0
-	VBROADCASTSD 40(SP), Z1
-	VBROADCASTSD c1430000000000000<>+0(SB), Z2
-	MOVQ         56(AX), R8
-	XORL         R9, R9
-
-l182:
-	VMOVUPD     (SI)(R9*8), Z3
-	VXORPD      Z4, Z4, Z4
-	VFMADD231PD (BX)(R9*8), Z1, Z4
-	VADDPD      (DI)(R9*8), Z4, Z5
-	VFMADD213PD Z2, Z0, Z5
-	VSUBPD      Z2, Z5, Z5
-	VMOVUPD     Z5, (DI)(R9*8)
-	VADDPD      Z4, Z3, Z3
-	VMOVUPD     Z3, (SI)(R9*8)
-	ADDQ        $+8, R9
-	CMPQ        R9, R8
-	JLT         l182
-
-l180:
-	JMP l178
-
-l177:
-	CMPQ         128(DX), $0x00
-	JNE          l183
-	MOVQ         32(DX), SI
-	MOVQ         64(AX), DI
-	VBROADCASTSD 16(SP), Z0
-	VBROADCASTSD 40(SP), Z1
-	VBROADCASTSD c1430000000000000<>+0(SB), Z2
-	MOVQ         56(AX), R8
-	XORL         R9, R9
-
-l185:
-	VMOVUPD     (SI)(R9*8), Z2
-	VXORPD      Z3, Z3, Z3
-	VADDPD      (DI)(R9*8), Z2, Z4
-	VFMADD231PD Z4, Z0, Z3
-	VFMADD231PD (BX)(R9*8), Z1, Z3
-	VADDPD      Z3, Z2, Z2
-	VMOVUPD     Z2, (SI)(R9*8)
-	ADDQ        $+8, R9
-	CMPQ        R9, R8
-	JLT         l185
-	JMP         l184
-
-l183:
-	MOVQ         32(DX), SI
-	MOVQ         64(AX), DI
-	VBROADCASTSD 16(SP), Z0
-	MOVQ         128(DX), R8
-	VBROADCASTSD 32(SP), Z1
-	VBROADCASTSD 40(SP), Z2
-	VBROADCASTSD c1430000000000000<>+0(SB), Z3
-	MOVQ         56(AX), R9
-	XORL         R10, R10
-
-l186:
-	VMOVUPD     (SI)(R10*8), Z4
-	VXORPD      Z5, Z5, Z5
-	VADDPD      (DI)(R10*8), Z4, Z6
-	VFMADD231PD Z6, Z0, Z5
-	VFMADD231PD (BX)(R10*8), Z2, Z5
-	VADDPD      (R8)(R10*8), Z5, Z6
-	VFMADD213PD Z3, Z1, Z6
-	VSUBPD      Z3, Z6, Z6
-	VMOVUPD     Z6, (R8)(R10*8)
-	VADDPD      Z5, Z4, Z4
-	VMOVUPD     Z4, (SI)(R10*8)
-	ADDQ        $+8, R10
-	CMPQ        R10, R9
-	JLT         l186
-
-l184:
-l178:
-	JMP l176
-
-l175:
-	CMPQ         16(DX), $0x00
-	JNE          l187
-	CMPQ         128(DX), $0x00
-	JNE          l189
-	MOVQ         32(DX), SI
-	MOVQ         56(DX), DI
-	VBROADCASTSD 8(SP), Z0
-	VBROADCASTSD 40(SP), Z1
-	VBROADCASTSD c1430000000000000<>+0(SB), Z2
-	MOVQ         56(AX), R8
-	XORL         R9, R9
-
-l191:
-	VMOVUPD     (SI)(R9*8), Z3
-	VMOVUPD     (DI)(R9*8), Z4
-	VFMADD213PD Z2, Z0, Z4
-	VSUBPD      Z2, Z4, Z4
-	VFMADD231PD (BX)(R9*8), Z1, Z4
-	VMOVUPD     Z4, (DI)(R9*8)
-	VADDPD      Z4, Z3, Z3
-	VMOVUPD     Z3, (SI)(R9*8)
-	ADDQ        $+8, R9
-	CMPQ        R9, R8
-	JLT         l191
-	JMP         l190
-
-l189:
-	MOVQ         32(DX), SI
-	MOVQ         56(DX), DI
-	VBROADCASTSD 8(SP), Z0
-	MOVQ         128(DX), R8
-	VBROADCASTSD 32(SP), Z1
-	VBROADCASTSD 40(SP), Z2
-	VBROADCASTSD c1430000000000000<>+0(SB), Z3
-	MOVQ         56(AX), R9
-	XORL         R10, R10
-
-l192:
-	VMOVUPD     (SI)(R10*8), Z4
-	VMOVUPD     (DI)(R10*8), Z5
-	VFMADD213PD Z3, Z0, Z5
-	VSUBPD      Z3, Z5, Z5
-	VFMADD231PD (BX)(R10*8), Z2, Z5
-	VMOVUPD     Z5, (DI)(R10*8)
-	VADDPD      (R8)(R10*8), Z5, Z6
-	VFMADD213PD Z3, Z1, Z6
-	VSUBPD      Z3, Z6, Z6
-	VMOVUPD     Z6, (R8)(R10*8)
-	VADDPD      Z5, Z4, Z4
-	VMOVUPD     Z4, (SI)(R10*8)
-	ADDQ        $+8, R10
-	CMPQ        R10, R9
-	JLT         l192
-
-l190:
-	JMP l188
-
-l187:
-	CMPQ         128(DX), $0x00
-	JNE          l193
-	MOVQ         32(DX), SI
-	MOVQ         56(DX), DI
-	VBROADCASTSD 8(SP), Z0
-	MOVQ         64(AX), R8
-	VBROADCASTSD 16(SP), Z1
-	VBROADCASTSD 40(SP), Z2
-	VBROADCASTSD c1430000000000000<>+0(SB), Z3
-	MOVQ         56(AX), R9
-	XORL         R10, R10
-
-l195:
-	VMOVUPD     (SI)(R10*8), Z4
-	VMOVUPD     (DI)(R10*8), Z5
-	VFMADD213PD Z3, Z0, Z5
-	VSUBPD      Z3, Z5, Z5
-	VADDPD      (R8)(R10*8), Z4, Z6
-	VFMADD231PD Z6, Z1, Z5
-	VFMADD231PD (BX)(R10*8), Z2, Z5
-	VMOVUPD     Z5, (DI)(R10*8)
-	VADDPD      Z5, Z4, Z4
-	VMOVUPD     Z4, (SI)(R10*8)
-	ADDQ        $+8, R10
-	CMPQ        R10, R9
-	JLT         l195
-	JMP         l194
-
-l193:
-	MOVQ         32(DX), SI
-	MOVQ         56(DX), DI
-	VBROADCASTSD 8(SP), Z0
-	MOVQ         64(AX), R8
-	VBROADCASTSD 16(SP), Z1
-	MOVQ         128(DX), R9
-	VBROADCASTSD 32(SP), Z2
-	VBROADCASTSD 40(SP), Z3
-	VBROADCASTSD c1430000000000000<>+0(SB), Z4
-	MOVQ         56(AX), R10
-	XORL         R11, R11
-
-l196:
-	VMOVUPD     (SI)(R11*8), Z5
-	VMOVUPD     (DI)(R11*8), Z6
-	VFMADD213PD Z4, Z0, Z6
-	VSUBPD      Z4, Z6, Z6
-	VADDPD      (R8)(R11*8), Z5, Z7
-	VFMADD231PD Z7, Z1, Z6
-	VFMADD231PD (BX)(R11*8), Z3, Z6
-	VMOVUPD     Z6, (DI)(R11*8)
-	VADDPD      (R9)(R11*8), Z6, Z7
-	VFMADD213PD Z4, Z2, Z7
-	VSUBPD      Z4, Z7, Z7
-	VMOVUPD     Z7, (R9)(R11*8)
-	VADDPD      Z6, Z5, Z5
-	VMOVUPD     Z5, (SI)(R11*8)
-	ADDQ        $+8, R11
-	CMPQ        R11, R10
-	JLT         l196
-
-l194:
-l188:
-l176:
-	ADDQ $+176, DX
-	DECQ 56(SP)
-	JG   l158
-	ADDQ $+1, CX
-	CMPQ CX, steps+32(FP)
-	JLT  l157
-	VZEROUPPER
-	RET
 
 // func ruleGaussianAVX512(m *byte, states []byte, steps int, c []float64, sum []float64)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, FMA3
@@ -8001,12 +7626,12 @@ TEXT ·ruleGaussianAVX512(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l197:
+l161:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l198:
+l162:
 	MOVQ         88(AX), BX
 	VMOVSD       (BX)(CX*8), X0
 	VMULSD       24(DX), X0, X1
@@ -8035,27 +7660,27 @@ l198:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	CMPQ         (DX), $0x00
-	JNE          l199
+	JNE          l163
 	VBROADCASTSD (DX), Z2
 	MOVQ         56(DX), R9
 	XORL         R9, R9
 
-l201:
+l165:
 	VMOVUPD     (DI)(R9*8), Z2
 	VFMADD231PD (SI)(R9*8), Z2, Z0
 	VMULPD      (R8)(R9*8), Z2, Z3
 	VFMADD231PD Z3, Z2, Z1
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l201
-	JMP         l200
+	JLT         l165
+	JMP         l164
 
-l199:
+l163:
 	VBROADCASTSD (DX), Z2
 	MOVQ         56(DX), R9
 	XORL         R10, R10
 
-l202:
+l166:
 	VMOVUPD     (DI)(R10*8), Z3
 	VFMADD231PD (R9)(R10*8), Z2, Z3
 	VFMADD231PD (SI)(R10*8), Z3, Z0
@@ -8063,9 +7688,9 @@ l202:
 	VFMADD231PD Z4, Z3, Z1
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l202
+	JLT         l166
 
-l200:
+l164:
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VADDPD        Y2, Y0, Y2
 	VUNPCKHPD     Y2, Y2, Y0
@@ -8095,11 +7720,11 @@ l200:
 	VMULSD        24(SP), X2, X2
 	VMOVSD        X2, 48(SP)
 	CMPQ          56(DX), $0x00
-	JNE           l203
+	JNE           l167
 	CMPQ          16(DX), $0x00
-	JNE           l205
+	JNE           l169
 	CMPQ          128(DX), $0x00
-	JNE           l207
+	JNE           l171
 	MOVQ          32(DX), BX
 	VBROADCASTSD  40(SP), Z0
 	MOVQ          160(AX), DI
@@ -8108,7 +7733,7 @@ l200:
 	MOVQ          56(AX), R8
 	XORL          R9, R9
 
-l209:
+l173:
 	VMOVUPD     (BX)(R9*8), Z2
 	VXORPD      Z3, Z3, Z3
 	VFMADD231PD (SI)(R9*8), Z0, Z3
@@ -8118,10 +7743,10 @@ l209:
 	VMOVUPD     Z2, (BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l209
-	JMP         l208
+	JLT         l173
+	JMP         l172
 
-l207:
+l171:
 	MOVQ         32(DX), BX
 	MOVQ         128(DX), DI
 	VBROADCASTSD 32(SP), Z0
@@ -8132,7 +7757,7 @@ l207:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l210:
+l174:
 	VMOVUPD     (BX)(R10*8), Z4
 	VXORPD      Z5, Z5, Z5
 	VFMADD231PD (SI)(R10*8), Z1, Z5
@@ -8146,14 +7771,14 @@ l210:
 	VMOVUPD     Z4, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l210
+	JLT         l174
 
-l208:
-	JMP l206
+l172:
+	JMP l170
 
-l205:
+l169:
 	CMPQ         128(DX), $0x00
-	JNE          l211
+	JNE          l175
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Z0
@@ -8164,7 +7789,7 @@ l205:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l213:
+l177:
 	VMOVUPD     (BX)(R10*8), Z3
 	VXORPD      Z4, Z4, Z4
 	VADDPD      (DI)(R10*8), Z3, Z5
@@ -8176,10 +7801,10 @@ l213:
 	VMOVUPD     Z3, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l213
-	JMP         l212
+	JLT         l177
+	JMP         l176
 
-l211:
+l175:
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Z0
@@ -8192,7 +7817,7 @@ l211:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l214:
+l178:
 	VMOVUPD     (BX)(R11*8), Z5
 	VXORPD      Z6, Z6, Z6
 	VADDPD      (DI)(R11*8), Z5, Z7
@@ -8208,17 +7833,17 @@ l214:
 	VMOVUPD     Z5, (BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l214
+	JLT         l178
 
-l212:
-l206:
-	JMP l204
+l176:
+l170:
+	JMP l168
 
-l203:
+l167:
 	CMPQ         16(DX), $0x00
-	JNE          l215
+	JNE          l179
 	CMPQ         128(DX), $0x00
-	JNE          l217
+	JNE          l181
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -8230,7 +7855,7 @@ l203:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l219:
+l183:
 	VMOVUPD     (BX)(R10*8), Z5
 	VMOVUPD     (DI)(R10*8), Z6
 	VFMADD213PD Z4, Z0, Z6
@@ -8245,10 +7870,10 @@ l219:
 	VMOVUPD     Z5, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l219
-	JMP         l218
+	JLT         l183
+	JMP         l182
 
-l217:
+l181:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -8262,7 +7887,7 @@ l217:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l220:
+l184:
 	VMOVUPD     (BX)(R11*8), Z6
 	VMOVUPD     (DI)(R11*8), Z7
 	VFMADD213PD Z5, Z0, Z7
@@ -8281,14 +7906,14 @@ l220:
 	VMOVUPD     Z6, (BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l220
+	JLT         l184
 
-l218:
-	JMP l216
+l182:
+	JMP l180
 
-l215:
+l179:
 	CMPQ         128(DX), $0x00
-	JNE          l221
+	JNE          l185
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -8302,7 +7927,7 @@ l215:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l223:
+l187:
 	VMOVUPD     (BX)(R11*8), Z6
 	VMOVUPD     (DI)(R11*8), Z7
 	VFMADD213PD Z5, Z0, Z7
@@ -8319,10 +7944,10 @@ l223:
 	VMOVUPD     Z6, (BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l223
-	JMP         l222
+	JLT         l187
+	JMP         l186
 
-l221:
+l185:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -8338,7 +7963,7 @@ l221:
 	MOVQ         56(AX), R11
 	XORL         R12, R12
 
-l224:
+l188:
 	VMOVUPD     (BX)(R12*8), Z7
 	VMOVUPD     (DI)(R12*8), Z8
 	VFMADD213PD Z6, Z0, Z8
@@ -8359,17 +7984,17 @@ l224:
 	VMOVUPD     Z7, (BX)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, R11
-	JLT         l224
+	JLT         l188
 
-l222:
-l216:
-l204:
+l186:
+l180:
+l168:
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l198
+	JG   l162
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l197
+	JLT  l161
 	VZEROUPPER
 	RET
 
@@ -8386,7 +8011,7 @@ TEXT ·chainsPlainAVX512(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l225:
+l189:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -8400,7 +8025,7 @@ l225:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l227:
+l191:
 	VMOVUPD     (R8), Z5
 	VMOVUPD     64(R8), Z6
 	VFMADD231PD 128(R8), Z4, Z5
@@ -8410,11 +8035,11 @@ l227:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l227
+	JG          l191
 	DECQ        BX
-	JEQ         l226
+	JEQ         l190
 
-l228:
+l192:
 	VBROADCASTSD 24(DX), Z4
 	VMULPD       Z4, Z2, Z5
 	VMULPD       Z4, Z3, Z4
@@ -8424,7 +8049,7 @@ l228:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l229:
+l193:
 	VMULPD      128(R8), Z1, Z6
 	VFMADD231PD (DI), Z5, Z6
 	VADDPD      (R8), Z6, Z7
@@ -8442,12 +8067,12 @@ l229:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l229
+	JG          l193
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l228
+	JG          l192
 
-l226:
+l190:
 	VBROADCASTSD 24(DX), Z0
 	VMULPD       Z0, Z2, Z4
 	VMULPD       Z0, Z3, Z0
@@ -8457,7 +8082,7 @@ l226:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l230:
+l194:
 	VMULPD      128(DI), Z1, Z2
 	VFMADD231PD (BX), Z4, Z2
 	VADDPD      (DI), Z2, Z3
@@ -8471,11 +8096,11 @@ l230:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l230
+	JG          l194
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l225
+	JG          l189
 	VZEROUPPER
 	RET
 
@@ -8488,17 +8113,17 @@ TEXT ·chainsFullAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l231:
+l195:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l232:
+l196:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l233:
+l197:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
@@ -8506,7 +8131,7 @@ l233:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l234:
+l198:
 	VMOVUPD     (R10), Z3
 	VMOVUPD     64(R10), Z4
 	VFMADD231PD 128(R10), Z2, Z3
@@ -8516,16 +8141,16 @@ l234:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l234
+	JG          l198
 	CMPQ        40(AX), $0x00
-	JNE         l235
-	JMP         l236
+	JNE         l199
+	JMP         l200
 
-l235:
+l199:
 	VSUBPD (R9), Z0, Z0
 	VSUBPD 64(R9), Z1, Z1
 
-l236:
+l200:
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -8533,14 +8158,14 @@ l236:
 	VMOVUPD      Z1, 64(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l233
+	JLT          l197
 	VBROADCASTSD 8(SI), Z0
 	VBROADCASTSD 16(SI), Z1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l237:
+l201:
 	VMULPD       128(R9), Z0, Z2
 	VMULPD       192(R9), Z0, Z3
 	VBROADCASTSD (R8), Z4
@@ -8550,14 +8175,14 @@ l237:
 	VFMADD231PD  Z4, Z1, Z3
 	XORL         R11, R11
 
-l238:
+l202:
 	VMOVUPD     (BX)(R11*8), Z4
 	VMOVUPD     64(BX)(R11*8), Z5
 	VFMADD231PD (DI)(R11*8), Z4, Z2
 	VFMADD231PD 64(DI)(R11*8), Z5, Z3
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l238
+	JLT         l202
 	VMOVUPD     Z2, 128(R9)
 	VMOVUPD     Z3, 192(R9)
 	VADDPD      (R9), Z2, Z2
@@ -8568,14 +8193,14 @@ l238:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l237
+	JG          l201
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l232
+	JG          l196
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l231
+	JG          l195
 	VZEROUPPER
 	RET
 
@@ -8585,9 +8210,9 @@ TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l239:
+l203:
 	CMPQ         CX, $0x02
-	JLT          l240
+	JLT          l204
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8623,7 +8248,7 @@ l239:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l241:
+l205:
 	VMOVUPD     Z3, Z14
 	VMOVUPD     Z4, Z15
 	VFMADD231PD Z5, Z0, Z14
@@ -8654,7 +8279,7 @@ l241:
 	VADDPD      Z13, Z11, Z11
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l241
+	JLT         l205
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8665,12 +8290,12 @@ l241:
 	VMOVUPD     Z13, 192(R9)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l239
+	JMP         l203
 
-l240:
-l242:
+l204:
+l206:
 	CMPQ         CX, $0x01
-	JLT          l243
+	JLT          l207
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8692,7 +8317,7 @@ l242:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l244:
+l208:
 	VMOVUPD     Z3, Z7
 	VMOVUPD     Z4, Z8
 	VFMADD231PD Z5, Z0, Z7
@@ -8709,16 +8334,16 @@ l244:
 	VADDPD      Z6, Z4, Z4
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l244
+	JLT         l208
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
 	VMOVUPD     Z6, 192(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l242
+	JMP         l206
 
-l243:
+l207:
 	VZEROUPPER
 	RET
 
@@ -8728,9 +8353,9 @@ TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l245:
+l209:
 	CMPQ         CX, $0x02
-	JLT          l246
+	JLT          l210
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8778,7 +8403,7 @@ l245:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l247:
+l211:
 	VMOVUPD     Z3, Z22
 	VMOVUPD     Z4, Z23
 	VFMADD231PD Z5, Z0, Z22
@@ -8833,7 +8458,7 @@ l247:
 	VADDPD      Z21, Z19, Z19
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l247
+	JLT         l211
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8852,12 +8477,12 @@ l247:
 	VMOVUPD     Z21, 448(R10)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l245
+	JMP         l209
 
-l246:
-l248:
+l210:
+l212:
 	CMPQ         CX, $0x01
-	JLT          l249
+	JLT          l213
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8885,7 +8510,7 @@ l248:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l250:
+l214:
 	VMOVUPD     Z3, Z11
 	VMOVUPD     Z4, Z12
 	VFMADD231PD Z5, Z0, Z11
@@ -8914,7 +8539,7 @@ l250:
 	VADDPD      Z10, Z8, Z8
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l250
+	JLT         l214
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8925,9 +8550,9 @@ l250:
 	VMOVUPD     Z10, 448(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l248
+	JMP         l212
 
-l249:
+l213:
 	VZEROUPPER
 	RET
 
@@ -8937,9 +8562,9 @@ TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l251:
+l215:
 	CMPQ         CX, $0x01
-	JLT          l252
+	JLT          l216
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8973,7 +8598,7 @@ l251:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l253:
+l217:
 	VMOVUPD     Z3, Z15
 	VMOVUPD     Z4, Z16
 	VFMADD231PD Z5, Z0, Z15
@@ -9014,7 +8639,7 @@ l253:
 	VADDPD      Z14, Z12, Z12
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l253
+	JLT         l217
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -9029,9 +8654,9 @@ l253:
 	VMOVUPD     Z14, 704(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l251
+	JMP         l215
 
-l252:
+l216:
 	VZEROUPPER
 	RET
 
@@ -9041,9 +8666,9 @@ TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l254:
+l218:
 	CMPQ         CX, $0x01
-	JLT          l255
+	JLT          l219
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -9083,7 +8708,7 @@ l254:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l256:
+l220:
 	VMOVUPD     Z3, Z19
 	VMOVUPD     Z4, Z20
 	VFMADD231PD Z5, Z0, Z19
@@ -9136,7 +8761,7 @@ l256:
 	VADDPD      Z18, Z16, Z16
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l256
+	JLT         l220
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -9155,9 +8780,9 @@ l256:
 	VMOVUPD     Z18, 960(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l254
+	JMP         l218
 
-l255:
+l219:
 	VZEROUPPER
 	RET
 
@@ -9168,21 +8793,21 @@ TEXT ·rescaleAVX512(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l257:
+l221:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l258:
+l222:
 	VRANGEPD     $0x0b, (CX), Z0, Z0
 	VRANGEPD     $0x0b, 64(CX), Z1, Z1
 	VRANGEPD     $0x0b, 128(CX), Z0, Z0
 	VRANGEPD     $0x0b, 192(CX), Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l258
+	JG           l222
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -9203,7 +8828,7 @@ l258:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l259:
+l223:
 	VMULPD  (CX), Z3, Z0
 	VMULPD  64(CX), Z2, Z1
 	VMOVUPD Z0, (CX)
@@ -9214,10 +8839,10 @@ l259:
 	VMOVUPD Z1, 192(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l259
+	JG      l223
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l257
+	JG      l221
 	VZEROUPPER
 	RET
 
@@ -9235,21 +8860,21 @@ TEXT ·measureAVX512(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l260:
+l224:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l261:
+l225:
 	VRANGEPD     $0x0b, (DX), Z0, Z0
 	VRANGEPD     $0x0b, 64(DX), Z1, Z1
 	VRANGEPD     $0x0b, 128(DX), Z0, Z0
 	VRANGEPD     $0x0b, 192(DX), Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l261
+	JG           l225
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -9270,7 +8895,7 @@ l261:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l262:
+l226:
 	VMULPD       (DX), Z3, Z6
 	VMULPD       64(DX), Z2, Z7
 	VMULPD       128(DX), Z3, Z8
@@ -9283,7 +8908,7 @@ l262:
 	VFMADD231PD  Z9, Z9, Z5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l262
+	JG           l226
 	VADDPD       Z0, Z0, Z0
 	VADDPD       Z1, Z1, Z1
 	VMOVUPD      Z4, Z2
@@ -9306,7 +8931,7 @@ l262:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l260
+	JG           l224
 	VZEROUPPER
 	RET
 
@@ -9324,10 +8949,10 @@ TEXT ·ratesAVX512(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l263:
+l227:
 	XORL DX, DX
 
-l264:
+l228:
 	VMOVUPD          (AX)(DX*1), Z0
 	VMOVUPD          (CX)(DX*1), Z1
 	VMOVUPD          256(AX)(DX*1), Z2
@@ -9380,11 +9005,11 @@ l264:
 	VMOVUPD          Z0, 384(CX)(DX*1)
 	ADDQ             $+64, DX
 	CMPQ             DX, $+128
-	JLT              l264
+	JLT              l228
 	ADDQ             $+512, AX
 	ADDQ             $+512, CX
 	DECQ             (SP)
-	JG               l263
+	JG               l227
 	VZEROUPPER
 	RET
 
@@ -9402,14 +9027,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l265:
+l229:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l266:
+l230:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -9430,13 +9055,13 @@ l266:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l266
+	JG           l230
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l265
+	JG           l229
 	VZEROUPPER
 	RET
 
@@ -9455,7 +9080,7 @@ TEXT ·nodeMeans1AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l267:
+l231:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       320(SI), Z4
@@ -9471,7 +9096,7 @@ l267:
 	ADDQ          $+64, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l267
+	JG            l231
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9497,7 +9122,7 @@ TEXT ·nodeMoments1AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l268:
+l232:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       320(SI), Z5
@@ -9539,7 +9164,7 @@ l268:
 	ADDQ          $+64, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l268
+	JG            l232
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9568,7 +9193,7 @@ TEXT ·nodeMeans2AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l269:
+l233:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       64(DX), Z4
@@ -9592,7 +9217,7 @@ l269:
 	ADDQ          $+192, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l269
+	JG            l233
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9618,7 +9243,7 @@ TEXT ·nodeMoments2AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l270:
+l234:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       64(DX), Z5
@@ -9700,7 +9325,7 @@ l270:
 	ADDQ          $+192, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l270
+	JG            l234
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9726,7 +9351,7 @@ TEXT ·nodeMeans3AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l271:
+l235:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       64(DX), Z4
@@ -9760,7 +9385,7 @@ l271:
 	ADDQ          $+384, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l271
+	JG            l235
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9786,7 +9411,7 @@ TEXT ·nodeMoments3AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l272:
+l236:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       64(DX), Z5
@@ -9938,7 +9563,7 @@ l272:
 	ADDQ          $+384, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l272
+	JG            l236
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9964,7 +9589,7 @@ TEXT ·nodeMeans4AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l273:
+l237:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       64(DX), Z4
@@ -10010,7 +9635,7 @@ l273:
 	ADDQ          $+640, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l273
+	JG            l237
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -10036,7 +9661,7 @@ TEXT ·nodeMoments4AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l274:
+l238:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       64(DX), Z5
@@ -10297,7 +9922,7 @@ l274:
 	ADDQ          $+640, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l274
+	JG            l238
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -10308,138 +9933,436 @@ l274:
 	VZEROUPPER
 	RET
 
-// func combineAVX512(out []float64, u []float64, v []float64, a float64, b float64)
+// func combineAVX512(in *byte, s *byte)
 // Requires: AVX, AVX512F
-TEXT ·combineAVX512(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Z0
-	VBROADCASTSD b+80(FP), Z1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-32, DI
-	JLT          l276
-	CMPQ         SI, DI
-	JGT          l276
+TEXT ·combineAVX512(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
 
-l275:
-	VMULPD  (CX)(SI*8), Z0, Z2
-	VMULPD  64(CX)(SI*8), Z0, Z3
-	VMULPD  128(CX)(SI*8), Z0, Z4
-	VMULPD  192(CX)(SI*8), Z0, Z5
-	VMULPD  (DX)(SI*8), Z1, Z6
-	VMULPD  64(DX)(SI*8), Z1, Z7
-	VMULPD  128(DX)(SI*8), Z1, Z8
-	VMULPD  192(DX)(SI*8), Z1, Z9
+l239:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Z0
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Z1
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-32, R11
+	JLT     l241
+	CMPQ    R10, R11
+	JGT     l241
+
+l240:
+	VMULPD  (R8)(R10*8), Z0, Z2
+	VMULPD  64(R8)(R10*8), Z0, Z3
+	VMULPD  128(R8)(R10*8), Z0, Z4
+	VMULPD  192(R8)(R10*8), Z0, Z5
+	VMULPD  (R9)(R10*8), Z1, Z6
+	VMULPD  64(R9)(R10*8), Z1, Z7
+	VMULPD  128(R9)(R10*8), Z1, Z8
+	VMULPD  192(R9)(R10*8), Z1, Z9
 	VADDPD  Z6, Z2, Z2
 	VADDPD  Z7, Z3, Z3
 	VADDPD  Z8, Z4, Z4
 	VADDPD  Z9, Z5, Z5
-	VMOVUPD Z2, (AX)(SI*8)
-	VMOVUPD Z3, 64(AX)(SI*8)
-	VMOVUPD Z4, 128(AX)(SI*8)
-	VMOVUPD Z5, 192(AX)(SI*8)
-	ADDQ    $+32, SI
-	CMPQ    SI, DI
-	JLE     l275
+	VMOVUPD Z2, (AX)(R10*8)
+	VMOVUPD Z3, 64(AX)(R10*8)
+	VMOVUPD Z4, 128(AX)(R10*8)
+	VMOVUPD Z5, 192(AX)(R10*8)
+	ADDQ    $+32, R10
+	CMPQ    R10, R11
+	JLE     l240
 
-l276:
-	ADDQ $-8, BX
-	JLT  l278
-	CMPQ SI, BX
-	JGT  l278
+l241:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l243
+	CMPQ R10, R11
+	JGT  l243
 
-l277:
-	VMULPD  (CX)(SI*8), Z0, Z2
-	VMULPD  (DX)(SI*8), Z1, Z3
+l242:
+	VMULPD  (R8)(R10*8), Z0, Z2
+	VMULPD  (R9)(R10*8), Z1, Z3
 	VADDPD  Z3, Z2, Z2
-	VMOVUPD Z2, (AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l277
+	VMOVUPD Z2, (AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l242
 
-l278:
+l243:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l239
 	VZEROUPPER
 	RET
 
-// func timesAVX512(out []float64, u []float64, v []float64, a float64, b float64)
+// func addScaledAVX512(in *byte, s *byte)
 // Requires: AVX, AVX512F
-TEXT ·timesAVX512(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Z0
-	VBROADCASTSD b+80(FP), Z0
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-32, DI
-	JLT          l280
-	CMPQ         SI, DI
-	JGT          l280
+TEXT ·addScaledAVX512(SB), NOSPLIT, $56-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 48(SP)
+	XORL CX, CX
 
-l279:
-	VMOVUPD (CX)(SI*8), Z0
-	VMOVUPD 64(CX)(SI*8), Z1
-	VMOVUPD 128(CX)(SI*8), Z2
-	VMOVUPD 192(CX)(SI*8), Z3
-	VMULPD  (DX)(SI*8), Z0, Z0
-	VMULPD  64(DX)(SI*8), Z1, Z1
-	VMULPD  128(DX)(SI*8), Z2, Z2
-	VMULPD  192(DX)(SI*8), Z3, Z3
-	VMOVUPD Z0, (AX)(SI*8)
-	VMOVUPD Z1, 64(AX)(SI*8)
-	VMOVUPD Z2, 128(AX)(SI*8)
-	VMOVUPD Z3, 192(AX)(SI*8)
-	ADDQ    $+32, SI
-	CMPQ    SI, DI
-	JLE     l279
+l244:
+	MOVL    (DX)(CX*4), DI
+	IMULQ   16(SP), DI
+	ADDQ    8(SP), DI
+	MOVL    (BX)(CX*4), R8
+	IMULQ   32(SP), R8
+	ADDQ    24(SP), R8
+	VMOVUPD (SI), Z0
+	ADDQ    40(SP), SI
+	XORL    R9, R9
+	MOVQ    (SP), R10
+	ADDQ    $-32, R10
+	JLT     l246
+	CMPQ    R9, R10
+	JGT     l246
 
-l280:
-	ADDQ $-8, BX
-	JLT  l282
-	CMPQ SI, BX
-	JGT  l282
+l245:
+	VMOVUPD     (DI)(R9*8), Z1
+	VMOVUPD     64(DI)(R9*8), Z2
+	VMOVUPD     128(DI)(R9*8), Z3
+	VMOVUPD     192(DI)(R9*8), Z4
+	VFMADD231PD (R8)(R9*8), Z0, Z1
+	VFMADD231PD 64(R8)(R9*8), Z0, Z2
+	VFMADD231PD 128(R8)(R9*8), Z0, Z3
+	VFMADD231PD 192(R8)(R9*8), Z0, Z4
+	VMOVUPD     Z1, (AX)(R9*8)
+	VMOVUPD     Z2, 64(AX)(R9*8)
+	VMOVUPD     Z3, 128(AX)(R9*8)
+	VMOVUPD     Z4, 192(AX)(R9*8)
+	ADDQ        $+32, R9
+	CMPQ        R9, R10
+	JLE         l245
 
-l281:
-	VMOVUPD (CX)(SI*8), Z0
-	VMULPD  (DX)(SI*8), Z0, Z0
-	VMOVUPD Z0, (AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l281
+l246:
+	MOVQ (SP), R10
+	ADDQ $-8, R10
+	JLT  l248
+	CMPQ R9, R10
+	JGT  l248
 
-l282:
+l247:
+	VMOVUPD     (DI)(R9*8), Z1
+	VFMADD231PD (R8)(R9*8), Z0, Z1
+	VMOVUPD     Z1, (AX)(R9*8)
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
+	JLE         l247
+
+l248:
+	MOVQ (SP), DI
+	LEAQ (AX)(DI*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 48(SP)
+	JLT  l244
 	VZEROUPPER
 	RET
 
-// func quotientAVX512(out []float64, u []float64, v []float64, a float64, b float64)
+// func scaleAVX512(in *byte, s *byte)
 // Requires: AVX, AVX512F
-TEXT ·quotientAVX512(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Z0
-	VBROADCASTSD b+80(FP), Z1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-32, DI
-	JLT          l284
-	CMPQ         SI, DI
-	JGT          l284
+TEXT ·scaleAVX512(SB), NOSPLIT, $40-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 32(SP)
+	XORL CX, CX
 
-l283:
-	VMOVUPD (CX)(SI*8), Z2
-	VMOVUPD 64(CX)(SI*8), Z3
-	VMOVUPD 128(CX)(SI*8), Z4
-	VMOVUPD 192(CX)(SI*8), Z5
-	VMULPD  (DX)(SI*8), Z0, Z6
-	VMULPD  64(DX)(SI*8), Z0, Z7
-	VMULPD  128(DX)(SI*8), Z0, Z8
-	VMULPD  192(DX)(SI*8), Z0, Z9
+l249:
+	MOVL    (DX)(CX*4), SI
+	IMULQ   16(SP), SI
+	ADDQ    8(SP), SI
+	VMOVUPD (BX), Z0
+	ADDQ    24(SP), BX
+	XORL    DI, DI
+	MOVQ    (SP), R8
+	ADDQ    $-32, R8
+	JLT     l251
+	CMPQ    DI, R8
+	JGT     l251
+
+l250:
+	VMULPD  (SI)(DI*8), Z0, Z1
+	VMULPD  64(SI)(DI*8), Z0, Z2
+	VMULPD  128(SI)(DI*8), Z0, Z3
+	VMULPD  192(SI)(DI*8), Z0, Z4
+	VMOVUPD Z1, (AX)(DI*8)
+	VMOVUPD Z2, 64(AX)(DI*8)
+	VMOVUPD Z3, 128(AX)(DI*8)
+	VMOVUPD Z4, 192(AX)(DI*8)
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     l250
+
+l251:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l253
+	CMPQ DI, R8
+	JGT  l253
+
+l252:
+	VMULPD  (SI)(DI*8), Z0, Z1
+	VMOVUPD Z1, (AX)(DI*8)
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     l252
+
+l253:
+	MOVQ (SP), SI
+	LEAQ (AX)(SI*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 32(SP)
+	JLT  l249
+	VZEROUPPER
+	RET
+
+// func timesAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512F
+TEXT ·timesAVX512(SB), NOSPLIT, $48-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 40(SP)
+	XORL CX, CX
+
+l254:
+	MOVL  (DX)(CX*4), SI
+	IMULQ 16(SP), SI
+	ADDQ  8(SP), SI
+	MOVL  (BX)(CX*4), DI
+	IMULQ 32(SP), DI
+	ADDQ  24(SP), DI
+	XORL  R8, R8
+	MOVQ  (SP), R9
+	ADDQ  $-32, R9
+	JLT   l256
+	CMPQ  R8, R9
+	JGT   l256
+
+l255:
+	VMOVUPD (SI)(R8*8), Z0
+	VMOVUPD 64(SI)(R8*8), Z1
+	VMOVUPD 128(SI)(R8*8), Z2
+	VMOVUPD 192(SI)(R8*8), Z3
+	VMULPD  (DI)(R8*8), Z0, Z0
+	VMULPD  64(DI)(R8*8), Z1, Z1
+	VMULPD  128(DI)(R8*8), Z2, Z2
+	VMULPD  192(DI)(R8*8), Z3, Z3
+	VMOVUPD Z0, (AX)(R8*8)
+	VMOVUPD Z1, 64(AX)(R8*8)
+	VMOVUPD Z2, 128(AX)(R8*8)
+	VMOVUPD Z3, 192(AX)(R8*8)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     l255
+
+l256:
+	MOVQ (SP), R9
+	ADDQ $-8, R9
+	JLT  l258
+	CMPQ R8, R9
+	JGT  l258
+
+l257:
+	VMOVUPD (SI)(R8*8), Z0
+	VMULPD  (DI)(R8*8), Z0, Z0
+	VMOVUPD Z0, (AX)(R8*8)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     l257
+
+l258:
+	MOVQ (SP), SI
+	LEAQ (AX)(SI*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 40(SP)
+	JLT  l254
+	VZEROUPPER
+	RET
+
+// func quotientAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512F
+TEXT ·quotientAVX512(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
+
+l259:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Z0
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Z1
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-32, R11
+	JLT     l261
+	CMPQ    R10, R11
+	JGT     l261
+
+l260:
+	VMOVUPD (R8)(R10*8), Z2
+	VMOVUPD 64(R8)(R10*8), Z3
+	VMOVUPD 128(R8)(R10*8), Z4
+	VMOVUPD 192(R8)(R10*8), Z5
+	VMULPD  (R9)(R10*8), Z0, Z6
+	VMULPD  64(R9)(R10*8), Z0, Z7
+	VMULPD  128(R9)(R10*8), Z0, Z8
+	VMULPD  192(R9)(R10*8), Z0, Z9
 	VADDPD  Z1, Z6, Z6
 	VADDPD  Z1, Z7, Z7
 	VADDPD  Z1, Z8, Z8
@@ -10448,55 +10371,86 @@ l283:
 	VDIVPD  Z7, Z3, Z3
 	VDIVPD  Z8, Z4, Z4
 	VDIVPD  Z9, Z5, Z5
-	VMOVUPD Z2, (AX)(SI*8)
-	VMOVUPD Z3, 64(AX)(SI*8)
-	VMOVUPD Z4, 128(AX)(SI*8)
-	VMOVUPD Z5, 192(AX)(SI*8)
-	ADDQ    $+32, SI
-	CMPQ    SI, DI
-	JLE     l283
+	VMOVUPD Z2, (AX)(R10*8)
+	VMOVUPD Z3, 64(AX)(R10*8)
+	VMOVUPD Z4, 128(AX)(R10*8)
+	VMOVUPD Z5, 192(AX)(R10*8)
+	ADDQ    $+32, R10
+	CMPQ    R10, R11
+	JLE     l260
 
-l284:
-	ADDQ $-8, BX
-	JLT  l286
-	CMPQ SI, BX
-	JGT  l286
+l261:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l263
+	CMPQ R10, R11
+	JGT  l263
 
-l285:
-	VMOVUPD (CX)(SI*8), Z2
-	VMULPD  (DX)(SI*8), Z0, Z3
+l262:
+	VMOVUPD (R8)(R10*8), Z2
+	VMULPD  (R9)(R10*8), Z0, Z3
 	VADDPD  Z1, Z3, Z3
 	VDIVPD  Z3, Z2, Z2
-	VMOVUPD Z2, (AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l285
+	VMOVUPD Z2, (AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l262
 
-l286:
+l263:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l259
 	VZEROUPPER
 	RET
 
-// func rootAVX512(out []float64, u []float64, v []float64, a float64, b float64)
+// func rootAVX512(in *byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·rootAVX512(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Z0
-	VBROADCASTSD b+80(FP), Z1
-	MOVQ         out_len+8(FP), DX
-	XORL         BX, BX
-	MOVQ         DX, SI
-	ADDQ         $-32, SI
-	JLT          l288
-	CMPQ         BX, SI
-	JGT          l288
+TEXT ·rootAVX512(SB), NOSPLIT, $40-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 32(SP)
+	XORL CX, CX
 
-l287:
-	VMULPD       (CX)(BX*8), Z0, Z1
-	VMULPD       64(CX)(BX*8), Z0, Z2
-	VMULPD       128(CX)(BX*8), Z0, Z3
-	VMULPD       192(CX)(BX*8), Z0, Z4
+l264:
+	MOVL    (DX)(CX*4), SI
+	IMULQ   16(SP), SI
+	ADDQ    8(SP), SI
+	VMOVUPD (BX), Z0
+	ADDQ    24(SP), BX
+	XORL    DI, DI
+	MOVQ    (SP), R8
+	ADDQ    $-32, R8
+	JLT     l266
+	CMPQ    DI, R8
+	JGT     l266
+
+l265:
+	VMULPD       (SI)(DI*8), Z0, Z1
+	VMULPD       64(SI)(DI*8), Z0, Z2
+	VMULPD       128(SI)(DI*8), Z0, Z3
+	VMULPD       192(SI)(DI*8), Z0, Z4
 	VRSQRT14PD   Z1, Z5
 	VRSQRT14PD   Z2, Z6
 	VRSQRT14PD   Z3, Z7
@@ -10579,29 +10533,30 @@ l287:
 	VCMPPD       $0x00, Z19, Z11, K1, K1
 	VCMPPD       $0x00, Z20, Z12, K1, K1
 	KORTESTB     K1, K1
-	JCS          l289
+	JCS          l267
 	VSQRTPD      Z1, Z9
 	VSQRTPD      Z2, Z10
 	VSQRTPD      Z3, Z11
 	VSQRTPD      Z4, Z12
 
-l289:
-	VMOVUPD Z9, (AX)(BX*8)
-	VMOVUPD Z10, 64(AX)(BX*8)
-	VMOVUPD Z11, 128(AX)(BX*8)
-	VMOVUPD Z12, 192(AX)(BX*8)
-	ADDQ    $+32, BX
-	CMPQ    BX, SI
-	JLE     l287
+l267:
+	VMOVUPD Z9, (AX)(DI*8)
+	VMOVUPD Z10, 64(AX)(DI*8)
+	VMOVUPD Z11, 128(AX)(DI*8)
+	VMOVUPD Z12, 192(AX)(DI*8)
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     l265
 
-l288:
-	ADDQ $-8, DX
-	JLT  l291
-	CMPQ BX, DX
-	JGT  l291
+l266:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l269
+	CMPQ DI, R8
+	JGT  l269
 
-l290:
-	VMULPD       (CX)(BX*8), Z0, Z1
+l268:
+	VMULPD       (SI)(DI*8), Z0, Z1
 	VRSQRT14PD   Z1, Z2
 	VMULPD       Z2, Z1, Z3
 	VBROADCASTSD c10000000000000<>+0(SB), Z4
@@ -10627,16 +10582,21 @@ l290:
 	VCMPPD       $0x1d, Z2, Z1, K1
 	VCMPPD       $0x00, Z5, Z3, K1, K1
 	KORTESTB     K1, K1
-	JCS          l292
+	JCS          l270
 	VSQRTPD      Z1, Z3
 
-l292:
-	VMOVUPD Z3, (AX)(BX*8)
-	ADDQ    $+8, BX
-	CMPQ    BX, DX
-	JLE     l290
+l270:
+	VMOVUPD Z3, (AX)(DI*8)
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     l268
 
-l291:
+l269:
+	MOVQ (SP), SI
+	LEAQ (AX)(SI*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 32(SP)
+	JLT  l264
 	VZEROUPPER
 	RET
 
@@ -10649,210 +10609,300 @@ GLOBL c20000000<>(SB), RODATA|NOPTR, $8
 DATA cdf0000000000000<>+0(SB)/8, $0x0df0000000000000
 GLOBL cdf0000000000000<>(SB), RODATA|NOPTR, $8
 
-// func overRootAVX512(out []float64, u []float64, v []float64, a float64, b float64)
+// func overRootAVX512(in *byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·overRootAVX512(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Z0
-	VBROADCASTSD b+80(FP), Z1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-32, DI
-	JLT          l294
-	CMPQ         SI, DI
-	JGT          l294
+TEXT ·overRootAVX512(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
 
-l293:
-	VMOVUPD      (CX)(SI*8), Z2
-	VMOVUPD      64(CX)(SI*8), Z3
-	VMOVUPD      128(CX)(SI*8), Z4
-	VMOVUPD      192(CX)(SI*8), Z5
-	VMULPD       (DX)(SI*8), Z0, Z6
-	VMULPD       64(DX)(SI*8), Z0, Z7
-	VMULPD       128(DX)(SI*8), Z0, Z8
-	VMULPD       192(DX)(SI*8), Z0, Z9
-	VRSQRT14PD   Z6, Z10
-	VRSQRT14PD   Z7, Z11
-	VRSQRT14PD   Z8, Z12
-	VRSQRT14PD   Z9, Z13
-	VMULPD       Z10, Z6, Z14
-	VMULPD       Z11, Z7, Z15
-	VMULPD       Z12, Z8, Z16
-	VMULPD       Z13, Z9, Z17
-	VBROADCASTSD c10000000000000<>+0(SB), Z18
-	VPSUBQ       Z18, Z10, Z10
-	VPSUBQ       Z18, Z11, Z11
-	VPSUBQ       Z18, Z12, Z12
-	VPSUBQ       Z18, Z13, Z13
-	VBROADCASTSD c3fe0000000000000<>+0(SB), Z18
-	VMOVUPD      Z18, Z19
-	VMOVUPD      Z18, Z20
-	VMOVUPD      Z18, Z21
-	VMOVUPD      Z18, Z18
-	VFNMADD231PD Z10, Z14, Z19
-	VFNMADD231PD Z11, Z15, Z20
-	VFNMADD231PD Z12, Z16, Z21
-	VFNMADD231PD Z13, Z17, Z18
-	VFMADD231PD  Z19, Z14, Z14
-	VFMADD231PD  Z20, Z15, Z15
-	VFMADD231PD  Z21, Z16, Z16
-	VFMADD231PD  Z18, Z17, Z17
-	VFMADD231PD  Z19, Z10, Z10
-	VFMADD231PD  Z20, Z11, Z11
-	VFMADD231PD  Z21, Z12, Z12
-	VFMADD231PD  Z18, Z13, Z13
-	VMOVUPD      Z6, Z18
-	VMOVUPD      Z7, Z19
-	VMOVUPD      Z8, Z20
-	VMOVUPD      Z9, Z21
-	VFNMADD231PD Z14, Z14, Z18
-	VFNMADD231PD Z15, Z15, Z19
-	VFNMADD231PD Z16, Z16, Z20
-	VFNMADD231PD Z17, Z17, Z21
-	VFMADD231PD  Z18, Z10, Z14
-	VFMADD231PD  Z19, Z11, Z15
-	VFMADD231PD  Z20, Z12, Z16
-	VFMADD231PD  Z21, Z13, Z17
-	VMOVUPD      Z6, Z18
-	VMOVUPD      Z7, Z19
-	VMOVUPD      Z8, Z20
-	VMOVUPD      Z9, Z21
-	VFNMADD231PD Z14, Z14, Z18
-	VFNMADD231PD Z15, Z15, Z19
-	VFNMADD231PD Z16, Z16, Z20
-	VFNMADD231PD Z17, Z17, Z21
-	VMOVUPD      Z14, Z22
-	VMOVUPD      Z15, Z23
-	VMOVUPD      Z16, Z24
-	VMOVUPD      Z17, Z25
-	VBROADCASTSD c20000000<>+0(SB), Z26
-	VPADDQ       Z26, Z10, Z27
-	VPADDQ       Z26, Z11, Z28
-	VPADDQ       Z26, Z12, Z29
-	VPADDQ       Z26, Z13, Z26
-	VFMADD231PD  Z18, Z27, Z22
-	VFMADD231PD  Z19, Z28, Z23
-	VFMADD231PD  Z20, Z29, Z24
-	VFMADD231PD  Z21, Z26, Z25
-	VBROADCASTSD c20000000<>+0(SB), Z26
-	VPSUBQ       Z26, Z10, Z10
-	VPSUBQ       Z26, Z11, Z11
-	VPSUBQ       Z26, Z12, Z12
-	VPSUBQ       Z26, Z13, Z13
-	VFMADD231PD  Z18, Z10, Z14
-	VFMADD231PD  Z19, Z11, Z15
-	VFMADD231PD  Z20, Z12, Z16
-	VFMADD231PD  Z21, Z13, Z17
-	VMINPD       Z7, Z6, Z10
-	VMINPD       Z8, Z10, Z10
-	VMINPD       Z9, Z10, Z10
-	VBROADCASTSD cdf0000000000000<>+0(SB), Z11
-	VCMPPD       $0x1d, Z11, Z10, K1
-	VCMPPD       $0x00, Z22, Z14, K1, K1
-	VCMPPD       $0x00, Z23, Z15, K1, K1
-	VCMPPD       $0x00, Z24, Z16, K1, K1
-	VCMPPD       $0x00, Z25, Z17, K1, K1
+l271:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Z0
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Z1
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-32, R11
+	JLT     l273
+	CMPQ    R10, R11
+	JGT     l273
+
+l272:
+	VMULPD       (R9)(R10*8), Z0, Z2
+	VMULPD       64(R9)(R10*8), Z0, Z3
+	VMULPD       128(R9)(R10*8), Z0, Z4
+	VMULPD       192(R9)(R10*8), Z0, Z5
+	VRSQRT14PD   Z2, Z6
+	VRSQRT14PD   Z3, Z7
+	VRSQRT14PD   Z4, Z8
+	VRSQRT14PD   Z5, Z9
+	VMULPD       Z6, Z2, Z10
+	VMULPD       Z7, Z3, Z11
+	VMULPD       Z8, Z4, Z12
+	VMULPD       Z9, Z5, Z13
+	VBROADCASTSD c10000000000000<>+0(SB), Z14
+	VPSUBQ       Z14, Z6, Z6
+	VPSUBQ       Z14, Z7, Z7
+	VPSUBQ       Z14, Z8, Z8
+	VPSUBQ       Z14, Z9, Z9
+	VBROADCASTSD c3fe0000000000000<>+0(SB), Z14
+	VMOVUPD      Z14, Z15
+	VMOVUPD      Z14, Z16
+	VMOVUPD      Z14, Z17
+	VMOVUPD      Z14, Z14
+	VFNMADD231PD Z6, Z10, Z15
+	VFNMADD231PD Z7, Z11, Z16
+	VFNMADD231PD Z8, Z12, Z17
+	VFNMADD231PD Z9, Z13, Z14
+	VFMADD231PD  Z15, Z10, Z10
+	VFMADD231PD  Z16, Z11, Z11
+	VFMADD231PD  Z17, Z12, Z12
+	VFMADD231PD  Z14, Z13, Z13
+	VFMADD231PD  Z15, Z6, Z6
+	VFMADD231PD  Z16, Z7, Z7
+	VFMADD231PD  Z17, Z8, Z8
+	VFMADD231PD  Z14, Z9, Z9
+	VMOVUPD      Z2, Z14
+	VMOVUPD      Z3, Z15
+	VMOVUPD      Z4, Z16
+	VMOVUPD      Z5, Z17
+	VFNMADD231PD Z10, Z10, Z14
+	VFNMADD231PD Z11, Z11, Z15
+	VFNMADD231PD Z12, Z12, Z16
+	VFNMADD231PD Z13, Z13, Z17
+	VFMADD231PD  Z14, Z6, Z10
+	VFMADD231PD  Z15, Z7, Z11
+	VFMADD231PD  Z16, Z8, Z12
+	VFMADD231PD  Z17, Z9, Z13
+	VMOVUPD      Z2, Z14
+	VMOVUPD      Z3, Z15
+	VMOVUPD      Z4, Z16
+	VMOVUPD      Z5, Z17
+	VFNMADD231PD Z10, Z10, Z14
+	VFNMADD231PD Z11, Z11, Z15
+	VFNMADD231PD Z12, Z12, Z16
+	VFNMADD231PD Z13, Z13, Z17
+	VMOVUPD      Z10, Z18
+	VMOVUPD      Z11, Z19
+	VMOVUPD      Z12, Z20
+	VMOVUPD      Z13, Z21
+	VBROADCASTSD c20000000<>+0(SB), Z22
+	VPADDQ       Z22, Z6, Z23
+	VPADDQ       Z22, Z7, Z24
+	VPADDQ       Z22, Z8, Z25
+	VPADDQ       Z22, Z9, Z22
+	VFMADD231PD  Z14, Z23, Z18
+	VFMADD231PD  Z15, Z24, Z19
+	VFMADD231PD  Z16, Z25, Z20
+	VFMADD231PD  Z17, Z22, Z21
+	VBROADCASTSD c20000000<>+0(SB), Z22
+	VPSUBQ       Z22, Z6, Z6
+	VPSUBQ       Z22, Z7, Z7
+	VPSUBQ       Z22, Z8, Z8
+	VPSUBQ       Z22, Z9, Z9
+	VFMADD231PD  Z14, Z6, Z10
+	VFMADD231PD  Z15, Z7, Z11
+	VFMADD231PD  Z16, Z8, Z12
+	VFMADD231PD  Z17, Z9, Z13
+	VMINPD       Z3, Z2, Z6
+	VMINPD       Z4, Z6, Z6
+	VMINPD       Z5, Z6, Z6
+	VBROADCASTSD cdf0000000000000<>+0(SB), Z7
+	VCMPPD       $0x1d, Z7, Z6, K1
+	VCMPPD       $0x00, Z18, Z10, K1, K1
+	VCMPPD       $0x00, Z19, Z11, K1, K1
+	VCMPPD       $0x00, Z20, Z12, K1, K1
+	VCMPPD       $0x00, Z21, Z13, K1, K1
 	KORTESTB     K1, K1
-	JCS          l295
-	VSQRTPD      Z6, Z14
-	VSQRTPD      Z7, Z15
-	VSQRTPD      Z8, Z16
-	VSQRTPD      Z9, Z17
+	JCS          l274
+	VSQRTPD      Z2, Z10
+	VSQRTPD      Z3, Z11
+	VSQRTPD      Z4, Z12
+	VSQRTPD      Z5, Z13
 
-l295:
-	VADDPD  Z1, Z14, Z6
-	VADDPD  Z1, Z15, Z7
-	VADDPD  Z1, Z16, Z8
-	VADDPD  Z1, Z17, Z9
-	VDIVPD  Z6, Z2, Z2
-	VDIVPD  Z7, Z3, Z3
-	VDIVPD  Z8, Z4, Z4
-	VDIVPD  Z9, Z5, Z5
-	VMOVUPD Z2, (AX)(SI*8)
-	VMOVUPD Z3, 64(AX)(SI*8)
-	VMOVUPD Z4, 128(AX)(SI*8)
-	VMOVUPD Z5, 192(AX)(SI*8)
-	ADDQ    $+32, SI
-	CMPQ    SI, DI
-	JLE     l293
+l274:
+	VADDPD  Z1, Z10, Z2
+	VADDPD  Z1, Z11, Z3
+	VADDPD  Z1, Z12, Z4
+	VADDPD  Z1, Z13, Z5
+	VMOVUPD (R8)(R10*8), Z6
+	VMOVUPD 64(R8)(R10*8), Z7
+	VMOVUPD 128(R8)(R10*8), Z8
+	VMOVUPD 192(R8)(R10*8), Z9
+	VDIVPD  Z2, Z6, Z2
+	VDIVPD  Z3, Z7, Z3
+	VDIVPD  Z4, Z8, Z4
+	VDIVPD  Z5, Z9, Z5
+	VMOVUPD Z2, (AX)(R10*8)
+	VMOVUPD Z3, 64(AX)(R10*8)
+	VMOVUPD Z4, 128(AX)(R10*8)
+	VMOVUPD Z5, 192(AX)(R10*8)
+	ADDQ    $+32, R10
+	CMPQ    R10, R11
+	JLE     l272
 
-l294:
-	ADDQ $-8, BX
-	JLT  l297
-	CMPQ SI, BX
-	JGT  l297
+l273:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l276
+	CMPQ R10, R11
+	JGT  l276
 
-l296:
-	VMOVUPD      (CX)(SI*8), Z2
-	VMULPD       (DX)(SI*8), Z0, Z3
-	VRSQRT14PD   Z3, Z4
-	VMULPD       Z4, Z3, Z5
-	VBROADCASTSD c10000000000000<>+0(SB), Z6
-	VPSUBQ       Z6, Z4, Z4
-	VBROADCASTSD c3fe0000000000000<>+0(SB), Z6
-	VMOVUPD      Z6, Z6
-	VFNMADD231PD Z4, Z5, Z6
-	VFMADD231PD  Z6, Z5, Z5
-	VFMADD231PD  Z6, Z4, Z4
-	VMOVUPD      Z3, Z6
-	VFNMADD231PD Z5, Z5, Z6
-	VFMADD231PD  Z6, Z4, Z5
-	VMOVUPD      Z3, Z6
-	VFNMADD231PD Z5, Z5, Z6
-	VMOVUPD      Z5, Z7
-	VBROADCASTSD c20000000<>+0(SB), Z8
-	VPADDQ       Z8, Z4, Z8
-	VFMADD231PD  Z6, Z8, Z7
-	VBROADCASTSD c20000000<>+0(SB), Z8
-	VPSUBQ       Z8, Z4, Z4
-	VFMADD231PD  Z6, Z4, Z5
-	VBROADCASTSD cdf0000000000000<>+0(SB), Z4
-	VCMPPD       $0x1d, Z4, Z3, K1
-	VCMPPD       $0x00, Z7, Z5, K1, K1
+l275:
+	VMULPD       (R9)(R10*8), Z0, Z2
+	VRSQRT14PD   Z2, Z3
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD c10000000000000<>+0(SB), Z5
+	VPSUBQ       Z5, Z3, Z3
+	VBROADCASTSD c3fe0000000000000<>+0(SB), Z5
+	VMOVUPD      Z5, Z5
+	VFNMADD231PD Z3, Z4, Z5
+	VFMADD231PD  Z5, Z4, Z4
+	VFMADD231PD  Z5, Z3, Z3
+	VMOVUPD      Z2, Z5
+	VFNMADD231PD Z4, Z4, Z5
+	VFMADD231PD  Z5, Z3, Z4
+	VMOVUPD      Z2, Z5
+	VFNMADD231PD Z4, Z4, Z5
+	VMOVUPD      Z4, Z6
+	VBROADCASTSD c20000000<>+0(SB), Z7
+	VPADDQ       Z7, Z3, Z7
+	VFMADD231PD  Z5, Z7, Z6
+	VBROADCASTSD c20000000<>+0(SB), Z7
+	VPSUBQ       Z7, Z3, Z3
+	VFMADD231PD  Z5, Z3, Z4
+	VBROADCASTSD cdf0000000000000<>+0(SB), Z3
+	VCMPPD       $0x1d, Z3, Z2, K1
+	VCMPPD       $0x00, Z6, Z4, K1, K1
 	KORTESTB     K1, K1
-	JCS          l298
-	VSQRTPD      Z3, Z5
+	JCS          l277
+	VSQRTPD      Z2, Z4
 
-l298:
-	VADDPD  Z1, Z5, Z3
-	VDIVPD  Z3, Z2, Z2
-	VMOVUPD Z2, (AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l296
+l277:
+	VADDPD  Z1, Z4, Z2
+	VMOVUPD (R8)(R10*8), Z3
+	VDIVPD  Z2, Z3, Z2
+	VMOVUPD Z2, (AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l275
 
-l297:
+l276:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l271
 	VZEROUPPER
 	RET
 
-// func plusSquareAVX512(out []float64, u []float64, v []float64, a float64, b float64)
+// func plusSquareAVX512(in *byte, s *byte)
 // Requires: AVX, AVX512F
-TEXT ·plusSquareAVX512(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Z0
-	VBROADCASTSD b+80(FP), Z1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-32, DI
-	JLT          l300
-	CMPQ         SI, DI
-	JGT          l300
+TEXT ·plusSquareAVX512(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
 
-l299:
-	VMOVUPD (DX)(SI*8), Z2
-	VMOVUPD 64(DX)(SI*8), Z3
-	VMOVUPD 128(DX)(SI*8), Z4
-	VMOVUPD 192(DX)(SI*8), Z5
-	VMULPD  (CX)(SI*8), Z0, Z6
-	VMULPD  64(CX)(SI*8), Z0, Z7
-	VMULPD  128(CX)(SI*8), Z0, Z8
-	VMULPD  192(CX)(SI*8), Z0, Z9
+l278:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Z0
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Z1
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-32, R11
+	JLT     l280
+	CMPQ    R10, R11
+	JGT     l280
+
+l279:
+	VMOVUPD (R9)(R10*8), Z2
+	VMOVUPD 64(R9)(R10*8), Z3
+	VMOVUPD 128(R9)(R10*8), Z4
+	VMOVUPD 192(R9)(R10*8), Z5
 	VMULPD  Z2, Z2, Z2
 	VMULPD  Z3, Z3, Z3
 	VMULPD  Z4, Z4, Z4
@@ -10861,111 +10911,161 @@ l299:
 	VMULPD  Z3, Z1, Z3
 	VMULPD  Z4, Z1, Z4
 	VMULPD  Z5, Z1, Z5
+	VMULPD  (R8)(R10*8), Z0, Z6
+	VMULPD  64(R8)(R10*8), Z0, Z7
+	VMULPD  128(R8)(R10*8), Z0, Z8
+	VMULPD  192(R8)(R10*8), Z0, Z9
 	VADDPD  Z2, Z6, Z2
 	VADDPD  Z3, Z7, Z3
 	VADDPD  Z4, Z8, Z4
 	VADDPD  Z5, Z9, Z5
-	VMOVUPD Z2, (AX)(SI*8)
-	VMOVUPD Z3, 64(AX)(SI*8)
-	VMOVUPD Z4, 128(AX)(SI*8)
-	VMOVUPD Z5, 192(AX)(SI*8)
-	ADDQ    $+32, SI
-	CMPQ    SI, DI
-	JLE     l299
+	VMOVUPD Z2, (AX)(R10*8)
+	VMOVUPD Z3, 64(AX)(R10*8)
+	VMOVUPD Z4, 128(AX)(R10*8)
+	VMOVUPD Z5, 192(AX)(R10*8)
+	ADDQ    $+32, R10
+	CMPQ    R10, R11
+	JLE     l279
 
-l300:
-	ADDQ $-8, BX
-	JLT  l302
-	CMPQ SI, BX
-	JGT  l302
+l280:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l282
+	CMPQ R10, R11
+	JGT  l282
 
-l301:
-	VMOVUPD (DX)(SI*8), Z2
-	VMULPD  (CX)(SI*8), Z0, Z3
+l281:
+	VMOVUPD (R9)(R10*8), Z2
 	VMULPD  Z2, Z2, Z2
 	VMULPD  Z2, Z1, Z2
+	VMULPD  (R8)(R10*8), Z0, Z3
 	VADDPD  Z2, Z3, Z2
-	VMOVUPD Z2, (AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l301
+	VMOVUPD Z2, (AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l281
 
-l302:
+l282:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l278
 	VZEROUPPER
 	RET
 
-// func magnitudeAVX512(out []float64, u []float64, v []float64, a float64, b float64)
+// func magnitudeAVX512(in *byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·magnitudeAVX512(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Z0
-	VBROADCASTSD b+80(FP), Z0
-	MOVQ         out_len+8(FP), DX
-	XORL         BX, BX
-	MOVQ         DX, SI
-	ADDQ         $-32, SI
-	JLT          l304
-	CMPQ         BX, SI
-	JGT          l304
+TEXT ·magnitudeAVX512(SB), NOSPLIT, $32-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 24(SP)
+	XORL CX, CX
 
-l303:
+l283:
+	MOVL  (DX)(CX*4), BX
+	IMULQ 16(SP), BX
+	ADDQ  8(SP), BX
+	XORL  SI, SI
+	MOVQ  (SP), DI
+	ADDQ  $-32, DI
+	JLT   l285
+	CMPQ  SI, DI
+	JGT   l285
+
+l284:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z0
-	VANDPD       (CX)(BX*8), Z0, Z1
-	VANDPD       64(CX)(BX*8), Z0, Z2
-	VANDPD       128(CX)(BX*8), Z0, Z3
-	VANDPD       192(CX)(BX*8), Z0, Z0
-	VMOVUPD      Z1, (AX)(BX*8)
-	VMOVUPD      Z2, 64(AX)(BX*8)
-	VMOVUPD      Z3, 128(AX)(BX*8)
-	VMOVUPD      Z0, 192(AX)(BX*8)
-	ADDQ         $+32, BX
-	CMPQ         BX, SI
-	JLE          l303
+	VANDPD       (BX)(SI*8), Z0, Z1
+	VANDPD       64(BX)(SI*8), Z0, Z2
+	VANDPD       128(BX)(SI*8), Z0, Z3
+	VANDPD       192(BX)(SI*8), Z0, Z0
+	VMOVUPD      Z1, (AX)(SI*8)
+	VMOVUPD      Z2, 64(AX)(SI*8)
+	VMOVUPD      Z3, 128(AX)(SI*8)
+	VMOVUPD      Z0, 192(AX)(SI*8)
+	ADDQ         $+32, SI
+	CMPQ         SI, DI
+	JLE          l284
 
-l304:
-	ADDQ $-8, DX
-	JLT  l306
-	CMPQ BX, DX
-	JGT  l306
+l285:
+	MOVQ (SP), DI
+	ADDQ $-8, DI
+	JLT  l287
+	CMPQ SI, DI
+	JGT  l287
 
-l305:
+l286:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z0
-	VANDPD       (CX)(BX*8), Z0, Z0
-	VMOVUPD      Z0, (AX)(BX*8)
-	ADDQ         $+8, BX
-	CMPQ         BX, DX
-	JLE          l305
+	VANDPD       (BX)(SI*8), Z0, Z0
+	VMOVUPD      Z0, (AX)(SI*8)
+	ADDQ         $+8, SI
+	CMPQ         SI, DI
+	JLE          l286
 
-l306:
+l287:
+	MOVQ (SP), BX
+	LEAQ (AX)(BX*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 24(SP)
+	JLT  l283
 	VZEROUPPER
 	RET
 
-// func signsAVX512(out []float64, u []float64, v []float64, a float64, b float64)
+// func signsAVX512(in *byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·signsAVX512(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Z0
-	VBROADCASTSD b+80(FP), Z0
-	MOVQ         out_len+8(FP), DX
-	XORL         BX, BX
-	MOVQ         DX, SI
-	ADDQ         $-32, SI
-	JLT          l308
-	CMPQ         BX, SI
-	JGT          l308
+TEXT ·signsAVX512(SB), NOSPLIT, $32-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 24(SP)
+	XORL CX, CX
 
-l307:
+l288:
+	MOVL  (DX)(CX*4), BX
+	IMULQ 16(SP), BX
+	ADDQ  8(SP), BX
+	XORL  SI, SI
+	MOVQ  (SP), DI
+	ADDQ  $-32, DI
+	JLT   l290
+	CMPQ  SI, DI
+	JGT   l290
+
+l289:
 	VBROADCASTSD c6570000000000000<>+0(SB), Z0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
-	VANDPD       (CX)(BX*8), Z2, Z3
-	VANDPD       64(CX)(BX*8), Z2, Z4
-	VANDPD       128(CX)(BX*8), Z2, Z5
-	VANDPD       192(CX)(BX*8), Z2, Z2
+	VANDPD       (BX)(SI*8), Z2, Z3
+	VANDPD       64(BX)(SI*8), Z2, Z4
+	VANDPD       128(BX)(SI*8), Z2, Z5
+	VANDPD       192(BX)(SI*8), Z2, Z2
 	VMULPD       Z0, Z3, Z3
 	VMULPD       Z0, Z4, Z4
 	VMULPD       Z0, Z5, Z5
@@ -10979,76 +11079,126 @@ l307:
 	VMINPD       Z5, Z1, Z4
 	VMINPD       Z0, Z1, Z0
 	VBROADCASTSD c8000000000000000<>+0(SB), Z1
-	VANDPD       (CX)(BX*8), Z1, Z5
-	VANDPD       64(CX)(BX*8), Z1, Z6
-	VANDPD       128(CX)(BX*8), Z1, Z7
-	VANDPD       192(CX)(BX*8), Z1, Z1
+	VANDPD       (BX)(SI*8), Z1, Z5
+	VANDPD       64(BX)(SI*8), Z1, Z6
+	VANDPD       128(BX)(SI*8), Z1, Z7
+	VANDPD       192(BX)(SI*8), Z1, Z1
 	VORPD        Z5, Z2, Z2
 	VORPD        Z6, Z3, Z3
 	VORPD        Z7, Z4, Z4
 	VORPD        Z1, Z0, Z0
-	VMOVUPD      Z2, (AX)(BX*8)
-	VMOVUPD      Z3, 64(AX)(BX*8)
-	VMOVUPD      Z4, 128(AX)(BX*8)
-	VMOVUPD      Z0, 192(AX)(BX*8)
-	ADDQ         $+32, BX
-	CMPQ         BX, SI
-	JLE          l307
+	VMOVUPD      Z2, (AX)(SI*8)
+	VMOVUPD      Z3, 64(AX)(SI*8)
+	VMOVUPD      Z4, 128(AX)(SI*8)
+	VMOVUPD      Z0, 192(AX)(SI*8)
+	ADDQ         $+32, SI
+	CMPQ         SI, DI
+	JLE          l289
 
-l308:
-	ADDQ $-8, DX
-	JLT  l310
-	CMPQ BX, DX
-	JGT  l310
+l290:
+	MOVQ (SP), DI
+	ADDQ $-8, DI
+	JLT  l292
+	CMPQ SI, DI
+	JGT  l292
 
-l309:
+l291:
 	VBROADCASTSD c6570000000000000<>+0(SB), Z0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
-	VANDPD       (CX)(BX*8), Z2, Z2
+	VANDPD       (BX)(SI*8), Z2, Z2
 	VMULPD       Z0, Z2, Z2
 	VMULPD       Z0, Z2, Z0
 	VMINPD       Z0, Z1, Z0
 	VBROADCASTSD c8000000000000000<>+0(SB), Z1
-	VANDPD       (CX)(BX*8), Z1, Z1
+	VANDPD       (BX)(SI*8), Z1, Z1
 	VORPD        Z1, Z0, Z0
-	VMOVUPD      Z0, (AX)(BX*8)
-	ADDQ         $+8, BX
-	CMPQ         BX, DX
-	JLE          l309
+	VMOVUPD      Z0, (AX)(SI*8)
+	ADDQ         $+8, SI
+	CMPQ         SI, DI
+	JLE          l291
 
-l310:
+l292:
+	MOVQ (SP), BX
+	LEAQ (AX)(BX*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 24(SP)
+	JLT  l288
 	VZEROUPPER
 	RET
 
 DATA c6570000000000000<>+0(SB)/8, $0x6570000000000000
 GLOBL c6570000000000000<>(SB), RODATA|NOPTR, $8
 
-// func leastAVX512(out []float64, u []float64, v []float64, a float64, b float64)
+// func leastAVX512(in *byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·leastAVX512(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Z0
-	VBROADCASTSD b+80(FP), Z1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-32, DI
-	JLT          l312
-	CMPQ         SI, DI
-	JGT          l312
+TEXT ·leastAVX512(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
 
-l311:
-	VMULPD  (CX)(SI*8), Z0, Z2
-	VMULPD  64(CX)(SI*8), Z0, Z3
-	VMULPD  128(CX)(SI*8), Z0, Z4
-	VMULPD  192(CX)(SI*8), Z0, Z5
-	VMULPD  (DX)(SI*8), Z1, Z6
-	VMULPD  64(DX)(SI*8), Z1, Z7
-	VMULPD  128(DX)(SI*8), Z1, Z8
-	VMULPD  192(DX)(SI*8), Z1, Z9
+l293:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Z0
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Z1
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-32, R11
+	JLT     l295
+	CMPQ    R10, R11
+	JGT     l295
+
+l294:
+	VMULPD  (R8)(R10*8), Z0, Z2
+	VMULPD  64(R8)(R10*8), Z0, Z3
+	VMULPD  128(R8)(R10*8), Z0, Z4
+	VMULPD  192(R8)(R10*8), Z0, Z5
+	VMULPD  (R9)(R10*8), Z1, Z6
+	VMULPD  64(R9)(R10*8), Z1, Z7
+	VMULPD  128(R9)(R10*8), Z1, Z8
+	VMULPD  192(R9)(R10*8), Z1, Z9
 	VMINPD  Z6, Z2, Z10
 	VMINPD  Z7, Z3, Z11
 	VMINPD  Z8, Z4, Z12
@@ -11061,89 +11211,1985 @@ l311:
 	VORPD   Z3, Z11, Z3
 	VORPD   Z4, Z12, Z4
 	VORPD   Z5, Z13, Z5
-	VMOVUPD Z2, (AX)(SI*8)
-	VMOVUPD Z3, 64(AX)(SI*8)
-	VMOVUPD Z4, 128(AX)(SI*8)
-	VMOVUPD Z5, 192(AX)(SI*8)
-	ADDQ    $+32, SI
-	CMPQ    SI, DI
-	JLE     l311
+	VMOVUPD Z2, (AX)(R10*8)
+	VMOVUPD Z3, 64(AX)(R10*8)
+	VMOVUPD Z4, 128(AX)(R10*8)
+	VMOVUPD Z5, 192(AX)(R10*8)
+	ADDQ    $+32, R10
+	CMPQ    R10, R11
+	JLE     l294
 
-l312:
-	ADDQ $-8, BX
-	JLT  l314
-	CMPQ SI, BX
-	JGT  l314
+l295:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l297
+	CMPQ R10, R11
+	JGT  l297
 
-l313:
-	VMULPD  (CX)(SI*8), Z0, Z2
-	VMULPD  (DX)(SI*8), Z1, Z3
+l296:
+	VMULPD  (R8)(R10*8), Z0, Z2
+	VMULPD  (R9)(R10*8), Z1, Z3
 	VMINPD  Z3, Z2, Z4
 	VMINPD  Z2, Z3, Z2
 	VORPD   Z2, Z4, Z2
-	VMOVUPD Z2, (AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l313
+	VMOVUPD Z2, (AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l296
 
-l314:
+l297:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l293
 	VZEROUPPER
 	RET
 
-// func longDotAVX512(x []float64, y []float64) float64
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, SSE2
-TEXT ·longDotAVX512(SB), NOSPLIT, $0-56
-	MOVQ   x_base+0(FP), AX
-	MOVQ   y_base+24(FP), CX
-	MOVQ   x_len+8(FP), DX
+// func numberSumAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512F
+TEXT ·numberSumAVX512(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l298:
+	VMOVUPD (DX), Z0
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Z1
+	ADDQ    8(SP), BX
+	VADDPD  Z1, Z0, Z0
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l298
+	VZEROUPPER
+	RET
+
+// func numberDifferenceAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512F
+TEXT ·numberDifferenceAVX512(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l299:
+	VMOVUPD (DX), Z0
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Z1
+	ADDQ    8(SP), BX
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l299
+	VZEROUPPER
+	RET
+
+// func numberProductAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512F
+TEXT ·numberProductAVX512(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l300:
+	VMOVUPD (DX), Z0
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Z1
+	ADDQ    8(SP), BX
+	VMULPD  Z1, Z0, Z0
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l300
+	VZEROUPPER
+	RET
+
+// func numberQuotientAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512F
+TEXT ·numberQuotientAVX512(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l301:
+	VMOVUPD (DX), Z0
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Z1
+	ADDQ    8(SP), BX
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l301
+	VZEROUPPER
+	RET
+
+// func numberLeastAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·numberLeastAVX512(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l302:
+	VMOVUPD (DX), Z0
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Z1
+	ADDQ    8(SP), BX
+	VMINPD  Z1, Z0, Z2
+	VMINPD  Z0, Z1, Z0
+	VORPD   Z0, Z2, Z0
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l302
+	VZEROUPPER
+	RET
+
+// func numberGreatestAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·numberGreatestAVX512(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l303:
+	VMOVUPD      (DX), Z0
+	ADDQ         (SP), DX
+	VMOVUPD      (BX), Z1
+	ADDQ         8(SP), BX
+	VBROADCASTSD c8000000000000000<>+0(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VXORPD       Z2, Z1, Z1
+	VMINPD       Z1, Z0, Z3
+	VMINPD       Z0, Z1, Z0
+	VORPD        Z0, Z3, Z0
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, (AX)
+	ADDQ         $+64, AX
+	DECQ         CX
+	JG           l303
+	VZEROUPPER
+	RET
+
+// func numberRootAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512F
+TEXT ·numberRootAVX512(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l304:
+	VMOVUPD (DX), Z0
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Z1
+	ADDQ    8(SP), BX
+	VSQRTPD Z0, Z0
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l304
+	VZEROUPPER
+	RET
+
+// func residualAlongAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·residualAlongAVX512(SB), NOSPLIT, $64-16
+	MOVQ s+8(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ AX, (SP)
+	MOVQ s+8(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, 8(SP)
+	ADDQ $-8, 8(SP)
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 16(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ 56(CX), SI
+	MOVQ SI, 32(SP)
+	MOVQ (CX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
+
+l305:
+	MOVL   (BX)(CX*4), SI
+	MOVQ   SI, DI
+	SHLQ   $0x03, DI
+	ADDQ   32(SP), DI
+	MOVL   (DX)(CX*4), R8
+	IMULQ  24(SP), R8
+	ADDQ   16(SP), R8
+	IMULQ  48(SP), SI
+	ADDQ   40(SP), SI
 	VXORPD Z0, Z0, Z0
+	VMOVSD (DI), X0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
-	XORL   BX, BX
-	MOVQ   DX, SI
-	ADDQ   $-32, SI
-	JLT    l316
-	CMPQ   BX, SI
-	JGT    l316
+	XORL   DI, DI
+	CMPQ   DI, (SP)
+	JGE    l307
 
-l315:
-	VMOVUPD     (AX)(BX*8), Z4
-	VFMADD231PD (CX)(BX*8), Z4, Z0
-	VMOVUPD     64(AX)(BX*8), Z4
-	VFMADD231PD 64(CX)(BX*8), Z4, Z1
-	VMOVUPD     128(AX)(BX*8), Z4
-	VFMADD231PD 128(CX)(BX*8), Z4, Z2
-	VMOVUPD     192(AX)(BX*8), Z4
-	VFMADD231PD 192(CX)(BX*8), Z4, Z3
-	ADDQ        $+32, BX
-	CMPQ        BX, SI
-	JLE         l315
+l306:
+	VMOVUPD      (R8)(DI*8), Z4
+	VFNMADD231PD (SI)(DI*8), Z4, Z0
+	VMOVUPD      64(R8)(DI*8), Z4
+	VFNMADD231PD 64(SI)(DI*8), Z4, Z1
+	VMOVUPD      128(R8)(DI*8), Z4
+	VFNMADD231PD 128(SI)(DI*8), Z4, Z2
+	VMOVUPD      192(R8)(DI*8), Z4
+	VFNMADD231PD 192(SI)(DI*8), Z4, Z3
+	ADDQ         $+32, DI
+	CMPQ         DI, (SP)
+	JLT          l306
 
-l316:
-	ADDQ $-8, DX
-	JLT  l318
-	CMPQ BX, DX
-	JGT  l318
+l307:
+	CMPQ DI, 8(SP)
+	JGE  l309
 
-l317:
-	VMOVUPD     (AX)(BX*8), Z4
-	VFMADD231PD (CX)(BX*8), Z4, Z0
-	ADDQ        $+8, BX
-	CMPQ        BX, DX
-	JLE         l317
+l308:
+	VMOVUPD      (R8)(DI*8), Z4
+	VFNMADD231PD (SI)(DI*8), Z4, Z0
+	ADDQ         $+8, DI
+	CMPQ         DI, 8(SP)
+	JLT          l308
 
-l318:
+l309:
+	MOVQ          s+8(FP), R9
+	VMOVUPD       (R8)(DI*8), Z4
+	VANDPD        24(R9), Z4, Z4
+	VMOVUPD       (SI)(DI*8), Z5
+	VANDPD        24(R9), Z5, Z5
+	VFNMADD231PD  Z5, Z4, Z0
 	VADDPD        Z1, Z0, Z0
 	VADDPD        Z3, Z2, Z1
 	VADDPD        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Y1, Y0, Y1
-	VUNPCKHPD     Y1, Y1, Y0
-	VADDPD        Y0, Y1, Y1
-	VEXTRACTF64X2 $0x01, Y1, X0
-	VADDSD        X0, X1, X0
-	MOVSD         X0, ret+48(FP)
+	VXORPD        Z1, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPD        Y2, Y0, Y2
+	VUNPCKHPD     Y2, Y2, Y0
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF64X2 $0x01, Y2, X0
+	VADDSD        X0, X2, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z1, Z0
+	VMOVUPD       Z0, (AX)
+	ADDQ          $+64, AX
+	ADDQ          $+1, CX
+	CMPQ          CX, 56(SP)
+	JLT           l305
+	VZEROUPPER
+	RET
+
+// func residualAcrossAVX512(in *byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·residualAcrossAVX512(SB), NOSPLIT, $64-16
+	MOVQ s+8(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, (SP)
+	MOVQ s+8(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, 8(SP)
+	ADDQ $-56, 8(SP)
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 16(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ 56(CX), SI
+	MOVQ SI, 32(SP)
+	MOVQ (CX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
+
+l310:
+	MOVL    (BX)(CX*4), SI
+	MOVQ    SI, DI
+	SHLQ    $0x06, DI
+	ADDQ    32(SP), DI
+	MOVL    (DX)(CX*4), R8
+	IMULQ   24(SP), R8
+	ADDQ    16(SP), R8
+	IMULQ   48(SP), SI
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	VXORPD  Z5, Z5, Z5
+	VXORPD  Z6, Z6, Z6
+	VXORPD  Z7, Z7, Z7
+	XORL    DI, DI
+	CMPQ    DI, 8(SP)
+	JGE     l312
+
+l311:
+	VMOVUPD      (R8)(DI*8), Z8
+	VFNMADD231PD (SI)(DI*8), Z8, Z0
+	VMOVUPD      64(R8)(DI*8), Z8
+	VFNMADD231PD 64(SI)(DI*8), Z8, Z1
+	VMOVUPD      128(R8)(DI*8), Z8
+	VFNMADD231PD 128(SI)(DI*8), Z8, Z2
+	VMOVUPD      192(R8)(DI*8), Z8
+	VFNMADD231PD 192(SI)(DI*8), Z8, Z3
+	VMOVUPD      256(R8)(DI*8), Z8
+	VFNMADD231PD 256(SI)(DI*8), Z8, Z4
+	VMOVUPD      320(R8)(DI*8), Z8
+	VFNMADD231PD 320(SI)(DI*8), Z8, Z5
+	VMOVUPD      384(R8)(DI*8), Z8
+	VFNMADD231PD 384(SI)(DI*8), Z8, Z6
+	VMOVUPD      448(R8)(DI*8), Z8
+	VFNMADD231PD 448(SI)(DI*8), Z8, Z7
+	ADDQ         $+64, DI
+	CMPQ         DI, 8(SP)
+	JLT          l311
+
+l312:
+	CMPQ         DI, (SP)
+	JGE          l313
+	VMOVUPD      (R8)(DI*8), Z8
+	VFNMADD231PD (SI)(DI*8), Z8, Z0
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l313
+	VMOVUPD      (R8)(DI*8), Z8
+	VFNMADD231PD (SI)(DI*8), Z8, Z1
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l313
+	VMOVUPD      (R8)(DI*8), Z8
+	VFNMADD231PD (SI)(DI*8), Z8, Z2
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l313
+	VMOVUPD      (R8)(DI*8), Z8
+	VFNMADD231PD (SI)(DI*8), Z8, Z3
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l313
+	VMOVUPD      (R8)(DI*8), Z8
+	VFNMADD231PD (SI)(DI*8), Z8, Z4
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l313
+	VMOVUPD      (R8)(DI*8), Z8
+	VFNMADD231PD (SI)(DI*8), Z8, Z5
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l313
+	VMOVUPD      (R8)(DI*8), Z8
+	VFNMADD231PD (SI)(DI*8), Z8, Z6
+	ADDQ         $+8, DI
+
+l313:
+	VADDPD  Z4, Z0, Z0
+	VADDPD  Z5, Z1, Z1
+	VADDPD  Z6, Z2, Z2
+	VADDPD  Z7, Z3, Z3
+	VADDPD  Z1, Z0, Z0
+	VADDPD  Z3, Z2, Z1
+	VADDPD  Z1, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VSUBPD  Z0, Z1, Z0
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+1, CX
+	CMPQ    CX, 56(SP)
+	JLT     l310
+	VZEROUPPER
+	RET
+
+// func gatherAVX512(to *byte, from *byte, picks *byte, rows int, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·gatherAVX512(SB), NOSPLIT, $40-40
+	MOVQ from+8(FP), AX
+	MOVQ 56(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ to+0(FP), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 24(SP)
+	MOVQ to+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ AX, 32(SP)
+	XORL AX, AX
+
+l314:
+	MOVQ  AX, CX
+	SHLQ  $0x06, CX
+	MOVQ  to+0(FP), DX
+	ADDQ  56(DX), CX
+	MOVQ  picks+16(FP), DX
+	MOVQ  (DX), DX
+	MOVL  (DX)(AX*4), DX
+	MOVQ  (SP), BX
+	MOVQ  (BX)(DX*8), BX
+	MOVQ  BX, (CX)
+	IMULQ 16(SP), DX
+	ADDQ  8(SP), DX
+	MOVQ  picks+16(FP), BX
+	MOVQ  24(BX), BX
+	MOVL  (BX)(AX*4), BX
+	MOVQ  (SP), SI
+	MOVQ  (SI)(BX*8), SI
+	MOVQ  SI, 8(CX)
+	IMULQ 16(SP), BX
+	ADDQ  8(SP), BX
+	MOVQ  picks+16(FP), SI
+	MOVQ  48(SI), SI
+	MOVL  (SI)(AX*4), SI
+	MOVQ  (SP), DI
+	MOVQ  (DI)(SI*8), DI
+	MOVQ  DI, 16(CX)
+	IMULQ 16(SP), SI
+	ADDQ  8(SP), SI
+	MOVQ  picks+16(FP), DI
+	MOVQ  72(DI), DI
+	MOVL  (DI)(AX*4), DI
+	MOVQ  (SP), R8
+	MOVQ  (R8)(DI*8), R8
+	MOVQ  R8, 24(CX)
+	IMULQ 16(SP), DI
+	ADDQ  8(SP), DI
+	MOVQ  picks+16(FP), R8
+	MOVQ  96(R8), R8
+	MOVL  (R8)(AX*4), R8
+	MOVQ  (SP), R9
+	MOVQ  (R9)(R8*8), R9
+	MOVQ  R9, 32(CX)
+	IMULQ 16(SP), R8
+	ADDQ  8(SP), R8
+	MOVQ  picks+16(FP), R9
+	MOVQ  120(R9), R9
+	MOVL  (R9)(AX*4), R9
+	MOVQ  (SP), R10
+	MOVQ  (R10)(R9*8), R10
+	MOVQ  R10, 40(CX)
+	IMULQ 16(SP), R9
+	ADDQ  8(SP), R9
+	MOVQ  picks+16(FP), R10
+	MOVQ  144(R10), R10
+	MOVL  (R10)(AX*4), R10
+	MOVQ  (SP), R11
+	MOVQ  (R11)(R10*8), R11
+	MOVQ  R11, 48(CX)
+	IMULQ 16(SP), R10
+	ADDQ  8(SP), R10
+	MOVQ  picks+16(FP), R11
+	MOVQ  168(R11), R11
+	MOVL  (R11)(AX*4), R11
+	MOVQ  (SP), R12
+	MOVQ  (R12)(R11*8), R12
+	MOVQ  R12, 56(CX)
+	IMULQ 16(SP), R11
+	ADDQ  8(SP), R11
+	MOVQ  32(SP), CX
+	XORL  R12, R12
+
+l315:
+	VBROADCASTF64X2 (DX)(R12*8), Z0
+	VBROADCASTF64X2 (BX)(R12*8), Z1
+	VINSERTF64X2    $0x01, (SI)(R12*8), Z0, Z0
+	VINSERTF64X2    $0x01, (DI)(R12*8), Z1, Z1
+	VINSERTF64X2    $0x02, (R8)(R12*8), Z0, Z0
+	VINSERTF64X2    $0x02, (R9)(R12*8), Z1, Z1
+	VINSERTF64X2    $0x03, (R10)(R12*8), Z0, Z0
+	VINSERTF64X2    $0x03, (R11)(R12*8), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPD         Z2, (CX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPD         Z0, 64(CX)
+	ADDQ            $+128, CX
+	ADDQ            $+2, R12
+	CMPQ            R12, width+32(FP)
+	JLT             l315
+	MOVQ            24(SP), CX
+	ADDQ            CX, 32(SP)
+	ADDQ            $+1, AX
+	CMPQ            AX, rows+24(FP)
+	JLT             l314
+	VZEROUPPER
+	RET
+
+// func batchGradient1AVX512(out []float64, z []float64, rows *byte, picks []uint32, length int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·batchGradient1AVX512(SB), NOSPLIT, $32-88
+	MOVQ rows+48(FP), AX
+	MOVQ 56(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ picks_len+64(FP), AX
+	MOVQ AX, 24(SP)
+	XORL AX, AX
+	MOVQ 24(SP), CX
+	ADDQ $-4, CX
+	JLT  l317
+	CMPQ AX, CX
+	JGT  l317
+
+l316:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       16(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Z0, Z0, Z0
+	VMOVSD     (BX)(DX*8), X0
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       picks_base+56(FP), BX
+	MOVL       20(BX)(AX*4), SI
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	PREFETCHT0 (SI)
+	PREFETCHT0 64(SI)
+	PREFETCHT0 128(SI)
+	PREFETCHT0 192(SI)
+	MOVL       4(BX)(AX*4), BX
+	MOVQ       (SP), SI
+	VXORPD     Z1, Z1, Z1
+	VMOVSD     (SI)(BX*8), X1
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	MOVQ       picks_base+56(FP), SI
+	MOVL       24(SI)(AX*4), DI
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 192(DI)
+	MOVL       8(SI)(AX*4), SI
+	MOVQ       (SP), DI
+	VXORPD     Z2, Z2, Z2
+	VMOVSD     (DI)(SI*8), X2
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	MOVQ       picks_base+56(FP), DI
+	MOVL       28(DI)(AX*4), R8
+	IMULQ      16(SP), R8
+	ADDQ       8(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
+	MOVL       12(DI)(AX*4), DI
+	MOVQ       (SP), R8
+	VXORPD     Z3, Z3, Z3
+	VMOVSD     (R8)(DI*8), X3
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	MOVQ       z_base+24(FP), R8
+	XORL       R9, R9
+
+l318:
+	VMOVUPD       (DX)(R9*8), Z4
+	VMOVUPD       (BX)(R9*8), Z5
+	VMOVUPD       (SI)(R9*8), Z6
+	VMOVUPD       (DI)(R9*8), Z7
+	VMOVUPD       (R8)(R9*8), Z8
+	VFNMADD231PD  Z4, Z8, Z0
+	VFNMADD231PD  Z5, Z8, Z1
+	VFNMADD231PD  Z6, Z8, Z2
+	VFNMADD231PD  Z7, Z8, Z3
+	ADDQ          $+8, R9
+	CMPQ          R9, length+80(FP)
+	JLT           l318
+	VXORPD        Z4, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPD        Y5, Y0, Y5
+	VUNPCKHPD     Y5, Y5, Y0
+	VADDPD        Y0, Y5, Y5
+	VEXTRACTF64X2 $0x01, Y5, X0
+	VADDSD        X0, X5, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z4, Z0
+	VXORPD        Z4, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z1, Y5
+	VADDPD        Y5, Y1, Y5
+	VUNPCKHPD     Y5, Y5, Y1
+	VADDPD        Y1, Y5, Y5
+	VEXTRACTF64X2 $0x01, Y5, X1
+	VADDSD        X1, X5, X1
+	VBROADCASTSD  X1, Z1
+	VSUBPD        Z1, Z4, Z1
+	VXORPD        Z4, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z2, Y5
+	VADDPD        Y5, Y2, Y5
+	VUNPCKHPD     Y5, Y5, Y2
+	VADDPD        Y2, Y5, Y5
+	VEXTRACTF64X2 $0x01, Y5, X2
+	VADDSD        X2, X5, X2
+	VBROADCASTSD  X2, Z2
+	VSUBPD        Z2, Z4, Z2
+	VXORPD        Z4, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z3, Y5
+	VADDPD        Y5, Y3, Y5
+	VUNPCKHPD     Y5, Y5, Y3
+	VADDPD        Y3, Y5, Y5
+	VEXTRACTF64X2 $0x01, Y5, X3
+	VADDSD        X3, X5, X3
+	VBROADCASTSD  X3, Z3
+	VSUBPD        Z3, Z4, Z3
+	MOVQ          out_base+0(FP), R8
+	XORL          R9, R9
+
+l319:
+	VMOVUPD     (DX)(R9*8), Z4
+	VMOVUPD     (BX)(R9*8), Z5
+	VMOVUPD     (SI)(R9*8), Z6
+	VMOVUPD     (DI)(R9*8), Z7
+	VMOVUPD     (R8)(R9*8), Z8
+	VFMADD231PD Z4, Z0, Z8
+	VFMADD231PD Z5, Z1, Z8
+	VFMADD231PD Z6, Z2, Z8
+	VFMADD231PD Z7, Z3, Z8
+	VMOVUPD     Z8, (R8)(R9*8)
+	ADDQ        $+8, R9
+	CMPQ        R9, length+80(FP)
+	JLT         l319
+	ADDQ        $+4, AX
+	CMPQ        AX, CX
+	JLE         l316
+
+l317:
+	MOVQ 24(SP), CX
+	ADDQ $-1, CX
+	JLT  l321
+	CMPQ AX, CX
+	JGT  l321
+
+l320:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       4(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Z0, Z0, Z0
+	VMOVSD     (BX)(DX*8), X0
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       z_base+24(FP), BX
+	XORL       SI, SI
+
+l322:
+	VMOVUPD       (DX)(SI*8), Z1
+	VMOVUPD       (BX)(SI*8), Z2
+	VFNMADD231PD  Z1, Z2, Z0
+	ADDQ          $+8, SI
+	CMPQ          SI, length+80(FP)
+	JLT           l322
+	VXORPD        Z1, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPD        Y2, Y0, Y2
+	VUNPCKHPD     Y2, Y2, Y0
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF64X2 $0x01, Y2, X0
+	VADDSD        X0, X2, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z1, Z0
+	MOVQ          out_base+0(FP), BX
+	XORL          SI, SI
+
+l323:
+	VMOVUPD     (DX)(SI*8), Z1
+	VMOVUPD     (BX)(SI*8), Z2
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPD     Z2, (BX)(SI*8)
+	ADDQ        $+8, SI
+	CMPQ        SI, length+80(FP)
+	JLT         l323
+	ADDQ        $+1, AX
+	CMPQ        AX, CX
+	JLE         l320
+
+l321:
+	VZEROUPPER
+	RET
+
+// func batchGradient2AVX512(out []float64, z []float64, rows *byte, picks []uint32, length int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·batchGradient2AVX512(SB), NOSPLIT, $32-88
+	MOVQ rows+48(FP), AX
+	MOVQ 56(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ picks_len+64(FP), AX
+	MOVQ AX, 24(SP)
+	XORL AX, AX
+	MOVQ 24(SP), CX
+	ADDQ $-4, CX
+	JLT  l325
+	CMPQ AX, CX
+	JGT  l325
+
+l324:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       16(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Z0, Z0, Z0
+	VMOVSD     (BX)(DX*8), X0
+	MOVQ       (SP), BX
+	VXORPD     Z1, Z1, Z1
+	VMOVSD     (BX)(DX*8), X1
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       picks_base+56(FP), BX
+	MOVL       20(BX)(AX*4), SI
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	PREFETCHT0 (SI)
+	PREFETCHT0 64(SI)
+	PREFETCHT0 128(SI)
+	PREFETCHT0 192(SI)
+	MOVL       4(BX)(AX*4), BX
+	MOVQ       (SP), SI
+	VXORPD     Z2, Z2, Z2
+	VMOVSD     (SI)(BX*8), X2
+	MOVQ       (SP), SI
+	VXORPD     Z3, Z3, Z3
+	VMOVSD     (SI)(BX*8), X3
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	MOVQ       picks_base+56(FP), SI
+	MOVL       24(SI)(AX*4), DI
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 192(DI)
+	MOVL       8(SI)(AX*4), SI
+	MOVQ       (SP), DI
+	VXORPD     Z4, Z4, Z4
+	VMOVSD     (DI)(SI*8), X4
+	MOVQ       (SP), DI
+	VXORPD     Z5, Z5, Z5
+	VMOVSD     (DI)(SI*8), X5
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	MOVQ       picks_base+56(FP), DI
+	MOVL       28(DI)(AX*4), R8
+	IMULQ      16(SP), R8
+	ADDQ       8(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
+	MOVL       12(DI)(AX*4), DI
+	MOVQ       (SP), R8
+	VXORPD     Z6, Z6, Z6
+	VMOVSD     (R8)(DI*8), X6
+	MOVQ       (SP), R8
+	VXORPD     Z7, Z7, Z7
+	VMOVSD     (R8)(DI*8), X7
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	MOVQ       z_base+24(FP), R8
+	MOVQ       length+80(FP), R9
+	LEAQ       (R8)(R9*8), R9
+	XORL       R10, R10
+
+l326:
+	VMOVUPD       (DX)(R10*8), Z8
+	VMOVUPD       (BX)(R10*8), Z9
+	VMOVUPD       (SI)(R10*8), Z10
+	VMOVUPD       (DI)(R10*8), Z11
+	VMOVUPD       (R8)(R10*8), Z12
+	VFNMADD231PD  Z8, Z12, Z0
+	VFNMADD231PD  Z9, Z12, Z2
+	VFNMADD231PD  Z10, Z12, Z4
+	VFNMADD231PD  Z11, Z12, Z6
+	VMOVUPD       (R9)(R10*8), Z12
+	VFNMADD231PD  Z8, Z12, Z1
+	VFNMADD231PD  Z9, Z12, Z3
+	VFNMADD231PD  Z10, Z12, Z5
+	VFNMADD231PD  Z11, Z12, Z7
+	ADDQ          $+8, R10
+	CMPQ          R10, length+80(FP)
+	JLT           l326
+	VXORPD        Z8, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z0, Y9
+	VADDPD        Y9, Y0, Y9
+	VUNPCKHPD     Y9, Y9, Y0
+	VADDPD        Y0, Y9, Y9
+	VEXTRACTF64X2 $0x01, Y9, X0
+	VADDSD        X0, X9, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z8, Z0
+	VXORPD        Z8, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z1, Y9
+	VADDPD        Y9, Y1, Y9
+	VUNPCKHPD     Y9, Y9, Y1
+	VADDPD        Y1, Y9, Y9
+	VEXTRACTF64X2 $0x01, Y9, X1
+	VADDSD        X1, X9, X1
+	VBROADCASTSD  X1, Z1
+	VSUBPD        Z1, Z8, Z1
+	VXORPD        Z8, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z2, Y9
+	VADDPD        Y9, Y2, Y9
+	VUNPCKHPD     Y9, Y9, Y2
+	VADDPD        Y2, Y9, Y9
+	VEXTRACTF64X2 $0x01, Y9, X2
+	VADDSD        X2, X9, X2
+	VBROADCASTSD  X2, Z2
+	VSUBPD        Z2, Z8, Z2
+	VXORPD        Z8, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z3, Y9
+	VADDPD        Y9, Y3, Y9
+	VUNPCKHPD     Y9, Y9, Y3
+	VADDPD        Y3, Y9, Y9
+	VEXTRACTF64X2 $0x01, Y9, X3
+	VADDSD        X3, X9, X3
+	VBROADCASTSD  X3, Z3
+	VSUBPD        Z3, Z8, Z3
+	VXORPD        Z8, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z4, Y9
+	VADDPD        Y9, Y4, Y9
+	VUNPCKHPD     Y9, Y9, Y4
+	VADDPD        Y4, Y9, Y9
+	VEXTRACTF64X2 $0x01, Y9, X4
+	VADDSD        X4, X9, X4
+	VBROADCASTSD  X4, Z4
+	VSUBPD        Z4, Z8, Z4
+	VXORPD        Z8, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z5, Y9
+	VADDPD        Y9, Y5, Y9
+	VUNPCKHPD     Y9, Y9, Y5
+	VADDPD        Y5, Y9, Y9
+	VEXTRACTF64X2 $0x01, Y9, X5
+	VADDSD        X5, X9, X5
+	VBROADCASTSD  X5, Z5
+	VSUBPD        Z5, Z8, Z5
+	VXORPD        Z8, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z6, Y9
+	VADDPD        Y9, Y6, Y9
+	VUNPCKHPD     Y9, Y9, Y6
+	VADDPD        Y6, Y9, Y9
+	VEXTRACTF64X2 $0x01, Y9, X6
+	VADDSD        X6, X9, X6
+	VBROADCASTSD  X6, Z6
+	VSUBPD        Z6, Z8, Z6
+	VXORPD        Z8, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z7, Y9
+	VADDPD        Y9, Y7, Y9
+	VUNPCKHPD     Y9, Y9, Y7
+	VADDPD        Y7, Y9, Y9
+	VEXTRACTF64X2 $0x01, Y9, X7
+	VADDSD        X7, X9, X7
+	VBROADCASTSD  X7, Z7
+	VSUBPD        Z7, Z8, Z7
+	MOVQ          out_base+0(FP), R8
+	MOVQ          length+80(FP), R9
+	LEAQ          (R8)(R9*8), R9
+	XORL          R10, R10
+
+l327:
+	VMOVUPD     (DX)(R10*8), Z8
+	VMOVUPD     (BX)(R10*8), Z9
+	VMOVUPD     (SI)(R10*8), Z10
+	VMOVUPD     (DI)(R10*8), Z11
+	VMOVUPD     (R8)(R10*8), Z12
+	VFMADD231PD Z8, Z0, Z12
+	VFMADD231PD Z9, Z2, Z12
+	VFMADD231PD Z10, Z4, Z12
+	VFMADD231PD Z11, Z6, Z12
+	VMOVUPD     Z12, (R8)(R10*8)
+	VMOVUPD     (R9)(R10*8), Z12
+	VFMADD231PD Z8, Z1, Z12
+	VFMADD231PD Z9, Z3, Z12
+	VFMADD231PD Z10, Z5, Z12
+	VFMADD231PD Z11, Z7, Z12
+	VMOVUPD     Z12, (R9)(R10*8)
+	ADDQ        $+8, R10
+	CMPQ        R10, length+80(FP)
+	JLT         l327
+	ADDQ        $+4, AX
+	CMPQ        AX, CX
+	JLE         l324
+
+l325:
+	MOVQ 24(SP), CX
+	ADDQ $-1, CX
+	JLT  l329
+	CMPQ AX, CX
+	JGT  l329
+
+l328:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       4(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Z0, Z0, Z0
+	VMOVSD     (BX)(DX*8), X0
+	MOVQ       (SP), BX
+	VXORPD     Z1, Z1, Z1
+	VMOVSD     (BX)(DX*8), X1
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       z_base+24(FP), BX
+	MOVQ       length+80(FP), SI
+	LEAQ       (BX)(SI*8), SI
+	XORL       DI, DI
+
+l330:
+	VMOVUPD       (DX)(DI*8), Z2
+	VMOVUPD       (BX)(DI*8), Z3
+	VFNMADD231PD  Z2, Z3, Z0
+	VMOVUPD       (SI)(DI*8), Z3
+	VFNMADD231PD  Z2, Z3, Z1
+	ADDQ          $+8, DI
+	CMPQ          DI, length+80(FP)
+	JLT           l330
+	VXORPD        Z2, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPD        Y3, Y0, Y3
+	VUNPCKHPD     Y3, Y3, Y0
+	VADDPD        Y0, Y3, Y3
+	VEXTRACTF64X2 $0x01, Y3, X0
+	VADDSD        X0, X3, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z2, Z0
+	VXORPD        Z2, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z1, Y3
+	VADDPD        Y3, Y1, Y3
+	VUNPCKHPD     Y3, Y3, Y1
+	VADDPD        Y1, Y3, Y3
+	VEXTRACTF64X2 $0x01, Y3, X1
+	VADDSD        X1, X3, X1
+	VBROADCASTSD  X1, Z1
+	VSUBPD        Z1, Z2, Z1
+	MOVQ          out_base+0(FP), BX
+	MOVQ          length+80(FP), SI
+	LEAQ          (BX)(SI*8), SI
+	XORL          DI, DI
+
+l331:
+	VMOVUPD     (DX)(DI*8), Z2
+	VMOVUPD     (BX)(DI*8), Z3
+	VFMADD231PD Z2, Z0, Z3
+	VMOVUPD     Z3, (BX)(DI*8)
+	VMOVUPD     (SI)(DI*8), Z3
+	VFMADD231PD Z2, Z1, Z3
+	VMOVUPD     Z3, (SI)(DI*8)
+	ADDQ        $+8, DI
+	CMPQ        DI, length+80(FP)
+	JLT         l331
+	ADDQ        $+1, AX
+	CMPQ        AX, CX
+	JLE         l328
+
+l329:
+	VZEROUPPER
+	RET
+
+// func batchGradient3AVX512(out []float64, z []float64, rows *byte, picks []uint32, length int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·batchGradient3AVX512(SB), NOSPLIT, $32-88
+	MOVQ rows+48(FP), AX
+	MOVQ 56(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ picks_len+64(FP), AX
+	MOVQ AX, 24(SP)
+	XORL AX, AX
+	MOVQ 24(SP), CX
+	ADDQ $-4, CX
+	JLT  l333
+	CMPQ AX, CX
+	JGT  l333
+
+l332:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       16(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Z0, Z0, Z0
+	VMOVSD     (BX)(DX*8), X0
+	MOVQ       (SP), BX
+	VXORPD     Z1, Z1, Z1
+	VMOVSD     (BX)(DX*8), X1
+	MOVQ       (SP), BX
+	VXORPD     Z2, Z2, Z2
+	VMOVSD     (BX)(DX*8), X2
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       picks_base+56(FP), BX
+	MOVL       20(BX)(AX*4), SI
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	PREFETCHT0 (SI)
+	PREFETCHT0 64(SI)
+	PREFETCHT0 128(SI)
+	PREFETCHT0 192(SI)
+	MOVL       4(BX)(AX*4), BX
+	MOVQ       (SP), SI
+	VXORPD     Z3, Z3, Z3
+	VMOVSD     (SI)(BX*8), X3
+	MOVQ       (SP), SI
+	VXORPD     Z4, Z4, Z4
+	VMOVSD     (SI)(BX*8), X4
+	MOVQ       (SP), SI
+	VXORPD     Z5, Z5, Z5
+	VMOVSD     (SI)(BX*8), X5
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	MOVQ       picks_base+56(FP), SI
+	MOVL       24(SI)(AX*4), DI
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 192(DI)
+	MOVL       8(SI)(AX*4), SI
+	MOVQ       (SP), DI
+	VXORPD     Z6, Z6, Z6
+	VMOVSD     (DI)(SI*8), X6
+	MOVQ       (SP), DI
+	VXORPD     Z7, Z7, Z7
+	VMOVSD     (DI)(SI*8), X7
+	MOVQ       (SP), DI
+	VXORPD     Z8, Z8, Z8
+	VMOVSD     (DI)(SI*8), X8
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	MOVQ       picks_base+56(FP), DI
+	MOVL       28(DI)(AX*4), R8
+	IMULQ      16(SP), R8
+	ADDQ       8(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
+	MOVL       12(DI)(AX*4), DI
+	MOVQ       (SP), R8
+	VXORPD     Z9, Z9, Z9
+	VMOVSD     (R8)(DI*8), X9
+	MOVQ       (SP), R8
+	VXORPD     Z10, Z10, Z10
+	VMOVSD     (R8)(DI*8), X10
+	MOVQ       (SP), R8
+	VXORPD     Z11, Z11, Z11
+	VMOVSD     (R8)(DI*8), X11
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	MOVQ       z_base+24(FP), R8
+	MOVQ       length+80(FP), R9
+	LEAQ       (R8)(R9*8), R9
+	MOVQ       length+80(FP), R10
+	LEAQ       (R9)(R10*8), R10
+	XORL       R11, R11
+
+l334:
+	VMOVUPD       (DX)(R11*8), Z12
+	VMOVUPD       (BX)(R11*8), Z13
+	VMOVUPD       (SI)(R11*8), Z14
+	VMOVUPD       (DI)(R11*8), Z15
+	VMOVUPD       (R8)(R11*8), Z16
+	VFNMADD231PD  Z12, Z16, Z0
+	VFNMADD231PD  Z13, Z16, Z3
+	VFNMADD231PD  Z14, Z16, Z6
+	VFNMADD231PD  Z15, Z16, Z9
+	VMOVUPD       (R9)(R11*8), Z16
+	VFNMADD231PD  Z12, Z16, Z1
+	VFNMADD231PD  Z13, Z16, Z4
+	VFNMADD231PD  Z14, Z16, Z7
+	VFNMADD231PD  Z15, Z16, Z10
+	VMOVUPD       (R10)(R11*8), Z16
+	VFNMADD231PD  Z12, Z16, Z2
+	VFNMADD231PD  Z13, Z16, Z5
+	VFNMADD231PD  Z14, Z16, Z8
+	VFNMADD231PD  Z15, Z16, Z11
+	ADDQ          $+8, R11
+	CMPQ          R11, length+80(FP)
+	JLT           l334
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z0, Y13
+	VADDPD        Y13, Y0, Y13
+	VUNPCKHPD     Y13, Y13, Y0
+	VADDPD        Y0, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X0
+	VADDSD        X0, X13, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z12, Z0
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z1, Y13
+	VADDPD        Y13, Y1, Y13
+	VUNPCKHPD     Y13, Y13, Y1
+	VADDPD        Y1, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X1
+	VADDSD        X1, X13, X1
+	VBROADCASTSD  X1, Z1
+	VSUBPD        Z1, Z12, Z1
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z2, Y13
+	VADDPD        Y13, Y2, Y13
+	VUNPCKHPD     Y13, Y13, Y2
+	VADDPD        Y2, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X2
+	VADDSD        X2, X13, X2
+	VBROADCASTSD  X2, Z2
+	VSUBPD        Z2, Z12, Z2
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z3, Y13
+	VADDPD        Y13, Y3, Y13
+	VUNPCKHPD     Y13, Y13, Y3
+	VADDPD        Y3, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X3
+	VADDSD        X3, X13, X3
+	VBROADCASTSD  X3, Z3
+	VSUBPD        Z3, Z12, Z3
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z4, Y13
+	VADDPD        Y13, Y4, Y13
+	VUNPCKHPD     Y13, Y13, Y4
+	VADDPD        Y4, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X4
+	VADDSD        X4, X13, X4
+	VBROADCASTSD  X4, Z4
+	VSUBPD        Z4, Z12, Z4
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z5, Y13
+	VADDPD        Y13, Y5, Y13
+	VUNPCKHPD     Y13, Y13, Y5
+	VADDPD        Y5, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X5
+	VADDSD        X5, X13, X5
+	VBROADCASTSD  X5, Z5
+	VSUBPD        Z5, Z12, Z5
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z6, Y13
+	VADDPD        Y13, Y6, Y13
+	VUNPCKHPD     Y13, Y13, Y6
+	VADDPD        Y6, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X6
+	VADDSD        X6, X13, X6
+	VBROADCASTSD  X6, Z6
+	VSUBPD        Z6, Z12, Z6
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z7, Y13
+	VADDPD        Y13, Y7, Y13
+	VUNPCKHPD     Y13, Y13, Y7
+	VADDPD        Y7, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X7
+	VADDSD        X7, X13, X7
+	VBROADCASTSD  X7, Z7
+	VSUBPD        Z7, Z12, Z7
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z8, Y13
+	VADDPD        Y13, Y8, Y13
+	VUNPCKHPD     Y13, Y13, Y8
+	VADDPD        Y8, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X8
+	VADDSD        X8, X13, X8
+	VBROADCASTSD  X8, Z8
+	VSUBPD        Z8, Z12, Z8
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z9, Y13
+	VADDPD        Y13, Y9, Y13
+	VUNPCKHPD     Y13, Y13, Y9
+	VADDPD        Y9, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X9
+	VADDSD        X9, X13, X9
+	VBROADCASTSD  X9, Z9
+	VSUBPD        Z9, Z12, Z9
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z10, Y13
+	VADDPD        Y13, Y10, Y13
+	VUNPCKHPD     Y13, Y13, Y10
+	VADDPD        Y10, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X10
+	VADDSD        X10, X13, X10
+	VBROADCASTSD  X10, Z10
+	VSUBPD        Z10, Z12, Z10
+	VXORPD        Z12, Z12, Z12
+	VEXTRACTF64X4 $0x01, Z11, Y13
+	VADDPD        Y13, Y11, Y13
+	VUNPCKHPD     Y13, Y13, Y11
+	VADDPD        Y11, Y13, Y13
+	VEXTRACTF64X2 $0x01, Y13, X11
+	VADDSD        X11, X13, X11
+	VBROADCASTSD  X11, Z11
+	VSUBPD        Z11, Z12, Z11
+	MOVQ          out_base+0(FP), R8
+	MOVQ          length+80(FP), R9
+	LEAQ          (R8)(R9*8), R9
+	MOVQ          length+80(FP), R10
+	LEAQ          (R9)(R10*8), R10
+	XORL          R11, R11
+
+l335:
+	VMOVUPD     (DX)(R11*8), Z12
+	VMOVUPD     (BX)(R11*8), Z13
+	VMOVUPD     (SI)(R11*8), Z14
+	VMOVUPD     (DI)(R11*8), Z15
+	VMOVUPD     (R8)(R11*8), Z16
+	VFMADD231PD Z12, Z0, Z16
+	VFMADD231PD Z13, Z3, Z16
+	VFMADD231PD Z14, Z6, Z16
+	VFMADD231PD Z15, Z9, Z16
+	VMOVUPD     Z16, (R8)(R11*8)
+	VMOVUPD     (R9)(R11*8), Z16
+	VFMADD231PD Z12, Z1, Z16
+	VFMADD231PD Z13, Z4, Z16
+	VFMADD231PD Z14, Z7, Z16
+	VFMADD231PD Z15, Z10, Z16
+	VMOVUPD     Z16, (R9)(R11*8)
+	VMOVUPD     (R10)(R11*8), Z16
+	VFMADD231PD Z12, Z2, Z16
+	VFMADD231PD Z13, Z5, Z16
+	VFMADD231PD Z14, Z8, Z16
+	VFMADD231PD Z15, Z11, Z16
+	VMOVUPD     Z16, (R10)(R11*8)
+	ADDQ        $+8, R11
+	CMPQ        R11, length+80(FP)
+	JLT         l335
+	ADDQ        $+4, AX
+	CMPQ        AX, CX
+	JLE         l332
+
+l333:
+	MOVQ 24(SP), CX
+	ADDQ $-1, CX
+	JLT  l337
+	CMPQ AX, CX
+	JGT  l337
+
+l336:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       4(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Z0, Z0, Z0
+	VMOVSD     (BX)(DX*8), X0
+	MOVQ       (SP), BX
+	VXORPD     Z1, Z1, Z1
+	VMOVSD     (BX)(DX*8), X1
+	MOVQ       (SP), BX
+	VXORPD     Z2, Z2, Z2
+	VMOVSD     (BX)(DX*8), X2
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       z_base+24(FP), BX
+	MOVQ       length+80(FP), SI
+	LEAQ       (BX)(SI*8), SI
+	MOVQ       length+80(FP), DI
+	LEAQ       (SI)(DI*8), DI
+	XORL       R8, R8
+
+l338:
+	VMOVUPD       (DX)(R8*8), Z3
+	VMOVUPD       (BX)(R8*8), Z4
+	VFNMADD231PD  Z3, Z4, Z0
+	VMOVUPD       (SI)(R8*8), Z4
+	VFNMADD231PD  Z3, Z4, Z1
+	VMOVUPD       (DI)(R8*8), Z4
+	VFNMADD231PD  Z3, Z4, Z2
+	ADDQ          $+8, R8
+	CMPQ          R8, length+80(FP)
+	JLT           l338
+	VXORPD        Z3, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y4, Y0, Y4
+	VUNPCKHPD     Y4, Y4, Y0
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF64X2 $0x01, Y4, X0
+	VADDSD        X0, X4, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z3, Z0
+	VXORPD        Z3, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z1, Y4
+	VADDPD        Y4, Y1, Y4
+	VUNPCKHPD     Y4, Y4, Y1
+	VADDPD        Y1, Y4, Y4
+	VEXTRACTF64X2 $0x01, Y4, X1
+	VADDSD        X1, X4, X1
+	VBROADCASTSD  X1, Z1
+	VSUBPD        Z1, Z3, Z1
+	VXORPD        Z3, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z2, Y4
+	VADDPD        Y4, Y2, Y4
+	VUNPCKHPD     Y4, Y4, Y2
+	VADDPD        Y2, Y4, Y4
+	VEXTRACTF64X2 $0x01, Y4, X2
+	VADDSD        X2, X4, X2
+	VBROADCASTSD  X2, Z2
+	VSUBPD        Z2, Z3, Z2
+	MOVQ          out_base+0(FP), BX
+	MOVQ          length+80(FP), SI
+	LEAQ          (BX)(SI*8), SI
+	MOVQ          length+80(FP), DI
+	LEAQ          (SI)(DI*8), DI
+	XORL          R8, R8
+
+l339:
+	VMOVUPD     (DX)(R8*8), Z3
+	VMOVUPD     (BX)(R8*8), Z4
+	VFMADD231PD Z3, Z0, Z4
+	VMOVUPD     Z4, (BX)(R8*8)
+	VMOVUPD     (SI)(R8*8), Z4
+	VFMADD231PD Z3, Z1, Z4
+	VMOVUPD     Z4, (SI)(R8*8)
+	VMOVUPD     (DI)(R8*8), Z4
+	VFMADD231PD Z3, Z2, Z4
+	VMOVUPD     Z4, (DI)(R8*8)
+	ADDQ        $+8, R8
+	CMPQ        R8, length+80(FP)
+	JLT         l339
+	ADDQ        $+1, AX
+	CMPQ        AX, CX
+	JLE         l336
+
+l337:
+	VZEROUPPER
+	RET
+
+// func batchGradient4AVX512(out []float64, z []float64, rows *byte, picks []uint32, length int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·batchGradient4AVX512(SB), NOSPLIT, $32-88
+	MOVQ rows+48(FP), AX
+	MOVQ 56(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ picks_len+64(FP), AX
+	MOVQ AX, 24(SP)
+	XORL AX, AX
+	MOVQ 24(SP), CX
+	ADDQ $-4, CX
+	JLT  l341
+	CMPQ AX, CX
+	JGT  l341
+
+l340:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       16(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Z0, Z0, Z0
+	VMOVSD     (BX)(DX*8), X0
+	MOVQ       (SP), BX
+	VXORPD     Z1, Z1, Z1
+	VMOVSD     (BX)(DX*8), X1
+	MOVQ       (SP), BX
+	VXORPD     Z2, Z2, Z2
+	VMOVSD     (BX)(DX*8), X2
+	MOVQ       (SP), BX
+	VXORPD     Z3, Z3, Z3
+	VMOVSD     (BX)(DX*8), X3
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       picks_base+56(FP), BX
+	MOVL       20(BX)(AX*4), SI
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	PREFETCHT0 (SI)
+	PREFETCHT0 64(SI)
+	PREFETCHT0 128(SI)
+	PREFETCHT0 192(SI)
+	MOVL       4(BX)(AX*4), BX
+	MOVQ       (SP), SI
+	VXORPD     Z4, Z4, Z4
+	VMOVSD     (SI)(BX*8), X4
+	MOVQ       (SP), SI
+	VXORPD     Z5, Z5, Z5
+	VMOVSD     (SI)(BX*8), X5
+	MOVQ       (SP), SI
+	VXORPD     Z6, Z6, Z6
+	VMOVSD     (SI)(BX*8), X6
+	MOVQ       (SP), SI
+	VXORPD     Z7, Z7, Z7
+	VMOVSD     (SI)(BX*8), X7
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	MOVQ       picks_base+56(FP), SI
+	MOVL       24(SI)(AX*4), DI
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 192(DI)
+	MOVL       8(SI)(AX*4), SI
+	MOVQ       (SP), DI
+	VXORPD     Z8, Z8, Z8
+	VMOVSD     (DI)(SI*8), X8
+	MOVQ       (SP), DI
+	VXORPD     Z9, Z9, Z9
+	VMOVSD     (DI)(SI*8), X9
+	MOVQ       (SP), DI
+	VXORPD     Z10, Z10, Z10
+	VMOVSD     (DI)(SI*8), X10
+	MOVQ       (SP), DI
+	VXORPD     Z11, Z11, Z11
+	VMOVSD     (DI)(SI*8), X11
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	MOVQ       picks_base+56(FP), DI
+	MOVL       28(DI)(AX*4), R8
+	IMULQ      16(SP), R8
+	ADDQ       8(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
+	MOVL       12(DI)(AX*4), DI
+	MOVQ       (SP), R8
+	VXORPD     Z12, Z12, Z12
+	VMOVSD     (R8)(DI*8), X12
+	MOVQ       (SP), R8
+	VXORPD     Z13, Z13, Z13
+	VMOVSD     (R8)(DI*8), X13
+	MOVQ       (SP), R8
+	VXORPD     Z14, Z14, Z14
+	VMOVSD     (R8)(DI*8), X14
+	MOVQ       (SP), R8
+	VXORPD     Z15, Z15, Z15
+	VMOVSD     (R8)(DI*8), X15
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	MOVQ       z_base+24(FP), R8
+	MOVQ       length+80(FP), R9
+	LEAQ       (R8)(R9*8), R9
+	MOVQ       length+80(FP), R10
+	LEAQ       (R9)(R10*8), R10
+	MOVQ       length+80(FP), R11
+	LEAQ       (R10)(R11*8), R11
+	XORL       R12, R12
+
+l342:
+	VMOVUPD       (DX)(R12*8), Z16
+	VMOVUPD       (BX)(R12*8), Z17
+	VMOVUPD       (SI)(R12*8), Z18
+	VMOVUPD       (DI)(R12*8), Z19
+	VMOVUPD       (R8)(R12*8), Z20
+	VFNMADD231PD  Z16, Z20, Z0
+	VFNMADD231PD  Z17, Z20, Z4
+	VFNMADD231PD  Z18, Z20, Z8
+	VFNMADD231PD  Z19, Z20, Z12
+	VMOVUPD       (R9)(R12*8), Z20
+	VFNMADD231PD  Z16, Z20, Z1
+	VFNMADD231PD  Z17, Z20, Z5
+	VFNMADD231PD  Z18, Z20, Z9
+	VFNMADD231PD  Z19, Z20, Z13
+	VMOVUPD       (R10)(R12*8), Z20
+	VFNMADD231PD  Z16, Z20, Z2
+	VFNMADD231PD  Z17, Z20, Z6
+	VFNMADD231PD  Z18, Z20, Z10
+	VFNMADD231PD  Z19, Z20, Z14
+	VMOVUPD       (R11)(R12*8), Z20
+	VFNMADD231PD  Z16, Z20, Z3
+	VFNMADD231PD  Z17, Z20, Z7
+	VFNMADD231PD  Z18, Z20, Z11
+	VFNMADD231PD  Z19, Z20, Z15
+	ADDQ          $+8, R12
+	CMPQ          R12, length+80(FP)
+	JLT           l342
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z0, Y17
+	VADDPD        Y17, Y0, Y17
+	VUNPCKHPD     Y17, Y17, Y0
+	VADDPD        Y0, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X0
+	VADDSD        X0, X17, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z16, Z0
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z1, Y17
+	VADDPD        Y17, Y1, Y17
+	VUNPCKHPD     Y17, Y17, Y1
+	VADDPD        Y1, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X1
+	VADDSD        X1, X17, X1
+	VBROADCASTSD  X1, Z1
+	VSUBPD        Z1, Z16, Z1
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z2, Y17
+	VADDPD        Y17, Y2, Y17
+	VUNPCKHPD     Y17, Y17, Y2
+	VADDPD        Y2, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X2
+	VADDSD        X2, X17, X2
+	VBROADCASTSD  X2, Z2
+	VSUBPD        Z2, Z16, Z2
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z3, Y17
+	VADDPD        Y17, Y3, Y17
+	VUNPCKHPD     Y17, Y17, Y3
+	VADDPD        Y3, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X3
+	VADDSD        X3, X17, X3
+	VBROADCASTSD  X3, Z3
+	VSUBPD        Z3, Z16, Z3
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z4, Y17
+	VADDPD        Y17, Y4, Y17
+	VUNPCKHPD     Y17, Y17, Y4
+	VADDPD        Y4, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X4
+	VADDSD        X4, X17, X4
+	VBROADCASTSD  X4, Z4
+	VSUBPD        Z4, Z16, Z4
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z5, Y17
+	VADDPD        Y17, Y5, Y17
+	VUNPCKHPD     Y17, Y17, Y5
+	VADDPD        Y5, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X5
+	VADDSD        X5, X17, X5
+	VBROADCASTSD  X5, Z5
+	VSUBPD        Z5, Z16, Z5
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z6, Y17
+	VADDPD        Y17, Y6, Y17
+	VUNPCKHPD     Y17, Y17, Y6
+	VADDPD        Y6, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X6
+	VADDSD        X6, X17, X6
+	VBROADCASTSD  X6, Z6
+	VSUBPD        Z6, Z16, Z6
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z7, Y17
+	VADDPD        Y17, Y7, Y17
+	VUNPCKHPD     Y17, Y17, Y7
+	VADDPD        Y7, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X7
+	VADDSD        X7, X17, X7
+	VBROADCASTSD  X7, Z7
+	VSUBPD        Z7, Z16, Z7
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z8, Y17
+	VADDPD        Y17, Y8, Y17
+	VUNPCKHPD     Y17, Y17, Y8
+	VADDPD        Y8, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X8
+	VADDSD        X8, X17, X8
+	VBROADCASTSD  X8, Z8
+	VSUBPD        Z8, Z16, Z8
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z9, Y17
+	VADDPD        Y17, Y9, Y17
+	VUNPCKHPD     Y17, Y17, Y9
+	VADDPD        Y9, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X9
+	VADDSD        X9, X17, X9
+	VBROADCASTSD  X9, Z9
+	VSUBPD        Z9, Z16, Z9
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z10, Y17
+	VADDPD        Y17, Y10, Y17
+	VUNPCKHPD     Y17, Y17, Y10
+	VADDPD        Y10, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X10
+	VADDSD        X10, X17, X10
+	VBROADCASTSD  X10, Z10
+	VSUBPD        Z10, Z16, Z10
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z11, Y17
+	VADDPD        Y17, Y11, Y17
+	VUNPCKHPD     Y17, Y17, Y11
+	VADDPD        Y11, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X11
+	VADDSD        X11, X17, X11
+	VBROADCASTSD  X11, Z11
+	VSUBPD        Z11, Z16, Z11
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z12, Y17
+	VADDPD        Y17, Y12, Y17
+	VUNPCKHPD     Y17, Y17, Y12
+	VADDPD        Y12, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X12
+	VADDSD        X12, X17, X12
+	VBROADCASTSD  X12, Z12
+	VSUBPD        Z12, Z16, Z12
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z13, Y17
+	VADDPD        Y17, Y13, Y17
+	VUNPCKHPD     Y17, Y17, Y13
+	VADDPD        Y13, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X13
+	VADDSD        X13, X17, X13
+	VBROADCASTSD  X13, Z13
+	VSUBPD        Z13, Z16, Z13
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z14, Y17
+	VADDPD        Y17, Y14, Y17
+	VUNPCKHPD     Y17, Y17, Y14
+	VADDPD        Y14, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X14
+	VADDSD        X14, X17, X14
+	VBROADCASTSD  X14, Z14
+	VSUBPD        Z14, Z16, Z14
+	VXORPD        Z16, Z16, Z16
+	VEXTRACTF64X4 $0x01, Z15, Y17
+	VADDPD        Y17, Y15, Y17
+	VUNPCKHPD     Y17, Y17, Y15
+	VADDPD        Y15, Y17, Y17
+	VEXTRACTF64X2 $0x01, Y17, X15
+	VADDSD        X15, X17, X15
+	VBROADCASTSD  X15, Z15
+	VSUBPD        Z15, Z16, Z15
+	MOVQ          out_base+0(FP), R8
+	MOVQ          length+80(FP), R9
+	LEAQ          (R8)(R9*8), R9
+	MOVQ          length+80(FP), R10
+	LEAQ          (R9)(R10*8), R10
+	MOVQ          length+80(FP), R11
+	LEAQ          (R10)(R11*8), R11
+	XORL          R12, R12
+
+l343:
+	VMOVUPD     (DX)(R12*8), Z16
+	VMOVUPD     (BX)(R12*8), Z17
+	VMOVUPD     (SI)(R12*8), Z18
+	VMOVUPD     (DI)(R12*8), Z19
+	VMOVUPD     (R8)(R12*8), Z20
+	VFMADD231PD Z16, Z0, Z20
+	VFMADD231PD Z17, Z4, Z20
+	VFMADD231PD Z18, Z8, Z20
+	VFMADD231PD Z19, Z12, Z20
+	VMOVUPD     Z20, (R8)(R12*8)
+	VMOVUPD     (R9)(R12*8), Z20
+	VFMADD231PD Z16, Z1, Z20
+	VFMADD231PD Z17, Z5, Z20
+	VFMADD231PD Z18, Z9, Z20
+	VFMADD231PD Z19, Z13, Z20
+	VMOVUPD     Z20, (R9)(R12*8)
+	VMOVUPD     (R10)(R12*8), Z20
+	VFMADD231PD Z16, Z2, Z20
+	VFMADD231PD Z17, Z6, Z20
+	VFMADD231PD Z18, Z10, Z20
+	VFMADD231PD Z19, Z14, Z20
+	VMOVUPD     Z20, (R10)(R12*8)
+	VMOVUPD     (R11)(R12*8), Z20
+	VFMADD231PD Z16, Z3, Z20
+	VFMADD231PD Z17, Z7, Z20
+	VFMADD231PD Z18, Z11, Z20
+	VFMADD231PD Z19, Z15, Z20
+	VMOVUPD     Z20, (R11)(R12*8)
+	ADDQ        $+8, R12
+	CMPQ        R12, length+80(FP)
+	JLT         l343
+	ADDQ        $+4, AX
+	CMPQ        AX, CX
+	JLE         l340
+
+l341:
+	MOVQ 24(SP), CX
+	ADDQ $-1, CX
+	JLT  l345
+	CMPQ AX, CX
+	JGT  l345
+
+l344:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       4(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Z0, Z0, Z0
+	VMOVSD     (BX)(DX*8), X0
+	MOVQ       (SP), BX
+	VXORPD     Z1, Z1, Z1
+	VMOVSD     (BX)(DX*8), X1
+	MOVQ       (SP), BX
+	VXORPD     Z2, Z2, Z2
+	VMOVSD     (BX)(DX*8), X2
+	MOVQ       (SP), BX
+	VXORPD     Z3, Z3, Z3
+	VMOVSD     (BX)(DX*8), X3
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       z_base+24(FP), BX
+	MOVQ       length+80(FP), SI
+	LEAQ       (BX)(SI*8), SI
+	MOVQ       length+80(FP), DI
+	LEAQ       (SI)(DI*8), DI
+	MOVQ       length+80(FP), R8
+	LEAQ       (DI)(R8*8), R8
+	XORL       R9, R9
+
+l346:
+	VMOVUPD       (DX)(R9*8), Z4
+	VMOVUPD       (BX)(R9*8), Z5
+	VFNMADD231PD  Z4, Z5, Z0
+	VMOVUPD       (SI)(R9*8), Z5
+	VFNMADD231PD  Z4, Z5, Z1
+	VMOVUPD       (DI)(R9*8), Z5
+	VFNMADD231PD  Z4, Z5, Z2
+	VMOVUPD       (R8)(R9*8), Z5
+	VFNMADD231PD  Z4, Z5, Z3
+	ADDQ          $+8, R9
+	CMPQ          R9, length+80(FP)
+	JLT           l346
+	VXORPD        Z4, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPD        Y5, Y0, Y5
+	VUNPCKHPD     Y5, Y5, Y0
+	VADDPD        Y0, Y5, Y5
+	VEXTRACTF64X2 $0x01, Y5, X0
+	VADDSD        X0, X5, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z4, Z0
+	VXORPD        Z4, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z1, Y5
+	VADDPD        Y5, Y1, Y5
+	VUNPCKHPD     Y5, Y5, Y1
+	VADDPD        Y1, Y5, Y5
+	VEXTRACTF64X2 $0x01, Y5, X1
+	VADDSD        X1, X5, X1
+	VBROADCASTSD  X1, Z1
+	VSUBPD        Z1, Z4, Z1
+	VXORPD        Z4, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z2, Y5
+	VADDPD        Y5, Y2, Y5
+	VUNPCKHPD     Y5, Y5, Y2
+	VADDPD        Y2, Y5, Y5
+	VEXTRACTF64X2 $0x01, Y5, X2
+	VADDSD        X2, X5, X2
+	VBROADCASTSD  X2, Z2
+	VSUBPD        Z2, Z4, Z2
+	VXORPD        Z4, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z3, Y5
+	VADDPD        Y5, Y3, Y5
+	VUNPCKHPD     Y5, Y5, Y3
+	VADDPD        Y3, Y5, Y5
+	VEXTRACTF64X2 $0x01, Y5, X3
+	VADDSD        X3, X5, X3
+	VBROADCASTSD  X3, Z3
+	VSUBPD        Z3, Z4, Z3
+	MOVQ          out_base+0(FP), BX
+	MOVQ          length+80(FP), SI
+	LEAQ          (BX)(SI*8), SI
+	MOVQ          length+80(FP), DI
+	LEAQ          (SI)(DI*8), DI
+	MOVQ          length+80(FP), R8
+	LEAQ          (DI)(R8*8), R8
+	XORL          R9, R9
+
+l347:
+	VMOVUPD     (DX)(R9*8), Z4
+	VMOVUPD     (BX)(R9*8), Z5
+	VFMADD231PD Z4, Z0, Z5
+	VMOVUPD     Z5, (BX)(R9*8)
+	VMOVUPD     (SI)(R9*8), Z5
+	VFMADD231PD Z4, Z1, Z5
+	VMOVUPD     Z5, (SI)(R9*8)
+	VMOVUPD     (DI)(R9*8), Z5
+	VFMADD231PD Z4, Z2, Z5
+	VMOVUPD     Z5, (DI)(R9*8)
+	VMOVUPD     (R8)(R9*8), Z5
+	VFMADD231PD Z4, Z3, Z5
+	VMOVUPD     Z5, (R8)(R9*8)
+	ADDQ        $+8, R9
+	CMPQ        R9, length+80(FP)
+	JLT         l347
+	ADDQ        $+1, AX
+	CMPQ        AX, CX
+	JLE         l344
+
+l345:
 	VZEROUPPER
 	RET
 
@@ -11160,7 +13206,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l319:
+l348:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -11247,7 +13293,7 @@ l319:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l319
+	JLT         l348
 	VZEROUPPER
 	RET
 
@@ -11269,10 +13315,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l320:
+l349:
 	XORL DX, DX
 
-l321:
+l350:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -11308,11 +13354,11 @@ l321:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l321
+	JLT         l350
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l320
+	JG          l349
 	VZEROUPPER
 	RET
 
@@ -11326,14 +13372,86 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l322:
+l351:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l322
+	JLT          l351
+	VADDPD       Y1, Y0, Y0
+	VHADDPD      Y0, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDSD       X1, X0, X1
+	MOVSD        X1, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func longDotAVX2(x []float64, y []float64) float64
+// Requires: AVX, FMA3, SSE2
+TEXT ·longDotAVX2(SB), NOSPLIT, $0-56
+	MOVQ   x_base+0(FP), AX
+	MOVQ   y_base+24(FP), CX
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   x_len+8(FP), DX
+	XORL   BX, BX
+	MOVQ   DX, SI
+	ADDQ   $-32, SI
+	JLT    l353
+	CMPQ   BX, SI
+	JGT    l353
+
+l352:
+	VMOVUPD     (AX)(BX*8), Y8
+	VMOVUPD     32(AX)(BX*8), Y9
+	VFMADD231PD (CX)(BX*8), Y8, Y0
+	VFMADD231PD 32(CX)(BX*8), Y9, Y1
+	VMOVUPD     64(AX)(BX*8), Y8
+	VMOVUPD     96(AX)(BX*8), Y9
+	VFMADD231PD 64(CX)(BX*8), Y8, Y2
+	VFMADD231PD 96(CX)(BX*8), Y9, Y3
+	VMOVUPD     128(AX)(BX*8), Y8
+	VMOVUPD     160(AX)(BX*8), Y9
+	VFMADD231PD 128(CX)(BX*8), Y8, Y4
+	VFMADD231PD 160(CX)(BX*8), Y9, Y5
+	VMOVUPD     192(AX)(BX*8), Y8
+	VMOVUPD     224(AX)(BX*8), Y9
+	VFMADD231PD 192(CX)(BX*8), Y8, Y6
+	VFMADD231PD 224(CX)(BX*8), Y9, Y7
+	ADDQ        $+32, BX
+	CMPQ        BX, SI
+	JLE         l352
+
+l353:
+	ADDQ $-8, DX
+	JLT  l355
+	CMPQ BX, DX
+	JGT  l355
+
+l354:
+	VMOVUPD     (AX)(BX*8), Y8
+	VMOVUPD     32(AX)(BX*8), Y9
+	VFMADD231PD (CX)(BX*8), Y8, Y0
+	VFMADD231PD 32(CX)(BX*8), Y9, Y1
+	ADDQ        $+8, BX
+	CMPQ        BX, DX
+	JLE         l354
+
+l355:
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y6, Y4, Y2
+	VADDPD       Y7, Y5, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -11351,7 +13469,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l323:
+l356:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -11360,7 +13478,7 @@ l323:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l323
+	JLT         l356
 	VZEROUPPER
 	RET
 
@@ -11372,7 +13490,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_len+8(FP), DX
 	XORL BX, BX
 
-l324:
+l357:
 	VMOVUPD (CX)(BX*8), Y0
 	VMOVUPD 32(CX)(BX*8), Y1
 	VMULPD  (AX)(BX*8), Y0, Y0
@@ -11381,7 +13499,7 @@ l324:
 	VMOVUPD Y1, 32(CX)(BX*8)
 	ADDQ    $+8, BX
 	CMPQ    BX, DX
-	JLT     l324
+	JLT     l357
 	VZEROUPPER
 	RET
 
@@ -11395,7 +13513,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l325:
+l358:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -11414,7 +13532,7 @@ l325:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l325
+	JLT          l358
 	VZEROUPPER
 	RET
 
@@ -11451,7 +13569,7 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-104
 	VXORPD Y7, Y7, Y7
 	XORL   AX, AX
 
-l326:
+l359:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -11470,7 +13588,7 @@ l326:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l326
+	JLT          l359
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, R12
@@ -11511,7 +13629,7 @@ l326:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l327:
+l360:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -11530,7 +13648,7 @@ l327:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l327
+	JLT          l360
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -11571,7 +13689,7 @@ l327:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l328:
+l361:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -11590,7 +13708,7 @@ l328:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l328
+	JLT          l361
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -11631,7 +13749,7 @@ l328:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l329:
+l362:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -11650,7 +13768,7 @@ l329:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l329
+	JLT          l362
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -11711,7 +13829,7 @@ TEXT ·selfDotsAVX2(SB), NOSPLIT, $0-72
 	VXORPD Y11, Y11, Y11
 	XORL   AX, AX
 
-l330:
+l363:
 	VMOVUPD      (DX)(AX*8), Y12
 	VMOVUPD      (BX)(AX*8), Y13
 	VMOVUPD      (SI)(AX*8), Y14
@@ -11734,7 +13852,7 @@ l330:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         $+8, AX
 	CMPQ         AX, width+64(FP)
-	JLT          l330
+	JLT          l363
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+48(FP), CX
 	MOVQ         AX, DX
@@ -11783,7 +13901,7 @@ l330:
 TEXT ·panelAVX2(SB), NOSPLIT, $0-120
 	XORL AX, AX
 
-l331:
+l364:
 	MOVQ c_base+0(FP), CX
 	LEAQ (CX)(AX*8), CX
 	MOVQ x_base+24(FP), DX
@@ -11791,7 +13909,7 @@ l331:
 	SHLQ $0x03, BX
 	XORL SI, SI
 
-l332:
+l365:
 	MOVQ    SI, DI
 	ANDQ    $0x0c, DI
 	SHLQ    $0x04, DI
@@ -11826,7 +13944,7 @@ l332:
 	LEAQ    (R8)(AX*8), R8
 	XORL    R13, R13
 
-l333:
+l366:
 	PREFETCHT1   64(R8)(DI*1)
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
@@ -11845,7 +13963,7 @@ l333:
 	ADDQ         BX, R8
 	ADDQ         $+1, R13
 	CMPQ         R13, depth+104(FP)
-	JLT          l333
+	JLT          l366
 	MOVQ         cStride+72(FP), DI
 	MOVQ         CX, R8
 	LEAQ         (CX)(DI*8), CX
@@ -11865,10 +13983,10 @@ l333:
 	VMOVUPD      Y7, 32(R11)
 	ADDQ         $+4, SI
 	CMPQ         SI, rows+96(FP)
-	JLT          l332
+	JLT          l365
 	ADDQ         $+8, AX
 	CMPQ         AX, width+112(FP)
-	JLT          l331
+	JLT          l364
 	VZEROUPPER
 	RET
 
@@ -11888,7 +14006,7 @@ TEXT ·turnAVX2(SB), NOSPLIT, $32-48
 	MOVQ    steps_len+8(FP), DX
 	MOVQ    DX, (SP)
 
-l334:
+l367:
 	VMOVUPD      1024(AX), Y8
 	VMOVUPD      1056(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -11936,7 +14054,7 @@ l334:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         (SP)
-	JG           l334
+	JG           l367
 	VMOVUPD      Y0, 768(AX)
 	VMOVUPD      Y1, 800(AX)
 	VMOVUPD      Y2, 512(AX)
@@ -11958,7 +14076,7 @@ l334:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 8(SP)
 
-l335:
+l368:
 	VMOVUPD      1088(AX), Y8
 	VMOVUPD      1120(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -12006,7 +14124,7 @@ l335:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         8(SP)
-	JG           l335
+	JG           l368
 	VMOVUPD      Y0, 832(AX)
 	VMOVUPD      Y1, 864(AX)
 	VMOVUPD      Y2, 576(AX)
@@ -12028,7 +14146,7 @@ l335:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 16(SP)
 
-l336:
+l369:
 	VMOVUPD      1152(AX), Y8
 	VMOVUPD      1184(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -12076,7 +14194,7 @@ l336:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         16(SP)
-	JG           l336
+	JG           l369
 	VMOVUPD      Y0, 896(AX)
 	VMOVUPD      Y1, 928(AX)
 	VMOVUPD      Y2, 640(AX)
@@ -12098,7 +14216,7 @@ l336:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 24(SP)
 
-l337:
+l370:
 	VMOVUPD      1216(AX), Y8
 	VMOVUPD      1248(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -12146,7 +14264,7 @@ l337:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         24(SP)
-	JG           l337
+	JG           l370
 	VMOVUPD      Y0, 960(AX)
 	VMOVUPD      Y1, 992(AX)
 	VMOVUPD      Y2, 704(AX)
@@ -12182,9 +14300,9 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-80
 	XORL         R9, R9
 	ANDQ         $-8, CX
 	CMPQ         R9, CX
-	JEQ          l339
+	JEQ          l372
 
-l338:
+l371:
 	VMOVUPD      (DI)(R9*8), Y10
 	VMOVUPD      (R8)(R9*8), Y11
 	VMOVUPD      (BX)(R9*8), Y12
@@ -12221,9 +14339,9 @@ l338:
 	VMOVUPD      Y12, 32(AX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, CX
-	JLT          l338
+	JLT          l371
 
-l339:
+l372:
 	VMOVUPD      (DI)(R9*8), Y4
 	VMOVUPD      (R8)(R9*8), Y5
 	VMOVUPD      (BX)(R9*8), Y10
@@ -12279,7 +14397,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l340:
+l373:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -12314,7 +14432,7 @@ l340:
 	VMOVUPD Y9, 32(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l340
+	JLT     l373
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -12335,7 +14453,7 @@ l340:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l341:
+l374:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -12370,7 +14488,7 @@ l341:
 	VMOVUPD Y9, 96(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l341
+	JLT     l374
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -12393,7 +14511,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l342:
+l375:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -12408,7 +14526,7 @@ l342:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l342
+	JLT      l375
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -12540,7 +14658,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l343:
+l376:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -12698,7 +14816,7 @@ l343:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l343
+	JLT          l376
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -12815,7 +14933,7 @@ l343:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l344:
+l377:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -12973,7 +15091,7 @@ l344:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l344
+	JLT          l377
 	VZEROUPPER
 	RET
 
@@ -13111,9 +15229,9 @@ TEXT ·gaussianRowAVX2(SB), NOSPLIT, $0-56
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l345:
+l378:
 	ADDQ         $-32, BX
-	JEQ          l346
+	JEQ          l379
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y2
 	VMOVUPD      128(AX), Y4
@@ -13320,9 +15438,9 @@ l345:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l345
+	JMP          l378
 
-l346:
+l379:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -13528,9 +15646,9 @@ l346:
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l347:
+l380:
 	ADDQ         $-32, BX
-	JEQ          l348
+	JEQ          l381
 	VMOVUPD      64(AX), Y0
 	VMOVUPD      96(AX), Y2
 	VMOVUPD      192(AX), Y4
@@ -13737,9 +15855,9 @@ l347:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l347
+	JMP          l380
 
-l348:
+l381:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -13825,7 +15943,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l349:
+l382:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -13913,7 +16031,7 @@ l349:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l349
+	JLT          l382
 	VZEROUPPER
 	RET
 
@@ -13925,7 +16043,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l350:
+l383:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -14229,7 +16347,7 @@ l350:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l350
+	JLT          l383
 	VZEROUPPER
 	RET
 
@@ -14241,7 +16359,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l351:
+l384:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -14337,7 +16455,7 @@ l351:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l351
+	JLT          l384
 	VZEROUPPER
 	RET
 
@@ -14357,7 +16475,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l352:
+l385:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -14516,16 +16634,16 @@ l352:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l352
+	JG           l385
 
-l353:
+l386:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l354:
+l387:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -14545,9 +16663,9 @@ l354:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l357
+	JLT          l390
 
-l356:
+l389:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -14585,14 +16703,14 @@ l356:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l356
+	JGE         l389
 
-l357:
+l390:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l359
+	JLT  l392
 
-l358:
+l391:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -14612,12 +16730,12 @@ l358:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l358
+	JGE         l391
 
-l359:
+l392:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l355
+	JEQ          l388
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -14774,12 +16892,12 @@ l359:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l355:
+l388:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l354
+	JG   l387
 	DECQ steps+32(FP)
-	JG   l353
+	JG   l386
 	VZEROUPPER
 	RET
 
@@ -14808,7 +16926,7 @@ TEXT ·scheduledRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l360:
+l393:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -15031,9 +17149,9 @@ l360:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l360
+	JG           l393
 
-l361:
+l394:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -15049,7 +17167,7 @@ l361:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l362:
+l395:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -15069,9 +17187,9 @@ l362:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l365
+	JLT          l398
 
-l364:
+l397:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -15109,14 +17227,14 @@ l364:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l364
+	JGE         l397
 
-l365:
+l398:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l367
+	JLT  l400
 
-l366:
+l399:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -15136,12 +17254,12 @@ l366:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l366
+	JGE         l399
 
-l367:
+l400:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l363
+	JEQ          l396
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -15362,12 +17480,12 @@ l367:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l363:
+l396:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l362
+	JG   l395
 	DECQ steps+32(FP)
-	JG   l361
+	JG   l394
 	VZEROUPPER
 	RET
 
@@ -15387,7 +17505,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l368:
+l401:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -15464,16 +17582,16 @@ l368:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l368
+	JG           l401
 
-l369:
+l402:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l370:
+l403:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -15491,9 +17609,9 @@ l370:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l373
+	JLT          l406
 
-l372:
+l405:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -15511,12 +17629,12 @@ l372:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l372
+	JGE         l405
 
-l373:
+l406:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l371
+	JEQ          l404
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -15589,12 +17707,12 @@ l373:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l371:
+l404:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l370
+	JG   l403
 	DECQ steps+32(FP)
-	JG   l369
+	JG   l402
 	VZEROUPPER
 	RET
 
@@ -15623,7 +17741,7 @@ TEXT ·scheduledRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l374:
+l407:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -15732,9 +17850,9 @@ l374:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l374
+	JG           l407
 
-l375:
+l408:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -15750,7 +17868,7 @@ l375:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l376:
+l409:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -15768,9 +17886,9 @@ l376:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l379
+	JLT          l412
 
-l378:
+l411:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -15788,12 +17906,12 @@ l378:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l378
+	JGE         l411
 
-l379:
+l412:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l377
+	JEQ          l410
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -15898,12 +18016,12 @@ l379:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l377:
+l410:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l376
+	JG   l409
 	DECQ steps+32(FP)
-	JG   l375
+	JG   l408
 	VZEROUPPER
 	RET
 
@@ -15932,7 +18050,7 @@ TEXT ·momentumRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l380:
+l413:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -16045,9 +18163,9 @@ l380:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l380
+	JG           l413
 
-l381:
+l414:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -16063,7 +18181,7 @@ l381:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l382:
+l415:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -16081,9 +18199,9 @@ l382:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l385
+	JLT          l418
 
-l384:
+l417:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -16101,12 +18219,12 @@ l384:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l384
+	JGE         l417
 
-l385:
+l418:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l383
+	JEQ          l416
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -16215,12 +18333,12 @@ l385:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l383:
+l416:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l382
+	JG   l415
 	DECQ steps+32(FP)
-	JG   l381
+	JG   l414
 	VZEROUPPER
 	RET
 
@@ -16229,12 +18347,12 @@ l383:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l386:
+l419:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l387:
+l420:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -16483,7 +18601,7 @@ l387:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l388:
+l421:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -16559,7 +18677,7 @@ l388:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l388
+	JLT            l421
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -16581,7 +18699,7 @@ l388:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l389:
+l422:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -16657,7 +18775,7 @@ l389:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l389
+	JLT            l422
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -16903,7 +19021,7 @@ l389:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l390:
+l423:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -16979,7 +19097,7 @@ l390:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l390
+	JLT            l423
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -17001,7 +19119,7 @@ l390:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l391:
+l424:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -17077,13 +19195,13 @@ l391:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l391
+	JLT            l424
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l387
+	JG             l420
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l386
+	JLT            l419
 	VZEROUPPER
 	RET
 
@@ -17092,12 +19210,12 @@ l391:
 TEXT ·scheduledLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l392:
+l425:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l393:
+l426:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -17419,7 +19537,7 @@ l393:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l394:
+l427:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -17495,7 +19613,7 @@ l394:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l394
+	JLT            l427
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -17517,7 +19635,7 @@ l394:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l395:
+l428:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -17593,7 +19711,7 @@ l395:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l395
+	JLT            l428
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -17903,7 +20021,7 @@ l395:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l396:
+l429:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -17979,7 +20097,7 @@ l396:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l396
+	JLT            l429
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -18001,7 +20119,7 @@ l396:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l397:
+l430:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -18077,13 +20195,13 @@ l397:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l397
+	JLT            l430
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l393
+	JG             l426
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l392
+	JLT            l425
 	VZEROUPPER
 	RET
 
@@ -18092,12 +20210,12 @@ l397:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l398:
+l431:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l399:
+l432:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -18111,6 +20229,8 @@ l399:
 	PREFETCHT0   192(SI)
 	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
+	VXORPD       Y1, Y1, Y1
+	VXORPD       Y2, Y2, Y2
 	VMOVSD       (DI)(SI*8), X1
 	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
@@ -18119,7 +20239,6 @@ l399:
 	IMULQ        48(DX), SI
 	SHLQ         $0x03, SI
 	ADDQ         (DX), SI
-	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD 160(CX), Y3
 	MOVQ         48(CX), DI
 	MOVL         12(DI)(AX*4), R8
@@ -18132,6 +20251,8 @@ l399:
 	PREFETCHT0   192(R8)
 	MOVL         4(DI)(AX*4), R8
 	MOVQ         24(DX), R9
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
 	VMOVSD       (R9)(R8*8), X4
 	MOVL         (DI)(AX*4), DI
 	IMULQ        48(DX), DI
@@ -18140,12 +20261,11 @@ l399:
 	IMULQ        48(DX), R8
 	SHLQ         $0x03, R8
 	ADDQ         (DX), R8
-	VXORPD       Y5, Y5, Y5
 	MOVQ         (CX), R9
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l400:
+l433:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -18165,11 +20285,11 @@ l400:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l400
+	JLT          l433
 	VADDPD       Y2, Y1, Y0
-	VADDPD       Y5, Y4, Y2
+	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
-	VBROADCASTSD 168(CX), Y3
+	VBROADCASTSD 168(CX), Y2
 	MOVQ         72(CX), BX
 	MOVL         12(BX)(AX*4), SI
 	IMULQ        48(DX), SI
@@ -18181,7 +20301,9 @@ l400:
 	PREFETCHT0   192(SI)
 	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
-	VMOVSD       (DI)(SI*8), X8
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VMOVSD       (DI)(SI*8), X3
 	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
 	SHLQ         $0x03, BX
@@ -18189,8 +20311,7 @@ l400:
 	IMULQ        48(DX), SI
 	SHLQ         $0x03, SI
 	ADDQ         (DX), SI
-	VXORPD       Y5, Y5, Y5
-	VBROADCASTSD 176(CX), Y6
+	VBROADCASTSD 176(CX), Y5
 	MOVQ         96(CX), DI
 	MOVL         12(DI)(AX*4), R8
 	IMULQ        48(DX), R8
@@ -18202,7 +20323,9 @@ l400:
 	PREFETCHT0   192(R8)
 	MOVL         4(DI)(AX*4), R8
 	MOVQ         24(DX), R9
-	VMOVSD       (R9)(R8*8), X9
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VMOVSD       (R9)(R8*8), X6
 	MOVL         (DI)(AX*4), DI
 	IMULQ        48(DX), DI
 	SHLQ         $0x03, DI
@@ -18210,47 +20333,50 @@ l400:
 	IMULQ        48(DX), R8
 	SHLQ         $0x03, R8
 	ADDQ         (DX), R8
-	VXORPD       Y7, Y7, Y7
 	MOVQ         (CX), R9
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l401:
-	VMOVUPD      128(R9), Y10
-	VMOVUPD      160(R9), Y11
-	VFMADD231PD  (BX)(R10*8), Y3, Y10
-	VFMADD231PD  32(BX)(R10*8), Y3, Y11
-	VMOVUPD      Y10, 128(R9)
-	VMOVUPD      Y11, 160(R9)
-	VFNMADD231PD (SI)(R10*8), Y10, Y8
-	VFNMADD231PD 32(SI)(R10*8), Y11, Y5
-	VMOVUPD      192(R9), Y10
-	VMOVUPD      224(R9), Y11
-	VFMADD231PD  (DI)(R10*8), Y6, Y10
-	VFMADD231PD  32(DI)(R10*8), Y6, Y11
-	VMOVUPD      Y10, 192(R9)
-	VMOVUPD      Y11, 224(R9)
-	VFNMADD231PD (R8)(R10*8), Y10, Y9
-	VFNMADD231PD 32(R8)(R10*8), Y11, Y7
+l434:
+	VMOVUPD      128(R9), Y8
+	VMOVUPD      160(R9), Y9
+	VFMADD231PD  (BX)(R10*8), Y2, Y8
+	VFMADD231PD  32(BX)(R10*8), Y2, Y9
+	VMOVUPD      Y8, 128(R9)
+	VMOVUPD      Y9, 160(R9)
+	VFNMADD231PD (SI)(R10*8), Y8, Y3
+	VFNMADD231PD 32(SI)(R10*8), Y9, Y4
+	VMOVUPD      192(R9), Y8
+	VMOVUPD      224(R9), Y9
+	VFMADD231PD  (DI)(R10*8), Y5, Y8
+	VFMADD231PD  32(DI)(R10*8), Y5, Y9
+	VMOVUPD      Y8, 192(R9)
+	VMOVUPD      Y9, 224(R9)
+	VFNMADD231PD (R8)(R10*8), Y8, Y6
+	VFNMADD231PD 32(R8)(R10*8), Y9, Y7
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l401
-	VADDPD       Y5, Y8, Y3
-	VADDPD       Y7, Y9, Y5
-	VHADDPD      Y2, Y0, Y0
-	VHADDPD      Y5, Y3, Y3
-	VPERM2F128   $0x21, Y3, Y0, Y2
-	VBLENDPD     $0x0c, Y3, Y0, Y0
-	VADDPD       Y2, Y0, Y0
-	VMULPD       120(CX), Y0, Y0
+	JLT          l434
+	VADDPD       Y4, Y3, Y2
+	VADDPD       Y7, Y6, Y3
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	MOVQ         m+0(FP), DX
+	MOVQ         88(DX), DX
+	VBROADCASTSD (DX)(AX*8), Y1
+	VMULPD       120(CX), Y1, Y1
+	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l399
+	JG           l432
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l398
+	JLT          l431
 	VZEROUPPER
 	RET
 
@@ -18259,12 +20385,12 @@ l401:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l402:
+l435:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l403:
+l436:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -18278,6 +20404,8 @@ l403:
 	PREFETCHT0   192(SI)
 	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
+	VXORPD       Y1, Y1, Y1
+	VXORPD       Y2, Y2, Y2
 	VMOVSD       (DI)(SI*8), X1
 	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
@@ -18286,7 +20414,6 @@ l403:
 	IMULQ        48(DX), SI
 	SHLQ         $0x03, SI
 	ADDQ         (DX), SI
-	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD 160(CX), Y3
 	VMOVUPD      Y1, Y4
 	VMOVUPD      Y2, Y5
@@ -18294,7 +20421,7 @@ l403:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l404:
+l437:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -18318,11 +20445,11 @@ l404:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l404
+	JLT          l437
 	VADDPD       Y2, Y1, Y0
-	VADDPD       Y5, Y4, Y2
+	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
-	VBROADCASTSD 168(CX), Y3
+	VBROADCASTSD 168(CX), Y2
 	MOVQ         72(CX), BX
 	MOVL         12(BX)(AX*4), SI
 	IMULQ        48(DX), SI
@@ -18334,7 +20461,9 @@ l404:
 	PREFETCHT0   192(SI)
 	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
-	VMOVSD       (DI)(SI*8), X12
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VMOVSD       (DI)(SI*8), X3
 	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
 	SHLQ         $0x03, BX
@@ -18342,54 +20471,57 @@ l404:
 	IMULQ        48(DX), SI
 	SHLQ         $0x03, SI
 	ADDQ         (DX), SI
-	VXORPD       Y4, Y4, Y4
 	VBROADCASTSD 176(CX), Y5
-	VMOVUPD      Y12, Y6
+	VMOVUPD      Y3, Y6
 	VMOVUPD      Y4, Y7
 	MOVQ         (CX), DI
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l405:
+l438:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
 	VMOVUPD      32(SI)(R8*8), Y11
-	VMOVUPD      128(DI), Y13
-	VMOVUPD      160(DI), Y14
-	VFMADD231PD  Y8, Y3, Y13
-	VFMADD231PD  Y9, Y3, Y14
-	VMOVUPD      Y13, 128(DI)
-	VMOVUPD      Y14, 160(DI)
-	VFNMADD231PD Y10, Y13, Y12
-	VFNMADD231PD Y11, Y14, Y4
-	VMOVUPD      192(DI), Y13
-	VMOVUPD      224(DI), Y14
-	VFMADD231PD  Y8, Y5, Y13
-	VFMADD231PD  Y9, Y5, Y14
-	VMOVUPD      Y13, 192(DI)
-	VMOVUPD      Y14, 224(DI)
-	VFNMADD231PD Y10, Y13, Y6
-	VFNMADD231PD Y11, Y14, Y7
+	VMOVUPD      128(DI), Y12
+	VMOVUPD      160(DI), Y13
+	VFMADD231PD  Y8, Y2, Y12
+	VFMADD231PD  Y9, Y2, Y13
+	VMOVUPD      Y12, 128(DI)
+	VMOVUPD      Y13, 160(DI)
+	VFNMADD231PD Y10, Y12, Y3
+	VFNMADD231PD Y11, Y13, Y4
+	VMOVUPD      192(DI), Y12
+	VMOVUPD      224(DI), Y13
+	VFMADD231PD  Y8, Y5, Y12
+	VFMADD231PD  Y9, Y5, Y13
+	VMOVUPD      Y12, 192(DI)
+	VMOVUPD      Y13, 224(DI)
+	VFNMADD231PD Y10, Y12, Y6
+	VFNMADD231PD Y11, Y13, Y7
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l405
-	VADDPD       Y4, Y12, Y3
-	VADDPD       Y7, Y6, Y4
-	VHADDPD      Y2, Y0, Y0
-	VHADDPD      Y4, Y3, Y3
-	VPERM2F128   $0x21, Y3, Y0, Y2
-	VBLENDPD     $0x0c, Y3, Y0, Y0
-	VADDPD       Y2, Y0, Y0
-	VMULPD       120(CX), Y0, Y0
+	JLT          l438
+	VADDPD       Y4, Y3, Y2
+	VADDPD       Y7, Y6, Y3
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	MOVQ         m+0(FP), DX
+	MOVQ         88(DX), DX
+	VBROADCASTSD (DX)(AX*8), Y1
+	VMULPD       120(CX), Y1, Y1
+	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l403
+	JG           l436
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l402
+	JLT          l435
 	VZEROUPPER
 	RET
 
@@ -18398,12 +20530,12 @@ l405:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l406:
+l439:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l407:
+l440:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -18417,6 +20549,8 @@ l407:
 	PREFETCHT0   192(SI)
 	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
+	VXORPD       Y1, Y1, Y1
+	VXORPD       Y2, Y2, Y2
 	VMOVSD       (DI)(SI*8), X1
 	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
@@ -18425,7 +20559,6 @@ l407:
 	IMULQ        48(DX), SI
 	SHLQ         $0x03, SI
 	ADDQ         (DX), SI
-	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD 160(CX), Y3
 	VMOVUPD      Y1, Y4
 	VMOVUPD      Y2, Y5
@@ -18433,7 +20566,7 @@ l407:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l408:
+l441:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -18457,11 +20590,11 @@ l408:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l408
+	JLT          l441
 	VADDPD       Y2, Y1, Y0
-	VADDPD       Y5, Y4, Y2
+	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
-	VBROADCASTSD 168(CX), Y3
+	VBROADCASTSD 168(CX), Y2
 	MOVQ         72(CX), BX
 	MOVL         12(BX)(AX*4), SI
 	IMULQ        48(DX), SI
@@ -18473,7 +20606,9 @@ l408:
 	PREFETCHT0   192(SI)
 	MOVL         4(BX)(AX*4), SI
 	MOVQ         24(DX), DI
-	VMOVSD       (DI)(SI*8), X12
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VMOVSD       (DI)(SI*8), X3
 	MOVL         (BX)(AX*4), BX
 	IMULQ        48(DX), BX
 	SHLQ         $0x03, BX
@@ -18481,54 +20616,57 @@ l408:
 	IMULQ        48(DX), SI
 	SHLQ         $0x03, SI
 	ADDQ         (DX), SI
-	VXORPD       Y4, Y4, Y4
 	VBROADCASTSD 176(CX), Y5
-	VMOVUPD      Y12, Y6
+	VMOVUPD      Y3, Y6
 	VMOVUPD      Y4, Y7
 	MOVQ         (CX), DI
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l409:
+l442:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
 	VMOVUPD      32(SI)(R8*8), Y11
-	VMOVUPD      128(DI), Y13
-	VMOVUPD      160(DI), Y14
-	VFMADD231PD  Y8, Y3, Y13
-	VFMADD231PD  Y9, Y3, Y14
-	VMOVUPD      Y13, 128(DI)
-	VMOVUPD      Y14, 160(DI)
-	VFNMADD231PD Y10, Y13, Y12
-	VFNMADD231PD Y11, Y14, Y4
-	VMOVUPD      192(DI), Y13
-	VMOVUPD      224(DI), Y14
-	VFMADD231PD  Y8, Y5, Y13
-	VFMADD231PD  Y9, Y5, Y14
-	VMOVUPD      Y13, 192(DI)
-	VMOVUPD      Y14, 224(DI)
-	VFNMADD231PD Y10, Y13, Y6
-	VFNMADD231PD Y11, Y14, Y7
+	VMOVUPD      128(DI), Y12
+	VMOVUPD      160(DI), Y13
+	VFMADD231PD  Y8, Y2, Y12
+	VFMADD231PD  Y9, Y2, Y13
+	VMOVUPD      Y12, 128(DI)
+	VMOVUPD      Y13, 160(DI)
+	VFNMADD231PD Y10, Y12, Y3
+	VFNMADD231PD Y11, Y13, Y4
+	VMOVUPD      192(DI), Y12
+	VMOVUPD      224(DI), Y13
+	VFMADD231PD  Y8, Y5, Y12
+	VFMADD231PD  Y9, Y5, Y13
+	VMOVUPD      Y12, 192(DI)
+	VMOVUPD      Y13, 224(DI)
+	VFNMADD231PD Y10, Y12, Y6
+	VFNMADD231PD Y11, Y13, Y7
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l409
-	VADDPD       Y4, Y12, Y3
-	VADDPD       Y7, Y6, Y4
-	VHADDPD      Y2, Y0, Y0
-	VHADDPD      Y4, Y3, Y3
-	VPERM2F128   $0x21, Y3, Y0, Y2
-	VBLENDPD     $0x0c, Y3, Y0, Y0
-	VADDPD       Y2, Y0, Y0
-	VMULPD       120(CX), Y0, Y0
+	JLT          l442
+	VADDPD       Y4, Y3, Y2
+	VADDPD       Y7, Y6, Y3
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	MOVQ         m+0(FP), DX
+	MOVQ         88(DX), DX
+	VBROADCASTSD (DX)(AX*8), Y1
+	VMULPD       120(CX), Y1, Y1
+	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l407
+	JG           l440
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l406
+	JLT          l439
 	VZEROUPPER
 	RET
 
@@ -18538,12 +20676,12 @@ TEXT ·ruleGramAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l410:
+l443:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l411:
+l444:
 	MOVQ        88(AX), BX
 	VMOVSD      (BX)(CX*8), X0
 	VMULSD      24(DX), X0, X1
@@ -18565,30 +20703,29 @@ l411:
 	MOVQ        c_len+48(FP), SI
 	XORL        DI, DI
 
-l412:
+l445:
 	MOVQ   (SP), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   32(DX), R9
-	MOVQ   56(DX), R10
-	CMPQ   (DX), $0x00
-	JNE    l413
 	VMOVSD (R9)(R8*8), X0
-	JMP    l414
+	CMPQ   (DX), $0x00
+	JNE    l446
+	JMP    l447
 
-l413:
-	VMOVSD      (R9)(R8*8), X0
-	VMOVSD      (R10)(R8*8), X1
+l446:
+	MOVQ        56(DX), R9
+	VMOVSD      (R9)(R8*8), X1
 	VFMADD231SD (DX), X1, X0
 
-l414:
+l447:
 	VMULSD 24(SP), X0, X0
 	VMOVSD X0, (BX)(DI*8)
 	ADDQ   $+1, DI
 	CMPQ   DI, SI
-	JLT    l412
+	JLT    l445
 	MOVQ   c_len+48(FP), BX
 	CMPQ   BX, $0x01
-	JNE    l415
+	JNE    l448
 	MOVQ   c_base+40(FP), BX
 	MOVQ   (BX), BX
 	MOVQ   BX, 40(SP)
@@ -18597,26 +20734,26 @@ l414:
 	IMULQ  48(AX), BX
 	SHLQ   $0x03, BX
 	ADDQ   (AX), BX
-	JMP    l416
+	JMP    l449
 
-l415:
+l448:
 	MOVQ         sum_base+64(FP), BX
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y0
 	VMOVSD       X0, 40(SP)
 	VXORPD       Y0, Y0, Y0
 	XORL         SI, SI
 
-l417:
+l450:
 	VMOVUPD Y0, (BX)(SI*8)
 	VMOVUPD Y0, 32(BX)(SI*8)
 	ADDQ    $+8, SI
 	CMPQ    SI, 56(AX)
-	JLT     l417
+	JLT     l450
 	MOVQ    c_base+40(FP), SI
 	MOVQ    c_len+48(FP), DI
 	XORL    R8, R8
 
-l418:
+l451:
 	MOVQ         (SP), R9
 	MOVL         (R9)(R8*4), R9
 	VBROADCASTSD (SI)(R8*8), Y0
@@ -18625,7 +20762,7 @@ l418:
 	ADDQ         (AX), R9
 	XORL         R10, R10
 
-l419:
+l452:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -18634,23 +20771,23 @@ l419:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l419
+	JLT         l452
 	ADDQ        $+1, R8
 	CMPQ        R8, DI
-	JLT         l418
+	JLT         l451
 
-l416:
+l449:
 	CMPQ         56(DX), $0x00
-	JNE          l420
+	JNE          l453
 	CMPQ         16(DX), $0x00
-	JNE          l422
+	JNE          l455
 	MOVQ         32(DX), SI
 	VBROADCASTSD 40(SP), Y0
 	VBROADCASTSD c1430000000000000<>+0(SB), Y1
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l424:
+l457:
 	VMOVUPD     (SI)(R8*8), Y1
 	VMOVUPD     32(SI)(R8*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -18663,10 +20800,10 @@ l424:
 	VMOVUPD     Y2, 32(SI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l424
-	JMP         l423
+	JLT         l457
+	JMP         l456
 
-l422:
+l455:
 	MOVQ         32(DX), SI
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -18675,7 +20812,7 @@ l422:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l425:
+l458:
 	VMOVUPD     (SI)(R9*8), Y2
 	VMOVUPD     32(SI)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -18692,14 +20829,14 @@ l425:
 	VMOVUPD     Y3, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l425
+	JLT         l458
 
-l423:
-	JMP l421
+l456:
+	JMP l454
 
-l420:
+l453:
 	CMPQ         16(DX), $0x00
-	JNE          l426
+	JNE          l459
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -18708,7 +20845,7 @@ l420:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l428:
+l461:
 	VMOVUPD     (SI)(R9*8), Y3
 	VMOVUPD     32(SI)(R9*8), Y4
 	VMOVUPD     (DI)(R9*8), Y5
@@ -18727,10 +20864,10 @@ l428:
 	VMOVUPD     Y4, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l428
-	JMP         l427
+	JLT         l461
+	JMP         l460
 
-l426:
+l459:
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -18741,7 +20878,7 @@ l426:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l429:
+l462:
 	VMOVUPD     (SI)(R10*8), Y4
 	VMOVUPD     32(SI)(R10*8), Y5
 	VMOVUPD     (DI)(R10*8), Y6
@@ -18764,19 +20901,19 @@ l429:
 	VMOVUPD     Y5, 32(SI)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l429
+	JLT         l462
 
-l427:
-l421:
+l460:
+l454:
 	CMPQ 104(DX), $0x00
-	JNE  l430
+	JNE  l463
 	CMPQ 16(DX), $0x00
-	JNE  l432
+	JNE  l465
 	CMPQ 128(DX), $0x00
-	JNE  l434
-	JMP  l435
+	JNE  l467
+	JMP  l468
 
-l434:
+l467:
 	MOVQ         80(DX), BX
 	MOVQ         128(DX), SI
 	VBROADCASTSD 32(SP), Y0
@@ -18784,7 +20921,7 @@ l434:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l436:
+l469:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -18803,14 +20940,14 @@ l436:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l436
+	JLT         l469
 
-l435:
-	JMP l433
+l468:
+	JMP l466
 
-l432:
+l465:
 	CMPQ         128(DX), $0x00
-	JNE          l437
+	JNE          l470
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -18818,7 +20955,7 @@ l432:
 	MOVQ         56(AX), SI
 	XORL         DI, DI
 
-l439:
+l472:
 	VMOVUPD     (BX)(DI*8), Y1
 	VMOVUPD     32(BX)(DI*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -18831,10 +20968,10 @@ l439:
 	VMOVUPD     Y2, 32(BX)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, SI
-	JLT         l439
-	JMP         l438
+	JLT         l472
+	JMP         l471
 
-l437:
+l470:
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -18844,7 +20981,7 @@ l437:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l440:
+l473:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -18865,17 +21002,17 @@ l440:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l440
+	JLT         l473
 
-l438:
-l433:
-	JMP l431
+l471:
+l466:
+	JMP l464
 
-l430:
+l463:
 	CMPQ         16(DX), $0x00
-	JNE          l441
+	JNE          l474
 	CMPQ         128(DX), $0x00
-	JNE          l443
+	JNE          l476
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -18883,7 +21020,7 @@ l430:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l445:
+l478:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VMOVUPD     (SI)(R8*8), Y4
@@ -18900,10 +21037,10 @@ l445:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l445
-	JMP         l444
+	JLT         l478
+	JMP         l477
 
-l443:
+l476:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -18913,7 +21050,7 @@ l443:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l446:
+l479:
 	VMOVUPD     (BX)(R9*8), Y3
 	VMOVUPD     32(BX)(R9*8), Y4
 	VMOVUPD     (SI)(R9*8), Y5
@@ -18938,14 +21075,14 @@ l446:
 	VMOVUPD     Y4, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l446
+	JLT         l479
 
-l444:
-	JMP l442
+l477:
+	JMP l475
 
-l441:
+l474:
 	CMPQ         128(DX), $0x00
-	JNE          l447
+	JNE          l480
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -18955,7 +21092,7 @@ l441:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l449:
+l482:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VMOVUPD     (SI)(R8*8), Y5
@@ -18974,10 +21111,10 @@ l449:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l449
-	JMP         l448
+	JLT         l482
+	JMP         l481
 
-l447:
+l480:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -18989,7 +21126,7 @@ l447:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l450:
+l483:
 	VMOVUPD     (BX)(R9*8), Y4
 	VMOVUPD     32(BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -19016,628 +21153,63 @@ l450:
 	VMOVUPD     Y5, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l450
+	JLT         l483
 
-l448:
-l442:
-l431:
+l481:
+l475:
+l464:
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), SI
 	XORL DI, DI
 
-l451:
+l484:
 	MOVQ (SP), R8
 	MOVL (R8)(DI*4), R8
 	CMPQ 80(DX), $0x00
-	JNE  l452
-	JMP  l453
+	JNE  l485
+	JMP  l486
 
-l452:
+l485:
 	MOVQ   80(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l453:
+l486:
 	CMPQ 104(DX), $0x00
-	JNE  l454
-	JMP  l455
+	JNE  l487
+	JMP  l488
 
-l454:
+l487:
 	MOVQ   104(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l455:
+l488:
 	CMPQ 128(DX), $0x00
-	JNE  l456
-	JMP  l457
+	JNE  l489
+	JMP  l490
 
-l456:
+l489:
 	MOVQ        128(DX), R9
 	VMOVSD      (R9)(R8*8), X0
 	VMOVSD      (BX)(DI*8), X1
 	VFMADD231SD 32(SP), X1, X0
 	VMOVSD      X0, (R9)(R8*8)
 
-l457:
+l490:
 	ADDQ $+1, DI
 	CMPQ DI, SI
-	JLT  l451
+	JLT  l484
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l411
+	JG   l444
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l410
-	VZEROUPPER
-	RET
-
-// func rulePrimalAVX2(m *byte, states []byte, steps int, c []float64, sum []float64)
-// Requires: AVX, FMA3
-TEXT ·rulePrimalAVX2(SB), NOSPLIT, $64-88
-	MOVQ m+0(FP), AX
-	XORL CX, CX
-
-l458:
-	MOVQ states_base+8(FP), DX
-	MOVQ states_len+16(FP), BX
-	MOVQ BX, 56(SP)
-
-l459:
-	MOVQ        88(AX), BX
-	VMOVSD      (BX)(CX*8), X0
-	VMULSD      24(DX), X0, X1
-	VMOVSD      X1, 24(SP)
-	VMULSD      16(DX), X0, X1
-	VMOVSD      X1, 16(SP)
-	VMOVSD      8(DX), X0
-	VFMADD231SD (DX), X1, X0
-	VMOVSD      X0, 8(SP)
-	MOVQ        112(AX), BX
-	MOVQ        (BX)(CX*8), BX
-	MOVQ        BX, 32(SP)
-	MOVQ        c_len+48(FP), BX
-	IMULQ       CX, BX
-	MOVQ        152(DX), SI
-	LEAQ        (SI)(BX*4), BX
-	MOVQ        BX, (SP)
-	MOVQ        c_base+40(FP), BX
-	MOVQ        c_len+48(FP), SI
-	XORL        DI, DI
-
-l460:
-	MOVQ         (SP), R8
-	MOVL         (R8)(DI*4), R8
-	MOVQ         32(DX), R9
-	MOVQ         56(DX), R10
-	CMPQ         (DX), $0x00
-	JNE          l461
-	MOVQ         R8, R10
-	IMULQ        48(AX), R10
-	SHLQ         $0x03, R10
-	ADDQ         (AX), R10
-	VBROADCASTSD (DX), Y0
-	VXORPD       Y0, Y0, Y0
-	VXORPD       Y1, Y1, Y1
-	VXORPD       Y2, Y2, Y2
-	VXORPD       Y3, Y3, Y3
-	VXORPD       Y4, Y4, Y4
-	VXORPD       Y5, Y5, Y5
-	VXORPD       Y6, Y6, Y6
-	VXORPD       Y7, Y7, Y7
-	XORL         R11, R11
-	MOVQ         56(AX), R12
-	ADDQ         $-32, R12
-	JLT          l464
-	CMPQ         R11, R12
-	JGT          l464
-
-l463:
-	VMOVUPD     (R9)(R11*8), Y8
-	VMOVUPD     32(R9)(R11*8), Y9
-	VFMADD231PD (R10)(R11*8), Y8, Y0
-	VFMADD231PD 32(R10)(R11*8), Y9, Y1
-	VMOVUPD     64(R9)(R11*8), Y8
-	VMOVUPD     96(R9)(R11*8), Y9
-	VFMADD231PD 64(R10)(R11*8), Y8, Y2
-	VFMADD231PD 96(R10)(R11*8), Y9, Y3
-	VMOVUPD     128(R9)(R11*8), Y8
-	VMOVUPD     160(R9)(R11*8), Y9
-	VFMADD231PD 128(R10)(R11*8), Y8, Y4
-	VFMADD231PD 160(R10)(R11*8), Y9, Y5
-	VMOVUPD     192(R9)(R11*8), Y8
-	VMOVUPD     224(R9)(R11*8), Y9
-	VFMADD231PD 192(R10)(R11*8), Y8, Y6
-	VFMADD231PD 224(R10)(R11*8), Y9, Y7
-	ADDQ        $+32, R11
-	CMPQ        R11, R12
-	JLE         l463
-
-l464:
-	MOVQ 56(AX), R12
-	ADDQ $-8, R12
-	JLT  l466
-	CMPQ R11, R12
-	JGT  l466
-
-l465:
-	VMOVUPD     (R9)(R11*8), Y8
-	VMOVUPD     32(R9)(R11*8), Y9
-	VFMADD231PD (R10)(R11*8), Y8, Y0
-	VFMADD231PD 32(R10)(R11*8), Y9, Y1
-	ADDQ        $+8, R11
-	CMPQ        R11, R12
-	JLE         l465
-
-l466:
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y6, Y4, Y2
-	VADDPD       Y7, Y5, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	VHADDPD      Y0, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDSD       X1, X0, X1
-	MOVQ         24(AX), R9
-	VSUBSD       (R9)(R8*8), X1, X0
-	JMP          l462
-
-l461:
-	MOVQ         R8, R11
-	IMULQ        48(AX), R11
-	SHLQ         $0x03, R11
-	ADDQ         (AX), R11
-	VBROADCASTSD (DX), Y0
-	VXORPD       Y1, Y1, Y1
-	VXORPD       Y2, Y2, Y2
-	VXORPD       Y3, Y3, Y3
-	VXORPD       Y4, Y4, Y4
-	VXORPD       Y5, Y5, Y5
-	VXORPD       Y6, Y6, Y6
-	VXORPD       Y7, Y7, Y7
-	VXORPD       Y8, Y8, Y8
-	XORL         R12, R12
-	MOVQ         56(AX), R13
-	ADDQ         $-32, R13
-	JLT          l468
-	CMPQ         R12, R13
-	JGT          l468
-
-l467:
-	VMOVUPD     (R9)(R12*8), Y9
-	VMOVUPD     32(R9)(R12*8), Y10
-	VFMADD231PD (R10)(R12*8), Y0, Y9
-	VFMADD231PD 32(R10)(R12*8), Y0, Y10
-	VFMADD231PD (R11)(R12*8), Y9, Y1
-	VFMADD231PD 32(R11)(R12*8), Y10, Y2
-	VMOVUPD     64(R9)(R12*8), Y9
-	VMOVUPD     96(R9)(R12*8), Y10
-	VFMADD231PD 64(R10)(R12*8), Y0, Y9
-	VFMADD231PD 96(R10)(R12*8), Y0, Y10
-	VFMADD231PD 64(R11)(R12*8), Y9, Y3
-	VFMADD231PD 96(R11)(R12*8), Y10, Y4
-	VMOVUPD     128(R9)(R12*8), Y9
-	VMOVUPD     160(R9)(R12*8), Y10
-	VFMADD231PD 128(R10)(R12*8), Y0, Y9
-	VFMADD231PD 160(R10)(R12*8), Y0, Y10
-	VFMADD231PD 128(R11)(R12*8), Y9, Y5
-	VFMADD231PD 160(R11)(R12*8), Y10, Y6
-	VMOVUPD     192(R9)(R12*8), Y9
-	VMOVUPD     224(R9)(R12*8), Y10
-	VFMADD231PD 192(R10)(R12*8), Y0, Y9
-	VFMADD231PD 224(R10)(R12*8), Y0, Y10
-	VFMADD231PD 192(R11)(R12*8), Y9, Y7
-	VFMADD231PD 224(R11)(R12*8), Y10, Y8
-	ADDQ        $+32, R12
-	CMPQ        R12, R13
-	JLE         l467
-
-l468:
-	MOVQ 56(AX), R13
-	ADDQ $-8, R13
-	JLT  l470
-	CMPQ R12, R13
-	JGT  l470
-
-l469:
-	VMOVUPD     (R9)(R12*8), Y9
-	VMOVUPD     32(R9)(R12*8), Y10
-	VFMADD231PD (R10)(R12*8), Y0, Y9
-	VFMADD231PD 32(R10)(R12*8), Y0, Y10
-	VFMADD231PD (R11)(R12*8), Y9, Y1
-	VFMADD231PD 32(R11)(R12*8), Y10, Y2
-	ADDQ        $+8, R12
-	CMPQ        R12, R13
-	JLE         l469
-
-l470:
-	VADDPD       Y3, Y1, Y0
-	VADDPD       Y4, Y2, Y1
-	VADDPD       Y7, Y5, Y2
-	VADDPD       Y8, Y6, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	VHADDPD      Y0, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDSD       X1, X0, X1
-	MOVQ         24(AX), R9
-	VSUBSD       (R9)(R8*8), X1, X0
-
-l462:
-	VMULSD 24(SP), X0, X0
-	VMOVSD X0, (BX)(DI*8)
-	ADDQ   $+1, DI
-	CMPQ   DI, SI
-	JLT    l460
-	MOVQ   c_len+48(FP), BX
-	CMPQ   BX, $0x01
-	JNE    l471
-	MOVQ   c_base+40(FP), BX
-	MOVQ   (BX), BX
-	MOVQ   BX, 40(SP)
-	MOVQ   (SP), BX
-	MOVL   (BX), BX
-	IMULQ  48(AX), BX
-	SHLQ   $0x03, BX
-	ADDQ   (AX), BX
-	JMP    l472
-
-l471:
-	MOVQ         sum_base+64(FP), BX
-	VBROADCASTSD c3ff0000000000000<>+0(SB), Y0
-	VMOVSD       X0, 40(SP)
-	VXORPD       Y0, Y0, Y0
-	XORL         SI, SI
-
-l473:
-	VMOVUPD Y0, (BX)(SI*8)
-	VMOVUPD Y0, 32(BX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, 56(AX)
-	JLT     l473
-	MOVQ    c_base+40(FP), SI
-	MOVQ    c_len+48(FP), DI
-	XORL    R8, R8
-
-l474:
-	MOVQ         (SP), R9
-	MOVL         (R9)(R8*4), R9
-	VBROADCASTSD (SI)(R8*8), Y0
-	IMULQ        48(AX), R9
-	SHLQ         $0x03, R9
-	ADDQ         (AX), R9
-	XORL         R10, R10
-
-l475:
-	VMOVUPD     (BX)(R10*8), Y1
-	VMOVUPD     32(BX)(R10*8), Y2
-	VFMADD231PD (R9)(R10*8), Y0, Y1
-	VFMADD231PD 32(R9)(R10*8), Y0, Y2
-	VMOVUPD     Y1, (BX)(R10*8)
-	VMOVUPD     Y2, 32(BX)(R10*8)
-	ADDQ        $+8, R10
-	CMPQ        R10, 56(AX)
-	JLT         l475
-	ADDQ        $+1, R8
-	CMPQ        R8, DI
-	JLT         l474
-
-l472:
-	CMPQ         56(DX), $0x00
-	JNE          l476
-	CMPQ         16(DX), $0x00
-	JNE          l478
-	CMPQ         128(DX), $0x00
-	JNE          l480
-	MOVQ         32(DX), SI
-	VBROADCASTSD 40(SP), Y0
-	VBROADCASTSD c1430000000000000<>+0(SB), Y1
-	MOVQ         56(AX), DI
-	XORL         R8, R8
-
-l482:
-	VMOVUPD     (SI)(R8*8), Y1
-	VMOVUPD     32(SI)(R8*8), Y2
-	VXORPD      Y3, Y3, Y3
-	VXORPD      Y4, Y4, Y4
-	VFMADD231PD (BX)(R8*8), Y0, Y3
-	VFMADD231PD 32(BX)(R8*8), Y0, Y4
-	VADDPD      Y3, Y1, Y1
-	VADDPD      Y4, Y2, Y2
-	VMOVUPD     Y1, (SI)(R8*8)
-	VMOVUPD     Y2, 32(SI)(R8*8)
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         l482
-	JMP         l481
-
-l480:
-	MOVQ         32(DX), SI
-	MOVQ         128(DX), DI
-	VBROADCASTSD 32(SP), Y0
-	VBROADCASTSD 40(SP), Y1
-	VBROADCASTSD c1430000000000000<>+0(SB), Y2
-	MOVQ         56(AX), R8
-	XORL         R9, R9
-
-l483:
-	VMOVUPD     (SI)(R9*8), Y3
-	VMOVUPD     32(SI)(R9*8), Y4
-	VXORPD      Y5, Y5, Y5
-	VXORPD      Y6, Y6, Y6
-	VFMADD231PD (BX)(R9*8), Y1, Y5
-	VFMADD231PD 32(BX)(R9*8), Y1, Y6
-	VADDPD      (DI)(R9*8), Y5, Y7
-	VADDPD      32(DI)(R9*8), Y6, Y8
-	VFMADD213PD Y2, Y0, Y7
-	VFMADD213PD Y2, Y0, Y8
-	VSUBPD      Y2, Y7, Y7
-	VSUBPD      Y2, Y8, Y8
-	VMOVUPD     Y7, (DI)(R9*8)
-	VMOVUPD     Y8, 32(DI)(R9*8)
-	VADDPD      Y5, Y3, Y3
-	VADDPD      Y6, Y4, Y4
-	VMOVUPD     Y3, (SI)(R9*8)
-	VMOVUPD     Y4, 32(SI)(R9*8)
-	ADDQ        $+8, R9
-	CMPQ        R9, R8
-	JLT         l483
-
-l481:
-	JMP l479
-
-l478:
-	CMPQ         128(DX), $0x00
-	JNE          l484
-	MOVQ         32(DX), SI
-	MOVQ         64(AX), DI
-	VBROADCASTSD 16(SP), Y0
-	VBROADCASTSD 40(SP), Y1
-	VBROADCASTSD c1430000000000000<>+0(SB), Y2
-	MOVQ         56(AX), R8
-	XORL         R9, R9
-
-l486:
-	VMOVUPD     (SI)(R9*8), Y2
-	VMOVUPD     32(SI)(R9*8), Y3
-	VXORPD      Y4, Y4, Y4
-	VXORPD      Y5, Y5, Y5
-	VADDPD      (DI)(R9*8), Y2, Y6
-	VADDPD      32(DI)(R9*8), Y3, Y7
-	VFMADD231PD Y6, Y0, Y4
-	VFMADD231PD Y7, Y0, Y5
-	VFMADD231PD (BX)(R9*8), Y1, Y4
-	VFMADD231PD 32(BX)(R9*8), Y1, Y5
-	VADDPD      Y4, Y2, Y2
-	VADDPD      Y5, Y3, Y3
-	VMOVUPD     Y2, (SI)(R9*8)
-	VMOVUPD     Y3, 32(SI)(R9*8)
-	ADDQ        $+8, R9
-	CMPQ        R9, R8
-	JLT         l486
-	JMP         l485
-
-l484:
-	MOVQ         32(DX), SI
-	MOVQ         64(AX), DI
-	VBROADCASTSD 16(SP), Y0
-	MOVQ         128(DX), R8
-	VBROADCASTSD 32(SP), Y1
-	VBROADCASTSD 40(SP), Y2
-	VBROADCASTSD c1430000000000000<>+0(SB), Y3
-	MOVQ         56(AX), R9
-	XORL         R10, R10
-
-l487:
-	VMOVUPD     (SI)(R10*8), Y4
-	VMOVUPD     32(SI)(R10*8), Y5
-	VXORPD      Y6, Y6, Y6
-	VXORPD      Y7, Y7, Y7
-	VADDPD      (DI)(R10*8), Y4, Y8
-	VADDPD      32(DI)(R10*8), Y5, Y9
-	VFMADD231PD Y8, Y0, Y6
-	VFMADD231PD Y9, Y0, Y7
-	VFMADD231PD (BX)(R10*8), Y2, Y6
-	VFMADD231PD 32(BX)(R10*8), Y2, Y7
-	VADDPD      (R8)(R10*8), Y6, Y8
-	VADDPD      32(R8)(R10*8), Y7, Y9
-	VFMADD213PD Y3, Y1, Y8
-	VFMADD213PD Y3, Y1, Y9
-	VSUBPD      Y3, Y8, Y8
-	VSUBPD      Y3, Y9, Y9
-	VMOVUPD     Y8, (R8)(R10*8)
-	VMOVUPD     Y9, 32(R8)(R10*8)
-	VADDPD      Y6, Y4, Y4
-	VADDPD      Y7, Y5, Y5
-	VMOVUPD     Y4, (SI)(R10*8)
-	VMOVUPD     Y5, 32(SI)(R10*8)
-	ADDQ        $+8, R10
-	CMPQ        R10, R9
-	JLT         l487
-
-l485:
-l479:
-	JMP l477
-
-l476:
-	CMPQ         16(DX), $0x00
-	JNE          l488
-	CMPQ         128(DX), $0x00
-	JNE          l490
-	MOVQ         32(DX), SI
-	MOVQ         56(DX), DI
-	VBROADCASTSD 8(SP), Y0
-	VBROADCASTSD 40(SP), Y1
-	VBROADCASTSD c1430000000000000<>+0(SB), Y2
-	MOVQ         56(AX), R8
-	XORL         R9, R9
-
-l492:
-	VMOVUPD     (SI)(R9*8), Y3
-	VMOVUPD     32(SI)(R9*8), Y4
-	VMOVUPD     (DI)(R9*8), Y5
-	VMOVUPD     32(DI)(R9*8), Y6
-	VFMADD213PD Y2, Y0, Y5
-	VFMADD213PD Y2, Y0, Y6
-	VSUBPD      Y2, Y5, Y5
-	VSUBPD      Y2, Y6, Y6
-	VFMADD231PD (BX)(R9*8), Y1, Y5
-	VFMADD231PD 32(BX)(R9*8), Y1, Y6
-	VMOVUPD     Y5, (DI)(R9*8)
-	VMOVUPD     Y6, 32(DI)(R9*8)
-	VADDPD      Y5, Y3, Y3
-	VADDPD      Y6, Y4, Y4
-	VMOVUPD     Y3, (SI)(R9*8)
-	VMOVUPD     Y4, 32(SI)(R9*8)
-	ADDQ        $+8, R9
-	CMPQ        R9, R8
-	JLT         l492
-	JMP         l491
-
-l490:
-	MOVQ         32(DX), SI
-	MOVQ         56(DX), DI
-	VBROADCASTSD 8(SP), Y0
-	MOVQ         128(DX), R8
-	VBROADCASTSD 32(SP), Y1
-	VBROADCASTSD 40(SP), Y2
-	VBROADCASTSD c1430000000000000<>+0(SB), Y3
-	MOVQ         56(AX), R9
-	XORL         R10, R10
-
-l493:
-	VMOVUPD     (SI)(R10*8), Y4
-	VMOVUPD     32(SI)(R10*8), Y5
-	VMOVUPD     (DI)(R10*8), Y6
-	VMOVUPD     32(DI)(R10*8), Y7
-	VFMADD213PD Y3, Y0, Y6
-	VFMADD213PD Y3, Y0, Y7
-	VSUBPD      Y3, Y6, Y6
-	VSUBPD      Y3, Y7, Y7
-	VFMADD231PD (BX)(R10*8), Y2, Y6
-	VFMADD231PD 32(BX)(R10*8), Y2, Y7
-	VMOVUPD     Y6, (DI)(R10*8)
-	VMOVUPD     Y7, 32(DI)(R10*8)
-	VADDPD      (R8)(R10*8), Y6, Y8
-	VADDPD      32(R8)(R10*8), Y7, Y9
-	VFMADD213PD Y3, Y1, Y8
-	VFMADD213PD Y3, Y1, Y9
-	VSUBPD      Y3, Y8, Y8
-	VSUBPD      Y3, Y9, Y9
-	VMOVUPD     Y8, (R8)(R10*8)
-	VMOVUPD     Y9, 32(R8)(R10*8)
-	VADDPD      Y6, Y4, Y4
-	VADDPD      Y7, Y5, Y5
-	VMOVUPD     Y4, (SI)(R10*8)
-	VMOVUPD     Y5, 32(SI)(R10*8)
-	ADDQ        $+8, R10
-	CMPQ        R10, R9
-	JLT         l493
-
-l491:
-	JMP l489
-
-l488:
-	CMPQ         128(DX), $0x00
-	JNE          l494
-	MOVQ         32(DX), SI
-	MOVQ         56(DX), DI
-	VBROADCASTSD 8(SP), Y0
-	MOVQ         64(AX), R8
-	VBROADCASTSD 16(SP), Y1
-	VBROADCASTSD 40(SP), Y2
-	VBROADCASTSD c1430000000000000<>+0(SB), Y3
-	MOVQ         56(AX), R9
-	XORL         R10, R10
-
-l496:
-	VMOVUPD     (SI)(R10*8), Y4
-	VMOVUPD     32(SI)(R10*8), Y5
-	VMOVUPD     (DI)(R10*8), Y6
-	VMOVUPD     32(DI)(R10*8), Y7
-	VFMADD213PD Y3, Y0, Y6
-	VFMADD213PD Y3, Y0, Y7
-	VSUBPD      Y3, Y6, Y6
-	VSUBPD      Y3, Y7, Y7
-	VADDPD      (R8)(R10*8), Y4, Y8
-	VADDPD      32(R8)(R10*8), Y5, Y9
-	VFMADD231PD Y8, Y1, Y6
-	VFMADD231PD Y9, Y1, Y7
-	VFMADD231PD (BX)(R10*8), Y2, Y6
-	VFMADD231PD 32(BX)(R10*8), Y2, Y7
-	VMOVUPD     Y6, (DI)(R10*8)
-	VMOVUPD     Y7, 32(DI)(R10*8)
-	VADDPD      Y6, Y4, Y4
-	VADDPD      Y7, Y5, Y5
-	VMOVUPD     Y4, (SI)(R10*8)
-	VMOVUPD     Y5, 32(SI)(R10*8)
-	ADDQ        $+8, R10
-	CMPQ        R10, R9
-	JLT         l496
-	JMP         l495
-
-l494:
-	MOVQ         32(DX), SI
-	MOVQ         56(DX), DI
-	VBROADCASTSD 8(SP), Y0
-	MOVQ         64(AX), R8
-	VBROADCASTSD 16(SP), Y1
-	MOVQ         128(DX), R9
-	VBROADCASTSD 32(SP), Y2
-	VBROADCASTSD 40(SP), Y3
-	VBROADCASTSD c1430000000000000<>+0(SB), Y4
-	MOVQ         56(AX), R10
-	XORL         R11, R11
-
-l497:
-	VMOVUPD     (SI)(R11*8), Y5
-	VMOVUPD     32(SI)(R11*8), Y6
-	VMOVUPD     (DI)(R11*8), Y7
-	VMOVUPD     32(DI)(R11*8), Y8
-	VFMADD213PD Y4, Y0, Y7
-	VFMADD213PD Y4, Y0, Y8
-	VSUBPD      Y4, Y7, Y7
-	VSUBPD      Y4, Y8, Y8
-	VADDPD      (R8)(R11*8), Y5, Y9
-	VADDPD      32(R8)(R11*8), Y6, Y10
-	VFMADD231PD Y9, Y1, Y7
-	VFMADD231PD Y10, Y1, Y8
-	VFMADD231PD (BX)(R11*8), Y3, Y7
-	VFMADD231PD 32(BX)(R11*8), Y3, Y8
-	VMOVUPD     Y7, (DI)(R11*8)
-	VMOVUPD     Y8, 32(DI)(R11*8)
-	VADDPD      (R9)(R11*8), Y7, Y9
-	VADDPD      32(R9)(R11*8), Y8, Y10
-	VFMADD213PD Y4, Y2, Y9
-	VFMADD213PD Y4, Y2, Y10
-	VSUBPD      Y4, Y9, Y9
-	VSUBPD      Y4, Y10, Y10
-	VMOVUPD     Y9, (R9)(R11*8)
-	VMOVUPD     Y10, 32(R9)(R11*8)
-	VADDPD      Y7, Y5, Y5
-	VADDPD      Y8, Y6, Y6
-	VMOVUPD     Y5, (SI)(R11*8)
-	VMOVUPD     Y6, 32(SI)(R11*8)
-	ADDQ        $+8, R11
-	CMPQ        R11, R10
-	JLT         l497
-
-l495:
-l489:
-l477:
-	ADDQ $+176, DX
-	DECQ 56(SP)
-	JG   l459
-	ADDQ $+1, CX
-	CMPQ CX, steps+32(FP)
-	JLT  l458
+	JLT  l443
 	VZEROUPPER
 	RET
 
@@ -19647,12 +21219,12 @@ TEXT ·ruleGaussianAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l498:
+l491:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l499:
+l492:
 	MOVQ         88(AX), BX
 	VMOVSD       (BX)(CX*8), X0
 	VMULSD       24(DX), X0, X1
@@ -19683,12 +21255,12 @@ l499:
 	VXORPD       Y2, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	CMPQ         (DX), $0x00
-	JNE          l500
+	JNE          l493
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R9, R9
 
-l502:
+l495:
 	VMOVUPD     (DI)(R9*8), Y4
 	VMOVUPD     32(DI)(R9*8), Y5
 	VFMADD231PD (SI)(R9*8), Y4, Y0
@@ -19699,15 +21271,15 @@ l502:
 	VFMADD231PD Y7, Y5, Y3
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l502
-	JMP         l501
+	JLT         l495
+	JMP         l494
 
-l500:
+l493:
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R10, R10
 
-l503:
+l496:
 	VMOVUPD     (DI)(R10*8), Y5
 	VMOVUPD     32(DI)(R10*8), Y6
 	VFMADD231PD (R9)(R10*8), Y4, Y5
@@ -19720,9 +21292,9 @@ l503:
 	VFMADD231PD Y8, Y6, Y3
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l503
+	JLT         l496
 
-l501:
+l494:
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -19748,11 +21320,11 @@ l501:
 	VMULSD       24(SP), X0, X0
 	VMOVSD       X0, 48(SP)
 	CMPQ         56(DX), $0x00
-	JNE          l504
+	JNE          l497
 	CMPQ         16(DX), $0x00
-	JNE          l506
+	JNE          l499
 	CMPQ         128(DX), $0x00
-	JNE          l508
+	JNE          l501
 	MOVQ         32(DX), BX
 	VBROADCASTSD 40(SP), Y0
 	MOVQ         160(AX), DI
@@ -19761,7 +21333,7 @@ l501:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l510:
+l503:
 	VMOVUPD     (BX)(R9*8), Y2
 	VMOVUPD     32(BX)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -19778,10 +21350,10 @@ l510:
 	VMOVUPD     Y3, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l510
-	JMP         l509
+	JLT         l503
+	JMP         l502
 
-l508:
+l501:
 	MOVQ         32(DX), BX
 	MOVQ         128(DX), DI
 	VBROADCASTSD 32(SP), Y0
@@ -19792,7 +21364,7 @@ l508:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l511:
+l504:
 	VMOVUPD     (BX)(R10*8), Y4
 	VMOVUPD     32(BX)(R10*8), Y5
 	VXORPD      Y6, Y6, Y6
@@ -19817,14 +21389,14 @@ l511:
 	VMOVUPD     Y5, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l511
+	JLT         l504
 
-l509:
-	JMP l507
+l502:
+	JMP l500
 
-l506:
+l499:
 	CMPQ         128(DX), $0x00
-	JNE          l512
+	JNE          l505
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -19835,7 +21407,7 @@ l506:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l514:
+l507:
 	VMOVUPD     (BX)(R10*8), Y3
 	VMOVUPD     32(BX)(R10*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -19856,10 +21428,10 @@ l514:
 	VMOVUPD     Y4, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l514
-	JMP         l513
+	JLT         l507
+	JMP         l506
 
-l512:
+l505:
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -19872,7 +21444,7 @@ l512:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l515:
+l508:
 	VMOVUPD     (BX)(R11*8), Y5
 	VMOVUPD     32(BX)(R11*8), Y6
 	VXORPD      Y7, Y7, Y7
@@ -19901,17 +21473,17 @@ l515:
 	VMOVUPD     Y6, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l515
+	JLT         l508
 
-l513:
-l507:
-	JMP l505
+l506:
+l500:
+	JMP l498
 
-l504:
+l497:
 	CMPQ         16(DX), $0x00
-	JNE          l516
+	JNE          l509
 	CMPQ         128(DX), $0x00
-	JNE          l518
+	JNE          l511
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -19923,7 +21495,7 @@ l504:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l520:
+l513:
 	VMOVUPD     (BX)(R10*8), Y5
 	VMOVUPD     32(BX)(R10*8), Y6
 	VMOVUPD     (DI)(R10*8), Y7
@@ -19950,10 +21522,10 @@ l520:
 	VMOVUPD     Y6, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l520
-	JMP         l519
+	JLT         l513
+	JMP         l512
 
-l518:
+l511:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -19967,7 +21539,7 @@ l518:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l521:
+l514:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -20002,14 +21574,14 @@ l521:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l521
+	JLT         l514
 
-l519:
-	JMP l517
+l512:
+	JMP l510
 
-l516:
+l509:
 	CMPQ         128(DX), $0x00
-	JNE          l522
+	JNE          l515
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -20023,7 +21595,7 @@ l516:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l524:
+l517:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -20054,10 +21626,10 @@ l524:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l524
-	JMP         l523
+	JLT         l517
+	JMP         l516
 
-l522:
+l515:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -20073,7 +21645,7 @@ l522:
 	MOVQ         56(AX), R11
 	XORL         R12, R12
 
-l525:
+l518:
 	VMOVUPD     (BX)(R12*8), Y7
 	VMOVUPD     32(BX)(R12*8), Y8
 	VMOVUPD     (DI)(R12*8), Y9
@@ -20112,17 +21684,17 @@ l525:
 	VMOVUPD     Y8, 32(BX)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, R11
-	JLT         l525
+	JLT         l518
 
-l523:
-l517:
-l505:
+l516:
+l510:
+l498:
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l499
+	JG   l492
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l498
+	JLT  l491
 	VZEROUPPER
 	RET
 
@@ -20136,7 +21708,7 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l526:
+l519:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -20152,7 +21724,7 @@ l526:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l528:
+l521:
 	VMOVUPD     (R8), Y7
 	VMOVUPD     32(R8), Y8
 	VMOVUPD     64(R8), Y9
@@ -20168,11 +21740,11 @@ l528:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l528
+	JG          l521
 	DECQ        BX
-	JEQ         l527
+	JEQ         l520
 
-l529:
+l522:
 	VBROADCASTSD 24(DX), Y6
 	VMULPD       Y6, Y2, Y7
 	VMULPD       Y6, Y3, Y8
@@ -20186,7 +21758,7 @@ l529:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l530:
+l523:
 	VMULPD      128(R8), Y1, Y10
 	VFMADD231PD (DI), Y7, Y10
 	VADDPD      (R8), Y10, Y11
@@ -20218,12 +21790,12 @@ l530:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l530
+	JG          l523
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l529
+	JG          l522
 
-l527:
+l520:
 	VBROADCASTSD 24(DX), Y0
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y0, Y3, Y7
@@ -20237,7 +21809,7 @@ l527:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l531:
+l524:
 	VMULPD      128(DI), Y1, Y2
 	VFMADD231PD (BX), Y6, Y2
 	VADDPD      (DI), Y2, Y3
@@ -20261,11 +21833,11 @@ l531:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l531
+	JG          l524
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l526
+	JG          l519
 	VZEROUPPER
 	RET
 
@@ -20278,17 +21850,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l532:
+l525:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l533:
+l526:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l534:
+l527:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -20298,7 +21870,7 @@ l534:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l535:
+l528:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -20314,18 +21886,18 @@ l535:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l535
+	JG          l528
 	CMPQ        40(AX), $0x00
-	JNE         l536
-	JMP         l537
+	JNE         l529
+	JMP         l530
 
-l536:
+l529:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l537:
+l530:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -20337,14 +21909,14 @@ l537:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l534
+	JLT          l527
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l538:
+l531:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -20360,7 +21932,7 @@ l538:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l539:
+l532:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -20371,7 +21943,7 @@ l539:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l539
+	JLT         l532
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -20388,14 +21960,14 @@ l539:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l538
+	JG          l531
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l533
+	JG          l526
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l532
+	JG          l525
 	VZEROUPPER
 	RET
 
@@ -20406,14 +21978,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l540:
+l533:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l541:
+l534:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -20424,7 +21996,7 @@ l541:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l541
+	JG           l534
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -20445,7 +22017,7 @@ l541:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l542:
+l535:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -20456,14 +22028,14 @@ l542:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l542
+	JG           l535
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l543:
+l536:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -20474,7 +22046,7 @@ l543:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l543
+	JG           l536
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -20495,7 +22067,7 @@ l543:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l544:
+l537:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -20506,10 +22078,10 @@ l544:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l544
+	JG      l537
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l540
+	JG      l533
 	VZEROUPPER
 	RET
 
@@ -20521,14 +22093,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l545:
+l538:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l546:
+l539:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -20539,7 +22111,7 @@ l546:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l546
+	JG           l539
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -20560,7 +22132,7 @@ l546:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l547:
+l540:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -20573,7 +22145,7 @@ l547:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l547
+	JG           l540
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -20599,7 +22171,7 @@ l547:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l548:
+l541:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -20610,7 +22182,7 @@ l548:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l548
+	JG           l541
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -20631,7 +22203,7 @@ l548:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l549:
+l542:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -20644,7 +22216,7 @@ l549:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l549
+	JG           l542
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -20667,7 +22239,7 @@ l549:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l545
+	JG           l538
 	VZEROUPPER
 	RET
 
@@ -20679,10 +22251,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l550:
+l543:
 	XORL DX, DX
 
-l551:
+l544:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -20742,11 +22314,11 @@ l551:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l551
+	JLT          l544
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l550
+	JG           l543
 	VZEROUPPER
 	RET
 
@@ -20758,14 +22330,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l552:
+l545:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l553:
+l546:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -20786,7 +22358,7 @@ l553:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l553
+	JG           l546
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -20795,7 +22367,7 @@ l553:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l554:
+l547:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -20816,13 +22388,13 @@ l554:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l554
+	JG           l547
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l552
+	JG           l545
 	VZEROUPPER
 	RET
 
@@ -20842,7 +22414,7 @@ TEXT ·nodeMeans1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l555:
+l548:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      320(SI), Y5
@@ -20868,7 +22440,7 @@ l555:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l555
+	JG           l548
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -20893,7 +22465,7 @@ TEXT ·nodeMoments1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l556:
+l549:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      320(SI), Y6
@@ -20971,7 +22543,7 @@ l556:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l556
+	JG           l549
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -20996,7 +22568,7 @@ TEXT ·nodeMeans2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l557:
+l550:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -21038,7 +22610,7 @@ l557:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l557
+	JG           l550
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -21063,7 +22635,7 @@ TEXT ·nodeMoments2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l558:
+l551:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -21221,7 +22793,7 @@ l558:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l558
+	JG           l551
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -21246,7 +22818,7 @@ TEXT ·nodeMeans3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l559:
+l552:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -21308,7 +22880,7 @@ l559:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l559
+	JG           l552
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -21333,7 +22905,7 @@ TEXT ·nodeMoments3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l560:
+l553:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -21715,7 +23287,7 @@ l560:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l560
+	JG           l553
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -21740,7 +23312,7 @@ TEXT ·nodeMeans4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l561:
+l554:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -21826,7 +23398,7 @@ l561:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l561
+	JG           l554
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -21851,7 +23423,7 @@ TEXT ·nodeMoments4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l562:
+l555:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -22547,7 +24119,7 @@ l562:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l562
+	JG           l555
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22556,458 +24128,949 @@ l562:
 	VZEROUPPER
 	RET
 
-// func combineAVX2(out []float64, u []float64, v []float64, a float64, b float64)
+// func combineAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·combineAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Y0
-	VBROADCASTSD b+80(FP), Y1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-16, DI
-	JLT          l564
-	CMPQ         SI, DI
-	JGT          l564
+TEXT ·combineAVX2(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
 
-l563:
-	VMULPD  (CX)(SI*8), Y0, Y2
-	VMULPD  32(CX)(SI*8), Y0, Y3
-	VMULPD  64(CX)(SI*8), Y0, Y4
-	VMULPD  96(CX)(SI*8), Y0, Y5
-	VMULPD  (DX)(SI*8), Y1, Y6
-	VMULPD  32(DX)(SI*8), Y1, Y7
-	VMULPD  64(DX)(SI*8), Y1, Y8
-	VMULPD  96(DX)(SI*8), Y1, Y9
-	VADDPD  Y6, Y2, Y2
-	VADDPD  Y7, Y3, Y3
+l556:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Y2
+	VMOVUPD 32(DI), Y3
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-16, R11
+	JLT     l558
+	CMPQ    R10, R11
+	JGT     l558
+
+l557:
+	VMULPD  (R8)(R10*8), Y0, Y4
+	VMULPD  32(R8)(R10*8), Y1, Y5
+	VMULPD  64(R8)(R10*8), Y0, Y6
+	VMULPD  96(R8)(R10*8), Y1, Y7
+	VMULPD  (R9)(R10*8), Y2, Y8
+	VMULPD  32(R9)(R10*8), Y3, Y9
+	VMULPD  64(R9)(R10*8), Y2, Y10
+	VMULPD  96(R9)(R10*8), Y3, Y11
 	VADDPD  Y8, Y4, Y4
 	VADDPD  Y9, Y5, Y5
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	VMOVUPD Y4, 64(AX)(SI*8)
-	VMOVUPD Y5, 96(AX)(SI*8)
-	ADDQ    $+16, SI
-	CMPQ    SI, DI
-	JLE     l563
+	VADDPD  Y10, Y6, Y6
+	VADDPD  Y11, Y7, Y7
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	VMOVUPD Y6, 64(AX)(R10*8)
+	VMOVUPD Y7, 96(AX)(R10*8)
+	ADDQ    $+16, R10
+	CMPQ    R10, R11
+	JLE     l557
 
-l564:
-	ADDQ $-8, BX
-	JLT  l566
-	CMPQ SI, BX
-	JGT  l566
+l558:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l560
+	CMPQ R10, R11
+	JGT  l560
 
-l565:
-	VMULPD  (CX)(SI*8), Y0, Y2
-	VMULPD  32(CX)(SI*8), Y0, Y3
-	VMULPD  (DX)(SI*8), Y1, Y4
-	VMULPD  32(DX)(SI*8), Y1, Y5
-	VADDPD  Y4, Y2, Y2
-	VADDPD  Y5, Y3, Y3
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l565
+l559:
+	VMULPD  (R8)(R10*8), Y0, Y4
+	VMULPD  32(R8)(R10*8), Y1, Y5
+	VMULPD  (R9)(R10*8), Y2, Y6
+	VMULPD  32(R9)(R10*8), Y3, Y7
+	VADDPD  Y6, Y4, Y4
+	VADDPD  Y7, Y5, Y5
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l559
 
-l566:
+l560:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l556
 	VZEROUPPER
 	RET
 
-// func timesAVX2(out []float64, u []float64, v []float64, a float64, b float64)
+// func addScaledAVX2(in *byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addScaledAVX2(SB), NOSPLIT, $56-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 48(SP)
+	XORL CX, CX
+
+l561:
+	MOVL    (DX)(CX*4), DI
+	IMULQ   16(SP), DI
+	ADDQ    8(SP), DI
+	MOVL    (BX)(CX*4), R8
+	IMULQ   32(SP), R8
+	ADDQ    24(SP), R8
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	ADDQ    40(SP), SI
+	XORL    R9, R9
+	MOVQ    (SP), R10
+	ADDQ    $-16, R10
+	JLT     l563
+	CMPQ    R9, R10
+	JGT     l563
+
+l562:
+	VMOVUPD     (DI)(R9*8), Y2
+	VMOVUPD     32(DI)(R9*8), Y3
+	VMOVUPD     64(DI)(R9*8), Y4
+	VMOVUPD     96(DI)(R9*8), Y5
+	VFMADD231PD (R8)(R9*8), Y0, Y2
+	VFMADD231PD 32(R8)(R9*8), Y1, Y3
+	VFMADD231PD 64(R8)(R9*8), Y0, Y4
+	VFMADD231PD 96(R8)(R9*8), Y1, Y5
+	VMOVUPD     Y2, (AX)(R9*8)
+	VMOVUPD     Y3, 32(AX)(R9*8)
+	VMOVUPD     Y4, 64(AX)(R9*8)
+	VMOVUPD     Y5, 96(AX)(R9*8)
+	ADDQ        $+16, R9
+	CMPQ        R9, R10
+	JLE         l562
+
+l563:
+	MOVQ (SP), R10
+	ADDQ $-8, R10
+	JLT  l565
+	CMPQ R9, R10
+	JGT  l565
+
+l564:
+	VMOVUPD     (DI)(R9*8), Y2
+	VMOVUPD     32(DI)(R9*8), Y3
+	VFMADD231PD (R8)(R9*8), Y0, Y2
+	VFMADD231PD 32(R8)(R9*8), Y1, Y3
+	VMOVUPD     Y2, (AX)(R9*8)
+	VMOVUPD     Y3, 32(AX)(R9*8)
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
+	JLE         l564
+
+l565:
+	MOVQ (SP), DI
+	LEAQ (AX)(DI*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 48(SP)
+	JLT  l561
+	VZEROUPPER
+	RET
+
+// func scaleAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·timesAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Y0
-	VBROADCASTSD b+80(FP), Y0
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-16, DI
-	JLT          l568
-	CMPQ         SI, DI
-	JGT          l568
+TEXT ·scaleAVX2(SB), NOSPLIT, $40-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 32(SP)
+	XORL CX, CX
+
+l566:
+	MOVL    (DX)(CX*4), SI
+	IMULQ   16(SP), SI
+	ADDQ    8(SP), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	ADDQ    24(SP), BX
+	XORL    DI, DI
+	MOVQ    (SP), R8
+	ADDQ    $-16, R8
+	JLT     l568
+	CMPQ    DI, R8
+	JGT     l568
 
 l567:
-	VMOVUPD (CX)(SI*8), Y0
-	VMOVUPD 32(CX)(SI*8), Y1
-	VMOVUPD 64(CX)(SI*8), Y2
-	VMOVUPD 96(CX)(SI*8), Y3
-	VMULPD  (DX)(SI*8), Y0, Y0
-	VMULPD  32(DX)(SI*8), Y1, Y1
-	VMULPD  64(DX)(SI*8), Y2, Y2
-	VMULPD  96(DX)(SI*8), Y3, Y3
-	VMOVUPD Y0, (AX)(SI*8)
-	VMOVUPD Y1, 32(AX)(SI*8)
-	VMOVUPD Y2, 64(AX)(SI*8)
-	VMOVUPD Y3, 96(AX)(SI*8)
-	ADDQ    $+16, SI
-	CMPQ    SI, DI
+	VMULPD  (SI)(DI*8), Y0, Y2
+	VMULPD  32(SI)(DI*8), Y1, Y3
+	VMULPD  64(SI)(DI*8), Y0, Y4
+	VMULPD  96(SI)(DI*8), Y1, Y5
+	VMOVUPD Y2, (AX)(DI*8)
+	VMOVUPD Y3, 32(AX)(DI*8)
+	VMOVUPD Y4, 64(AX)(DI*8)
+	VMOVUPD Y5, 96(AX)(DI*8)
+	ADDQ    $+16, DI
+	CMPQ    DI, R8
 	JLE     l567
 
 l568:
-	ADDQ $-8, BX
+	MOVQ (SP), R8
+	ADDQ $-8, R8
 	JLT  l570
-	CMPQ SI, BX
+	CMPQ DI, R8
 	JGT  l570
 
 l569:
-	VMOVUPD (CX)(SI*8), Y0
-	VMOVUPD 32(CX)(SI*8), Y1
-	VMULPD  (DX)(SI*8), Y0, Y0
-	VMULPD  32(DX)(SI*8), Y1, Y1
-	VMOVUPD Y0, (AX)(SI*8)
-	VMOVUPD Y1, 32(AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
+	VMULPD  (SI)(DI*8), Y0, Y2
+	VMULPD  32(SI)(DI*8), Y1, Y3
+	VMOVUPD Y2, (AX)(DI*8)
+	VMOVUPD Y3, 32(AX)(DI*8)
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
 	JLE     l569
 
 l570:
+	MOVQ (SP), SI
+	LEAQ (AX)(SI*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 32(SP)
+	JLT  l566
 	VZEROUPPER
 	RET
 
-// func quotientAVX2(out []float64, u []float64, v []float64, a float64, b float64)
+// func timesAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·quotientAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Y0
-	VBROADCASTSD b+80(FP), Y1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-16, DI
-	JLT          l572
-	CMPQ         SI, DI
-	JGT          l572
+TEXT ·timesAVX2(SB), NOSPLIT, $48-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 40(SP)
+	XORL CX, CX
 
 l571:
-	VMOVUPD (CX)(SI*8), Y2
-	VMOVUPD 32(CX)(SI*8), Y3
-	VMOVUPD 64(CX)(SI*8), Y4
-	VMOVUPD 96(CX)(SI*8), Y5
-	VMULPD  (DX)(SI*8), Y0, Y6
-	VMULPD  32(DX)(SI*8), Y0, Y7
-	VMULPD  64(DX)(SI*8), Y0, Y8
-	VMULPD  96(DX)(SI*8), Y0, Y9
-	VADDPD  Y1, Y6, Y6
-	VADDPD  Y1, Y7, Y7
-	VADDPD  Y1, Y8, Y8
-	VADDPD  Y1, Y9, Y9
-	VDIVPD  Y6, Y2, Y2
-	VDIVPD  Y7, Y3, Y3
-	VDIVPD  Y8, Y4, Y4
-	VDIVPD  Y9, Y5, Y5
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	VMOVUPD Y4, 64(AX)(SI*8)
-	VMOVUPD Y5, 96(AX)(SI*8)
-	ADDQ    $+16, SI
-	CMPQ    SI, DI
-	JLE     l571
+	MOVL  (DX)(CX*4), SI
+	IMULQ 16(SP), SI
+	ADDQ  8(SP), SI
+	MOVL  (BX)(CX*4), DI
+	IMULQ 32(SP), DI
+	ADDQ  24(SP), DI
+	XORL  R8, R8
+	MOVQ  (SP), R9
+	ADDQ  $-16, R9
+	JLT   l573
+	CMPQ  R8, R9
+	JGT   l573
 
 l572:
-	ADDQ $-8, BX
-	JLT  l574
-	CMPQ SI, BX
-	JGT  l574
+	VMOVUPD (SI)(R8*8), Y0
+	VMOVUPD 32(SI)(R8*8), Y1
+	VMOVUPD 64(SI)(R8*8), Y2
+	VMOVUPD 96(SI)(R8*8), Y3
+	VMULPD  (DI)(R8*8), Y0, Y0
+	VMULPD  32(DI)(R8*8), Y1, Y1
+	VMULPD  64(DI)(R8*8), Y2, Y2
+	VMULPD  96(DI)(R8*8), Y3, Y3
+	VMOVUPD Y0, (AX)(R8*8)
+	VMOVUPD Y1, 32(AX)(R8*8)
+	VMOVUPD Y2, 64(AX)(R8*8)
+	VMOVUPD Y3, 96(AX)(R8*8)
+	ADDQ    $+16, R8
+	CMPQ    R8, R9
+	JLE     l572
 
 l573:
-	VMOVUPD (CX)(SI*8), Y2
-	VMOVUPD 32(CX)(SI*8), Y3
-	VMULPD  (DX)(SI*8), Y0, Y4
-	VMULPD  32(DX)(SI*8), Y0, Y5
-	VADDPD  Y1, Y4, Y4
-	VADDPD  Y1, Y5, Y5
-	VDIVPD  Y4, Y2, Y2
-	VDIVPD  Y5, Y3, Y3
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l573
+	MOVQ (SP), R9
+	ADDQ $-8, R9
+	JLT  l575
+	CMPQ R8, R9
+	JGT  l575
 
 l574:
+	VMOVUPD (SI)(R8*8), Y0
+	VMOVUPD 32(SI)(R8*8), Y1
+	VMULPD  (DI)(R8*8), Y0, Y0
+	VMULPD  32(DI)(R8*8), Y1, Y1
+	VMOVUPD Y0, (AX)(R8*8)
+	VMOVUPD Y1, 32(AX)(R8*8)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     l574
+
+l575:
+	MOVQ (SP), SI
+	LEAQ (AX)(SI*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 40(SP)
+	JLT  l571
 	VZEROUPPER
 	RET
 
-// func rootAVX2(out []float64, u []float64, v []float64, a float64, b float64)
+// func quotientAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·rootAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Y0
-	VBROADCASTSD b+80(FP), Y1
-	MOVQ         out_len+8(FP), DX
-	XORL         BX, BX
-	MOVQ         DX, SI
-	ADDQ         $-16, SI
-	JLT          l576
-	CMPQ         BX, SI
-	JGT          l576
-
-l575:
-	VMULPD  (CX)(BX*8), Y0, Y1
-	VMULPD  32(CX)(BX*8), Y0, Y2
-	VMULPD  64(CX)(BX*8), Y0, Y3
-	VMULPD  96(CX)(BX*8), Y0, Y4
-	VSQRTPD Y1, Y1
-	VSQRTPD Y2, Y2
-	VSQRTPD Y3, Y3
-	VSQRTPD Y4, Y4
-	VMOVUPD Y1, (AX)(BX*8)
-	VMOVUPD Y2, 32(AX)(BX*8)
-	VMOVUPD Y3, 64(AX)(BX*8)
-	VMOVUPD Y4, 96(AX)(BX*8)
-	ADDQ    $+16, BX
-	CMPQ    BX, SI
-	JLE     l575
+TEXT ·quotientAVX2(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
 
 l576:
-	ADDQ $-8, DX
-	JLT  l578
-	CMPQ BX, DX
-	JGT  l578
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Y2
+	VMOVUPD 32(DI), Y3
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-16, R11
+	JLT     l578
+	CMPQ    R10, R11
+	JGT     l578
 
 l577:
-	VMULPD  (CX)(BX*8), Y0, Y1
-	VMULPD  32(CX)(BX*8), Y0, Y2
-	VSQRTPD Y1, Y1
-	VSQRTPD Y2, Y2
-	VMOVUPD Y1, (AX)(BX*8)
-	VMOVUPD Y2, 32(AX)(BX*8)
-	ADDQ    $+8, BX
-	CMPQ    BX, DX
+	VMOVUPD (R8)(R10*8), Y4
+	VMOVUPD 32(R8)(R10*8), Y5
+	VMOVUPD 64(R8)(R10*8), Y6
+	VMOVUPD 96(R8)(R10*8), Y7
+	VMULPD  (R9)(R10*8), Y0, Y8
+	VMULPD  32(R9)(R10*8), Y1, Y9
+	VMULPD  64(R9)(R10*8), Y0, Y10
+	VMULPD  96(R9)(R10*8), Y1, Y11
+	VADDPD  Y2, Y8, Y8
+	VADDPD  Y3, Y9, Y9
+	VADDPD  Y2, Y10, Y10
+	VADDPD  Y3, Y11, Y11
+	VDIVPD  Y8, Y4, Y4
+	VDIVPD  Y9, Y5, Y5
+	VDIVPD  Y10, Y6, Y6
+	VDIVPD  Y11, Y7, Y7
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	VMOVUPD Y6, 64(AX)(R10*8)
+	VMOVUPD Y7, 96(AX)(R10*8)
+	ADDQ    $+16, R10
+	CMPQ    R10, R11
 	JLE     l577
 
 l578:
-	VZEROUPPER
-	RET
-
-// func overRootAVX2(out []float64, u []float64, v []float64, a float64, b float64)
-// Requires: AVX
-TEXT ·overRootAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Y0
-	VBROADCASTSD b+80(FP), Y1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-16, DI
-	JLT          l580
-	CMPQ         SI, DI
-	JGT          l580
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l580
+	CMPQ R10, R11
+	JGT  l580
 
 l579:
-	VMOVUPD (CX)(SI*8), Y2
-	VMOVUPD 32(CX)(SI*8), Y3
-	VMOVUPD 64(CX)(SI*8), Y4
-	VMOVUPD 96(CX)(SI*8), Y5
-	VMULPD  (DX)(SI*8), Y0, Y6
-	VMULPD  32(DX)(SI*8), Y0, Y7
-	VMULPD  64(DX)(SI*8), Y0, Y8
-	VMULPD  96(DX)(SI*8), Y0, Y9
-	VSQRTPD Y6, Y6
-	VSQRTPD Y7, Y7
-	VSQRTPD Y8, Y8
-	VSQRTPD Y9, Y9
-	VADDPD  Y1, Y6, Y6
-	VADDPD  Y1, Y7, Y7
-	VADDPD  Y1, Y8, Y8
-	VADDPD  Y1, Y9, Y9
-	VDIVPD  Y6, Y2, Y2
-	VDIVPD  Y7, Y3, Y3
-	VDIVPD  Y8, Y4, Y4
-	VDIVPD  Y9, Y5, Y5
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	VMOVUPD Y4, 64(AX)(SI*8)
-	VMOVUPD Y5, 96(AX)(SI*8)
-	ADDQ    $+16, SI
-	CMPQ    SI, DI
+	VMOVUPD (R8)(R10*8), Y4
+	VMOVUPD 32(R8)(R10*8), Y5
+	VMULPD  (R9)(R10*8), Y0, Y6
+	VMULPD  32(R9)(R10*8), Y1, Y7
+	VADDPD  Y2, Y6, Y6
+	VADDPD  Y3, Y7, Y7
+	VDIVPD  Y6, Y4, Y4
+	VDIVPD  Y7, Y5, Y5
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
 	JLE     l579
 
 l580:
-	ADDQ $-8, BX
-	JLT  l582
-	CMPQ SI, BX
-	JGT  l582
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l576
+	VZEROUPPER
+	RET
+
+// func rootAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·rootAVX2(SB), NOSPLIT, $40-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 32(SP)
+	XORL CX, CX
 
 l581:
-	VMOVUPD (CX)(SI*8), Y2
-	VMOVUPD 32(CX)(SI*8), Y3
-	VMULPD  (DX)(SI*8), Y0, Y4
-	VMULPD  32(DX)(SI*8), Y0, Y5
-	VSQRTPD Y4, Y4
-	VSQRTPD Y5, Y5
-	VADDPD  Y1, Y4, Y4
-	VADDPD  Y1, Y5, Y5
-	VDIVPD  Y4, Y2, Y2
-	VDIVPD  Y5, Y3, Y3
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l581
+	MOVL    (DX)(CX*4), SI
+	IMULQ   16(SP), SI
+	ADDQ    8(SP), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	ADDQ    24(SP), BX
+	XORL    DI, DI
+	MOVQ    (SP), R8
+	ADDQ    $-16, R8
+	JLT     l583
+	CMPQ    DI, R8
+	JGT     l583
 
 l582:
-	VZEROUPPER
-	RET
-
-// func plusSquareAVX2(out []float64, u []float64, v []float64, a float64, b float64)
-// Requires: AVX
-TEXT ·plusSquareAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Y0
-	VBROADCASTSD b+80(FP), Y1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-16, DI
-	JLT          l584
-	CMPQ         SI, DI
-	JGT          l584
+	VMULPD  (SI)(DI*8), Y0, Y2
+	VMULPD  32(SI)(DI*8), Y1, Y3
+	VMULPD  64(SI)(DI*8), Y0, Y4
+	VMULPD  96(SI)(DI*8), Y1, Y5
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
+	VSQRTPD Y4, Y4
+	VSQRTPD Y5, Y5
+	VMOVUPD Y2, (AX)(DI*8)
+	VMOVUPD Y3, 32(AX)(DI*8)
+	VMOVUPD Y4, 64(AX)(DI*8)
+	VMOVUPD Y5, 96(AX)(DI*8)
+	ADDQ    $+16, DI
+	CMPQ    DI, R8
+	JLE     l582
 
 l583:
-	VMOVUPD (DX)(SI*8), Y2
-	VMOVUPD 32(DX)(SI*8), Y3
-	VMOVUPD 64(DX)(SI*8), Y4
-	VMOVUPD 96(DX)(SI*8), Y5
-	VMULPD  (CX)(SI*8), Y0, Y6
-	VMULPD  32(CX)(SI*8), Y0, Y7
-	VMULPD  64(CX)(SI*8), Y0, Y8
-	VMULPD  96(CX)(SI*8), Y0, Y9
-	VMULPD  Y2, Y2, Y2
-	VMULPD  Y3, Y3, Y3
-	VMULPD  Y4, Y4, Y4
-	VMULPD  Y5, Y5, Y5
-	VMULPD  Y2, Y1, Y2
-	VMULPD  Y3, Y1, Y3
-	VMULPD  Y4, Y1, Y4
-	VMULPD  Y5, Y1, Y5
-	VADDPD  Y2, Y6, Y2
-	VADDPD  Y3, Y7, Y3
-	VADDPD  Y4, Y8, Y4
-	VADDPD  Y5, Y9, Y5
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	VMOVUPD Y4, 64(AX)(SI*8)
-	VMOVUPD Y5, 96(AX)(SI*8)
-	ADDQ    $+16, SI
-	CMPQ    SI, DI
-	JLE     l583
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l585
+	CMPQ DI, R8
+	JGT  l585
 
 l584:
-	ADDQ $-8, BX
-	JLT  l586
-	CMPQ SI, BX
-	JGT  l586
+	VMULPD  (SI)(DI*8), Y0, Y2
+	VMULPD  32(SI)(DI*8), Y1, Y3
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
+	VMOVUPD Y2, (AX)(DI*8)
+	VMOVUPD Y3, 32(AX)(DI*8)
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     l584
 
 l585:
-	VMOVUPD (DX)(SI*8), Y2
-	VMOVUPD 32(DX)(SI*8), Y3
-	VMULPD  (CX)(SI*8), Y0, Y4
-	VMULPD  32(CX)(SI*8), Y0, Y5
-	VMULPD  Y2, Y2, Y2
-	VMULPD  Y3, Y3, Y3
-	VMULPD  Y2, Y1, Y2
-	VMULPD  Y3, Y1, Y3
-	VADDPD  Y2, Y4, Y2
-	VADDPD  Y3, Y5, Y3
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l585
-
-l586:
+	MOVQ (SP), SI
+	LEAQ (AX)(SI*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 32(SP)
+	JLT  l581
 	VZEROUPPER
 	RET
 
-// func magnitudeAVX2(out []float64, u []float64, v []float64, a float64, b float64)
+// func overRootAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·magnitudeAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Y0
-	VBROADCASTSD b+80(FP), Y0
-	MOVQ         out_len+8(FP), DX
-	XORL         BX, BX
-	MOVQ         DX, SI
-	ADDQ         $-16, SI
-	JLT          l588
-	CMPQ         BX, SI
-	JGT          l588
+TEXT ·overRootAVX2(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
+
+l586:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Y2
+	VMOVUPD 32(DI), Y3
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-16, R11
+	JLT     l588
+	CMPQ    R10, R11
+	JGT     l588
 
 l587:
-	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
-	VANDPD       (CX)(BX*8), Y0, Y1
-	VANDPD       32(CX)(BX*8), Y0, Y2
-	VANDPD       64(CX)(BX*8), Y0, Y3
-	VANDPD       96(CX)(BX*8), Y0, Y0
-	VMOVUPD      Y1, (AX)(BX*8)
-	VMOVUPD      Y2, 32(AX)(BX*8)
-	VMOVUPD      Y3, 64(AX)(BX*8)
-	VMOVUPD      Y0, 96(AX)(BX*8)
-	ADDQ         $+16, BX
-	CMPQ         BX, SI
-	JLE          l587
+	VMULPD  (R9)(R10*8), Y0, Y4
+	VMULPD  32(R9)(R10*8), Y1, Y5
+	VMULPD  64(R9)(R10*8), Y0, Y6
+	VMULPD  96(R9)(R10*8), Y1, Y7
+	VSQRTPD Y4, Y4
+	VSQRTPD Y5, Y5
+	VSQRTPD Y6, Y6
+	VSQRTPD Y7, Y7
+	VADDPD  Y2, Y4, Y4
+	VADDPD  Y3, Y5, Y5
+	VADDPD  Y2, Y6, Y6
+	VADDPD  Y3, Y7, Y7
+	VMOVUPD (R8)(R10*8), Y8
+	VMOVUPD 32(R8)(R10*8), Y9
+	VMOVUPD 64(R8)(R10*8), Y10
+	VMOVUPD 96(R8)(R10*8), Y11
+	VDIVPD  Y4, Y8, Y4
+	VDIVPD  Y5, Y9, Y5
+	VDIVPD  Y6, Y10, Y6
+	VDIVPD  Y7, Y11, Y7
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	VMOVUPD Y6, 64(AX)(R10*8)
+	VMOVUPD Y7, 96(AX)(R10*8)
+	ADDQ    $+16, R10
+	CMPQ    R10, R11
+	JLE     l587
 
 l588:
-	ADDQ $-8, DX
+	MOVQ (SP), R11
+	ADDQ $-8, R11
 	JLT  l590
-	CMPQ BX, DX
+	CMPQ R10, R11
 	JGT  l590
 
 l589:
-	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
-	VANDPD       (CX)(BX*8), Y0, Y1
-	VANDPD       32(CX)(BX*8), Y0, Y0
-	VMOVUPD      Y1, (AX)(BX*8)
-	VMOVUPD      Y0, 32(AX)(BX*8)
-	ADDQ         $+8, BX
-	CMPQ         BX, DX
-	JLE          l589
+	VMULPD  (R9)(R10*8), Y0, Y4
+	VMULPD  32(R9)(R10*8), Y1, Y5
+	VSQRTPD Y4, Y4
+	VSQRTPD Y5, Y5
+	VADDPD  Y2, Y4, Y4
+	VADDPD  Y3, Y5, Y5
+	VMOVUPD (R8)(R10*8), Y6
+	VMOVUPD 32(R8)(R10*8), Y7
+	VDIVPD  Y4, Y6, Y4
+	VDIVPD  Y5, Y7, Y5
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l589
 
 l590:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l586
 	VZEROUPPER
 	RET
 
-// func signsAVX2(out []float64, u []float64, v []float64, a float64, b float64)
+// func plusSquareAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·signsAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Y0
-	VBROADCASTSD b+80(FP), Y0
-	MOVQ         out_len+8(FP), DX
-	XORL         BX, BX
-	MOVQ         DX, SI
-	ADDQ         $-16, SI
-	JLT          l592
-	CMPQ         BX, SI
-	JGT          l592
+TEXT ·plusSquareAVX2(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
 
 l591:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Y2
+	VMOVUPD 32(DI), Y3
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-16, R11
+	JLT     l593
+	CMPQ    R10, R11
+	JGT     l593
+
+l592:
+	VMOVUPD (R9)(R10*8), Y4
+	VMOVUPD 32(R9)(R10*8), Y5
+	VMOVUPD 64(R9)(R10*8), Y6
+	VMOVUPD 96(R9)(R10*8), Y7
+	VMULPD  Y4, Y4, Y4
+	VMULPD  Y5, Y5, Y5
+	VMULPD  Y6, Y6, Y6
+	VMULPD  Y7, Y7, Y7
+	VMULPD  Y4, Y2, Y4
+	VMULPD  Y5, Y3, Y5
+	VMULPD  Y6, Y2, Y6
+	VMULPD  Y7, Y3, Y7
+	VMULPD  (R8)(R10*8), Y0, Y8
+	VMULPD  32(R8)(R10*8), Y1, Y9
+	VMULPD  64(R8)(R10*8), Y0, Y10
+	VMULPD  96(R8)(R10*8), Y1, Y11
+	VADDPD  Y4, Y8, Y4
+	VADDPD  Y5, Y9, Y5
+	VADDPD  Y6, Y10, Y6
+	VADDPD  Y7, Y11, Y7
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	VMOVUPD Y6, 64(AX)(R10*8)
+	VMOVUPD Y7, 96(AX)(R10*8)
+	ADDQ    $+16, R10
+	CMPQ    R10, R11
+	JLE     l592
+
+l593:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l595
+	CMPQ R10, R11
+	JGT  l595
+
+l594:
+	VMOVUPD (R9)(R10*8), Y4
+	VMOVUPD 32(R9)(R10*8), Y5
+	VMULPD  Y4, Y4, Y4
+	VMULPD  Y5, Y5, Y5
+	VMULPD  Y4, Y2, Y4
+	VMULPD  Y5, Y3, Y5
+	VMULPD  (R8)(R10*8), Y0, Y6
+	VMULPD  32(R8)(R10*8), Y1, Y7
+	VADDPD  Y4, Y6, Y4
+	VADDPD  Y5, Y7, Y5
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l594
+
+l595:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l591
+	VZEROUPPER
+	RET
+
+// func magnitudeAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·magnitudeAVX2(SB), NOSPLIT, $32-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 24(SP)
+	XORL CX, CX
+
+l596:
+	MOVL  (DX)(CX*4), BX
+	IMULQ 16(SP), BX
+	ADDQ  8(SP), BX
+	XORL  SI, SI
+	MOVQ  (SP), DI
+	ADDQ  $-16, DI
+	JLT   l598
+	CMPQ  SI, DI
+	JGT   l598
+
+l597:
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
+	VANDPD       (BX)(SI*8), Y0, Y1
+	VANDPD       32(BX)(SI*8), Y0, Y2
+	VANDPD       64(BX)(SI*8), Y0, Y3
+	VANDPD       96(BX)(SI*8), Y0, Y0
+	VMOVUPD      Y1, (AX)(SI*8)
+	VMOVUPD      Y2, 32(AX)(SI*8)
+	VMOVUPD      Y3, 64(AX)(SI*8)
+	VMOVUPD      Y0, 96(AX)(SI*8)
+	ADDQ         $+16, SI
+	CMPQ         SI, DI
+	JLE          l597
+
+l598:
+	MOVQ (SP), DI
+	ADDQ $-8, DI
+	JLT  l600
+	CMPQ SI, DI
+	JGT  l600
+
+l599:
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
+	VANDPD       (BX)(SI*8), Y0, Y1
+	VANDPD       32(BX)(SI*8), Y0, Y0
+	VMOVUPD      Y1, (AX)(SI*8)
+	VMOVUPD      Y0, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	CMPQ         SI, DI
+	JLE          l599
+
+l600:
+	MOVQ (SP), BX
+	LEAQ (AX)(BX*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 24(SP)
+	JLT  l596
+	VZEROUPPER
+	RET
+
+// func signsAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·signsAVX2(SB), NOSPLIT, $32-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 24(SP)
+	XORL CX, CX
+
+l601:
+	MOVL  (DX)(CX*4), BX
+	IMULQ 16(SP), BX
+	ADDQ  8(SP), BX
+	XORL  SI, SI
+	MOVQ  (SP), DI
+	ADDQ  $-16, DI
+	JLT   l603
+	CMPQ  SI, DI
+	JGT   l603
+
+l602:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
-	VANDPD       (CX)(BX*8), Y2, Y3
-	VANDPD       32(CX)(BX*8), Y2, Y4
-	VANDPD       64(CX)(BX*8), Y2, Y5
-	VANDPD       96(CX)(BX*8), Y2, Y2
+	VANDPD       (BX)(SI*8), Y2, Y3
+	VANDPD       32(BX)(SI*8), Y2, Y4
+	VANDPD       64(BX)(SI*8), Y2, Y5
+	VANDPD       96(BX)(SI*8), Y2, Y2
 	VMULPD       Y0, Y3, Y3
 	VMULPD       Y0, Y4, Y4
 	VMULPD       Y0, Y5, Y5
@@ -23021,34 +25084,35 @@ l591:
 	VMINPD       Y5, Y1, Y4
 	VMINPD       Y0, Y1, Y0
 	VBROADCASTSD c8000000000000000<>+0(SB), Y1
-	VANDPD       (CX)(BX*8), Y1, Y5
-	VANDPD       32(CX)(BX*8), Y1, Y6
-	VANDPD       64(CX)(BX*8), Y1, Y7
-	VANDPD       96(CX)(BX*8), Y1, Y1
+	VANDPD       (BX)(SI*8), Y1, Y5
+	VANDPD       32(BX)(SI*8), Y1, Y6
+	VANDPD       64(BX)(SI*8), Y1, Y7
+	VANDPD       96(BX)(SI*8), Y1, Y1
 	VORPD        Y5, Y2, Y2
 	VORPD        Y6, Y3, Y3
 	VORPD        Y7, Y4, Y4
 	VORPD        Y1, Y0, Y0
-	VMOVUPD      Y2, (AX)(BX*8)
-	VMOVUPD      Y3, 32(AX)(BX*8)
-	VMOVUPD      Y4, 64(AX)(BX*8)
-	VMOVUPD      Y0, 96(AX)(BX*8)
-	ADDQ         $+16, BX
-	CMPQ         BX, SI
-	JLE          l591
+	VMOVUPD      Y2, (AX)(SI*8)
+	VMOVUPD      Y3, 32(AX)(SI*8)
+	VMOVUPD      Y4, 64(AX)(SI*8)
+	VMOVUPD      Y0, 96(AX)(SI*8)
+	ADDQ         $+16, SI
+	CMPQ         SI, DI
+	JLE          l602
 
-l592:
-	ADDQ $-8, DX
-	JLT  l594
-	CMPQ BX, DX
-	JGT  l594
+l603:
+	MOVQ (SP), DI
+	ADDQ $-8, DI
+	JLT  l605
+	CMPQ SI, DI
+	JGT  l605
 
-l593:
+l604:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
-	VANDPD       (CX)(BX*8), Y2, Y3
-	VANDPD       32(CX)(BX*8), Y2, Y2
+	VANDPD       (BX)(SI*8), Y2, Y3
+	VANDPD       32(BX)(SI*8), Y2, Y2
 	VMULPD       Y0, Y3, Y3
 	VMULPD       Y0, Y2, Y2
 	VMULPD       Y0, Y3, Y3
@@ -23056,161 +25120,1380 @@ l593:
 	VMINPD       Y3, Y1, Y2
 	VMINPD       Y0, Y1, Y0
 	VBROADCASTSD c8000000000000000<>+0(SB), Y1
-	VANDPD       (CX)(BX*8), Y1, Y3
-	VANDPD       32(CX)(BX*8), Y1, Y1
+	VANDPD       (BX)(SI*8), Y1, Y3
+	VANDPD       32(BX)(SI*8), Y1, Y1
 	VORPD        Y3, Y2, Y2
 	VORPD        Y1, Y0, Y0
-	VMOVUPD      Y2, (AX)(BX*8)
-	VMOVUPD      Y0, 32(AX)(BX*8)
-	ADDQ         $+8, BX
-	CMPQ         BX, DX
-	JLE          l593
+	VMOVUPD      Y2, (AX)(SI*8)
+	VMOVUPD      Y0, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	CMPQ         SI, DI
+	JLE          l604
 
-l594:
+l605:
+	MOVQ (SP), BX
+	LEAQ (AX)(BX*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 24(SP)
+	JLT  l601
 	VZEROUPPER
 	RET
 
-// func leastAVX2(out []float64, u []float64, v []float64, a float64, b float64)
+// func leastAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·leastAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), AX
-	MOVQ         u_base+24(FP), CX
-	MOVQ         v_base+48(FP), DX
-	VBROADCASTSD a+72(FP), Y0
-	VBROADCASTSD b+80(FP), Y1
-	MOVQ         out_len+8(FP), BX
-	XORL         SI, SI
-	MOVQ         BX, DI
-	ADDQ         $-16, DI
-	JLT          l596
-	CMPQ         SI, DI
-	JGT          l596
+TEXT ·leastAVX2(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
 
-l595:
-	VMULPD  (CX)(SI*8), Y0, Y2
-	VMULPD  32(CX)(SI*8), Y0, Y3
-	VMULPD  64(CX)(SI*8), Y0, Y4
-	VMULPD  96(CX)(SI*8), Y0, Y5
-	VMULPD  (DX)(SI*8), Y1, Y6
-	VMULPD  32(DX)(SI*8), Y1, Y7
-	VMULPD  64(DX)(SI*8), Y1, Y8
-	VMULPD  96(DX)(SI*8), Y1, Y9
-	VMINPD  Y6, Y2, Y10
-	VMINPD  Y7, Y3, Y11
+l606:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Y2
+	VMOVUPD 32(DI), Y3
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-16, R11
+	JLT     l608
+	CMPQ    R10, R11
+	JGT     l608
+
+l607:
+	VMULPD  (R8)(R10*8), Y0, Y4
+	VMULPD  32(R8)(R10*8), Y1, Y5
+	VMULPD  64(R8)(R10*8), Y0, Y6
+	VMULPD  96(R8)(R10*8), Y1, Y7
+	VMULPD  (R9)(R10*8), Y2, Y8
+	VMULPD  32(R9)(R10*8), Y3, Y9
+	VMULPD  64(R9)(R10*8), Y2, Y10
+	VMULPD  96(R9)(R10*8), Y3, Y11
 	VMINPD  Y8, Y4, Y12
 	VMINPD  Y9, Y5, Y13
-	VMINPD  Y2, Y6, Y2
-	VMINPD  Y3, Y7, Y3
+	VMINPD  Y10, Y6, Y14
+	VMINPD  Y11, Y7, Y15
 	VMINPD  Y4, Y8, Y4
 	VMINPD  Y5, Y9, Y5
-	VORPD   Y2, Y10, Y2
-	VORPD   Y3, Y11, Y3
+	VMINPD  Y6, Y10, Y6
+	VMINPD  Y7, Y11, Y7
 	VORPD   Y4, Y12, Y4
 	VORPD   Y5, Y13, Y5
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	VMOVUPD Y4, 64(AX)(SI*8)
-	VMOVUPD Y5, 96(AX)(SI*8)
-	ADDQ    $+16, SI
-	CMPQ    SI, DI
-	JLE     l595
+	VORPD   Y6, Y14, Y6
+	VORPD   Y7, Y15, Y7
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	VMOVUPD Y6, 64(AX)(R10*8)
+	VMOVUPD Y7, 96(AX)(R10*8)
+	ADDQ    $+16, R10
+	CMPQ    R10, R11
+	JLE     l607
 
-l596:
-	ADDQ $-8, BX
-	JLT  l598
-	CMPQ SI, BX
-	JGT  l598
+l608:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l610
+	CMPQ R10, R11
+	JGT  l610
 
-l597:
-	VMULPD  (CX)(SI*8), Y0, Y2
-	VMULPD  32(CX)(SI*8), Y0, Y3
-	VMULPD  (DX)(SI*8), Y1, Y4
-	VMULPD  32(DX)(SI*8), Y1, Y5
-	VMINPD  Y4, Y2, Y6
-	VMINPD  Y5, Y3, Y7
-	VMINPD  Y2, Y4, Y2
-	VMINPD  Y3, Y5, Y3
-	VORPD   Y2, Y6, Y2
-	VORPD   Y3, Y7, Y3
-	VMOVUPD Y2, (AX)(SI*8)
-	VMOVUPD Y3, 32(AX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, BX
-	JLE     l597
+l609:
+	VMULPD  (R8)(R10*8), Y0, Y4
+	VMULPD  32(R8)(R10*8), Y1, Y5
+	VMULPD  (R9)(R10*8), Y2, Y6
+	VMULPD  32(R9)(R10*8), Y3, Y7
+	VMINPD  Y6, Y4, Y8
+	VMINPD  Y7, Y5, Y9
+	VMINPD  Y4, Y6, Y4
+	VMINPD  Y5, Y7, Y5
+	VORPD   Y4, Y8, Y4
+	VORPD   Y5, Y9, Y5
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l609
 
-l598:
+l610:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l606
 	VZEROUPPER
 	RET
 
-// func longDotAVX2(x []float64, y []float64) float64
-// Requires: AVX, FMA3, SSE2
-TEXT ·longDotAVX2(SB), NOSPLIT, $0-56
-	MOVQ   x_base+0(FP), AX
-	MOVQ   y_base+24(FP), CX
-	MOVQ   x_len+8(FP), DX
+// func numberSumAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberSumAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l611:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l611
+	VZEROUPPER
+	RET
+
+// func numberDifferenceAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l612:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VSUBPD  Y2, Y0, Y0
+	VSUBPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l612
+	VZEROUPPER
+	RET
+
+// func numberProductAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberProductAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l613:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l613
+	VZEROUPPER
+	RET
+
+// func numberQuotientAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l614:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VDIVPD  Y2, Y0, Y0
+	VDIVPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l614
+	VZEROUPPER
+	RET
+
+// func numberLeastAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberLeastAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l615:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VMINPD  Y2, Y0, Y4
+	VMINPD  Y3, Y1, Y5
+	VMINPD  Y0, Y2, Y0
+	VMINPD  Y1, Y3, Y1
+	VORPD   Y0, Y4, Y0
+	VORPD   Y1, Y5, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l615
+	VZEROUPPER
+	RET
+
+// func numberGreatestAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberGreatestAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l616:
+	VMOVUPD      (DX), Y0
+	VMOVUPD      32(DX), Y1
+	ADDQ         (SP), DX
+	VMOVUPD      (BX), Y2
+	VMOVUPD      32(BX), Y3
+	ADDQ         8(SP), BX
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VXORPD       Y4, Y0, Y0
+	VXORPD       Y4, Y1, Y1
+	VXORPD       Y4, Y2, Y2
+	VXORPD       Y4, Y3, Y3
+	VMINPD       Y2, Y0, Y5
+	VMINPD       Y3, Y1, Y6
+	VMINPD       Y0, Y2, Y0
+	VMINPD       Y1, Y3, Y1
+	VORPD        Y0, Y5, Y0
+	VORPD        Y1, Y6, Y1
+	VXORPD       Y4, Y0, Y0
+	VXORPD       Y4, Y1, Y1
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	ADDQ         $+64, AX
+	DECQ         CX
+	JG           l616
+	VZEROUPPER
+	RET
+
+// func numberRootAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberRootAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l617:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y2
+	ADDQ    8(SP), BX
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l617
+	VZEROUPPER
+	RET
+
+// func residualAlongAVX2(in *byte, s *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·residualAlongAVX2(SB), NOSPLIT, $64-16
+	MOVQ s+8(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ AX, (SP)
+	MOVQ s+8(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, 8(SP)
+	ADDQ $-8, 8(SP)
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 16(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ 56(CX), SI
+	MOVQ SI, 32(SP)
+	MOVQ (CX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
+
+l618:
+	MOVL   (BX)(CX*4), SI
+	MOVQ   SI, DI
+	SHLQ   $0x03, DI
+	ADDQ   32(SP), DI
+	MOVL   (DX)(CX*4), R8
+	IMULQ  24(SP), R8
+	ADDQ   16(SP), R8
+	IMULQ  48(SP), SI
+	ADDQ   40(SP), SI
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
+	VMOVSD (DI), X0
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
-	XORL   BX, BX
-	MOVQ   DX, SI
-	ADDQ   $-32, SI
-	JLT    l600
-	CMPQ   BX, SI
-	JGT    l600
+	XORL   DI, DI
+	CMPQ   DI, (SP)
+	JGE    l620
 
-l599:
-	VMOVUPD     (AX)(BX*8), Y8
-	VMOVUPD     32(AX)(BX*8), Y9
-	VFMADD231PD (CX)(BX*8), Y8, Y0
-	VFMADD231PD 32(CX)(BX*8), Y9, Y1
-	VMOVUPD     64(AX)(BX*8), Y8
-	VMOVUPD     96(AX)(BX*8), Y9
-	VFMADD231PD 64(CX)(BX*8), Y8, Y2
-	VFMADD231PD 96(CX)(BX*8), Y9, Y3
-	VMOVUPD     128(AX)(BX*8), Y8
-	VMOVUPD     160(AX)(BX*8), Y9
-	VFMADD231PD 128(CX)(BX*8), Y8, Y4
-	VFMADD231PD 160(CX)(BX*8), Y9, Y5
-	VMOVUPD     192(AX)(BX*8), Y8
-	VMOVUPD     224(AX)(BX*8), Y9
-	VFMADD231PD 192(CX)(BX*8), Y8, Y6
-	VFMADD231PD 224(CX)(BX*8), Y9, Y7
-	ADDQ        $+32, BX
-	CMPQ        BX, SI
-	JLE         l599
+l619:
+	VMOVUPD      (R8)(DI*8), Y8
+	VMOVUPD      32(R8)(DI*8), Y9
+	VFNMADD231PD (SI)(DI*8), Y8, Y0
+	VFNMADD231PD 32(SI)(DI*8), Y9, Y1
+	VMOVUPD      64(R8)(DI*8), Y8
+	VMOVUPD      96(R8)(DI*8), Y9
+	VFNMADD231PD 64(SI)(DI*8), Y8, Y2
+	VFNMADD231PD 96(SI)(DI*8), Y9, Y3
+	VMOVUPD      128(R8)(DI*8), Y8
+	VMOVUPD      160(R8)(DI*8), Y9
+	VFNMADD231PD 128(SI)(DI*8), Y8, Y4
+	VFNMADD231PD 160(SI)(DI*8), Y9, Y5
+	VMOVUPD      192(R8)(DI*8), Y8
+	VMOVUPD      224(R8)(DI*8), Y9
+	VFNMADD231PD 192(SI)(DI*8), Y8, Y6
+	VFNMADD231PD 224(SI)(DI*8), Y9, Y7
+	ADDQ         $+32, DI
+	CMPQ         DI, (SP)
+	JLT          l619
 
-l600:
-	ADDQ $-8, DX
-	JLT  l602
-	CMPQ BX, DX
-	JGT  l602
+l620:
+	CMPQ DI, 8(SP)
+	JGE  l622
 
-l601:
-	VMOVUPD     (AX)(BX*8), Y8
-	VMOVUPD     32(AX)(BX*8), Y9
-	VFMADD231PD (CX)(BX*8), Y8, Y0
-	VFMADD231PD 32(CX)(BX*8), Y9, Y1
-	ADDQ        $+8, BX
-	CMPQ        BX, DX
-	JLE         l601
+l621:
+	VMOVUPD      (R8)(DI*8), Y8
+	VMOVUPD      32(R8)(DI*8), Y9
+	VFNMADD231PD (SI)(DI*8), Y8, Y0
+	VFNMADD231PD 32(SI)(DI*8), Y9, Y1
+	ADDQ         $+8, DI
+	CMPQ         DI, 8(SP)
+	JLT          l621
 
-l602:
+l622:
+	MOVQ         s+8(FP), R9
+	VMOVUPD      (R8)(DI*8), Y8
+	VMOVUPD      32(R8)(DI*8), Y9
+	VANDPD       24(R9), Y8, Y8
+	VANDPD       56(R9), Y9, Y9
+	VMOVUPD      (SI)(DI*8), Y10
+	VMOVUPD      32(SI)(DI*8), Y11
+	VANDPD       24(R9), Y10, Y10
+	VANDPD       56(R9), Y11, Y11
+	VFNMADD231PD Y10, Y8, Y0
+	VFNMADD231PD Y11, Y9, Y1
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y6, Y4, Y2
 	VADDPD       Y7, Y5, Y3
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
+	VXORPD       Y2, Y2, Y2
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDSD       X1, X0, X1
-	MOVSD        X1, ret+48(FP)
+	VBROADCASTSD X1, Y0
+	VSUBPD       Y0, Y2, Y0
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y0, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+1, CX
+	CMPQ         CX, 56(SP)
+	JLT          l618
+	VZEROUPPER
+	RET
+
+// func residualAcrossAVX2(in *byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·residualAcrossAVX2(SB), NOSPLIT, $64-16
+	MOVQ s+8(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, (SP)
+	MOVQ s+8(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, 8(SP)
+	ADDQ $-56, 8(SP)
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 16(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ 56(CX), SI
+	MOVQ SI, 32(SP)
+	MOVQ (CX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
+
+l623:
+	MOVL    (BX)(CX*4), SI
+	MOVQ    SI, DI
+	SHLQ    $0x06, DI
+	ADDQ    32(SP), DI
+	MOVL    (DX)(CX*4), R8
+	IMULQ   24(SP), R8
+	ADDQ    16(SP), R8
+	IMULQ   48(SP), SI
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	XORL    R9, R9
+	CMPQ    R9, 8(SP)
+	JGE     l625
+
+l624:
+	VMOVUPD      (R8)(R9*8), Y8
+	VFNMADD231PD (SI)(R9*8), Y8, Y0
+	VMOVUPD      64(R8)(R9*8), Y8
+	VFNMADD231PD 64(SI)(R9*8), Y8, Y1
+	VMOVUPD      128(R8)(R9*8), Y8
+	VFNMADD231PD 128(SI)(R9*8), Y8, Y2
+	VMOVUPD      192(R8)(R9*8), Y8
+	VFNMADD231PD 192(SI)(R9*8), Y8, Y3
+	VMOVUPD      256(R8)(R9*8), Y8
+	VFNMADD231PD 256(SI)(R9*8), Y8, Y4
+	VMOVUPD      320(R8)(R9*8), Y8
+	VFNMADD231PD 320(SI)(R9*8), Y8, Y5
+	VMOVUPD      384(R8)(R9*8), Y8
+	VFNMADD231PD 384(SI)(R9*8), Y8, Y6
+	VMOVUPD      448(R8)(R9*8), Y8
+	VFNMADD231PD 448(SI)(R9*8), Y8, Y7
+	ADDQ         $+64, R9
+	CMPQ         R9, 8(SP)
+	JLT          l624
+
+l625:
+	CMPQ         R9, (SP)
+	JGE          l626
+	VMOVUPD      (R8)(R9*8), Y8
+	VFNMADD231PD (SI)(R9*8), Y8, Y0
+	ADDQ         $+8, R9
+	CMPQ         R9, (SP)
+	JGE          l626
+	VMOVUPD      (R8)(R9*8), Y8
+	VFNMADD231PD (SI)(R9*8), Y8, Y1
+	ADDQ         $+8, R9
+	CMPQ         R9, (SP)
+	JGE          l626
+	VMOVUPD      (R8)(R9*8), Y8
+	VFNMADD231PD (SI)(R9*8), Y8, Y2
+	ADDQ         $+8, R9
+	CMPQ         R9, (SP)
+	JGE          l626
+	VMOVUPD      (R8)(R9*8), Y8
+	VFNMADD231PD (SI)(R9*8), Y8, Y3
+	ADDQ         $+8, R9
+	CMPQ         R9, (SP)
+	JGE          l626
+	VMOVUPD      (R8)(R9*8), Y8
+	VFNMADD231PD (SI)(R9*8), Y8, Y4
+	ADDQ         $+8, R9
+	CMPQ         R9, (SP)
+	JGE          l626
+	VMOVUPD      (R8)(R9*8), Y8
+	VFNMADD231PD (SI)(R9*8), Y8, Y5
+	ADDQ         $+8, R9
+	CMPQ         R9, (SP)
+	JGE          l626
+	VMOVUPD      (R8)(R9*8), Y8
+	VFNMADD231PD (SI)(R9*8), Y8, Y6
+	ADDQ         $+8, R9
+
+l626:
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y3, Y2, Y1
+	VADDPD  Y1, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VSUBPD  Y0, Y1, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD 32(DI), Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	XORL    DI, DI
+	CMPQ    DI, 8(SP)
+	JGE     l628
+
+l627:
+	VMOVUPD      32(R8)(DI*8), Y8
+	VFNMADD231PD 32(SI)(DI*8), Y8, Y0
+	VMOVUPD      96(R8)(DI*8), Y8
+	VFNMADD231PD 96(SI)(DI*8), Y8, Y1
+	VMOVUPD      160(R8)(DI*8), Y8
+	VFNMADD231PD 160(SI)(DI*8), Y8, Y2
+	VMOVUPD      224(R8)(DI*8), Y8
+	VFNMADD231PD 224(SI)(DI*8), Y8, Y3
+	VMOVUPD      288(R8)(DI*8), Y8
+	VFNMADD231PD 288(SI)(DI*8), Y8, Y4
+	VMOVUPD      352(R8)(DI*8), Y8
+	VFNMADD231PD 352(SI)(DI*8), Y8, Y5
+	VMOVUPD      416(R8)(DI*8), Y8
+	VFNMADD231PD 416(SI)(DI*8), Y8, Y6
+	VMOVUPD      480(R8)(DI*8), Y8
+	VFNMADD231PD 480(SI)(DI*8), Y8, Y7
+	ADDQ         $+64, DI
+	CMPQ         DI, 8(SP)
+	JLT          l627
+
+l628:
+	CMPQ         DI, (SP)
+	JGE          l629
+	VMOVUPD      32(R8)(DI*8), Y8
+	VFNMADD231PD 32(SI)(DI*8), Y8, Y0
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l629
+	VMOVUPD      32(R8)(DI*8), Y8
+	VFNMADD231PD 32(SI)(DI*8), Y8, Y1
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l629
+	VMOVUPD      32(R8)(DI*8), Y8
+	VFNMADD231PD 32(SI)(DI*8), Y8, Y2
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l629
+	VMOVUPD      32(R8)(DI*8), Y8
+	VFNMADD231PD 32(SI)(DI*8), Y8, Y3
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l629
+	VMOVUPD      32(R8)(DI*8), Y8
+	VFNMADD231PD 32(SI)(DI*8), Y8, Y4
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l629
+	VMOVUPD      32(R8)(DI*8), Y8
+	VFNMADD231PD 32(SI)(DI*8), Y8, Y5
+	ADDQ         $+8, DI
+	CMPQ         DI, (SP)
+	JGE          l629
+	VMOVUPD      32(R8)(DI*8), Y8
+	VFNMADD231PD 32(SI)(DI*8), Y8, Y6
+	ADDQ         $+8, DI
+
+l629:
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y3, Y2, Y1
+	VADDPD  Y1, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VSUBPD  Y0, Y1, Y0
+	VMOVUPD Y0, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+1, CX
+	CMPQ    CX, 56(SP)
+	JLT     l623
+	VZEROUPPER
+	RET
+
+// func gatherAVX2(to *byte, from *byte, picks *byte, rows int, width int)
+// Requires: AVX
+TEXT ·gatherAVX2(SB), NOSPLIT, $48-40
+	MOVQ from+8(FP), AX
+	MOVQ 56(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ to+0(FP), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 24(SP)
+	MOVQ to+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ AX, 32(SP)
+	XORL AX, AX
+
+l630:
+	MOVQ  AX, CX
+	SHLQ  $0x06, CX
+	MOVQ  to+0(FP), DX
+	ADDQ  56(DX), CX
+	MOVQ  picks+16(FP), DX
+	MOVQ  (DX), DX
+	MOVL  (DX)(AX*4), DX
+	MOVQ  (SP), BX
+	MOVQ  (BX)(DX*8), BX
+	MOVQ  BX, (CX)
+	IMULQ 16(SP), DX
+	ADDQ  8(SP), DX
+	MOVQ  picks+16(FP), BX
+	MOVQ  24(BX), BX
+	MOVL  (BX)(AX*4), BX
+	MOVQ  (SP), SI
+	MOVQ  (SI)(BX*8), SI
+	MOVQ  SI, 8(CX)
+	IMULQ 16(SP), BX
+	ADDQ  8(SP), BX
+	MOVQ  picks+16(FP), SI
+	MOVQ  48(SI), SI
+	MOVL  (SI)(AX*4), SI
+	MOVQ  (SP), DI
+	MOVQ  (DI)(SI*8), DI
+	MOVQ  DI, 16(CX)
+	IMULQ 16(SP), SI
+	ADDQ  8(SP), SI
+	MOVQ  picks+16(FP), DI
+	MOVQ  72(DI), DI
+	MOVL  (DI)(AX*4), DI
+	MOVQ  (SP), R8
+	MOVQ  (R8)(DI*8), R8
+	MOVQ  R8, 24(CX)
+	IMULQ 16(SP), DI
+	ADDQ  8(SP), DI
+	MOVQ  32(SP), CX
+	XORL  R8, R8
+
+l631:
+	VBROADCASTF128 (DX)(R8*8), Y0
+	VBROADCASTF128 (BX)(R8*8), Y1
+	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
+	VINSERTF128    $0x01, (DI)(R8*8), Y1, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPD        Y2, (CX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPD        Y0, 64(CX)
+	ADDQ           $+128, CX
+	ADDQ           $+2, R8
+	CMPQ           R8, width+32(FP)
+	JLT            l631
+	MOVQ           24(SP), CX
+	ADDQ           CX, 32(SP)
+	ADDQ           $+1, AX
+	CMPQ           AX, rows+24(FP)
+	JLT            l630
+	MOVQ           to+0(FP), AX
+	MOVQ           (AX), AX
+	MOVQ           AX, 40(SP)
+	XORL           AX, AX
+
+l632:
+	MOVQ  AX, CX
+	SHLQ  $0x06, CX
+	MOVQ  to+0(FP), DX
+	ADDQ  56(DX), CX
+	MOVQ  picks+16(FP), DX
+	MOVQ  96(DX), DX
+	MOVL  (DX)(AX*4), DX
+	MOVQ  (SP), BX
+	MOVQ  (BX)(DX*8), BX
+	MOVQ  BX, 32(CX)
+	IMULQ 16(SP), DX
+	ADDQ  8(SP), DX
+	MOVQ  picks+16(FP), BX
+	MOVQ  120(BX), BX
+	MOVL  (BX)(AX*4), BX
+	MOVQ  (SP), SI
+	MOVQ  (SI)(BX*8), SI
+	MOVQ  SI, 40(CX)
+	IMULQ 16(SP), BX
+	ADDQ  8(SP), BX
+	MOVQ  picks+16(FP), SI
+	MOVQ  144(SI), SI
+	MOVL  (SI)(AX*4), SI
+	MOVQ  (SP), DI
+	MOVQ  (DI)(SI*8), DI
+	MOVQ  DI, 48(CX)
+	IMULQ 16(SP), SI
+	ADDQ  8(SP), SI
+	MOVQ  picks+16(FP), DI
+	MOVQ  168(DI), DI
+	MOVL  (DI)(AX*4), DI
+	MOVQ  (SP), R8
+	MOVQ  (R8)(DI*8), R8
+	MOVQ  R8, 56(CX)
+	IMULQ 16(SP), DI
+	ADDQ  8(SP), DI
+	MOVQ  40(SP), CX
+	XORL  R8, R8
+
+l633:
+	VBROADCASTF128 (DX)(R8*8), Y0
+	VBROADCASTF128 (BX)(R8*8), Y1
+	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
+	VINSERTF128    $0x01, (DI)(R8*8), Y1, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPD        Y2, 32(CX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPD        Y0, 96(CX)
+	ADDQ           $+128, CX
+	ADDQ           $+2, R8
+	CMPQ           R8, width+32(FP)
+	JLT            l633
+	MOVQ           24(SP), CX
+	ADDQ           CX, 40(SP)
+	ADDQ           $+1, AX
+	CMPQ           AX, rows+24(FP)
+	JLT            l632
+	VZEROUPPER
+	RET
+
+// func batchGradient1AVX2(out []float64, z []float64, rows *byte, picks []uint32, length int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·batchGradient1AVX2(SB), NOSPLIT, $32-88
+	MOVQ rows+48(FP), AX
+	MOVQ 56(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ picks_len+64(FP), AX
+	MOVQ AX, 24(SP)
+	XORL AX, AX
+	MOVQ 24(SP), CX
+	ADDQ $-4, CX
+	JLT  l635
+	CMPQ AX, CX
+	JGT  l635
+
+l634:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       16(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VMOVSD     (BX)(DX*8), X0
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       picks_base+56(FP), BX
+	MOVL       20(BX)(AX*4), SI
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	PREFETCHT0 (SI)
+	PREFETCHT0 64(SI)
+	PREFETCHT0 128(SI)
+	PREFETCHT0 192(SI)
+	MOVL       4(BX)(AX*4), BX
+	MOVQ       (SP), SI
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VMOVSD     (SI)(BX*8), X2
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	MOVQ       picks_base+56(FP), SI
+	MOVL       24(SI)(AX*4), DI
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 192(DI)
+	MOVL       8(SI)(AX*4), SI
+	MOVQ       (SP), DI
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VMOVSD     (DI)(SI*8), X4
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	MOVQ       picks_base+56(FP), DI
+	MOVL       28(DI)(AX*4), R8
+	IMULQ      16(SP), R8
+	ADDQ       8(SP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
+	MOVL       12(DI)(AX*4), DI
+	MOVQ       (SP), R8
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	VMOVSD     (R8)(DI*8), X6
+	IMULQ      16(SP), DI
+	ADDQ       8(SP), DI
+	MOVQ       z_base+24(FP), R8
+	XORL       R9, R9
+
+l636:
+	VMOVUPD      (DX)(R9*8), Y8
+	VMOVUPD      (BX)(R9*8), Y9
+	VMOVUPD      (SI)(R9*8), Y10
+	VMOVUPD      (DI)(R9*8), Y11
+	VMOVUPD      (R8)(R9*8), Y12
+	VFNMADD231PD Y8, Y12, Y0
+	VFNMADD231PD Y9, Y12, Y2
+	VFNMADD231PD Y10, Y12, Y4
+	VFNMADD231PD Y11, Y12, Y6
+	VMOVUPD      32(DX)(R9*8), Y8
+	VMOVUPD      32(BX)(R9*8), Y9
+	VMOVUPD      32(SI)(R9*8), Y10
+	VMOVUPD      32(DI)(R9*8), Y11
+	VMOVUPD      32(R8)(R9*8), Y12
+	VFNMADD231PD Y8, Y12, Y1
+	VFNMADD231PD Y9, Y12, Y3
+	VFNMADD231PD Y10, Y12, Y5
+	VFNMADD231PD Y11, Y12, Y7
+	ADDQ         $+8, R9
+	CMPQ         R9, length+80(FP)
+	JLT          l636
+	VXORPD       Y8, Y8, Y8
+	VADDPD       Y1, Y0, Y0
+	VHADDPD      Y0, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDSD       X1, X0, X1
+	VBROADCASTSD X1, Y0
+	VSUBPD       Y0, Y8, Y0
+	VXORPD       Y1, Y1, Y1
+	VADDPD       Y3, Y2, Y2
+	VHADDPD      Y2, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDSD       X3, X2, X3
+	VBROADCASTSD X3, Y2
+	VSUBPD       Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VADDPD       Y5, Y4, Y3
+	VHADDPD      Y3, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDSD       X4, X3, X4
+	VBROADCASTSD X4, Y3
+	VSUBPD       Y3, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VADDPD       Y7, Y6, Y4
+	VHADDPD      Y4, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDSD       X5, X4, X5
+	VBROADCASTSD X5, Y4
+	VSUBPD       Y4, Y3, Y3
+	MOVQ         out_base+0(FP), R8
+	XORL         R9, R9
+
+l637:
+	VMOVUPD     (DX)(R9*8), Y4
+	VMOVUPD     (BX)(R9*8), Y5
+	VMOVUPD     (SI)(R9*8), Y6
+	VMOVUPD     (DI)(R9*8), Y7
+	VMOVUPD     (R8)(R9*8), Y8
+	VFMADD231PD Y4, Y0, Y8
+	VFMADD231PD Y5, Y1, Y8
+	VFMADD231PD Y6, Y2, Y8
+	VFMADD231PD Y7, Y3, Y8
+	VMOVUPD     Y8, (R8)(R9*8)
+	VMOVUPD     32(DX)(R9*8), Y4
+	VMOVUPD     32(BX)(R9*8), Y5
+	VMOVUPD     32(SI)(R9*8), Y6
+	VMOVUPD     32(DI)(R9*8), Y7
+	VMOVUPD     32(R8)(R9*8), Y8
+	VFMADD231PD Y4, Y0, Y8
+	VFMADD231PD Y5, Y1, Y8
+	VFMADD231PD Y6, Y2, Y8
+	VFMADD231PD Y7, Y3, Y8
+	VMOVUPD     Y8, 32(R8)(R9*8)
+	ADDQ        $+8, R9
+	CMPQ        R9, length+80(FP)
+	JLT         l637
+	ADDQ        $+4, AX
+	CMPQ        AX, CX
+	JLE         l634
+
+l635:
+	MOVQ 24(SP), CX
+	ADDQ $-1, CX
+	JLT  l639
+	CMPQ AX, CX
+	JGT  l639
+
+l638:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       4(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VMOVSD     (BX)(DX*8), X0
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       z_base+24(FP), BX
+	XORL       SI, SI
+
+l640:
+	VMOVUPD      (DX)(SI*8), Y2
+	VMOVUPD      (BX)(SI*8), Y3
+	VFNMADD231PD Y2, Y3, Y0
+	VMOVUPD      32(DX)(SI*8), Y2
+	VMOVUPD      32(BX)(SI*8), Y3
+	VFNMADD231PD Y2, Y3, Y1
+	ADDQ         $+8, SI
+	CMPQ         SI, length+80(FP)
+	JLT          l640
+	VXORPD       Y2, Y2, Y2
+	VADDPD       Y1, Y0, Y0
+	VHADDPD      Y0, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDSD       X1, X0, X1
+	VBROADCASTSD X1, Y0
+	VSUBPD       Y0, Y2, Y0
+	MOVQ         out_base+0(FP), BX
+	XORL         SI, SI
+
+l641:
+	VMOVUPD     (DX)(SI*8), Y1
+	VMOVUPD     (BX)(SI*8), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPD     Y2, (BX)(SI*8)
+	VMOVUPD     32(DX)(SI*8), Y1
+	VMOVUPD     32(BX)(SI*8), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPD     Y2, 32(BX)(SI*8)
+	ADDQ        $+8, SI
+	CMPQ        SI, length+80(FP)
+	JLT         l641
+	ADDQ        $+1, AX
+	CMPQ        AX, CX
+	JLE         l638
+
+l639:
+	VZEROUPPER
+	RET
+
+// func batchGradient2AVX2(out []float64, z []float64, rows *byte, picks []uint32, length int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·batchGradient2AVX2(SB), NOSPLIT, $32-88
+	MOVQ rows+48(FP), AX
+	MOVQ 56(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ picks_len+64(FP), AX
+	MOVQ AX, 24(SP)
+	XORL AX, AX
+	MOVQ 24(SP), CX
+	ADDQ $-2, CX
+	JLT  l643
+	CMPQ AX, CX
+	JGT  l643
+
+l642:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       8(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VMOVSD     (BX)(DX*8), X0
+	MOVQ       (SP), BX
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VMOVSD     (BX)(DX*8), X2
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       picks_base+56(FP), BX
+	MOVL       12(BX)(AX*4), SI
+	IMULQ      16(SP), SI
+	ADDQ       8(SP), SI
+	PREFETCHT0 (SI)
+	PREFETCHT0 64(SI)
+	PREFETCHT0 128(SI)
+	PREFETCHT0 192(SI)
+	MOVL       4(BX)(AX*4), BX
+	MOVQ       (SP), SI
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VMOVSD     (SI)(BX*8), X4
+	MOVQ       (SP), SI
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	VMOVSD     (SI)(BX*8), X6
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	MOVQ       z_base+24(FP), SI
+	MOVQ       length+80(FP), DI
+	LEAQ       (SI)(DI*8), DI
+	XORL       R8, R8
+
+l644:
+	VMOVUPD      (DX)(R8*8), Y8
+	VMOVUPD      (BX)(R8*8), Y9
+	VMOVUPD      (SI)(R8*8), Y10
+	VFNMADD231PD Y8, Y10, Y0
+	VFNMADD231PD Y9, Y10, Y4
+	VMOVUPD      (DI)(R8*8), Y10
+	VFNMADD231PD Y8, Y10, Y2
+	VFNMADD231PD Y9, Y10, Y6
+	VMOVUPD      32(DX)(R8*8), Y8
+	VMOVUPD      32(BX)(R8*8), Y9
+	VMOVUPD      32(SI)(R8*8), Y10
+	VFNMADD231PD Y8, Y10, Y1
+	VFNMADD231PD Y9, Y10, Y5
+	VMOVUPD      32(DI)(R8*8), Y10
+	VFNMADD231PD Y8, Y10, Y3
+	VFNMADD231PD Y9, Y10, Y7
+	ADDQ         $+8, R8
+	CMPQ         R8, length+80(FP)
+	JLT          l644
+	VXORPD       Y8, Y8, Y8
+	VADDPD       Y1, Y0, Y0
+	VHADDPD      Y0, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDSD       X1, X0, X1
+	VBROADCASTSD X1, Y0
+	VSUBPD       Y0, Y8, Y0
+	VXORPD       Y1, Y1, Y1
+	VADDPD       Y3, Y2, Y2
+	VHADDPD      Y2, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDSD       X3, X2, X3
+	VBROADCASTSD X3, Y2
+	VSUBPD       Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VADDPD       Y5, Y4, Y3
+	VHADDPD      Y3, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDSD       X4, X3, X4
+	VBROADCASTSD X4, Y3
+	VSUBPD       Y3, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VADDPD       Y7, Y6, Y4
+	VHADDPD      Y4, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDSD       X5, X4, X5
+	VBROADCASTSD X5, Y4
+	VSUBPD       Y4, Y3, Y3
+	MOVQ         out_base+0(FP), SI
+	MOVQ         length+80(FP), DI
+	LEAQ         (SI)(DI*8), DI
+	XORL         R8, R8
+
+l645:
+	VMOVUPD     (DX)(R8*8), Y4
+	VMOVUPD     (BX)(R8*8), Y5
+	VMOVUPD     (SI)(R8*8), Y6
+	VFMADD231PD Y4, Y0, Y6
+	VFMADD231PD Y5, Y2, Y6
+	VMOVUPD     Y6, (SI)(R8*8)
+	VMOVUPD     (DI)(R8*8), Y6
+	VFMADD231PD Y4, Y1, Y6
+	VFMADD231PD Y5, Y3, Y6
+	VMOVUPD     Y6, (DI)(R8*8)
+	VMOVUPD     32(DX)(R8*8), Y4
+	VMOVUPD     32(BX)(R8*8), Y5
+	VMOVUPD     32(SI)(R8*8), Y6
+	VFMADD231PD Y4, Y0, Y6
+	VFMADD231PD Y5, Y2, Y6
+	VMOVUPD     Y6, 32(SI)(R8*8)
+	VMOVUPD     32(DI)(R8*8), Y6
+	VFMADD231PD Y4, Y1, Y6
+	VFMADD231PD Y5, Y3, Y6
+	VMOVUPD     Y6, 32(DI)(R8*8)
+	ADDQ        $+8, R8
+	CMPQ        R8, length+80(FP)
+	JLT         l645
+	ADDQ        $+2, AX
+	CMPQ        AX, CX
+	JLE         l642
+
+l643:
+	MOVQ 24(SP), CX
+	ADDQ $-1, CX
+	JLT  l647
+	CMPQ AX, CX
+	JGT  l647
+
+l646:
+	MOVQ       picks_base+56(FP), DX
+	MOVL       4(DX)(AX*4), BX
+	IMULQ      16(SP), BX
+	ADDQ       8(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	MOVL       (DX)(AX*4), DX
+	MOVQ       (SP), BX
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VMOVSD     (BX)(DX*8), X0
+	MOVQ       (SP), BX
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VMOVSD     (BX)(DX*8), X2
+	IMULQ      16(SP), DX
+	ADDQ       8(SP), DX
+	MOVQ       z_base+24(FP), BX
+	MOVQ       length+80(FP), SI
+	LEAQ       (BX)(SI*8), SI
+	XORL       DI, DI
+
+l648:
+	VMOVUPD      (DX)(DI*8), Y4
+	VMOVUPD      (BX)(DI*8), Y5
+	VFNMADD231PD Y4, Y5, Y0
+	VMOVUPD      (SI)(DI*8), Y5
+	VFNMADD231PD Y4, Y5, Y2
+	VMOVUPD      32(DX)(DI*8), Y4
+	VMOVUPD      32(BX)(DI*8), Y5
+	VFNMADD231PD Y4, Y5, Y1
+	VMOVUPD      32(SI)(DI*8), Y5
+	VFNMADD231PD Y4, Y5, Y3
+	ADDQ         $+8, DI
+	CMPQ         DI, length+80(FP)
+	JLT          l648
+	VXORPD       Y4, Y4, Y4
+	VADDPD       Y1, Y0, Y0
+	VHADDPD      Y0, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDSD       X1, X0, X1
+	VBROADCASTSD X1, Y0
+	VSUBPD       Y0, Y4, Y0
+	VXORPD       Y1, Y1, Y1
+	VADDPD       Y3, Y2, Y2
+	VHADDPD      Y2, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDSD       X3, X2, X3
+	VBROADCASTSD X3, Y2
+	VSUBPD       Y2, Y1, Y1
+	MOVQ         out_base+0(FP), BX
+	MOVQ         length+80(FP), SI
+	LEAQ         (BX)(SI*8), SI
+	XORL         DI, DI
+
+l649:
+	VMOVUPD     (DX)(DI*8), Y2
+	VMOVUPD     (BX)(DI*8), Y3
+	VFMADD231PD Y2, Y0, Y3
+	VMOVUPD     Y3, (BX)(DI*8)
+	VMOVUPD     (SI)(DI*8), Y3
+	VFMADD231PD Y2, Y1, Y3
+	VMOVUPD     Y3, (SI)(DI*8)
+	VMOVUPD     32(DX)(DI*8), Y2
+	VMOVUPD     32(BX)(DI*8), Y3
+	VFMADD231PD Y2, Y0, Y3
+	VMOVUPD     Y3, 32(BX)(DI*8)
+	VMOVUPD     32(SI)(DI*8), Y3
+	VFMADD231PD Y2, Y1, Y3
+	VMOVUPD     Y3, 32(SI)(DI*8)
+	ADDQ        $+8, DI
+	CMPQ        DI, length+80(FP)
+	JLT         l649
+	ADDQ        $+1, AX
+	CMPQ        AX, CX
+	JLE         l646
+
+l647:
 	VZEROUPPER
 	RET
 
@@ -23226,7 +26509,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l603:
+l650:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -23395,7 +26678,7 @@ l603:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l603
+	JLT         l650
 	VZEROUPPER
 	RET
 
@@ -23411,10 +26694,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l604:
+l651:
 	XORL DX, DX
 
-l605:
+l652:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -23450,10 +26733,10 @@ l605:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l605
+	JLT         l652
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l604
+	JG          l651
 	VZEROUPPER
 	RET

@@ -7,6 +7,7 @@ package simd
 func neon() *Path {
 	p := &Path{Name: "neon"}
 	p.Dot = dotNEON
+	p.LongDot = longDotNEON
 	p.Axpy = axpyNEON
 	p.Multiply = multiplyNEON
 	p.Rotate = rotateNEON
@@ -33,7 +34,6 @@ func neon() *Path {
 	p.Primal = append(p.Primal, primal2NEON)
 	p.Primal = append(p.Primal, primal4NEON)
 	p.RuleGram = ruleGramNEON
-	p.RulePrimal = rulePrimalNEON
 	p.RuleGaussian = ruleGaussianNEON
 	p.ChainsPlain = chainsPlainNEON
 	p.ChainsFull = chainsFullNEON
@@ -50,6 +50,8 @@ func neon() *Path {
 	p.NodeMeans = append(p.NodeMeans, nodeMeans4NEON)
 	p.NodeMoments = append(p.NodeMoments, nodeMoments4NEON)
 	p.Combine = combineNEON
+	p.AddScaled = addScaledNEON
+	p.Scale = scaleNEON
 	p.Times = timesNEON
 	p.Quotient = quotientNEON
 	p.Root = rootNEON
@@ -58,13 +60,25 @@ func neon() *Path {
 	p.Magnitude = magnitudeNEON
 	p.Signs = signsNEON
 	p.Least = leastNEON
-	p.LongDot = longDotNEON
+	p.NumberSum = numberSumNEON
+	p.NumberDifference = numberDifferenceNEON
+	p.NumberProduct = numberProductNEON
+	p.NumberQuotient = numberQuotientNEON
+	p.NumberLeast = numberLeastNEON
+	p.NumberGreatest = numberGreatestNEON
+	p.NumberRoot = numberRootNEON
+	p.ResidualAlong = residualAlongNEON
+	p.ResidualAcross = residualAcrossNEON
+	p.Gather = gatherNEON
+	p.BatchGradient = append(p.BatchGradient, batchGradient1NEON)
+	p.BatchGradient = append(p.BatchGradient, batchGradient2NEON)
 	p.Halve = halveNEON
 	p.Join = joinNEON
 	return p
 }
 
 func dotNEON(x, y []float64) float64
+func longDotNEON(x, y []float64) float64
 func axpyNEON(c float64, x, y []float64)
 func multiplyNEON(x, y []float64)
 func rotateNEON(c, s float64, x, y []float64)
@@ -91,7 +105,6 @@ func primal1NEON(m *Model, groups []PrimalGroup, steps int)
 func primal2NEON(m *Model, groups []PrimalGroup, steps int)
 func primal4NEON(m *Model, groups []PrimalGroup, steps int)
 func ruleGramNEON(m *Model, states []RuleState, steps int, c, sum []float64)
-func rulePrimalNEON(m *Model, states []RuleState, steps int, c, sum []float64)
 func ruleGaussianNEON(m *Model, states []RuleState, steps int, c, sum []float64)
 func chainsPlainNEON(s *Samples, tiles []Tile, steps int)
 func chainsFullNEON(s *Samples, tiles []Tile, steps int)
@@ -107,15 +120,28 @@ func nodeMeans3NEON(n *Nodes, residual float64) float64
 func nodeMoments3NEON(n *Nodes, residual float64) float64
 func nodeMeans4NEON(n *Nodes, residual float64) float64
 func nodeMoments4NEON(n *Nodes, residual float64) float64
-func combineNEON(out, u, v []float64, a, b float64)
-func timesNEON(out, u, v []float64, a, b float64)
-func quotientNEON(out, u, v []float64, a, b float64)
-func rootNEON(out, u, v []float64, a, b float64)
-func overRootNEON(out, u, v []float64, a, b float64)
-func plusSquareNEON(out, u, v []float64, a, b float64)
-func magnitudeNEON(out, u, v []float64, a, b float64)
-func signsNEON(out, u, v []float64, a, b float64)
-func leastNEON(out, u, v []float64, a, b float64)
-func longDotNEON(x, y []float64) float64
+func combineNEON(in *Instruction, s *Shape)
+func addScaledNEON(in *Instruction, s *Shape)
+func scaleNEON(in *Instruction, s *Shape)
+func timesNEON(in *Instruction, s *Shape)
+func quotientNEON(in *Instruction, s *Shape)
+func rootNEON(in *Instruction, s *Shape)
+func overRootNEON(in *Instruction, s *Shape)
+func plusSquareNEON(in *Instruction, s *Shape)
+func magnitudeNEON(in *Instruction, s *Shape)
+func signsNEON(in *Instruction, s *Shape)
+func leastNEON(in *Instruction, s *Shape)
+func numberSumNEON(in *Instruction, s *Shape)
+func numberDifferenceNEON(in *Instruction, s *Shape)
+func numberProductNEON(in *Instruction, s *Shape)
+func numberQuotientNEON(in *Instruction, s *Shape)
+func numberLeastNEON(in *Instruction, s *Shape)
+func numberGreatestNEON(in *Instruction, s *Shape)
+func numberRootNEON(in *Instruction, s *Shape)
+func residualAlongNEON(in *Instruction, s *Shape)
+func residualAcrossNEON(in *Instruction, s *Shape)
+func gatherNEON(to, from *Register, picks *[Unit][]uint32, rows, width int)
+func batchGradient1NEON(out, z []float64, rows *Register, picks []uint32, length int)
+func batchGradient2NEON(out, z []float64, rows *Register, picks []uint32, length int)
 func halveNEON(blocks []Block, spread float64)
 func joinNEON(left, right []Block, spread float64)

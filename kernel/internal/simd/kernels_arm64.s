@@ -14,7 +14,7 @@ TEXT ·dotNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l606:
+l653:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -29,7 +29,124 @@ l606:
 	WORD $0x4e7ecce3 // fmla v3, v7, v30
 	ADD $8, R3
 	CMP R2, R3
-	BLT l606
+	BLT l653
+	WORD $0x4e62d400 // fadd v0, v0, v2
+	WORD $0x4e63d421 // fadd v1, v1, v3
+	WORD $0x6e61d400 // faddp v0, v0, v1
+	WORD $0x6e60d400 // faddp v0, v0, v0
+	FMOVD F0, ret+48(FP)
+	RET
+
+TEXT ·longDotNEON(SB), NOSPLIT, $0-56
+	MOVD x_base+0(FP), R0
+	MOVD y_base+24(FP), R1
+	WORD $0x6f00e400 // movi #0 v0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
+	WORD $0x6f00e407 // movi #0 v7
+	WORD $0x6f00e408 // movi #0 v8
+	WORD $0x6f00e409 // movi #0 v9
+	WORD $0x6f00e40a // movi #0 v10
+	WORD $0x6f00e40b // movi #0 v11
+	WORD $0x6f00e40c // movi #0 v12
+	WORD $0x6f00e40d // movi #0 v13
+	WORD $0x6f00e40e // movi #0 v14
+	WORD $0x6f00e40f // movi #0 v15
+	MOVD x_len+8(FP), R2
+	EORW R3, R3
+	MOVD R2, R6
+	ADDS $-32, R6
+	BLT l655
+	CMP R6, R3
+	BGT l655
+
+l654:
+	ADD R3<<3, R0, R20
+	FLDPQ 0(R20), (F16, F17)
+	FLDPQ 32(R20), (F18, F19)
+	ADD R3<<3, R1, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4e7ece00 // fmla v0, v16, v30
+	FMOVQ 16(R21), F30
+	WORD $0x4e7ece21 // fmla v1, v17, v30
+	FMOVQ 32(R21), F30
+	WORD $0x4e7ece42 // fmla v2, v18, v30
+	FMOVQ 48(R21), F30
+	WORD $0x4e7ece63 // fmla v3, v19, v30
+	FLDPQ 64(R20), (F16, F17)
+	FLDPQ 96(R20), (F18, F19)
+	FMOVQ 64(R21), F30
+	WORD $0x4e7ece04 // fmla v4, v16, v30
+	FMOVQ 80(R21), F30
+	WORD $0x4e7ece25 // fmla v5, v17, v30
+	FMOVQ 96(R21), F30
+	WORD $0x4e7ece46 // fmla v6, v18, v30
+	FMOVQ 112(R21), F30
+	WORD $0x4e7ece67 // fmla v7, v19, v30
+	FLDPQ 128(R20), (F16, F17)
+	FLDPQ 160(R20), (F18, F19)
+	FMOVQ 128(R21), F30
+	WORD $0x4e7ece08 // fmla v8, v16, v30
+	FMOVQ 144(R21), F30
+	WORD $0x4e7ece29 // fmla v9, v17, v30
+	FMOVQ 160(R21), F30
+	WORD $0x4e7ece4a // fmla v10, v18, v30
+	FMOVQ 176(R21), F30
+	WORD $0x4e7ece6b // fmla v11, v19, v30
+	FLDPQ 192(R20), (F16, F17)
+	FLDPQ 224(R20), (F18, F19)
+	FMOVQ 192(R21), F30
+	WORD $0x4e7ece0c // fmla v12, v16, v30
+	FMOVQ 208(R21), F30
+	WORD $0x4e7ece2d // fmla v13, v17, v30
+	FMOVQ 224(R21), F30
+	WORD $0x4e7ece4e // fmla v14, v18, v30
+	FMOVQ 240(R21), F30
+	WORD $0x4e7ece6f // fmla v15, v19, v30
+	ADD $32, R3
+	CMP R6, R3
+	BLE l654
+
+l655:
+	ADDS $-8, R2
+	BLT l657
+	CMP R2, R3
+	BGT l657
+
+l656:
+	ADD R3<<3, R0, R20
+	FLDPQ 0(R20), (F16, F17)
+	FLDPQ 32(R20), (F18, F19)
+	ADD R3<<3, R1, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4e7ece00 // fmla v0, v16, v30
+	FMOVQ 16(R21), F30
+	WORD $0x4e7ece21 // fmla v1, v17, v30
+	FMOVQ 32(R21), F30
+	WORD $0x4e7ece42 // fmla v2, v18, v30
+	FMOVQ 48(R21), F30
+	WORD $0x4e7ece63 // fmla v3, v19, v30
+	ADD $8, R3
+	CMP R2, R3
+	BLE l656
+
+l657:
+	WORD $0x4e64d400 // fadd v0, v0, v4
+	WORD $0x4e65d421 // fadd v1, v1, v5
+	WORD $0x4e66d442 // fadd v2, v2, v6
+	WORD $0x4e67d463 // fadd v3, v3, v7
+	WORD $0x4e6cd504 // fadd v4, v8, v12
+	WORD $0x4e6dd525 // fadd v5, v9, v13
+	WORD $0x4e6ed546 // fadd v6, v10, v14
+	WORD $0x4e6fd567 // fadd v7, v11, v15
+	WORD $0x4e64d400 // fadd v0, v0, v4
+	WORD $0x4e65d421 // fadd v1, v1, v5
+	WORD $0x4e66d442 // fadd v2, v2, v6
+	WORD $0x4e67d463 // fadd v3, v3, v7
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -45,7 +162,7 @@ TEXT ·axpyNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+16(FP), R2
 	EORW R3, R3
 
-l607:
+l658:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -62,7 +179,7 @@ l607:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l607
+	BLT l658
 	RET
 
 TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
@@ -71,7 +188,7 @@ TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l608:
+l659:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
@@ -88,7 +205,7 @@ l608:
 	FSTPQ (F2, F3), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l608
+	BLT l659
 	RET
 
 TEXT ·rotateNEON(SB), NOSPLIT, $0-64
@@ -101,7 +218,7 @@ TEXT ·rotateNEON(SB), NOSPLIT, $0-64
 	MOVD x_len+24(FP), R2
 	EORW R3, R3
 
-l609:
+l660:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -130,7 +247,7 @@ l609:
 	FSTPQ (F8, F9), 32(R21)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l609
+	BLT l660
 	RET
 
 TEXT ·dotsNEON(SB), NOSPLIT, $0-104
@@ -180,7 +297,7 @@ TEXT ·dotsNEON(SB), NOSPLIT, $0-104
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l610:
+l661:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -220,7 +337,7 @@ l610:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l610
+	BLT l661
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R12
@@ -273,7 +390,7 @@ l610:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l611:
+l662:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -313,7 +430,7 @@ l611:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l611
+	BLT l662
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -366,7 +483,7 @@ l611:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l612:
+l663:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -406,7 +523,7 @@ l612:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l612
+	BLT l663
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -459,7 +576,7 @@ l612:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l613:
+l664:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -499,7 +616,7 @@ l613:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l613
+	BLT l664
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -577,7 +694,7 @@ TEXT ·selfDotsNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e417 // movi #0 v23
 	EORW R0, R0
 
-l614:
+l665:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F24
 	ADD R0<<3, R3, R21
@@ -625,7 +742,7 @@ l614:
 	ADD $8, R0
 	MOVD width+64(FP), R16
 	CMP R16, R0
-	BLT l614
+	BLT l665
 	MOVD c_base+0(FP), R0
 	MOVD cStride+48(FP), R1
 	MOVD R0, R2
@@ -675,7 +792,7 @@ l614:
 TEXT ·panelNEON(SB), NOSPLIT, $0-120
 	EORW R0, R0
 
-l615:
+l666:
 	MOVD c_base+0(FP), R1
 	ADD R0<<3, R1, R20
 	ADD $0, R20, R1
@@ -684,7 +801,7 @@ l615:
 	LSL $3, R3
 	EORW R6, R6
 
-l616:
+l667:
 	MOVD R6, R7
 	AND $12, R7
 	LSL $4, R7
@@ -728,7 +845,7 @@ l616:
 	ADD $0, R20, R8
 	EORW R13, R13
 
-l617:
+l668:
 	ADD R7, R8, R20
 	PRFM 64(R20), PLDL2KEEP
 	FLDPQ 0(R8), (F16, F17)
@@ -757,7 +874,7 @@ l617:
 	ADD $1, R13
 	MOVD depth+104(FP), R16
 	CMP R16, R13
-	BLT l617
+	BLT l668
 	MOVD cStride+72(FP), R7
 	MOVD R1, R8
 	ADD R7<<3, R1, R21
@@ -782,11 +899,11 @@ l617:
 	ADD $4, R6
 	MOVD rows+96(FP), R16
 	CMP R16, R6
-	BLT l616
+	BLT l667
 	ADD $8, R0
 	MOVD width+112(FP), R16
 	CMP R16, R0
-	BLT l615
+	BLT l666
 	RET
 
 TEXT ·turnNEON(SB), NOSPLIT, $32-48
@@ -803,7 +920,7 @@ TEXT ·turnNEON(SB), NOSPLIT, $32-48
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l618:
+l669:
 	FLDPQ 1024(R0), (F16, F17)
 	FLDPQ 1056(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -893,7 +1010,7 @@ l618:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l618
+	BGT l669
 	FSTPQ (F0, F1), 768(R0)
 	FSTPQ (F2, F3), 800(R0)
 	FSTPQ (F4, F5), 512(R0)
@@ -915,7 +1032,7 @@ l618:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 16(RSP)
 
-l619:
+l670:
 	FLDPQ 1088(R0), (F16, F17)
 	FLDPQ 1120(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1005,7 +1122,7 @@ l619:
 	MOVD 16(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 16(RSP)
-	BGT l619
+	BGT l670
 	FSTPQ (F0, F1), 832(R0)
 	FSTPQ (F2, F3), 864(R0)
 	FSTPQ (F4, F5), 576(R0)
@@ -1027,7 +1144,7 @@ l619:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 24(RSP)
 
-l620:
+l671:
 	FLDPQ 1152(R0), (F16, F17)
 	FLDPQ 1184(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1117,7 +1234,7 @@ l620:
 	MOVD 24(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 24(RSP)
-	BGT l620
+	BGT l671
 	FSTPQ (F0, F1), 896(R0)
 	FSTPQ (F2, F3), 928(R0)
 	FSTPQ (F4, F5), 640(R0)
@@ -1139,7 +1256,7 @@ l620:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 32(RSP)
 
-l621:
+l672:
 	FLDPQ 1216(R0), (F16, F17)
 	FLDPQ 1248(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1229,7 +1346,7 @@ l621:
 	MOVD 32(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 32(RSP)
-	BGT l621
+	BGT l672
 	FSTPQ (F0, F1), 960(R0)
 	FSTPQ (F2, F3), 992(R0)
 	FSTPQ (F4, F5), 704(R0)
@@ -1275,9 +1392,9 @@ TEXT ·reflectNEON(SB), NOSPLIT, $0-80
 	EORW R9, R9
 	AND $-8, R1
 	CMP R1, R9
-	BEQ l623
+	BEQ l674
 
-l622:
+l673:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F14
 	ADD R9<<3, R8, R21
@@ -1354,9 +1471,9 @@ l622:
 	FMOVQ F16, 48(R25)
 	ADD $8, R9
 	CMP R1, R9
-	BLT l622
+	BLT l673
 
-l623:
+l674:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F4
 	ADD R9<<3, R8, R21
@@ -1436,7 +1553,7 @@ TEXT ·bitsNEON(SB), NOSPLIT, $0-32
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l624:
+l675:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1469,7 +1586,7 @@ l624:
 	FSTPQ (F8, F9), 0(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l624
+	BLT l675
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 128(R0)
 	FSTPQ (F4, F5), 256(R0)
@@ -1482,7 +1599,7 @@ l624:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l625:
+l676:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1515,7 +1632,7 @@ l625:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l625
+	BLT l676
 	FSTPQ (F0, F1), 32(R0)
 	FSTPQ (F2, F3), 160(R0)
 	FSTPQ (F4, F5), 288(R0)
@@ -1528,7 +1645,7 @@ l625:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l626:
+l677:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1561,7 +1678,7 @@ l626:
 	FSTPQ (F8, F9), 64(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l626
+	BLT l677
 	FSTPQ (F0, F1), 64(R0)
 	FSTPQ (F2, F3), 192(R0)
 	FSTPQ (F4, F5), 320(R0)
@@ -1574,7 +1691,7 @@ l626:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l627:
+l678:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1607,7 +1724,7 @@ l627:
 	FSTPQ (F8, F9), 96(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l627
+	BLT l678
 	FSTPQ (F0, F1), 96(R0)
 	FSTPQ (F2, F3), 224(R0)
 	FSTPQ (F4, F5), 352(R0)
@@ -1624,7 +1741,7 @@ TEXT ·reduceNEON(SB), NOSPLIT, $16-60
 	MOVD words_len+8(FP), R2
 	EORW R3, R3
 
-l628:
+l679:
 	ADD R3<<3, R0, R20
 	FMOVQ 0(R20), F3
 	VUSHR $32, V3.D2, V4.D2
@@ -1645,7 +1762,7 @@ l628:
 	FMOVQ F3, 0(R21)
 	ADD $2, R3
 	CMP R2, R3
-	BLT l628
+	BLT l679
 	FMOVQ F1, 8(RSP)
 	MOVWU 8(RSP), R0
 	MOVWU 16(RSP), R16
@@ -1801,7 +1918,7 @@ TEXT ·gaussianNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l629:
+l680:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2030,7 +2147,7 @@ l629:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l629
+	BLT l680
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2175,7 +2292,7 @@ l629:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l630:
+l681:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2404,7 +2521,7 @@ l630:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l630
+	BLT l681
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2549,7 +2666,7 @@ l630:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l631:
+l682:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2778,7 +2895,7 @@ l631:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l631
+	BLT l682
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2923,7 +3040,7 @@ l631:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l632:
+l683:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -3152,7 +3269,7 @@ l632:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l632
+	BLT l683
 	RET
 
 TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
@@ -3318,9 +3435,9 @@ TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l633:
+l684:
 	ADDS $-32, R3
-	BEQ l634
+	BEQ l685
 	FLDPQ 0(R0), (F0, F2)
 	FLDPQ 128(R0), (F4, F5)
 	FLDPQ 256(R0), (F6, F7)
@@ -3591,9 +3708,9 @@ l633:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l633
+	B l684
 
-l634:
+l685:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -3863,9 +3980,9 @@ l634:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l635:
+l686:
 	ADDS $-32, R3
-	BEQ l636
+	BEQ l687
 	FLDPQ 32(R0), (F0, F2)
 	FLDPQ 160(R0), (F4, F5)
 	FLDPQ 288(R0), (F6, F7)
@@ -4136,9 +4253,9 @@ l635:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l635
+	B l686
 
-l636:
+l687:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -4408,9 +4525,9 @@ l636:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l637:
+l688:
 	ADDS $-32, R3
-	BEQ l638
+	BEQ l689
 	FLDPQ 64(R0), (F0, F2)
 	FLDPQ 192(R0), (F4, F5)
 	FLDPQ 320(R0), (F6, F7)
@@ -4681,9 +4798,9 @@ l637:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l637
+	B l688
 
-l638:
+l689:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -4953,9 +5070,9 @@ l638:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l639:
+l690:
 	ADDS $-32, R3
-	BEQ l640
+	BEQ l691
 	FLDPQ 96(R0), (F0, F2)
 	FLDPQ 224(R0), (F4, F5)
 	FLDPQ 352(R0), (F6, F7)
@@ -5226,9 +5343,9 @@ l639:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l639
+	B l690
 
-l640:
+l691:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -5345,7 +5462,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l641:
+l692:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -5510,7 +5627,7 @@ l641:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l641
+	BLT l692
 	RET
 
 TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
@@ -5519,7 +5636,7 @@ TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l642:
+l693:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6301,7 +6418,7 @@ l642:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l642
+	BLT l693
 	RET
 
 TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
@@ -6310,7 +6427,7 @@ TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l643:
+l694:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6499,7 +6616,7 @@ l643:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l643
+	BLT l694
 	RET
 
 TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
@@ -6516,7 +6633,7 @@ TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l644:
+l695:
 	MOVD 0(R0), R1
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
@@ -6726,9 +6843,9 @@ l644:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l644
+	BGT l695
 
-l645:
+l696:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -6739,7 +6856,7 @@ l645:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l646:
+l697:
 	MOVD 0(R0), R1
 	MOVD 448(R0), R2
 	ADD $192, R0, R17
@@ -6767,9 +6884,9 @@ l646:
 	VLD1R (R17), [V7.D2]
 	MOVD 24(RSP), R12
 	ADDS $-16, R12
-	BLT l649
+	BLT l700
 
-l648:
+l699:
 	ADD R12<<3, R1, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -6885,14 +7002,14 @@ l648:
 	FSTPQ (F12, F13), 64(R21)
 	FSTPQ (F14, F15), 96(R21)
 	ADDS $-16, R12
-	BGE l648
+	BGE l699
 
-l649:
+l700:
 	ADD $16, R12
 	ADDS $-2, R12
-	BLT l651
+	BLT l702
 
-l650:
+l701:
 	ADD R12<<3, R1, R20
 	FMOVQ 0(R20), F8
 	ADD R12<<3, R2, R21
@@ -6922,13 +7039,13 @@ l650:
 	ADD R12<<3, R1, R21
 	FMOVQ F8, 0(R21)
 	ADDS $-2, R12
-	BGE l650
+	BGE l701
 
-l651:
+l702:
 	ADD $2, R12
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l647
+	BEQ l698
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -7134,16 +7251,16 @@ l651:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R2)
 
-l647:
+l698:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l646
+	BGT l697
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l645
+	BGT l696
 	RET
 
 TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
@@ -7171,7 +7288,7 @@ TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l652:
+l703:
 	MOVD 0(R0), R1
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
@@ -7453,9 +7570,9 @@ l652:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l652
+	BGT l703
 
-l653:
+l704:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -7477,7 +7594,7 @@ l653:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l654:
+l705:
 	MOVD 0(R0), R1
 	MOVD 448(R0), R2
 	ADD $192, R0, R17
@@ -7505,9 +7622,9 @@ l654:
 	VLD1R (R17), [V7.D2]
 	MOVD 24(RSP), R12
 	ADDS $-16, R12
-	BLT l657
+	BLT l708
 
-l656:
+l707:
 	ADD R12<<3, R1, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -7623,14 +7740,14 @@ l656:
 	FSTPQ (F12, F13), 64(R21)
 	FSTPQ (F14, F15), 96(R21)
 	ADDS $-16, R12
-	BGE l656
+	BGE l707
 
-l657:
+l708:
 	ADD $16, R12
 	ADDS $-2, R12
-	BLT l659
+	BLT l710
 
-l658:
+l709:
 	ADD R12<<3, R1, R20
 	FMOVQ 0(R20), F8
 	ADD R12<<3, R2, R21
@@ -7660,13 +7777,13 @@ l658:
 	ADD R12<<3, R1, R21
 	FMOVQ F8, 0(R21)
 	ADDS $-2, R12
-	BGE l658
+	BGE l709
 
-l659:
+l710:
 	ADD $2, R12
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l655
+	BEQ l706
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -7944,16 +8061,16 @@ l659:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R2)
 
-l655:
+l706:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l654
+	BGT l705
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l653
+	BGT l704
 	RET
 
 TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
@@ -7970,7 +8087,7 @@ TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l660:
+l711:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -8215,9 +8332,9 @@ l660:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l660
+	BGT l711
 
-l661:
+l712:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -8228,7 +8345,7 @@ l661:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l662:
+l713:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -8275,9 +8392,9 @@ l662:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l665
+	BLT l716
 
-l664:
+l715:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -8379,14 +8496,14 @@ l664:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l664
+	BGE l715
 
-l665:
+l716:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l667
+	BLT l718
 
-l666:
+l717:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -8428,13 +8545,13 @@ l666:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l666
+	BGE l717
 
-l667:
+l718:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l663
+	BEQ l714
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -8672,16 +8789,16 @@ l667:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l663:
+l714:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l662
+	BGT l713
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l661
+	BGT l712
 	RET
 
 TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
@@ -8709,7 +8826,7 @@ TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l668:
+l719:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -9026,9 +9143,9 @@ l668:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l668
+	BGT l719
 
-l669:
+l720:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -9050,7 +9167,7 @@ l669:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l670:
+l721:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -9097,9 +9214,9 @@ l670:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l673
+	BLT l724
 
-l672:
+l723:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -9201,14 +9318,14 @@ l672:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l672
+	BGE l723
 
-l673:
+l724:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l675
+	BLT l726
 
-l674:
+l725:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -9250,13 +9367,13 @@ l674:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l674
+	BGE l725
 
-l675:
+l726:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l671
+	BEQ l722
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -9566,16 +9683,16 @@ l675:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l671:
+l722:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l670
+	BGT l721
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l669
+	BGT l720
 	RET
 
 TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
@@ -9603,7 +9720,7 @@ TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l676:
+l727:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -9944,9 +10061,9 @@ l676:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l676
+	BGT l727
 
-l677:
+l728:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -9968,7 +10085,7 @@ l677:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l678:
+l729:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -10015,9 +10132,9 @@ l678:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l681
+	BLT l732
 
-l680:
+l731:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -10119,14 +10236,14 @@ l680:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l680
+	BGE l731
 
-l681:
+l732:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l683
+	BLT l734
 
-l682:
+l733:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -10168,13 +10285,13 @@ l682:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l682
+	BGE l733
 
-l683:
+l734:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l679
+	BEQ l730
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -10508,27 +10625,27 @@ l683:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l679:
+l730:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l678
+	BGT l729
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l677
+	BGT l728
 	RET
 
 TEXT ·gramLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l684:
+l735:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l685:
+l736:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -10850,7 +10967,7 @@ l685:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l686:
+l737:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -10974,7 +11091,7 @@ l686:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l686
+	BLT l737
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11292,7 +11409,7 @@ l686:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l687:
+l738:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -11416,7 +11533,7 @@ l687:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l687
+	BLT l738
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11734,7 +11851,7 @@ l687:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l688:
+l739:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -11858,7 +11975,7 @@ l688:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l688
+	BLT l739
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -12176,7 +12293,7 @@ l688:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l689:
+l740:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -12300,27 +12417,27 @@ l689:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l689
+	BLT l740
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l685
+	BGT l736
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l684
+	BLT l735
 	RET
 
 TEXT ·scheduledLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l690:
+l741:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l691:
+l742:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -12726,7 +12843,7 @@ l691:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l692:
+l743:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -12850,7 +12967,7 @@ l692:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l692
+	BLT l743
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13240,7 +13357,7 @@ l692:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l693:
+l744:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -13364,7 +13481,7 @@ l693:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l693
+	BLT l744
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13754,7 +13871,7 @@ l693:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l694:
+l745:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -13878,7 +13995,7 @@ l694:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l694
+	BLT l745
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -14268,7 +14385,7 @@ l694:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l695:
+l746:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -14392,27 +14509,27 @@ l695:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l695
+	BLT l746
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l691
+	BGT l742
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l690
+	BLT l741
 	RET
 
 TEXT ·primal1NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l696:
+l747:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l697:
+l748:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14430,6 +14547,10 @@ l697:
 	PRFM 192(R6), PLDL1KEEP
 	MOVWU 4(R20), R6
 	MOVD 24(R2), R7
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
 	FMOVD (R7)(R6<<3), F1
 	MOVWU (R3)(R0<<2), R3
 	MOVD 48(R2), R16
@@ -14442,9 +14563,6 @@ l697:
 	LSL $3, R6
 	MOVD 0(R2), R16
 	ADD R16, R6
-	WORD $0x6f00e402 // movi #0 v2
-	WORD $0x6f00e403 // movi #0 v3
-	WORD $0x6f00e404 // movi #0 v4
 	ADD $160, R1, R17
 	VLD1R (R17), [V5.D2]
 	MOVD 48(R1), R7
@@ -14461,6 +14579,10 @@ l697:
 	PRFM 192(R8), PLDL1KEEP
 	MOVWU 4(R21), R8
 	MOVD 24(R2), R9
+	WORD $0x6f00e406 // movi #0 v6
+	WORD $0x6f00e407 // movi #0 v7
+	WORD $0x6f00e408 // movi #0 v8
+	WORD $0x6f00e409 // movi #0 v9
 	FMOVD (R9)(R8<<3), F6
 	MOVWU (R7)(R0<<2), R7
 	MOVD 48(R2), R16
@@ -14473,14 +14595,11 @@ l697:
 	LSL $3, R8
 	MOVD 0(R2), R16
 	ADD R16, R8
-	WORD $0x6f00e407 // movi #0 v7
-	WORD $0x6f00e408 // movi #0 v8
-	WORD $0x6f00e409 // movi #0 v9
 	MOVD 0(R1), R9
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l698:
+l749:
 	FLDPQ 0(R9), (F10, F11)
 	FLDPQ 32(R9), (F12, F13)
 	ADD R10<<3, R3, R20
@@ -14528,7 +14647,7 @@ l698:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l698
+	BLT l749
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14552,6 +14671,10 @@ l698:
 	PRFM 192(R6), PLDL1KEEP
 	MOVWU 4(R24), R6
 	MOVD 24(R2), R7
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
 	FMOVD (R7)(R6<<3), F3
 	MOVWU (R3)(R0<<2), R3
 	MOVD 48(R2), R16
@@ -14564,9 +14687,6 @@ l698:
 	LSL $3, R6
 	MOVD 0(R2), R16
 	ADD R16, R6
-	WORD $0x6f00e404 // movi #0 v4
-	WORD $0x6f00e405 // movi #0 v5
-	WORD $0x6f00e406 // movi #0 v6
 	ADD $176, R1, R17
 	VLD1R (R17), [V7.D2]
 	MOVD 96(R1), R7
@@ -14583,6 +14703,10 @@ l698:
 	PRFM 192(R8), PLDL1KEEP
 	MOVWU 4(R25), R8
 	MOVD 24(R2), R9
+	WORD $0x6f00e408 // movi #0 v8
+	WORD $0x6f00e409 // movi #0 v9
+	WORD $0x6f00e40a // movi #0 v10
+	WORD $0x6f00e40b // movi #0 v11
 	FMOVD (R9)(R8<<3), F8
 	MOVWU (R7)(R0<<2), R7
 	MOVD 48(R2), R16
@@ -14595,14 +14719,11 @@ l698:
 	LSL $3, R8
 	MOVD 0(R2), R16
 	ADD R16, R8
-	WORD $0x6f00e409 // movi #0 v9
-	WORD $0x6f00e40a // movi #0 v10
-	WORD $0x6f00e40b // movi #0 v11
 	MOVD 0(R1), R9
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l699:
+l750:
 	FLDPQ 128(R9), (F12, F13)
 	FLDPQ 160(R9), (F14, F15)
 	ADD R10<<3, R3, R20
@@ -14650,7 +14771,7 @@ l699:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l699
+	BLT l750
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -14659,31 +14780,38 @@ l699:
 	WORD $0x6e64d463 // faddp v3, v3, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
 	WORD $0x6e63d441 // faddp v1, v2, v3
+	MOVD m+0(FP), R2
+	MOVD 88(R2), R2
+	ADD R0<<3, R2, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V2.D2]
 	FMOVQ 120(R1), F30
-	WORD $0x6e7edc00 // fmul v0, v0, v30
+	WORD $0x6e7edc43 // fmul v3, v2, v30
 	FMOVQ 136(R1), F30
-	WORD $0x6e7edc21 // fmul v1, v1, v30
+	WORD $0x6e7edc42 // fmul v2, v2, v30
+	WORD $0x6e63dc00 // fmul v0, v0, v3
+	WORD $0x6e62dc21 // fmul v1, v1, v2
 	FSTPQ (F0, F1), 152(R1)
 	ADD $184, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l697
+	BGT l748
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l696
+	BLT l747
 	RET
 
 TEXT ·primal2NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l700:
+l751:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l701:
+l752:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14701,6 +14829,10 @@ l701:
 	PRFM 192(R6), PLDL1KEEP
 	MOVWU 4(R20), R6
 	MOVD 24(R2), R7
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
 	FMOVD (R7)(R6<<3), F1
 	MOVWU (R3)(R0<<2), R3
 	MOVD 48(R2), R16
@@ -14713,9 +14845,6 @@ l701:
 	LSL $3, R6
 	MOVD 0(R2), R16
 	ADD R16, R6
-	WORD $0x6f00e402 // movi #0 v2
-	WORD $0x6f00e403 // movi #0 v3
-	WORD $0x6f00e404 // movi #0 v4
 	ADD $160, R1, R17
 	VLD1R (R17), [V5.D2]
 	VMOV V1.B16, V6.B16
@@ -14726,7 +14855,7 @@ l701:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l702:
+l753:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -14760,7 +14889,7 @@ l702:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l702
+	BLT l753
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14784,6 +14913,10 @@ l702:
 	PRFM 192(R6), PLDL1KEEP
 	MOVWU 4(R22), R6
 	MOVD 24(R2), R7
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
 	FMOVD (R7)(R6<<3), F3
 	MOVWU (R3)(R0<<2), R3
 	MOVD 48(R2), R16
@@ -14796,9 +14929,6 @@ l702:
 	LSL $3, R6
 	MOVD 0(R2), R16
 	ADD R16, R6
-	WORD $0x6f00e404 // movi #0 v4
-	WORD $0x6f00e405 // movi #0 v5
-	WORD $0x6f00e406 // movi #0 v6
 	ADD $176, R1, R17
 	VLD1R (R17), [V7.D2]
 	VMOV V3.B16, V8.B16
@@ -14809,7 +14939,7 @@ l702:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l703:
+l754:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F12, F13)
 	FLDPQ 32(R20), (F14, F15)
@@ -14843,7 +14973,7 @@ l703:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l703
+	BLT l754
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -14852,31 +14982,38 @@ l703:
 	WORD $0x6e64d463 // faddp v3, v3, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
 	WORD $0x6e63d441 // faddp v1, v2, v3
+	MOVD m+0(FP), R2
+	MOVD 88(R2), R2
+	ADD R0<<3, R2, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V2.D2]
 	FMOVQ 120(R1), F30
-	WORD $0x6e7edc00 // fmul v0, v0, v30
+	WORD $0x6e7edc43 // fmul v3, v2, v30
 	FMOVQ 136(R1), F30
-	WORD $0x6e7edc21 // fmul v1, v1, v30
+	WORD $0x6e7edc42 // fmul v2, v2, v30
+	WORD $0x6e63dc00 // fmul v0, v0, v3
+	WORD $0x6e62dc21 // fmul v1, v1, v2
 	FSTPQ (F0, F1), 152(R1)
 	ADD $184, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l701
+	BGT l752
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l700
+	BLT l751
 	RET
 
 TEXT ·primal4NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l704:
+l755:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l705:
+l756:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14894,6 +15031,10 @@ l705:
 	PRFM 192(R6), PLDL1KEEP
 	MOVWU 4(R20), R6
 	MOVD 24(R2), R7
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
 	FMOVD (R7)(R6<<3), F1
 	MOVWU (R3)(R0<<2), R3
 	MOVD 48(R2), R16
@@ -14906,9 +15047,6 @@ l705:
 	LSL $3, R6
 	MOVD 0(R2), R16
 	ADD R16, R6
-	WORD $0x6f00e402 // movi #0 v2
-	WORD $0x6f00e403 // movi #0 v3
-	WORD $0x6f00e404 // movi #0 v4
 	ADD $160, R1, R17
 	VLD1R (R17), [V5.D2]
 	VMOV V1.B16, V6.B16
@@ -14919,7 +15057,7 @@ l705:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l706:
+l757:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -14953,7 +15091,7 @@ l706:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l706
+	BLT l757
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14977,6 +15115,10 @@ l706:
 	PRFM 192(R6), PLDL1KEEP
 	MOVWU 4(R22), R6
 	MOVD 24(R2), R7
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
 	FMOVD (R7)(R6<<3), F3
 	MOVWU (R3)(R0<<2), R3
 	MOVD 48(R2), R16
@@ -14989,9 +15131,6 @@ l706:
 	LSL $3, R6
 	MOVD 0(R2), R16
 	ADD R16, R6
-	WORD $0x6f00e404 // movi #0 v4
-	WORD $0x6f00e405 // movi #0 v5
-	WORD $0x6f00e406 // movi #0 v6
 	ADD $176, R1, R17
 	VLD1R (R17), [V7.D2]
 	VMOV V3.B16, V8.B16
@@ -15002,7 +15141,7 @@ l706:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l707:
+l758:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F12, F13)
 	FLDPQ 32(R20), (F14, F15)
@@ -15036,7 +15175,7 @@ l707:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l707
+	BLT l758
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -15045,32 +15184,39 @@ l707:
 	WORD $0x6e64d463 // faddp v3, v3, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
 	WORD $0x6e63d441 // faddp v1, v2, v3
+	MOVD m+0(FP), R2
+	MOVD 88(R2), R2
+	ADD R0<<3, R2, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V2.D2]
 	FMOVQ 120(R1), F30
-	WORD $0x6e7edc00 // fmul v0, v0, v30
+	WORD $0x6e7edc43 // fmul v3, v2, v30
 	FMOVQ 136(R1), F30
-	WORD $0x6e7edc21 // fmul v1, v1, v30
+	WORD $0x6e7edc42 // fmul v2, v2, v30
+	WORD $0x6e63dc00 // fmul v0, v0, v3
+	WORD $0x6e62dc21 // fmul v1, v1, v2
 	FSTPQ (F0, F1), 152(R1)
 	ADD $184, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l705
+	BGT l756
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l704
+	BLT l755
 	RET
 
 TEXT ·ruleGramNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l708:
+l759:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l709:
+l760:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -15096,33 +15242,32 @@ l709:
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l710:
+l761:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 32(R2), R9
-	MOVD 56(R2), R10
+	FMOVD (R9)(R8<<3), F0
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l711
-	FMOVD (R9)(R8<<3), F0
-	B l712
+	BNE l762
+	B l763
 
-l711:
-	FMOVD (R9)(R8<<3), F0
-	FMOVD (R10)(R8<<3), F1
+l762:
+	MOVD 56(R2), R9
+	FMOVD (R9)(R8<<3), F1
 	FMOVD 0(R2), F30
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 
-l712:
+l763:
 	FMOVD 32(RSP), F30
 	WORD $0x1e7e0800 // fmul.d v0, v0, v30
 	FMOVD F0, (R3)(R7<<3)
 	ADD $1, R7
 	CMP R6, R7
-	BLT l710
+	BLT l761
 	MOVD c_len+48(FP), R3
 	CMP $1, R3
-	BNE l713
+	BNE l764
 	MOVD c_base+40(FP), R3
 	MOVD 0(R3), R3
 	MOVD R3, 48(RSP)
@@ -15133,16 +15278,16 @@ l712:
 	LSL $3, R3
 	MOVD 0(R0), R16
 	ADD R16, R3
-	B l714
+	B l765
 
-l713:
+l764:
 	MOVD sum_base+64(FP), R3
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V0
 	FMOVD F0, 48(RSP)
 	WORD $0x6f00e400 // movi #0 v0
 	EORW R6, R6
 
-l715:
+l766:
 	ADD R6<<3, R3, R20
 	FMOVQ F0, 0(R20)
 	FMOVQ F0, 16(R20)
@@ -15151,12 +15296,12 @@ l715:
 	ADD $8, R6
 	MOVD 56(R0), R16
 	CMP R16, R6
-	BLT l715
+	BLT l766
 	MOVD c_base+40(FP), R6
 	MOVD c_len+48(FP), R7
 	EORW R8, R8
 
-l716:
+l767:
 	MOVD 8(RSP), R9
 	MOVWU (R9)(R8<<2), R9
 	ADD R8<<3, R6, R20
@@ -15169,7 +15314,7 @@ l716:
 	ADD R16, R9
 	EORW R10, R10
 
-l717:
+l768:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15187,18 +15332,18 @@ l717:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l717
+	BLT l768
 	ADD $1, R8
 	CMP R7, R8
-	BLT l716
+	BLT l767
 
-l714:
+l765:
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l718
+	BNE l769
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l720
+	BNE l771
 	MOVD 32(R2), R6
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -15206,7 +15351,7 @@ l714:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l722:
+l773:
 	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15231,10 +15376,10 @@ l722:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l722
-	B l721
+	BLT l773
+	B l772
 
-l720:
+l771:
 	MOVD 32(R2), R6
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -15245,7 +15390,7 @@ l720:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l723:
+l774:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15283,15 +15428,15 @@ l723:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l723
+	BLT l774
 
-l721:
-	B l719
+l772:
+	B l770
 
-l718:
+l769:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l724
+	BNE l775
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15302,7 +15447,7 @@ l718:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l726:
+l777:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15340,10 +15485,10 @@ l726:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l726
-	B l725
+	BLT l777
+	B l776
 
-l724:
+l775:
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15357,7 +15502,7 @@ l724:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l727:
+l778:
 	ADD R10<<3, R6, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15408,23 +15553,23 @@ l727:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l727
+	BLT l778
 
-l725:
+l776:
 
-l719:
+l770:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l728
+	BNE l779
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l730
+	BNE l781
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l732
-	B l733
+	BNE l783
+	B l784
 
-l732:
+l783:
 	MOVD 80(R2), R3
 	MOVD 128(R2), R6
 	ADD $40, RSP, R17
@@ -15433,7 +15578,7 @@ l732:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l734:
+l785:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15472,15 +15617,15 @@ l734:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l734
+	BLT l785
 
-l733:
-	B l731
+l784:
+	B l782
 
-l730:
+l781:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l735
+	BNE l786
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15489,7 +15634,7 @@ l730:
 	MOVD 56(R0), R6
 	EORW R7, R7
 
-l737:
+l788:
 	ADD R7<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15509,10 +15654,10 @@ l737:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R7
 	CMP R6, R7
-	BLT l737
-	B l736
+	BLT l788
+	B l787
 
-l735:
+l786:
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15524,7 +15669,7 @@ l735:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l738:
+l789:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15567,20 +15712,20 @@ l738:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l738
+	BLT l789
 
-l736:
+l787:
 
-l731:
-	B l729
+l782:
+	B l780
 
-l728:
+l779:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l739
+	BNE l790
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l741
+	BNE l792
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15589,7 +15734,7 @@ l728:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l743:
+l794:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15618,10 +15763,10 @@ l743:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l743
-	B l742
+	BLT l794
+	B l793
 
-l741:
+l792:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15633,7 +15778,7 @@ l741:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l744:
+l795:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15685,15 +15830,15 @@ l744:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l744
+	BLT l795
 
-l742:
-	B l740
+l793:
+	B l791
 
-l739:
+l790:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l745
+	BNE l796
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15705,7 +15850,7 @@ l739:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l747:
+l798:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15738,10 +15883,10 @@ l747:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l747
-	B l746
+	BLT l798
+	B l797
 
-l745:
+l796:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15756,7 +15901,7 @@ l745:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l748:
+l799:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15812,52 +15957,52 @@ l748:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l748
+	BLT l799
 
-l746:
+l797:
 
-l740:
+l791:
 
-l729:
+l780:
 	MOVD c_base+40(FP), R3
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l749:
+l800:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 80(R2), R16
 	CMP $0, R16
-	BNE l750
-	B l751
+	BNE l801
+	B l802
 
-l750:
+l801:
 	MOVD 80(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l751:
+l802:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l752
-	B l753
+	BNE l803
+	B l804
 
-l752:
+l803:
 	MOVD 104(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l753:
+l804:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l754
-	B l755
+	BNE l805
+	B l806
 
-l754:
+l805:
 	MOVD 128(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
@@ -15865,1007 +16010,31 @@ l754:
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 	FMOVD F0, (R9)(R8<<3)
 
-l755:
+l806:
 	ADD $1, R7
 	CMP R6, R7
-	BLT l749
+	BLT l800
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l709
+	BGT l760
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l708
-	RET
-
-TEXT ·rulePrimalNEON(SB), NOSPLIT, $64-88
-	MOVD m+0(FP), R0
-	EORW R1, R1
-
-l756:
-	MOVD states_base+8(FP), R2
-	MOVD states_len+16(FP), R3
-	MOVD R3, 64(RSP)
-
-l757:
-	MOVD 88(R0), R3
-	FMOVD (R3)(R1<<3), F0
-	FMOVD 24(R2), F30
-	WORD $0x1e7e0801 // fmul.d v1, v0, v30
-	FMOVD F1, 32(RSP)
-	FMOVD 16(R2), F30
-	WORD $0x1e7e0801 // fmul.d v1, v0, v30
-	FMOVD F1, 24(RSP)
-	FMOVD 8(R2), F0
-	FMOVD 0(R2), F30
-	WORD $0x5fde1020 // fmla.d v0, v1, v30
-	FMOVD F0, 16(RSP)
-	MOVD 112(R0), R3
-	MOVD (R3)(R1<<3), R3
-	MOVD R3, 40(RSP)
-	MOVD c_len+48(FP), R3
-	MUL R1, R3
-	MOVD 152(R2), R6
-	ADD R3<<2, R6, R20
-	ADD $0, R20, R3
-	MOVD R3, 8(RSP)
-	MOVD c_base+40(FP), R3
-	MOVD c_len+48(FP), R6
-	EORW R7, R7
-
-l758:
-	MOVD 8(RSP), R8
-	MOVWU (R8)(R7<<2), R8
-	MOVD 32(R2), R9
-	MOVD 56(R2), R10
-	MOVD 0(R2), R16
-	CMP $0, R16
-	BNE l759
-	MOVD R8, R10
-	MOVD 48(R0), R16
-	MUL R16, R10
-	LSL $3, R10
-	MOVD 0(R0), R16
-	ADD R16, R10
-	ADD $0, R2, R17
-	VLD1R (R17), [V0.D2]
-	WORD $0x6f00e400 // movi #0 v0
-	WORD $0x6f00e401 // movi #0 v1
-	WORD $0x6f00e402 // movi #0 v2
-	WORD $0x6f00e403 // movi #0 v3
-	WORD $0x6f00e404 // movi #0 v4
-	WORD $0x6f00e405 // movi #0 v5
-	WORD $0x6f00e406 // movi #0 v6
-	WORD $0x6f00e407 // movi #0 v7
-	WORD $0x6f00e408 // movi #0 v8
-	WORD $0x6f00e409 // movi #0 v9
-	WORD $0x6f00e40a // movi #0 v10
-	WORD $0x6f00e40b // movi #0 v11
-	WORD $0x6f00e40c // movi #0 v12
-	WORD $0x6f00e40d // movi #0 v13
-	WORD $0x6f00e40e // movi #0 v14
-	WORD $0x6f00e40f // movi #0 v15
-	EORW R11, R11
-	MOVD 56(R0), R12
-	ADDS $-32, R12
-	BLT l762
-	CMP R12, R11
-	BGT l762
-
-l761:
-	ADD R11<<3, R9, R20
-	FLDPQ 0(R20), (F16, F17)
-	FLDPQ 32(R20), (F18, F19)
-	ADD R11<<3, R10, R21
-	FMOVQ 0(R21), F30
-	WORD $0x4e7ece00 // fmla v0, v16, v30
-	FMOVQ 16(R21), F30
-	WORD $0x4e7ece21 // fmla v1, v17, v30
-	FMOVQ 32(R21), F30
-	WORD $0x4e7ece42 // fmla v2, v18, v30
-	FMOVQ 48(R21), F30
-	WORD $0x4e7ece63 // fmla v3, v19, v30
-	FLDPQ 64(R20), (F16, F17)
-	FLDPQ 96(R20), (F18, F19)
-	FMOVQ 64(R21), F30
-	WORD $0x4e7ece04 // fmla v4, v16, v30
-	FMOVQ 80(R21), F30
-	WORD $0x4e7ece25 // fmla v5, v17, v30
-	FMOVQ 96(R21), F30
-	WORD $0x4e7ece46 // fmla v6, v18, v30
-	FMOVQ 112(R21), F30
-	WORD $0x4e7ece67 // fmla v7, v19, v30
-	FLDPQ 128(R20), (F16, F17)
-	FLDPQ 160(R20), (F18, F19)
-	FMOVQ 128(R21), F30
-	WORD $0x4e7ece08 // fmla v8, v16, v30
-	FMOVQ 144(R21), F30
-	WORD $0x4e7ece29 // fmla v9, v17, v30
-	FMOVQ 160(R21), F30
-	WORD $0x4e7ece4a // fmla v10, v18, v30
-	FMOVQ 176(R21), F30
-	WORD $0x4e7ece6b // fmla v11, v19, v30
-	FLDPQ 192(R20), (F16, F17)
-	FLDPQ 224(R20), (F18, F19)
-	FMOVQ 192(R21), F30
-	WORD $0x4e7ece0c // fmla v12, v16, v30
-	FMOVQ 208(R21), F30
-	WORD $0x4e7ece2d // fmla v13, v17, v30
-	FMOVQ 224(R21), F30
-	WORD $0x4e7ece4e // fmla v14, v18, v30
-	FMOVQ 240(R21), F30
-	WORD $0x4e7ece6f // fmla v15, v19, v30
-	ADD $32, R11
-	CMP R12, R11
-	BLE l761
-
-l762:
-	MOVD 56(R0), R12
-	ADDS $-8, R12
-	BLT l764
-	CMP R12, R11
-	BGT l764
-
-l763:
-	ADD R11<<3, R9, R20
-	FLDPQ 0(R20), (F16, F17)
-	FLDPQ 32(R20), (F18, F19)
-	ADD R11<<3, R10, R21
-	FMOVQ 0(R21), F30
-	WORD $0x4e7ece00 // fmla v0, v16, v30
-	FMOVQ 16(R21), F30
-	WORD $0x4e7ece21 // fmla v1, v17, v30
-	FMOVQ 32(R21), F30
-	WORD $0x4e7ece42 // fmla v2, v18, v30
-	FMOVQ 48(R21), F30
-	WORD $0x4e7ece63 // fmla v3, v19, v30
-	ADD $8, R11
-	CMP R12, R11
-	BLE l763
-
-l764:
-	WORD $0x4e64d400 // fadd v0, v0, v4
-	WORD $0x4e65d421 // fadd v1, v1, v5
-	WORD $0x4e66d442 // fadd v2, v2, v6
-	WORD $0x4e67d463 // fadd v3, v3, v7
-	WORD $0x4e6cd504 // fadd v4, v8, v12
-	WORD $0x4e6dd525 // fadd v5, v9, v13
-	WORD $0x4e6ed546 // fadd v6, v10, v14
-	WORD $0x4e6fd567 // fadd v7, v11, v15
-	WORD $0x4e64d400 // fadd v0, v0, v4
-	WORD $0x4e65d421 // fadd v1, v1, v5
-	WORD $0x4e66d442 // fadd v2, v2, v6
-	WORD $0x4e67d463 // fadd v3, v3, v7
-	WORD $0x4e62d400 // fadd v0, v0, v2
-	WORD $0x4e63d421 // fadd v1, v1, v3
-	WORD $0x6e61d400 // faddp v0, v0, v1
-	WORD $0x6e60d400 // faddp v0, v0, v0
-	MOVD 24(R0), R9
-	FMOVD (R9)(R8<<3), F30
-	WORD $0x1e7e3800 // fsub.d v0, v0, v30
-	B l760
-
-l759:
-	MOVD R8, R11
-	MOVD 48(R0), R16
-	MUL R16, R11
-	LSL $3, R11
-	MOVD 0(R0), R16
-	ADD R16, R11
-	ADD $0, R2, R17
-	VLD1R (R17), [V0.D2]
-	WORD $0x6f00e401 // movi #0 v1
-	WORD $0x6f00e402 // movi #0 v2
-	WORD $0x6f00e403 // movi #0 v3
-	WORD $0x6f00e404 // movi #0 v4
-	WORD $0x6f00e405 // movi #0 v5
-	WORD $0x6f00e406 // movi #0 v6
-	WORD $0x6f00e407 // movi #0 v7
-	WORD $0x6f00e408 // movi #0 v8
-	WORD $0x6f00e409 // movi #0 v9
-	WORD $0x6f00e40a // movi #0 v10
-	WORD $0x6f00e40b // movi #0 v11
-	WORD $0x6f00e40c // movi #0 v12
-	WORD $0x6f00e40d // movi #0 v13
-	WORD $0x6f00e40e // movi #0 v14
-	WORD $0x6f00e40f // movi #0 v15
-	WORD $0x6f00e410 // movi #0 v16
-	EORW R12, R12
-	MOVD 56(R0), R13
-	ADDS $-32, R13
-	BLT l766
-	CMP R13, R12
-	BGT l766
-
-l765:
-	ADD R12<<3, R9, R20
-	FLDPQ 0(R20), (F17, F18)
-	FLDPQ 32(R20), (F19, F20)
-	ADD R12<<3, R10, R21
-	FMOVQ 0(R21), F30
-	WORD $0x4e7ecc11 // fmla v17, v0, v30
-	FMOVQ 16(R21), F30
-	WORD $0x4e7ecc12 // fmla v18, v0, v30
-	FMOVQ 32(R21), F30
-	WORD $0x4e7ecc13 // fmla v19, v0, v30
-	FMOVQ 48(R21), F30
-	WORD $0x4e7ecc14 // fmla v20, v0, v30
-	ADD R12<<3, R11, R22
-	FMOVQ 0(R22), F30
-	WORD $0x4e7ece21 // fmla v1, v17, v30
-	FMOVQ 16(R22), F30
-	WORD $0x4e7ece42 // fmla v2, v18, v30
-	FMOVQ 32(R22), F30
-	WORD $0x4e7ece63 // fmla v3, v19, v30
-	FMOVQ 48(R22), F30
-	WORD $0x4e7ece84 // fmla v4, v20, v30
-	FLDPQ 64(R20), (F17, F18)
-	FLDPQ 96(R20), (F19, F20)
-	FMOVQ 64(R21), F30
-	WORD $0x4e7ecc11 // fmla v17, v0, v30
-	FMOVQ 80(R21), F30
-	WORD $0x4e7ecc12 // fmla v18, v0, v30
-	FMOVQ 96(R21), F30
-	WORD $0x4e7ecc13 // fmla v19, v0, v30
-	FMOVQ 112(R21), F30
-	WORD $0x4e7ecc14 // fmla v20, v0, v30
-	FMOVQ 64(R22), F30
-	WORD $0x4e7ece25 // fmla v5, v17, v30
-	FMOVQ 80(R22), F30
-	WORD $0x4e7ece46 // fmla v6, v18, v30
-	FMOVQ 96(R22), F30
-	WORD $0x4e7ece67 // fmla v7, v19, v30
-	FMOVQ 112(R22), F30
-	WORD $0x4e7ece88 // fmla v8, v20, v30
-	FLDPQ 128(R20), (F17, F18)
-	FLDPQ 160(R20), (F19, F20)
-	FMOVQ 128(R21), F30
-	WORD $0x4e7ecc11 // fmla v17, v0, v30
-	FMOVQ 144(R21), F30
-	WORD $0x4e7ecc12 // fmla v18, v0, v30
-	FMOVQ 160(R21), F30
-	WORD $0x4e7ecc13 // fmla v19, v0, v30
-	FMOVQ 176(R21), F30
-	WORD $0x4e7ecc14 // fmla v20, v0, v30
-	FMOVQ 128(R22), F30
-	WORD $0x4e7ece29 // fmla v9, v17, v30
-	FMOVQ 144(R22), F30
-	WORD $0x4e7ece4a // fmla v10, v18, v30
-	FMOVQ 160(R22), F30
-	WORD $0x4e7ece6b // fmla v11, v19, v30
-	FMOVQ 176(R22), F30
-	WORD $0x4e7ece8c // fmla v12, v20, v30
-	FLDPQ 192(R20), (F17, F18)
-	FLDPQ 224(R20), (F19, F20)
-	FMOVQ 192(R21), F30
-	WORD $0x4e7ecc11 // fmla v17, v0, v30
-	FMOVQ 208(R21), F30
-	WORD $0x4e7ecc12 // fmla v18, v0, v30
-	FMOVQ 224(R21), F30
-	WORD $0x4e7ecc13 // fmla v19, v0, v30
-	FMOVQ 240(R21), F30
-	WORD $0x4e7ecc14 // fmla v20, v0, v30
-	FMOVQ 192(R22), F30
-	WORD $0x4e7ece2d // fmla v13, v17, v30
-	FMOVQ 208(R22), F30
-	WORD $0x4e7ece4e // fmla v14, v18, v30
-	FMOVQ 224(R22), F30
-	WORD $0x4e7ece6f // fmla v15, v19, v30
-	FMOVQ 240(R22), F30
-	WORD $0x4e7ece90 // fmla v16, v20, v30
-	ADD $32, R12
-	CMP R13, R12
-	BLE l765
-
-l766:
-	MOVD 56(R0), R13
-	ADDS $-8, R13
-	BLT l768
-	CMP R13, R12
-	BGT l768
-
-l767:
-	ADD R12<<3, R9, R20
-	FLDPQ 0(R20), (F17, F18)
-	FLDPQ 32(R20), (F19, F20)
-	ADD R12<<3, R10, R21
-	FMOVQ 0(R21), F30
-	WORD $0x4e7ecc11 // fmla v17, v0, v30
-	FMOVQ 16(R21), F30
-	WORD $0x4e7ecc12 // fmla v18, v0, v30
-	FMOVQ 32(R21), F30
-	WORD $0x4e7ecc13 // fmla v19, v0, v30
-	FMOVQ 48(R21), F30
-	WORD $0x4e7ecc14 // fmla v20, v0, v30
-	ADD R12<<3, R11, R22
-	FMOVQ 0(R22), F30
-	WORD $0x4e7ece21 // fmla v1, v17, v30
-	FMOVQ 16(R22), F30
-	WORD $0x4e7ece42 // fmla v2, v18, v30
-	FMOVQ 32(R22), F30
-	WORD $0x4e7ece63 // fmla v3, v19, v30
-	FMOVQ 48(R22), F30
-	WORD $0x4e7ece84 // fmla v4, v20, v30
-	ADD $8, R12
-	CMP R13, R12
-	BLE l767
-
-l768:
-	WORD $0x4e65d420 // fadd v0, v1, v5
-	WORD $0x4e66d441 // fadd v1, v2, v6
-	WORD $0x4e67d462 // fadd v2, v3, v7
-	WORD $0x4e68d483 // fadd v3, v4, v8
-	WORD $0x4e6dd524 // fadd v4, v9, v13
-	WORD $0x4e6ed545 // fadd v5, v10, v14
-	WORD $0x4e6fd566 // fadd v6, v11, v15
-	WORD $0x4e70d587 // fadd v7, v12, v16
-	WORD $0x4e64d400 // fadd v0, v0, v4
-	WORD $0x4e65d421 // fadd v1, v1, v5
-	WORD $0x4e66d442 // fadd v2, v2, v6
-	WORD $0x4e67d463 // fadd v3, v3, v7
-	WORD $0x4e62d400 // fadd v0, v0, v2
-	WORD $0x4e63d421 // fadd v1, v1, v3
-	WORD $0x6e61d400 // faddp v0, v0, v1
-	WORD $0x6e60d400 // faddp v0, v0, v0
-	MOVD 24(R0), R9
-	FMOVD (R9)(R8<<3), F30
-	WORD $0x1e7e3800 // fsub.d v0, v0, v30
-
-l760:
-	FMOVD 32(RSP), F30
-	WORD $0x1e7e0800 // fmul.d v0, v0, v30
-	FMOVD F0, (R3)(R7<<3)
-	ADD $1, R7
-	CMP R6, R7
-	BLT l758
-	MOVD c_len+48(FP), R3
-	CMP $1, R3
-	BNE l769
-	MOVD c_base+40(FP), R3
-	MOVD 0(R3), R3
-	MOVD R3, 48(RSP)
-	MOVD 8(RSP), R3
-	MOVWU 0(R3), R3
-	MOVD 48(R0), R16
-	MUL R16, R3
-	LSL $3, R3
-	MOVD 0(R0), R16
-	ADD R16, R3
-	B l770
-
-l769:
-	MOVD sum_base+64(FP), R3
-	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V0
-	FMOVD F0, 48(RSP)
-	WORD $0x6f00e400 // movi #0 v0
-	EORW R6, R6
-
-l771:
-	ADD R6<<3, R3, R20
-	FMOVQ F0, 0(R20)
-	FMOVQ F0, 16(R20)
-	FMOVQ F0, 32(R20)
-	FMOVQ F0, 48(R20)
-	ADD $8, R6
-	MOVD 56(R0), R16
-	CMP R16, R6
-	BLT l771
-	MOVD c_base+40(FP), R6
-	MOVD c_len+48(FP), R7
-	EORW R8, R8
-
-l772:
-	MOVD 8(RSP), R9
-	MOVWU (R9)(R8<<2), R9
-	ADD R8<<3, R6, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V0.D2]
-	MOVD 48(R0), R16
-	MUL R16, R9
-	LSL $3, R9
-	MOVD 0(R0), R16
-	ADD R16, R9
-	EORW R10, R10
-
-l773:
-	ADD R10<<3, R3, R20
-	FLDPQ 0(R20), (F1, F2)
-	FLDPQ 32(R20), (F3, F4)
-	ADD R10<<3, R9, R21
-	FMOVQ 0(R21), F30
-	WORD $0x4e7ecc01 // fmla v1, v0, v30
-	FMOVQ 16(R21), F30
-	WORD $0x4e7ecc02 // fmla v2, v0, v30
-	FMOVQ 32(R21), F30
-	WORD $0x4e7ecc03 // fmla v3, v0, v30
-	FMOVQ 48(R21), F30
-	WORD $0x4e7ecc04 // fmla v4, v0, v30
-	FSTPQ (F1, F2), 0(R20)
-	FSTPQ (F3, F4), 32(R20)
-	ADD $8, R10
-	MOVD 56(R0), R16
-	CMP R16, R10
-	BLT l773
-	ADD $1, R8
-	CMP R7, R8
-	BLT l772
-
-l770:
-	MOVD 56(R2), R16
-	CMP $0, R16
-	BNE l774
-	MOVD 16(R2), R16
-	CMP $0, R16
-	BNE l776
-	MOVD 128(R2), R16
-	CMP $0, R16
-	BNE l778
-	MOVD 32(R2), R6
-	ADD $48, RSP, R17
-	VLD1R (R17), [V0.D2]
-	VMOVQ $0x1430000000000000, $0x1430000000000000, V1
-	MOVD 56(R0), R7
-	EORW R8, R8
-
-l780:
-	ADD R8<<3, R6, R20
-	FLDPQ 0(R20), (F1, F2)
-	FLDPQ 32(R20), (F3, F4)
-	WORD $0x6f00e405 // movi #0 v5
-	WORD $0x6f00e406 // movi #0 v6
-	WORD $0x6f00e407 // movi #0 v7
-	WORD $0x6f00e408 // movi #0 v8
-	ADD R8<<3, R3, R21
-	FMOVQ 0(R21), F30
-	WORD $0x4e7ecc05 // fmla v5, v0, v30
-	FMOVQ 16(R21), F30
-	WORD $0x4e7ecc06 // fmla v6, v0, v30
-	FMOVQ 32(R21), F30
-	WORD $0x4e7ecc07 // fmla v7, v0, v30
-	FMOVQ 48(R21), F30
-	WORD $0x4e7ecc08 // fmla v8, v0, v30
-	WORD $0x4e65d421 // fadd v1, v1, v5
-	WORD $0x4e66d442 // fadd v2, v2, v6
-	WORD $0x4e67d463 // fadd v3, v3, v7
-	WORD $0x4e68d484 // fadd v4, v4, v8
-	FSTPQ (F1, F2), 0(R20)
-	FSTPQ (F3, F4), 32(R20)
-	ADD $8, R8
-	CMP R7, R8
-	BLT l780
-	B l779
-
-l778:
-	MOVD 32(R2), R6
-	MOVD 128(R2), R7
-	ADD $40, RSP, R17
-	VLD1R (R17), [V0.D2]
-	ADD $48, RSP, R17
-	VLD1R (R17), [V1.D2]
-	VMOVQ $0x1430000000000000, $0x1430000000000000, V2
-	MOVD 56(R0), R8
-	EORW R9, R9
-
-l781:
-	ADD R9<<3, R6, R20
-	FLDPQ 0(R20), (F3, F4)
-	FLDPQ 32(R20), (F5, F6)
-	WORD $0x6f00e407 // movi #0 v7
-	WORD $0x6f00e408 // movi #0 v8
-	WORD $0x6f00e409 // movi #0 v9
-	WORD $0x6f00e40a // movi #0 v10
-	ADD R9<<3, R3, R21
-	FMOVQ 0(R21), F30
-	WORD $0x4e7ecc27 // fmla v7, v1, v30
-	FMOVQ 16(R21), F30
-	WORD $0x4e7ecc28 // fmla v8, v1, v30
-	FMOVQ 32(R21), F30
-	WORD $0x4e7ecc29 // fmla v9, v1, v30
-	FMOVQ 48(R21), F30
-	WORD $0x4e7ecc2a // fmla v10, v1, v30
-	ADD R9<<3, R7, R22
-	FMOVQ 0(R22), F30
-	WORD $0x4e7ed4eb // fadd v11, v7, v30
-	FMOVQ 16(R22), F30
-	WORD $0x4e7ed50c // fadd v12, v8, v30
-	FMOVQ 32(R22), F30
-	WORD $0x4e7ed52d // fadd v13, v9, v30
-	FMOVQ 48(R22), F30
-	WORD $0x4e7ed54e // fadd v14, v10, v30
-	VMOV V2.B16, V15.B16
-	VMOV V2.B16, V16.B16
-	VMOV V2.B16, V17.B16
-	VMOV V2.B16, V18.B16
-	WORD $0x4e60cd6f // fmla v15, v11, v0
-	WORD $0x4e60cd90 // fmla v16, v12, v0
-	WORD $0x4e60cdb1 // fmla v17, v13, v0
-	WORD $0x4e60cdd2 // fmla v18, v14, v0
-	WORD $0x4ee2d5eb // fsub v11, v15, v2
-	WORD $0x4ee2d60c // fsub v12, v16, v2
-	WORD $0x4ee2d62d // fsub v13, v17, v2
-	WORD $0x4ee2d64e // fsub v14, v18, v2
-	FSTPQ (F11, F12), 0(R22)
-	FSTPQ (F13, F14), 32(R22)
-	WORD $0x4e67d463 // fadd v3, v3, v7
-	WORD $0x4e68d484 // fadd v4, v4, v8
-	WORD $0x4e69d4a5 // fadd v5, v5, v9
-	WORD $0x4e6ad4c6 // fadd v6, v6, v10
-	FSTPQ (F3, F4), 0(R20)
-	FSTPQ (F5, F6), 32(R20)
-	ADD $8, R9
-	CMP R8, R9
-	BLT l781
-
-l779:
-	B l777
-
-l776:
-	MOVD 128(R2), R16
-	CMP $0, R16
-	BNE l782
-	MOVD 32(R2), R6
-	MOVD 64(R0), R7
-	ADD $24, RSP, R17
-	VLD1R (R17), [V0.D2]
-	ADD $48, RSP, R17
-	VLD1R (R17), [V1.D2]
-	VMOVQ $0x1430000000000000, $0x1430000000000000, V2
-	MOVD 56(R0), R8
-	EORW R9, R9
-
-l784:
-	ADD R9<<3, R6, R20
-	FLDPQ 0(R20), (F2, F3)
-	FLDPQ 32(R20), (F4, F5)
-	WORD $0x6f00e406 // movi #0 v6
-	WORD $0x6f00e407 // movi #0 v7
-	WORD $0x6f00e408 // movi #0 v8
-	WORD $0x6f00e409 // movi #0 v9
-	ADD R9<<3, R7, R21
-	FMOVQ 0(R21), F30
-	WORD $0x4e7ed44a // fadd v10, v2, v30
-	FMOVQ 16(R21), F30
-	WORD $0x4e7ed46b // fadd v11, v3, v30
-	FMOVQ 32(R21), F30
-	WORD $0x4e7ed48c // fadd v12, v4, v30
-	FMOVQ 48(R21), F30
-	WORD $0x4e7ed4ad // fadd v13, v5, v30
-	WORD $0x4e6acc06 // fmla v6, v0, v10
-	WORD $0x4e6bcc07 // fmla v7, v0, v11
-	WORD $0x4e6ccc08 // fmla v8, v0, v12
-	WORD $0x4e6dcc09 // fmla v9, v0, v13
-	ADD R9<<3, R3, R22
-	FMOVQ 0(R22), F30
-	WORD $0x4e7ecc26 // fmla v6, v1, v30
-	FMOVQ 16(R22), F30
-	WORD $0x4e7ecc27 // fmla v7, v1, v30
-	FMOVQ 32(R22), F30
-	WORD $0x4e7ecc28 // fmla v8, v1, v30
-	FMOVQ 48(R22), F30
-	WORD $0x4e7ecc29 // fmla v9, v1, v30
-	WORD $0x4e66d442 // fadd v2, v2, v6
-	WORD $0x4e67d463 // fadd v3, v3, v7
-	WORD $0x4e68d484 // fadd v4, v4, v8
-	WORD $0x4e69d4a5 // fadd v5, v5, v9
-	FSTPQ (F2, F3), 0(R20)
-	FSTPQ (F4, F5), 32(R20)
-	ADD $8, R9
-	CMP R8, R9
-	BLT l784
-	B l783
-
-l782:
-	MOVD 32(R2), R6
-	MOVD 64(R0), R7
-	ADD $24, RSP, R17
-	VLD1R (R17), [V0.D2]
-	MOVD 128(R2), R8
-	ADD $40, RSP, R17
-	VLD1R (R17), [V1.D2]
-	ADD $48, RSP, R17
-	VLD1R (R17), [V2.D2]
-	VMOVQ $0x1430000000000000, $0x1430000000000000, V3
-	MOVD 56(R0), R9
-	EORW R10, R10
-
-l785:
-	ADD R10<<3, R6, R20
-	FLDPQ 0(R20), (F4, F5)
-	FLDPQ 32(R20), (F6, F7)
-	WORD $0x6f00e408 // movi #0 v8
-	WORD $0x6f00e409 // movi #0 v9
-	WORD $0x6f00e40a // movi #0 v10
-	WORD $0x6f00e40b // movi #0 v11
-	ADD R10<<3, R7, R21
-	FMOVQ 0(R21), F30
-	WORD $0x4e7ed48c // fadd v12, v4, v30
-	FMOVQ 16(R21), F30
-	WORD $0x4e7ed4ad // fadd v13, v5, v30
-	FMOVQ 32(R21), F30
-	WORD $0x4e7ed4ce // fadd v14, v6, v30
-	FMOVQ 48(R21), F30
-	WORD $0x4e7ed4ef // fadd v15, v7, v30
-	WORD $0x4e6ccc08 // fmla v8, v0, v12
-	WORD $0x4e6dcc09 // fmla v9, v0, v13
-	WORD $0x4e6ecc0a // fmla v10, v0, v14
-	WORD $0x4e6fcc0b // fmla v11, v0, v15
-	ADD R10<<3, R3, R22
-	FMOVQ 0(R22), F30
-	WORD $0x4e7ecc48 // fmla v8, v2, v30
-	FMOVQ 16(R22), F30
-	WORD $0x4e7ecc49 // fmla v9, v2, v30
-	FMOVQ 32(R22), F30
-	WORD $0x4e7ecc4a // fmla v10, v2, v30
-	FMOVQ 48(R22), F30
-	WORD $0x4e7ecc4b // fmla v11, v2, v30
-	ADD R10<<3, R8, R23
-	FMOVQ 0(R23), F30
-	WORD $0x4e7ed50c // fadd v12, v8, v30
-	FMOVQ 16(R23), F30
-	WORD $0x4e7ed52d // fadd v13, v9, v30
-	FMOVQ 32(R23), F30
-	WORD $0x4e7ed54e // fadd v14, v10, v30
-	FMOVQ 48(R23), F30
-	WORD $0x4e7ed56f // fadd v15, v11, v30
-	VMOV V3.B16, V16.B16
-	VMOV V3.B16, V17.B16
-	VMOV V3.B16, V18.B16
-	VMOV V3.B16, V19.B16
-	WORD $0x4e61cd90 // fmla v16, v12, v1
-	WORD $0x4e61cdb1 // fmla v17, v13, v1
-	WORD $0x4e61cdd2 // fmla v18, v14, v1
-	WORD $0x4e61cdf3 // fmla v19, v15, v1
-	WORD $0x4ee3d60c // fsub v12, v16, v3
-	WORD $0x4ee3d62d // fsub v13, v17, v3
-	WORD $0x4ee3d64e // fsub v14, v18, v3
-	WORD $0x4ee3d66f // fsub v15, v19, v3
-	FSTPQ (F12, F13), 0(R23)
-	FSTPQ (F14, F15), 32(R23)
-	WORD $0x4e68d484 // fadd v4, v4, v8
-	WORD $0x4e69d4a5 // fadd v5, v5, v9
-	WORD $0x4e6ad4c6 // fadd v6, v6, v10
-	WORD $0x4e6bd4e7 // fadd v7, v7, v11
-	FSTPQ (F4, F5), 0(R20)
-	FSTPQ (F6, F7), 32(R20)
-	ADD $8, R10
-	CMP R9, R10
-	BLT l785
-
-l783:
-
-l777:
-	B l775
-
-l774:
-	MOVD 16(R2), R16
-	CMP $0, R16
-	BNE l786
-	MOVD 128(R2), R16
-	CMP $0, R16
-	BNE l788
-	MOVD 32(R2), R6
-	MOVD 56(R2), R7
-	ADD $16, RSP, R17
-	VLD1R (R17), [V0.D2]
-	ADD $48, RSP, R17
-	VLD1R (R17), [V1.D2]
-	VMOVQ $0x1430000000000000, $0x1430000000000000, V2
-	MOVD 56(R0), R8
-	EORW R9, R9
-
-l790:
-	ADD R9<<3, R6, R20
-	FLDPQ 0(R20), (F3, F4)
-	FLDPQ 32(R20), (F5, F6)
-	ADD R9<<3, R7, R21
-	FLDPQ 0(R21), (F7, F8)
-	FLDPQ 32(R21), (F9, F10)
-	VMOV V2.B16, V11.B16
-	VMOV V2.B16, V12.B16
-	VMOV V2.B16, V13.B16
-	VMOV V2.B16, V14.B16
-	WORD $0x4e60cceb // fmla v11, v7, v0
-	WORD $0x4e60cd0c // fmla v12, v8, v0
-	WORD $0x4e60cd2d // fmla v13, v9, v0
-	WORD $0x4e60cd4e // fmla v14, v10, v0
-	WORD $0x4ee2d567 // fsub v7, v11, v2
-	WORD $0x4ee2d588 // fsub v8, v12, v2
-	WORD $0x4ee2d5a9 // fsub v9, v13, v2
-	WORD $0x4ee2d5ca // fsub v10, v14, v2
-	ADD R9<<3, R3, R22
-	FMOVQ 0(R22), F30
-	WORD $0x4e7ecc27 // fmla v7, v1, v30
-	FMOVQ 16(R22), F30
-	WORD $0x4e7ecc28 // fmla v8, v1, v30
-	FMOVQ 32(R22), F30
-	WORD $0x4e7ecc29 // fmla v9, v1, v30
-	FMOVQ 48(R22), F30
-	WORD $0x4e7ecc2a // fmla v10, v1, v30
-	FSTPQ (F7, F8), 0(R21)
-	FSTPQ (F9, F10), 32(R21)
-	WORD $0x4e67d463 // fadd v3, v3, v7
-	WORD $0x4e68d484 // fadd v4, v4, v8
-	WORD $0x4e69d4a5 // fadd v5, v5, v9
-	WORD $0x4e6ad4c6 // fadd v6, v6, v10
-	FSTPQ (F3, F4), 0(R20)
-	FSTPQ (F5, F6), 32(R20)
-	ADD $8, R9
-	CMP R8, R9
-	BLT l790
-	B l789
-
-l788:
-	MOVD 32(R2), R6
-	MOVD 56(R2), R7
-	ADD $16, RSP, R17
-	VLD1R (R17), [V0.D2]
-	MOVD 128(R2), R8
-	ADD $40, RSP, R17
-	VLD1R (R17), [V1.D2]
-	ADD $48, RSP, R17
-	VLD1R (R17), [V2.D2]
-	VMOVQ $0x1430000000000000, $0x1430000000000000, V3
-	MOVD 56(R0), R9
-	EORW R10, R10
-
-l791:
-	ADD R10<<3, R6, R20
-	FLDPQ 0(R20), (F4, F5)
-	FLDPQ 32(R20), (F6, F7)
-	ADD R10<<3, R7, R21
-	FLDPQ 0(R21), (F8, F9)
-	FLDPQ 32(R21), (F10, F11)
-	VMOV V3.B16, V12.B16
-	VMOV V3.B16, V13.B16
-	VMOV V3.B16, V14.B16
-	VMOV V3.B16, V15.B16
-	WORD $0x4e60cd0c // fmla v12, v8, v0
-	WORD $0x4e60cd2d // fmla v13, v9, v0
-	WORD $0x4e60cd4e // fmla v14, v10, v0
-	WORD $0x4e60cd6f // fmla v15, v11, v0
-	WORD $0x4ee3d588 // fsub v8, v12, v3
-	WORD $0x4ee3d5a9 // fsub v9, v13, v3
-	WORD $0x4ee3d5ca // fsub v10, v14, v3
-	WORD $0x4ee3d5eb // fsub v11, v15, v3
-	ADD R10<<3, R3, R22
-	FMOVQ 0(R22), F30
-	WORD $0x4e7ecc48 // fmla v8, v2, v30
-	FMOVQ 16(R22), F30
-	WORD $0x4e7ecc49 // fmla v9, v2, v30
-	FMOVQ 32(R22), F30
-	WORD $0x4e7ecc4a // fmla v10, v2, v30
-	FMOVQ 48(R22), F30
-	WORD $0x4e7ecc4b // fmla v11, v2, v30
-	FSTPQ (F8, F9), 0(R21)
-	FSTPQ (F10, F11), 32(R21)
-	ADD R10<<3, R8, R23
-	FMOVQ 0(R23), F30
-	WORD $0x4e7ed50c // fadd v12, v8, v30
-	FMOVQ 16(R23), F30
-	WORD $0x4e7ed52d // fadd v13, v9, v30
-	FMOVQ 32(R23), F30
-	WORD $0x4e7ed54e // fadd v14, v10, v30
-	FMOVQ 48(R23), F30
-	WORD $0x4e7ed56f // fadd v15, v11, v30
-	VMOV V3.B16, V16.B16
-	VMOV V3.B16, V17.B16
-	VMOV V3.B16, V18.B16
-	VMOV V3.B16, V19.B16
-	WORD $0x4e61cd90 // fmla v16, v12, v1
-	WORD $0x4e61cdb1 // fmla v17, v13, v1
-	WORD $0x4e61cdd2 // fmla v18, v14, v1
-	WORD $0x4e61cdf3 // fmla v19, v15, v1
-	WORD $0x4ee3d60c // fsub v12, v16, v3
-	WORD $0x4ee3d62d // fsub v13, v17, v3
-	WORD $0x4ee3d64e // fsub v14, v18, v3
-	WORD $0x4ee3d66f // fsub v15, v19, v3
-	FSTPQ (F12, F13), 0(R23)
-	FSTPQ (F14, F15), 32(R23)
-	WORD $0x4e68d484 // fadd v4, v4, v8
-	WORD $0x4e69d4a5 // fadd v5, v5, v9
-	WORD $0x4e6ad4c6 // fadd v6, v6, v10
-	WORD $0x4e6bd4e7 // fadd v7, v7, v11
-	FSTPQ (F4, F5), 0(R20)
-	FSTPQ (F6, F7), 32(R20)
-	ADD $8, R10
-	CMP R9, R10
-	BLT l791
-
-l789:
-	B l787
-
-l786:
-	MOVD 128(R2), R16
-	CMP $0, R16
-	BNE l792
-	MOVD 32(R2), R6
-	MOVD 56(R2), R7
-	ADD $16, RSP, R17
-	VLD1R (R17), [V0.D2]
-	MOVD 64(R0), R8
-	ADD $24, RSP, R17
-	VLD1R (R17), [V1.D2]
-	ADD $48, RSP, R17
-	VLD1R (R17), [V2.D2]
-	VMOVQ $0x1430000000000000, $0x1430000000000000, V3
-	MOVD 56(R0), R9
-	EORW R10, R10
-
-l794:
-	ADD R10<<3, R6, R20
-	FLDPQ 0(R20), (F4, F5)
-	FLDPQ 32(R20), (F6, F7)
-	ADD R10<<3, R7, R21
-	FLDPQ 0(R21), (F8, F9)
-	FLDPQ 32(R21), (F10, F11)
-	VMOV V3.B16, V12.B16
-	VMOV V3.B16, V13.B16
-	VMOV V3.B16, V14.B16
-	VMOV V3.B16, V15.B16
-	WORD $0x4e60cd0c // fmla v12, v8, v0
-	WORD $0x4e60cd2d // fmla v13, v9, v0
-	WORD $0x4e60cd4e // fmla v14, v10, v0
-	WORD $0x4e60cd6f // fmla v15, v11, v0
-	WORD $0x4ee3d588 // fsub v8, v12, v3
-	WORD $0x4ee3d5a9 // fsub v9, v13, v3
-	WORD $0x4ee3d5ca // fsub v10, v14, v3
-	WORD $0x4ee3d5eb // fsub v11, v15, v3
-	ADD R10<<3, R8, R22
-	FMOVQ 0(R22), F30
-	WORD $0x4e7ed48c // fadd v12, v4, v30
-	FMOVQ 16(R22), F30
-	WORD $0x4e7ed4ad // fadd v13, v5, v30
-	FMOVQ 32(R22), F30
-	WORD $0x4e7ed4ce // fadd v14, v6, v30
-	FMOVQ 48(R22), F30
-	WORD $0x4e7ed4ef // fadd v15, v7, v30
-	WORD $0x4e6ccc28 // fmla v8, v1, v12
-	WORD $0x4e6dcc29 // fmla v9, v1, v13
-	WORD $0x4e6ecc2a // fmla v10, v1, v14
-	WORD $0x4e6fcc2b // fmla v11, v1, v15
-	ADD R10<<3, R3, R23
-	FMOVQ 0(R23), F30
-	WORD $0x4e7ecc48 // fmla v8, v2, v30
-	FMOVQ 16(R23), F30
-	WORD $0x4e7ecc49 // fmla v9, v2, v30
-	FMOVQ 32(R23), F30
-	WORD $0x4e7ecc4a // fmla v10, v2, v30
-	FMOVQ 48(R23), F30
-	WORD $0x4e7ecc4b // fmla v11, v2, v30
-	FSTPQ (F8, F9), 0(R21)
-	FSTPQ (F10, F11), 32(R21)
-	WORD $0x4e68d484 // fadd v4, v4, v8
-	WORD $0x4e69d4a5 // fadd v5, v5, v9
-	WORD $0x4e6ad4c6 // fadd v6, v6, v10
-	WORD $0x4e6bd4e7 // fadd v7, v7, v11
-	FSTPQ (F4, F5), 0(R20)
-	FSTPQ (F6, F7), 32(R20)
-	ADD $8, R10
-	CMP R9, R10
-	BLT l794
-	B l793
-
-l792:
-	MOVD 32(R2), R6
-	MOVD 56(R2), R7
-	ADD $16, RSP, R17
-	VLD1R (R17), [V0.D2]
-	MOVD 64(R0), R8
-	ADD $24, RSP, R17
-	VLD1R (R17), [V1.D2]
-	MOVD 128(R2), R9
-	ADD $40, RSP, R17
-	VLD1R (R17), [V2.D2]
-	ADD $48, RSP, R17
-	VLD1R (R17), [V3.D2]
-	VMOVQ $0x1430000000000000, $0x1430000000000000, V4
-	MOVD 56(R0), R10
-	EORW R11, R11
-
-l795:
-	ADD R11<<3, R6, R20
-	FLDPQ 0(R20), (F5, F6)
-	FLDPQ 32(R20), (F7, F8)
-	ADD R11<<3, R7, R21
-	FLDPQ 0(R21), (F9, F10)
-	FLDPQ 32(R21), (F11, F12)
-	VMOV V4.B16, V13.B16
-	VMOV V4.B16, V14.B16
-	VMOV V4.B16, V15.B16
-	VMOV V4.B16, V16.B16
-	WORD $0x4e60cd2d // fmla v13, v9, v0
-	WORD $0x4e60cd4e // fmla v14, v10, v0
-	WORD $0x4e60cd6f // fmla v15, v11, v0
-	WORD $0x4e60cd90 // fmla v16, v12, v0
-	WORD $0x4ee4d5a9 // fsub v9, v13, v4
-	WORD $0x4ee4d5ca // fsub v10, v14, v4
-	WORD $0x4ee4d5eb // fsub v11, v15, v4
-	WORD $0x4ee4d60c // fsub v12, v16, v4
-	ADD R11<<3, R8, R22
-	FMOVQ 0(R22), F30
-	WORD $0x4e7ed4ad // fadd v13, v5, v30
-	FMOVQ 16(R22), F30
-	WORD $0x4e7ed4ce // fadd v14, v6, v30
-	FMOVQ 32(R22), F30
-	WORD $0x4e7ed4ef // fadd v15, v7, v30
-	FMOVQ 48(R22), F30
-	WORD $0x4e7ed510 // fadd v16, v8, v30
-	WORD $0x4e6dcc29 // fmla v9, v1, v13
-	WORD $0x4e6ecc2a // fmla v10, v1, v14
-	WORD $0x4e6fcc2b // fmla v11, v1, v15
-	WORD $0x4e70cc2c // fmla v12, v1, v16
-	ADD R11<<3, R3, R23
-	FMOVQ 0(R23), F30
-	WORD $0x4e7ecc69 // fmla v9, v3, v30
-	FMOVQ 16(R23), F30
-	WORD $0x4e7ecc6a // fmla v10, v3, v30
-	FMOVQ 32(R23), F30
-	WORD $0x4e7ecc6b // fmla v11, v3, v30
-	FMOVQ 48(R23), F30
-	WORD $0x4e7ecc6c // fmla v12, v3, v30
-	FSTPQ (F9, F10), 0(R21)
-	FSTPQ (F11, F12), 32(R21)
-	ADD R11<<3, R9, R24
-	FMOVQ 0(R24), F30
-	WORD $0x4e7ed52d // fadd v13, v9, v30
-	FMOVQ 16(R24), F30
-	WORD $0x4e7ed54e // fadd v14, v10, v30
-	FMOVQ 32(R24), F30
-	WORD $0x4e7ed56f // fadd v15, v11, v30
-	FMOVQ 48(R24), F30
-	WORD $0x4e7ed590 // fadd v16, v12, v30
-	VMOV V4.B16, V17.B16
-	VMOV V4.B16, V18.B16
-	VMOV V4.B16, V19.B16
-	VMOV V4.B16, V20.B16
-	WORD $0x4e62cdb1 // fmla v17, v13, v2
-	WORD $0x4e62cdd2 // fmla v18, v14, v2
-	WORD $0x4e62cdf3 // fmla v19, v15, v2
-	WORD $0x4e62ce14 // fmla v20, v16, v2
-	WORD $0x4ee4d62d // fsub v13, v17, v4
-	WORD $0x4ee4d64e // fsub v14, v18, v4
-	WORD $0x4ee4d66f // fsub v15, v19, v4
-	WORD $0x4ee4d690 // fsub v16, v20, v4
-	FSTPQ (F13, F14), 0(R24)
-	FSTPQ (F15, F16), 32(R24)
-	WORD $0x4e69d4a5 // fadd v5, v5, v9
-	WORD $0x4e6ad4c6 // fadd v6, v6, v10
-	WORD $0x4e6bd4e7 // fadd v7, v7, v11
-	WORD $0x4e6cd508 // fadd v8, v8, v12
-	FSTPQ (F5, F6), 0(R20)
-	FSTPQ (F7, F8), 32(R20)
-	ADD $8, R11
-	CMP R10, R11
-	BLT l795
-
-l793:
-
-l787:
-
-l775:
-	ADD $176, R2
-	MOVD 64(RSP), R16
-	SUBS $1, R16
-	MOVD R16, 64(RSP)
-	BGT l757
-	ADD $1, R1
-	MOVD steps+32(FP), R16
-	CMP R16, R1
-	BLT l756
+	BLT l759
 	RET
 
 TEXT ·ruleGaussianNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l796:
+l807:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l797:
+l808:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -16907,13 +16076,13 @@ l797:
 	WORD $0x6f00e407 // movi #0 v7
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l798
+	BNE l809
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R9, R9
 
-l800:
+l811:
 	ADD R9<<3, R7, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -16942,16 +16111,16 @@ l800:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l800
-	B l799
+	BLT l811
+	B l810
 
-l798:
+l809:
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R10, R10
 
-l801:
+l812:
 	ADD R10<<3, R7, R20
 	FLDPQ 0(R20), (F9, F10)
 	FLDPQ 32(R20), (F11, F12)
@@ -16989,9 +16158,9 @@ l801:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l801
+	BLT l812
 
-l799:
+l810:
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -17022,13 +16191,13 @@ l799:
 	FMOVD F2, 56(RSP)
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l802
+	BNE l813
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l804
+	BNE l815
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l806
+	BNE l817
 	MOVD 32(R2), R3
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -17039,7 +16208,7 @@ l799:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l808:
+l819:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -17077,10 +16246,10 @@ l808:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l808
-	B l807
+	BLT l819
+	B l818
 
-l806:
+l817:
 	MOVD 32(R2), R3
 	MOVD 128(R2), R7
 	ADD $40, RSP, R17
@@ -17094,7 +16263,7 @@ l806:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l809:
+l820:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -17155,15 +16324,15 @@ l809:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l809
+	BLT l820
 
-l807:
-	B l805
+l818:
+	B l816
 
-l804:
+l815:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l810
+	BNE l821
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -17177,7 +16346,7 @@ l804:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l812:
+l823:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -17228,10 +16397,10 @@ l812:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l812
-	B l811
+	BLT l823
+	B l822
 
-l810:
+l821:
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -17248,7 +16417,7 @@ l810:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l813:
+l824:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -17322,20 +16491,20 @@ l813:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l813
+	BLT l824
 
-l811:
+l822:
 
-l805:
-	B l803
+l816:
+	B l814
 
-l802:
+l813:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l814
+	BNE l825
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l816
+	BNE l827
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -17351,7 +16520,7 @@ l802:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l818:
+l829:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -17414,10 +16583,10 @@ l818:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l818
-	B l817
+	BLT l829
+	B l828
 
-l816:
+l827:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -17436,7 +16605,7 @@ l816:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l819:
+l830:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -17522,15 +16691,15 @@ l819:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l819
+	BLT l830
 
-l817:
-	B l815
+l828:
+	B l826
 
-l814:
+l825:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l820
+	BNE l831
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -17549,7 +16718,7 @@ l814:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l822:
+l833:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -17625,10 +16794,10 @@ l822:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l822
-	B l821
+	BLT l833
+	B l832
 
-l820:
+l831:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -17650,7 +16819,7 @@ l820:
 	MOVD 56(R0), R11
 	EORW R12, R12
 
-l823:
+l834:
 	ADD R12<<3, R3, R20
 	FLDPQ 0(R20), (F7, F8)
 	FLDPQ 32(R20), (F9, F10)
@@ -17749,22 +16918,22 @@ l823:
 	FSTPQ (F9, F10), 32(R20)
 	ADD $8, R12
 	CMP R11, R12
-	BLT l823
+	BLT l834
 
-l821:
+l832:
 
-l815:
+l826:
 
-l803:
+l814:
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l797
+	BGT l808
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l796
+	BLT l807
 	RET
 
 TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
@@ -17775,7 +16944,7 @@ TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
 	MOVD tiles_len+16(FP), R3
 	MOVD R3, 8(RSP)
 
-l824:
+l835:
 	MOVD 0(R0), R3
 	MOVD 56(R2), R6
 	ADD R6<<3, R3, R20
@@ -17799,7 +16968,7 @@ l824:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l826:
+l837:
 	FLDPQ 0(R8), (F11, F12)
 	FLDPQ 32(R8), (F13, F14)
 	FLDPQ 64(R8), (F15, F16)
@@ -17839,11 +17008,11 @@ l826:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l826
+	BGT l837
 	SUBS $1, R3
-	BEQ l825
+	BEQ l836
 
-l827:
+l838:
 	ADD $24, R2, R17
 	VLD1R (R17), [V10.D2]
 	WORD $0x6e6adc4b // fmul v11, v2, v10
@@ -17866,7 +17035,7 @@ l827:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l828:
+l839:
 	FMOVQ 128(R8), F30
 	WORD $0x6e7edc32 // fmul v18, v1, v30
 	FMOVQ 0(R7), F30
@@ -17958,12 +17127,12 @@ l828:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l828
+	BGT l839
 	ADD $128, R6
 	SUBS $1, R3
-	BGT l827
+	BGT l838
 
-l825:
+l836:
 	ADD $24, R2, R17
 	VLD1R (R17), [V0.D2]
 	WORD $0x6e60dc4a // fmul v10, v2, v0
@@ -17986,7 +17155,7 @@ l825:
 	MOVD 32(R2), R7
 	MOVD 24(R0), R8
 
-l829:
+l840:
 	FMOVQ 128(R7), F30
 	WORD $0x6e7edc22 // fmul v2, v1, v30
 	FMOVQ 0(R3), F30
@@ -18054,13 +17223,13 @@ l829:
 	ADD R1, R3
 	ADD $256, R7
 	SUBS $1, R8
-	BGT l829
+	BGT l840
 	ADD $128, R6
 	ADD $192, R2
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l824
+	BGT l835
 	RET
 
 TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
@@ -18070,18 +17239,18 @@ TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
 	LSL $3, R2
 	MOVD 72(R0), R3
 
-l830:
+l841:
 	MOVD tiles_base+8(FP), R6
 	MOVD tiles_len+16(FP), R7
 	MOVD R7, 8(RSP)
 
-l831:
+l842:
 	MOVD 56(R6), R7
 	ADD R7<<3, R1, R20
 	ADD $0, R20, R7
 	EORW R8, R8
 
-l832:
+l843:
 	ADD R8<<3, R7, R20
 	ADD $0, R20, R9
 	WORD $0x6f00e400 // movi #0 v0
@@ -18097,7 +17266,7 @@ l832:
 	MOVD 32(R6), R10
 	MOVD 24(R0), R11
 
-l833:
+l844:
 	FLDPQ 0(R10), (F9, F10)
 	FLDPQ 32(R10), (F11, F12)
 	FLDPQ 64(R10), (F13, F14)
@@ -18137,13 +17306,13 @@ l833:
 	ADD R2, R9
 	ADD $256, R10
 	SUBS $1, R11
-	BGT l833
+	BGT l844
 	MOVD 40(R0), R16
 	CMP $0, R16
-	BNE l834
-	B l835
+	BNE l845
+	B l846
 
-l834:
+l845:
 	FMOVQ 0(R9), F30
 	WORD $0x4efed400 // fsub v0, v0, v30
 	FMOVQ 16(R9), F30
@@ -18161,7 +17330,7 @@ l834:
 	FMOVQ 112(R9), F30
 	WORD $0x4efed4e7 // fsub v7, v7, v30
 
-l835:
+l846:
 	ADD $24, R6, R17
 	VLD1R (R17), [V8.D2]
 	WORD $0x6e68dc00 // fmul v0, v0, v8
@@ -18180,7 +17349,7 @@ l835:
 	ADD $16, R8
 	MOVD 80(R0), R16
 	CMP R16, R8
-	BLT l832
+	BLT l843
 	ADD $8, R6, R17
 	VLD1R (R17), [V0.D2]
 	ADD $16, R6, R17
@@ -18189,7 +17358,7 @@ l835:
 	MOVD 32(R6), R9
 	MOVD 24(R0), R10
 
-l836:
+l847:
 	FMOVQ 128(R9), F30
 	WORD $0x6e7edc02 // fmul v2, v0, v30
 	FMOVQ 144(R9), F30
@@ -18234,7 +17403,7 @@ l836:
 	WORD $0x4e6acc29 // fmla v9, v1, v10
 	EORW R11, R11
 
-l837:
+l848:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -18260,7 +17429,7 @@ l837:
 	ADD $16, R11
 	MOVD 80(R0), R16
 	CMP R16, R11
-	BLT l837
+	BLT l848
 	FSTPQ (F2, F3), 128(R9)
 	FSTPQ (F4, F5), 160(R9)
 	FSTPQ (F6, F7), 192(R9)
@@ -18289,19 +17458,19 @@ l837:
 	ADD $8, R8
 	ADD $256, R9
 	SUBS $1, R10
-	BGT l836
+	BGT l847
 	ADD $192, R6
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l831
+	BGT l842
 	MOVD 80(R0), R6
 	ADD R6<<3, R1, R22
 	ADD $0, R22, R1
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l830
+	BGT l841
 	RET
 
 TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
@@ -18309,14 +17478,14 @@ TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
 	MOVD tiles_len+8(FP), R1
 	MOVD R1, 8(RSP)
 
-l838:
+l849:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l839:
+l850:
 	FMOVQ 0(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R1), F30
@@ -18331,7 +17500,7 @@ l839:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l839
+	BGT l850
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18353,7 +17522,7 @@ l839:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l840:
+l851:
 	FMOVQ 0(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 16(R1), F30
@@ -18366,14 +17535,14 @@ l840:
 	FSTPQ (F0, F1), 128(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l840
+	BGT l851
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l841:
+l852:
 	FMOVQ 32(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R1), F30
@@ -18388,7 +17557,7 @@ l841:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l841
+	BGT l852
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18410,7 +17579,7 @@ l841:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l842:
+l853:
 	FMOVQ 32(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 48(R1), F30
@@ -18423,14 +17592,14 @@ l842:
 	FSTPQ (F0, F1), 160(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l842
+	BGT l853
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l843:
+l854:
 	FMOVQ 64(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R1), F30
@@ -18445,7 +17614,7 @@ l843:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l843
+	BGT l854
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18467,7 +17636,7 @@ l843:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l844:
+l855:
 	FMOVQ 64(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 80(R1), F30
@@ -18480,14 +17649,14 @@ l844:
 	FSTPQ (F0, F1), 192(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l844
+	BGT l855
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l845:
+l856:
 	FMOVQ 96(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R1), F30
@@ -18502,7 +17671,7 @@ l845:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l845
+	BGT l856
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18524,7 +17693,7 @@ l845:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l846:
+l857:
 	FMOVQ 96(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 112(R1), F30
@@ -18537,12 +17706,12 @@ l846:
 	FSTPQ (F0, F1), 224(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l846
+	BGT l857
 	ADD $192, R0
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l838
+	BGT l849
 	RET
 
 TEXT ·measureNEON(SB), NOSPLIT, $8-56
@@ -18551,14 +17720,14 @@ TEXT ·measureNEON(SB), NOSPLIT, $8-56
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l847:
+l858:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l848:
+l859:
 	FMOVQ 0(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R2), F30
@@ -18573,7 +17742,7 @@ l848:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l848
+	BGT l859
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18596,7 +17765,7 @@ l848:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l849:
+l860:
 	FMOVQ 0(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 16(R2), F30
@@ -18613,7 +17782,7 @@ l849:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l849
+	BGT l860
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18638,7 +17807,7 @@ l849:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l850:
+l861:
 	FMOVQ 32(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R2), F30
@@ -18653,7 +17822,7 @@ l850:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l850
+	BGT l861
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18676,7 +17845,7 @@ l850:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l851:
+l862:
 	FMOVQ 32(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 48(R2), F30
@@ -18693,7 +17862,7 @@ l851:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l851
+	BGT l862
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18718,7 +17887,7 @@ l851:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l852:
+l863:
 	FMOVQ 64(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R2), F30
@@ -18733,7 +17902,7 @@ l852:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l852
+	BGT l863
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18756,7 +17925,7 @@ l852:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l853:
+l864:
 	FMOVQ 64(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 80(R2), F30
@@ -18773,7 +17942,7 @@ l853:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l853
+	BGT l864
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18798,7 +17967,7 @@ l853:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l854:
+l865:
 	FMOVQ 96(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R2), F30
@@ -18813,7 +17982,7 @@ l854:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l854
+	BGT l865
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18836,7 +18005,7 @@ l854:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l855:
+l866:
 	FMOVQ 96(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 112(R2), F30
@@ -18853,7 +18022,7 @@ l855:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l855
+	BGT l866
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18877,7 +18046,7 @@ l855:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l847
+	BGT l858
 	RET
 
 TEXT ·ratesNEON(SB), NOSPLIT, $8-56
@@ -18886,10 +18055,10 @@ TEXT ·ratesNEON(SB), NOSPLIT, $8-56
 	MOVD to_len+32(FP), R2
 	MOVD R2, 8(RSP)
 
-l856:
+l867:
 	EORW R2, R2
 
-l857:
+l868:
 	ADD R2, R0, R20
 	FMOVQ 0(R20), F0
 	ADD R2, R1, R21
@@ -18962,13 +18131,13 @@ l857:
 	FMOVQ F0, 384(R21)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l857
+	BLT l868
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l856
+	BGT l867
 	RET
 
 TEXT ·weighNEON(SB), NOSPLIT, $8-72
@@ -18977,14 +18146,14 @@ TEXT ·weighNEON(SB), NOSPLIT, $8-72
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l858:
+l869:
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l859:
+l870:
 	FLDPQ 0(R6), (F2, F3)
 	FLDPQ 128(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -19006,7 +18175,7 @@ l859:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l859
+	BGT l870
 	FSTPQ (F0, F1), 0(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -19014,7 +18183,7 @@ l859:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l860:
+l871:
 	FLDPQ 32(R6), (F2, F3)
 	FLDPQ 160(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -19036,7 +18205,7 @@ l860:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l860
+	BGT l871
 	FSTPQ (F0, F1), 32(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -19044,7 +18213,7 @@ l860:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l861:
+l872:
 	FLDPQ 64(R6), (F2, F3)
 	FLDPQ 192(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -19066,7 +18235,7 @@ l861:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l861
+	BGT l872
 	FSTPQ (F0, F1), 64(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -19074,7 +18243,7 @@ l861:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l862:
+l873:
 	FLDPQ 96(R6), (F2, F3)
 	FLDPQ 224(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -19096,14 +18265,14 @@ l862:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l862
+	BGT l873
 	FSTPQ (F0, F1), 96(R0)
 	ADD $128, R0
 	ADD $192, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l858
+	BGT l869
 	RET
 
 TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
@@ -19124,7 +18293,7 @@ TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l863:
+l874:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -19187,7 +18356,7 @@ l863:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l863
+	BGT l874
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19213,7 +18382,7 @@ TEXT ·nodeMoments1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l864:
+l875:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -19440,7 +18609,7 @@ l864:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l864
+	BGT l875
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19466,7 +18635,7 @@ TEXT ·nodeMeans2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l865:
+l876:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -19581,7 +18750,7 @@ l865:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l865
+	BGT l876
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19607,7 +18776,7 @@ TEXT ·nodeMoments2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l866:
+l877:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -20122,7 +19291,7 @@ l866:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l866
+	BGT l877
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -20148,7 +19317,7 @@ TEXT ·nodeMeans3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l867:
+l878:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -20331,7 +19500,7 @@ l867:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l867
+	BGT l878
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -20357,7 +19526,7 @@ TEXT ·nodeMoments3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l868:
+l879:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -21392,7 +20561,7 @@ l868:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l868
+	BGT l879
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -21418,7 +20587,7 @@ TEXT ·nodeMeans4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l869:
+l880:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -21685,7 +20854,7 @@ l869:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l869
+	BGT l880
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -21711,7 +20880,7 @@ TEXT ·nodeMoments4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l870:
+l881:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -23570,7 +22739,7 @@ l870:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l870
+	BGT l881
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -23578,74 +22747,319 @@ l870:
 	FMOVD F0, ret+16(FP)
 	RET
 
-TEXT ·combineNEON(SB), NOSPLIT, $0-88
-	MOVD out_base+0(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD v_base+48(FP), R2
-	MOVD $a+72(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD $b+80(FP), R17
-	VLD1R (R17), [V1.D2]
-	MOVD out_len+8(FP), R3
-	EORW R6, R6
-	ADDS $-8, R3
-	BLT l872
-	CMP R3, R6
-	BGT l872
+TEXT ·combineNEON(SB), NOSPLIT, $64-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 0(R1), R6
+	MOVD R6, 32(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 40(RSP)
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R6
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 48(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R7
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 56(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 64(RSP)
+	EORW R1, R1
 
-l871:
-	ADD R6<<3, R1, R20
+l882:
+	MOVWU (R2)(R1<<2), R8
+	MOVD 24(RSP), R16
+	MUL R16, R8
+	MOVD 16(RSP), R16
+	ADD R16, R8
+	MOVWU (R3)(R1<<2), R9
+	MOVD 40(RSP), R16
+	MUL R16, R9
+	MOVD 32(RSP), R16
+	ADD R16, R9
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	MOVD 48(RSP), R16
+	ADD R16, R6
+	FLDPQ 0(R7), (F4, F5)
+	FLDPQ 32(R7), (F6, F7)
+	MOVD 56(RSP), R16
+	ADD R16, R7
+	EORW R10, R10
+	MOVD 8(RSP), R11
+	ADDS $-8, R11
+	BLT l884
+	CMP R11, R10
+	BGT l884
+
+l883:
+	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
-	WORD $0x6e7edc02 // fmul v2, v0, v30
+	WORD $0x6e7edc08 // fmul v8, v0, v30
 	FMOVQ 16(R20), F30
-	WORD $0x6e7edc03 // fmul v3, v0, v30
-	FMOVQ 32(R20), F30
-	WORD $0x6e7edc04 // fmul v4, v0, v30
-	FMOVQ 48(R20), F30
-	WORD $0x6e7edc05 // fmul v5, v0, v30
-	ADD R6<<3, R2, R21
-	FMOVQ 0(R21), F30
-	WORD $0x6e7edc26 // fmul v6, v1, v30
-	FMOVQ 16(R21), F30
-	WORD $0x6e7edc27 // fmul v7, v1, v30
-	FMOVQ 32(R21), F30
-	WORD $0x6e7edc28 // fmul v8, v1, v30
-	FMOVQ 48(R21), F30
 	WORD $0x6e7edc29 // fmul v9, v1, v30
-	WORD $0x4e66d442 // fadd v2, v2, v6
-	WORD $0x4e67d463 // fadd v3, v3, v7
-	WORD $0x4e68d484 // fadd v4, v4, v8
-	WORD $0x4e69d4a5 // fadd v5, v5, v9
-	ADD R6<<3, R0, R22
-	FSTPQ (F2, F3), 0(R22)
-	FSTPQ (F4, F5), 32(R22)
-	ADD $8, R6
-	CMP R3, R6
-	BLE l871
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc4a // fmul v10, v2, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc6b // fmul v11, v3, v30
+	ADD R10<<3, R9, R21
+	FMOVQ 0(R21), F30
+	WORD $0x6e7edc8c // fmul v12, v4, v30
+	FMOVQ 16(R21), F30
+	WORD $0x6e7edcad // fmul v13, v5, v30
+	FMOVQ 32(R21), F30
+	WORD $0x6e7edcce // fmul v14, v6, v30
+	FMOVQ 48(R21), F30
+	WORD $0x6e7edcef // fmul v15, v7, v30
+	WORD $0x4e6cd508 // fadd v8, v8, v12
+	WORD $0x4e6dd529 // fadd v9, v9, v13
+	WORD $0x4e6ed54a // fadd v10, v10, v14
+	WORD $0x4e6fd56b // fadd v11, v11, v15
+	ADD R10<<3, R0, R22
+	FSTPQ (F8, F9), 0(R22)
+	FSTPQ (F10, F11), 32(R22)
+	ADD $8, R10
+	CMP R11, R10
+	BLE l883
 
-l872:
+l884:
+	MOVD 8(RSP), R8
+	ADD R8<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 64(RSP), R16
+	CMP R16, R1
+	BLT l882
 	RET
 
-TEXT ·timesNEON(SB), NOSPLIT, $0-88
-	MOVD out_base+0(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD v_base+48(FP), R2
-	MOVD $a+72(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD $b+80(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD out_len+8(FP), R3
-	EORW R6, R6
-	ADDS $-8, R3
-	BLT l874
-	CMP R3, R6
-	BGT l874
+TEXT ·addScaledNEON(SB), NOSPLIT, $56-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 0(R1), R6
+	MOVD R6, 32(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 40(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R6
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 48(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 56(RSP)
+	EORW R1, R1
 
-l873:
-	ADD R6<<3, R1, R20
+l885:
+	MOVWU (R2)(R1<<2), R7
+	MOVD 24(RSP), R16
+	MUL R16, R7
+	MOVD 16(RSP), R16
+	ADD R16, R7
+	MOVWU (R3)(R1<<2), R8
+	MOVD 40(RSP), R16
+	MUL R16, R8
+	MOVD 32(RSP), R16
+	ADD R16, R8
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	MOVD 48(RSP), R16
+	ADD R16, R6
+	EORW R9, R9
+	MOVD 8(RSP), R10
+	ADDS $-8, R10
+	BLT l887
+	CMP R10, R9
+	BGT l887
+
+l886:
+	ADD R9<<3, R7, R20
+	FLDPQ 0(R20), (F4, F5)
+	FLDPQ 32(R20), (F6, F7)
+	ADD R9<<3, R8, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4e7ecc04 // fmla v4, v0, v30
+	FMOVQ 16(R21), F30
+	WORD $0x4e7ecc25 // fmla v5, v1, v30
+	FMOVQ 32(R21), F30
+	WORD $0x4e7ecc46 // fmla v6, v2, v30
+	FMOVQ 48(R21), F30
+	WORD $0x4e7ecc67 // fmla v7, v3, v30
+	ADD R9<<3, R0, R22
+	FSTPQ (F4, F5), 0(R22)
+	FSTPQ (F6, F7), 32(R22)
+	ADD $8, R9
+	CMP R10, R9
+	BLE l886
+
+l887:
+	MOVD 8(RSP), R7
+	ADD R7<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 56(RSP), R16
+	CMP R16, R1
+	BLT l885
+	RET
+
+TEXT ·scaleNEON(SB), NOSPLIT, $40-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 32(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 40(RSP)
+	EORW R1, R1
+
+l888:
+	MOVWU (R2)(R1<<2), R6
+	MOVD 24(RSP), R16
+	MUL R16, R6
+	MOVD 16(RSP), R16
+	ADD R16, R6
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R3), (F2, F3)
+	MOVD 32(RSP), R16
+	ADD R16, R3
+	EORW R7, R7
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l890
+	CMP R8, R7
+	BGT l890
+
+l889:
+	ADD R7<<3, R6, R20
+	FMOVQ 0(R20), F30
+	WORD $0x6e7edc04 // fmul v4, v0, v30
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc25 // fmul v5, v1, v30
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc46 // fmul v6, v2, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc67 // fmul v7, v3, v30
+	ADD R7<<3, R0, R21
+	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F6, F7), 32(R21)
+	ADD $8, R7
+	CMP R8, R7
+	BLE l889
+
+l890:
+	MOVD 8(RSP), R6
+	ADD R6<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 40(RSP), R16
+	CMP R16, R1
+	BLT l888
+	RET
+
+TEXT ·timesNEON(SB), NOSPLIT, $48-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 0(R1), R6
+	MOVD R6, 32(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 40(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 48(RSP)
+	EORW R1, R1
+
+l891:
+	MOVWU (R2)(R1<<2), R6
+	MOVD 24(RSP), R16
+	MUL R16, R6
+	MOVD 16(RSP), R16
+	ADD R16, R6
+	MOVWU (R3)(R1<<2), R7
+	MOVD 40(RSP), R16
+	MUL R16, R7
+	MOVD 32(RSP), R16
+	ADD R16, R7
+	EORW R8, R8
+	MOVD 8(RSP), R9
+	ADDS $-8, R9
+	BLT l893
+	CMP R9, R8
+	BGT l893
+
+l892:
+	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
-	ADD R6<<3, R2, R21
+	ADD R8<<3, R7, R21
 	FMOVQ 0(R21), F30
 	WORD $0x6e7edc00 // fmul v0, v0, v30
 	FMOVQ 16(R21), F30
@@ -23654,219 +23068,453 @@ l873:
 	WORD $0x6e7edc42 // fmul v2, v2, v30
 	FMOVQ 48(R21), F30
 	WORD $0x6e7edc63 // fmul v3, v3, v30
-	ADD R6<<3, R0, R22
+	ADD R8<<3, R0, R22
 	FSTPQ (F0, F1), 0(R22)
 	FSTPQ (F2, F3), 32(R22)
-	ADD $8, R6
-	CMP R3, R6
-	BLE l873
+	ADD $8, R8
+	CMP R9, R8
+	BLE l892
 
-l874:
+l893:
+	MOVD 8(RSP), R6
+	ADD R6<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 48(RSP), R16
+	CMP R16, R1
+	BLT l891
 	RET
 
-TEXT ·quotientNEON(SB), NOSPLIT, $0-88
-	MOVD out_base+0(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD v_base+48(FP), R2
-	MOVD $a+72(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD $b+80(FP), R17
-	VLD1R (R17), [V1.D2]
-	MOVD out_len+8(FP), R3
-	EORW R6, R6
-	ADDS $-8, R3
-	BLT l876
-	CMP R3, R6
-	BGT l876
+TEXT ·quotientNEON(SB), NOSPLIT, $64-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 0(R1), R6
+	MOVD R6, 32(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 40(RSP)
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R6
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 48(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R7
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 56(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 64(RSP)
+	EORW R1, R1
 
-l875:
-	ADD R6<<3, R1, R20
-	FLDPQ 0(R20), (F2, F3)
-	FLDPQ 32(R20), (F4, F5)
-	ADD R6<<3, R2, R21
+l894:
+	MOVWU (R2)(R1<<2), R8
+	MOVD 24(RSP), R16
+	MUL R16, R8
+	MOVD 16(RSP), R16
+	ADD R16, R8
+	MOVWU (R3)(R1<<2), R9
+	MOVD 40(RSP), R16
+	MUL R16, R9
+	MOVD 32(RSP), R16
+	ADD R16, R9
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	MOVD 48(RSP), R16
+	ADD R16, R6
+	FLDPQ 0(R7), (F4, F5)
+	FLDPQ 32(R7), (F6, F7)
+	MOVD 56(RSP), R16
+	ADD R16, R7
+	EORW R10, R10
+	MOVD 8(RSP), R11
+	ADDS $-8, R11
+	BLT l896
+	CMP R11, R10
+	BGT l896
+
+l895:
+	ADD R10<<3, R8, R20
+	FLDPQ 0(R20), (F8, F9)
+	FLDPQ 32(R20), (F10, F11)
+	ADD R10<<3, R9, R21
 	FMOVQ 0(R21), F30
-	WORD $0x6e7edc06 // fmul v6, v0, v30
+	WORD $0x6e7edc0c // fmul v12, v0, v30
 	FMOVQ 16(R21), F30
-	WORD $0x6e7edc07 // fmul v7, v0, v30
+	WORD $0x6e7edc2d // fmul v13, v1, v30
 	FMOVQ 32(R21), F30
-	WORD $0x6e7edc08 // fmul v8, v0, v30
+	WORD $0x6e7edc4e // fmul v14, v2, v30
 	FMOVQ 48(R21), F30
-	WORD $0x6e7edc09 // fmul v9, v0, v30
-	WORD $0x4e61d4c6 // fadd v6, v6, v1
-	WORD $0x4e61d4e7 // fadd v7, v7, v1
-	WORD $0x4e61d508 // fadd v8, v8, v1
-	WORD $0x4e61d529 // fadd v9, v9, v1
-	WORD $0x6e66fc42 // fdiv v2, v2, v6
-	WORD $0x6e67fc63 // fdiv v3, v3, v7
-	WORD $0x6e68fc84 // fdiv v4, v4, v8
-	WORD $0x6e69fca5 // fdiv v5, v5, v9
-	ADD R6<<3, R0, R22
-	FSTPQ (F2, F3), 0(R22)
-	FSTPQ (F4, F5), 32(R22)
-	ADD $8, R6
-	CMP R3, R6
-	BLE l875
+	WORD $0x6e7edc6f // fmul v15, v3, v30
+	WORD $0x4e64d58c // fadd v12, v12, v4
+	WORD $0x4e65d5ad // fadd v13, v13, v5
+	WORD $0x4e66d5ce // fadd v14, v14, v6
+	WORD $0x4e67d5ef // fadd v15, v15, v7
+	WORD $0x6e6cfd08 // fdiv v8, v8, v12
+	WORD $0x6e6dfd29 // fdiv v9, v9, v13
+	WORD $0x6e6efd4a // fdiv v10, v10, v14
+	WORD $0x6e6ffd6b // fdiv v11, v11, v15
+	ADD R10<<3, R0, R22
+	FSTPQ (F8, F9), 0(R22)
+	FSTPQ (F10, F11), 32(R22)
+	ADD $8, R10
+	CMP R11, R10
+	BLE l895
 
-l876:
+l896:
+	MOVD 8(RSP), R8
+	ADD R8<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 64(RSP), R16
+	CMP R16, R1
+	BLT l894
 	RET
 
-TEXT ·rootNEON(SB), NOSPLIT, $0-88
-	MOVD out_base+0(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD v_base+48(FP), R2
-	MOVD $a+72(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD $b+80(FP), R17
-	VLD1R (R17), [V1.D2]
-	MOVD out_len+8(FP), R2
-	EORW R3, R3
-	ADDS $-8, R2
-	BLT l878
-	CMP R2, R3
-	BGT l878
+TEXT ·rootNEON(SB), NOSPLIT, $40-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 32(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 40(RSP)
+	EORW R1, R1
 
-l877:
-	ADD R3<<3, R1, R20
+l897:
+	MOVWU (R2)(R1<<2), R6
+	MOVD 24(RSP), R16
+	MUL R16, R6
+	MOVD 16(RSP), R16
+	ADD R16, R6
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R3), (F2, F3)
+	MOVD 32(RSP), R16
+	ADD R16, R3
+	EORW R7, R7
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l899
+	CMP R8, R7
+	BGT l899
+
+l898:
+	ADD R7<<3, R6, R20
 	FMOVQ 0(R20), F30
-	WORD $0x6e7edc01 // fmul v1, v0, v30
-	FMOVQ 16(R20), F30
-	WORD $0x6e7edc02 // fmul v2, v0, v30
-	FMOVQ 32(R20), F30
-	WORD $0x6e7edc03 // fmul v3, v0, v30
-	FMOVQ 48(R20), F30
 	WORD $0x6e7edc04 // fmul v4, v0, v30
-	WORD $0x6ee1f821 // fsqrt v1, v1
-	WORD $0x6ee1f842 // fsqrt v2, v2
-	WORD $0x6ee1f863 // fsqrt v3, v3
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc25 // fmul v5, v1, v30
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc46 // fmul v6, v2, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc67 // fmul v7, v3, v30
 	WORD $0x6ee1f884 // fsqrt v4, v4
-	ADD R3<<3, R0, R21
-	FSTPQ (F1, F2), 0(R21)
-	FSTPQ (F3, F4), 32(R21)
-	ADD $8, R3
-	CMP R2, R3
-	BLE l877
-
-l878:
-	RET
-
-TEXT ·overRootNEON(SB), NOSPLIT, $0-88
-	MOVD out_base+0(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD v_base+48(FP), R2
-	MOVD $a+72(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD $b+80(FP), R17
-	VLD1R (R17), [V1.D2]
-	MOVD out_len+8(FP), R3
-	EORW R6, R6
-	ADDS $-8, R3
-	BLT l880
-	CMP R3, R6
-	BGT l880
-
-l879:
-	ADD R6<<3, R1, R20
-	FLDPQ 0(R20), (F2, F3)
-	FLDPQ 32(R20), (F4, F5)
-	ADD R6<<3, R2, R21
-	FMOVQ 0(R21), F30
-	WORD $0x6e7edc06 // fmul v6, v0, v30
-	FMOVQ 16(R21), F30
-	WORD $0x6e7edc07 // fmul v7, v0, v30
-	FMOVQ 32(R21), F30
-	WORD $0x6e7edc08 // fmul v8, v0, v30
-	FMOVQ 48(R21), F30
-	WORD $0x6e7edc09 // fmul v9, v0, v30
+	WORD $0x6ee1f8a5 // fsqrt v5, v5
 	WORD $0x6ee1f8c6 // fsqrt v6, v6
 	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	ADD R7<<3, R0, R21
+	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F6, F7), 32(R21)
+	ADD $8, R7
+	CMP R8, R7
+	BLE l898
+
+l899:
+	MOVD 8(RSP), R6
+	ADD R6<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 40(RSP), R16
+	CMP R16, R1
+	BLT l897
+	RET
+
+TEXT ·overRootNEON(SB), NOSPLIT, $64-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 0(R1), R6
+	MOVD R6, 32(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 40(RSP)
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R6
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 48(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R7
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 56(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 64(RSP)
+	EORW R1, R1
+
+l900:
+	MOVWU (R2)(R1<<2), R8
+	MOVD 24(RSP), R16
+	MUL R16, R8
+	MOVD 16(RSP), R16
+	ADD R16, R8
+	MOVWU (R3)(R1<<2), R9
+	MOVD 40(RSP), R16
+	MUL R16, R9
+	MOVD 32(RSP), R16
+	ADD R16, R9
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	MOVD 48(RSP), R16
+	ADD R16, R6
+	FLDPQ 0(R7), (F4, F5)
+	FLDPQ 32(R7), (F6, F7)
+	MOVD 56(RSP), R16
+	ADD R16, R7
+	EORW R10, R10
+	MOVD 8(RSP), R11
+	ADDS $-8, R11
+	BLT l902
+	CMP R11, R10
+	BGT l902
+
+l901:
+	ADD R10<<3, R9, R20
+	FMOVQ 0(R20), F30
+	WORD $0x6e7edc08 // fmul v8, v0, v30
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc29 // fmul v9, v1, v30
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc4a // fmul v10, v2, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc6b // fmul v11, v3, v30
 	WORD $0x6ee1f908 // fsqrt v8, v8
 	WORD $0x6ee1f929 // fsqrt v9, v9
-	WORD $0x4e61d4c6 // fadd v6, v6, v1
-	WORD $0x4e61d4e7 // fadd v7, v7, v1
-	WORD $0x4e61d508 // fadd v8, v8, v1
-	WORD $0x4e61d529 // fadd v9, v9, v1
-	WORD $0x6e66fc42 // fdiv v2, v2, v6
-	WORD $0x6e67fc63 // fdiv v3, v3, v7
-	WORD $0x6e68fc84 // fdiv v4, v4, v8
-	WORD $0x6e69fca5 // fdiv v5, v5, v9
-	ADD R6<<3, R0, R22
-	FSTPQ (F2, F3), 0(R22)
-	FSTPQ (F4, F5), 32(R22)
-	ADD $8, R6
-	CMP R3, R6
-	BLE l879
+	WORD $0x6ee1f94a // fsqrt v10, v10
+	WORD $0x6ee1f96b // fsqrt v11, v11
+	WORD $0x4e64d508 // fadd v8, v8, v4
+	WORD $0x4e65d529 // fadd v9, v9, v5
+	WORD $0x4e66d54a // fadd v10, v10, v6
+	WORD $0x4e67d56b // fadd v11, v11, v7
+	ADD R10<<3, R8, R21
+	FLDPQ 0(R21), (F12, F13)
+	FLDPQ 32(R21), (F14, F15)
+	WORD $0x6e68fd88 // fdiv v8, v12, v8
+	WORD $0x6e69fda9 // fdiv v9, v13, v9
+	WORD $0x6e6afdca // fdiv v10, v14, v10
+	WORD $0x6e6bfdeb // fdiv v11, v15, v11
+	ADD R10<<3, R0, R22
+	FSTPQ (F8, F9), 0(R22)
+	FSTPQ (F10, F11), 32(R22)
+	ADD $8, R10
+	CMP R11, R10
+	BLE l901
 
-l880:
+l902:
+	MOVD 8(RSP), R8
+	ADD R8<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 64(RSP), R16
+	CMP R16, R1
+	BLT l900
 	RET
 
-TEXT ·plusSquareNEON(SB), NOSPLIT, $0-88
-	MOVD out_base+0(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD v_base+48(FP), R2
-	MOVD $a+72(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD $b+80(FP), R17
-	VLD1R (R17), [V1.D2]
-	MOVD out_len+8(FP), R3
-	EORW R6, R6
-	ADDS $-8, R3
-	BLT l882
-	CMP R3, R6
-	BGT l882
+TEXT ·plusSquareNEON(SB), NOSPLIT, $64-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 0(R1), R6
+	MOVD R6, 32(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 40(RSP)
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R6
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 48(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R7
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 56(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 64(RSP)
+	EORW R1, R1
 
-l881:
-	ADD R6<<3, R2, R20
-	FLDPQ 0(R20), (F2, F3)
-	FLDPQ 32(R20), (F4, F5)
-	ADD R6<<3, R1, R21
+l903:
+	MOVWU (R2)(R1<<2), R8
+	MOVD 24(RSP), R16
+	MUL R16, R8
+	MOVD 16(RSP), R16
+	ADD R16, R8
+	MOVWU (R3)(R1<<2), R9
+	MOVD 40(RSP), R16
+	MUL R16, R9
+	MOVD 32(RSP), R16
+	ADD R16, R9
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	MOVD 48(RSP), R16
+	ADD R16, R6
+	FLDPQ 0(R7), (F4, F5)
+	FLDPQ 32(R7), (F6, F7)
+	MOVD 56(RSP), R16
+	ADD R16, R7
+	EORW R10, R10
+	MOVD 8(RSP), R11
+	ADDS $-8, R11
+	BLT l905
+	CMP R11, R10
+	BGT l905
+
+l904:
+	ADD R10<<3, R9, R20
+	FLDPQ 0(R20), (F8, F9)
+	FLDPQ 32(R20), (F10, F11)
+	WORD $0x6e68dd08 // fmul v8, v8, v8
+	WORD $0x6e69dd29 // fmul v9, v9, v9
+	WORD $0x6e6add4a // fmul v10, v10, v10
+	WORD $0x6e6bdd6b // fmul v11, v11, v11
+	WORD $0x6e68dc88 // fmul v8, v4, v8
+	WORD $0x6e69dca9 // fmul v9, v5, v9
+	WORD $0x6e6adcca // fmul v10, v6, v10
+	WORD $0x6e6bdceb // fmul v11, v7, v11
+	ADD R10<<3, R8, R21
 	FMOVQ 0(R21), F30
-	WORD $0x6e7edc06 // fmul v6, v0, v30
+	WORD $0x6e7edc0c // fmul v12, v0, v30
 	FMOVQ 16(R21), F30
-	WORD $0x6e7edc07 // fmul v7, v0, v30
+	WORD $0x6e7edc2d // fmul v13, v1, v30
 	FMOVQ 32(R21), F30
-	WORD $0x6e7edc08 // fmul v8, v0, v30
+	WORD $0x6e7edc4e // fmul v14, v2, v30
 	FMOVQ 48(R21), F30
-	WORD $0x6e7edc09 // fmul v9, v0, v30
-	WORD $0x6e62dc42 // fmul v2, v2, v2
-	WORD $0x6e63dc63 // fmul v3, v3, v3
-	WORD $0x6e64dc84 // fmul v4, v4, v4
-	WORD $0x6e65dca5 // fmul v5, v5, v5
-	WORD $0x6e62dc22 // fmul v2, v1, v2
-	WORD $0x6e63dc23 // fmul v3, v1, v3
-	WORD $0x6e64dc24 // fmul v4, v1, v4
-	WORD $0x6e65dc25 // fmul v5, v1, v5
-	WORD $0x4e62d4c2 // fadd v2, v6, v2
-	WORD $0x4e63d4e3 // fadd v3, v7, v3
-	WORD $0x4e64d504 // fadd v4, v8, v4
-	WORD $0x4e65d525 // fadd v5, v9, v5
-	ADD R6<<3, R0, R22
-	FSTPQ (F2, F3), 0(R22)
-	FSTPQ (F4, F5), 32(R22)
-	ADD $8, R6
-	CMP R3, R6
-	BLE l881
+	WORD $0x6e7edc6f // fmul v15, v3, v30
+	WORD $0x4e68d588 // fadd v8, v12, v8
+	WORD $0x4e69d5a9 // fadd v9, v13, v9
+	WORD $0x4e6ad5ca // fadd v10, v14, v10
+	WORD $0x4e6bd5eb // fadd v11, v15, v11
+	ADD R10<<3, R0, R22
+	FSTPQ (F8, F9), 0(R22)
+	FSTPQ (F10, F11), 32(R22)
+	ADD $8, R10
+	CMP R11, R10
+	BLE l904
 
-l882:
+l905:
+	MOVD 8(RSP), R8
+	ADD R8<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 64(RSP), R16
+	CMP R16, R1
+	BLT l903
 	RET
 
-TEXT ·magnitudeNEON(SB), NOSPLIT, $0-88
-	MOVD out_base+0(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD v_base+48(FP), R2
-	MOVD $a+72(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD $b+80(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD out_len+8(FP), R2
-	EORW R3, R3
-	ADDS $-8, R2
-	BLT l884
-	CMP R2, R3
-	BGT l884
+TEXT ·magnitudeNEON(SB), NOSPLIT, $32-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 32(RSP)
+	EORW R1, R1
 
-l883:
+l906:
+	MOVWU (R2)(R1<<2), R3
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	EORW R6, R6
+	MOVD 8(RSP), R7
+	ADDS $-8, R7
+	BLT l908
+	CMP R7, R6
+	BGT l908
+
+l907:
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V0
-	ADD R3<<3, R1, R20
+	ADD R6<<3, R3, R20
 	FMOVQ 0(R20), F30
 	WORD $0x4e3e1c01 // and v1, v0, v30
 	FMOVQ 16(R20), F30
@@ -23875,36 +23523,61 @@ l883:
 	WORD $0x4e3e1c03 // and v3, v0, v30
 	FMOVQ 48(R20), F30
 	WORD $0x4e3e1c00 // and v0, v0, v30
-	ADD R3<<3, R0, R21
+	ADD R6<<3, R0, R21
 	FSTPQ (F1, F2), 0(R21)
 	FSTPQ (F3, F0), 32(R21)
-	ADD $8, R3
-	CMP R2, R3
-	BLE l883
+	ADD $8, R6
+	CMP R7, R6
+	BLE l907
 
-l884:
+l908:
+	MOVD 8(RSP), R3
+	ADD R3<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 32(RSP), R16
+	CMP R16, R1
+	BLT l906
 	RET
 
-TEXT ·signsNEON(SB), NOSPLIT, $0-88
-	MOVD out_base+0(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD v_base+48(FP), R2
-	MOVD $a+72(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD $b+80(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD out_len+8(FP), R2
-	EORW R3, R3
-	ADDS $-8, R2
-	BLT l886
-	CMP R2, R3
-	BGT l886
+TEXT ·signsNEON(SB), NOSPLIT, $32-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 32(RSP)
+	EORW R1, R1
 
-l885:
+l909:
+	MOVWU (R2)(R1<<2), R3
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	EORW R6, R6
+	MOVD 8(RSP), R7
+	ADDS $-8, R7
+	BLT l911
+	CMP R7, R6
+	BGT l911
+
+l910:
 	VMOVQ $0x6570000000000000, $0x6570000000000000, V0
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
-	ADD R3<<3, R1, R20
+	ADD R6<<3, R3, R20
 	FMOVQ 0(R20), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R20), F30
@@ -23938,80 +23611,497 @@ l885:
 	WORD $0x4ea61c63 // orr v3, v3, v6
 	WORD $0x4ea71c84 // orr v4, v4, v7
 	WORD $0x4ea11c00 // orr v0, v0, v1
-	ADD R3<<3, R0, R21
+	ADD R6<<3, R0, R21
 	FSTPQ (F2, F3), 0(R21)
 	FSTPQ (F4, F0), 32(R21)
-	ADD $8, R3
-	CMP R2, R3
-	BLE l885
+	ADD $8, R6
+	CMP R7, R6
+	BLE l910
 
-l886:
+l911:
+	MOVD 8(RSP), R3
+	ADD R3<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 32(RSP), R16
+	CMP R16, R1
+	BLT l909
 	RET
 
-TEXT ·leastNEON(SB), NOSPLIT, $0-88
-	MOVD out_base+0(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD v_base+48(FP), R2
-	MOVD $a+72(FP), R17
-	VLD1R (R17), [V0.D2]
-	MOVD $b+80(FP), R17
-	VLD1R (R17), [V1.D2]
-	MOVD out_len+8(FP), R3
-	EORW R6, R6
-	ADDS $-8, R3
-	BLT l888
-	CMP R3, R6
-	BGT l888
+TEXT ·leastNEON(SB), NOSPLIT, $64-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 0(R1), R6
+	MOVD R6, 32(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 40(RSP)
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R6
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 48(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R7
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 56(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 64(RSP)
+	EORW R1, R1
 
-l887:
-	ADD R6<<3, R1, R20
+l912:
+	MOVWU (R2)(R1<<2), R8
+	MOVD 24(RSP), R16
+	MUL R16, R8
+	MOVD 16(RSP), R16
+	ADD R16, R8
+	MOVWU (R3)(R1<<2), R9
+	MOVD 40(RSP), R16
+	MUL R16, R9
+	MOVD 32(RSP), R16
+	ADD R16, R9
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	MOVD 48(RSP), R16
+	ADD R16, R6
+	FLDPQ 0(R7), (F4, F5)
+	FLDPQ 32(R7), (F6, F7)
+	MOVD 56(RSP), R16
+	ADD R16, R7
+	EORW R10, R10
+	MOVD 8(RSP), R11
+	ADDS $-8, R11
+	BLT l914
+	CMP R11, R10
+	BGT l914
+
+l913:
+	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
-	WORD $0x6e7edc02 // fmul v2, v0, v30
+	WORD $0x6e7edc08 // fmul v8, v0, v30
 	FMOVQ 16(R20), F30
-	WORD $0x6e7edc03 // fmul v3, v0, v30
-	FMOVQ 32(R20), F30
-	WORD $0x6e7edc04 // fmul v4, v0, v30
-	FMOVQ 48(R20), F30
-	WORD $0x6e7edc05 // fmul v5, v0, v30
-	ADD R6<<3, R2, R21
-	FMOVQ 0(R21), F30
-	WORD $0x6e7edc26 // fmul v6, v1, v30
-	FMOVQ 16(R21), F30
-	WORD $0x6e7edc27 // fmul v7, v1, v30
-	FMOVQ 32(R21), F30
-	WORD $0x6e7edc28 // fmul v8, v1, v30
-	FMOVQ 48(R21), F30
 	WORD $0x6e7edc29 // fmul v9, v1, v30
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc4a // fmul v10, v2, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc6b // fmul v11, v3, v30
+	ADD R10<<3, R9, R21
+	FMOVQ 0(R21), F30
+	WORD $0x6e7edc8c // fmul v12, v4, v30
+	FMOVQ 16(R21), F30
+	WORD $0x6e7edcad // fmul v13, v5, v30
+	FMOVQ 32(R21), F30
+	WORD $0x6e7edcce // fmul v14, v6, v30
+	FMOVQ 48(R21), F30
+	WORD $0x6e7edcef // fmul v15, v7, v30
+	WORD $0x4eecf510 // fmin v16, v8, v12
+	WORD $0x4eedf531 // fmin v17, v9, v13
+	WORD $0x4eeef552 // fmin v18, v10, v14
+	WORD $0x4eeff573 // fmin v19, v11, v15
+	WORD $0x4ee8f588 // fmin v8, v12, v8
+	WORD $0x4ee9f5a9 // fmin v9, v13, v9
+	WORD $0x4eeaf5ca // fmin v10, v14, v10
+	WORD $0x4eebf5eb // fmin v11, v15, v11
+	WORD $0x4ea81e08 // orr v8, v16, v8
+	WORD $0x4ea91e29 // orr v9, v17, v9
+	WORD $0x4eaa1e4a // orr v10, v18, v10
+	WORD $0x4eab1e6b // orr v11, v19, v11
+	ADD R10<<3, R0, R22
+	FSTPQ (F8, F9), 0(R22)
+	FSTPQ (F10, F11), 32(R22)
+	ADD $8, R10
+	CMP R11, R10
+	BLE l913
+
+l914:
+	MOVD 8(RSP), R8
+	ADD R8<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 64(RSP), R16
+	CMP R16, R1
+	BLT l912
+	RET
+
+TEXT ·numberSumNEON(SB), NOSPLIT, $16-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R2
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+
+l915:
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	MOVD 8(RSP), R16
+	ADD R16, R2
+	FLDPQ 0(R3), (F4, F5)
+	FLDPQ 32(R3), (F6, F7)
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	WORD $0x4e64d400 // fadd v0, v0, v4
+	WORD $0x4e65d421 // fadd v1, v1, v5
+	WORD $0x4e66d442 // fadd v2, v2, v6
+	WORD $0x4e67d463 // fadd v3, v3, v7
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $64, R0
+	SUBS $1, R1
+	BGT l915
+	RET
+
+TEXT ·numberDifferenceNEON(SB), NOSPLIT, $16-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R2
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+
+l916:
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	MOVD 8(RSP), R16
+	ADD R16, R2
+	FLDPQ 0(R3), (F4, F5)
+	FLDPQ 32(R3), (F6, F7)
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	WORD $0x4ee4d400 // fsub v0, v0, v4
+	WORD $0x4ee5d421 // fsub v1, v1, v5
+	WORD $0x4ee6d442 // fsub v2, v2, v6
+	WORD $0x4ee7d463 // fsub v3, v3, v7
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $64, R0
+	SUBS $1, R1
+	BGT l916
+	RET
+
+TEXT ·numberProductNEON(SB), NOSPLIT, $16-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R2
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+
+l917:
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	MOVD 8(RSP), R16
+	ADD R16, R2
+	FLDPQ 0(R3), (F4, F5)
+	FLDPQ 32(R3), (F6, F7)
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	WORD $0x6e64dc00 // fmul v0, v0, v4
+	WORD $0x6e65dc21 // fmul v1, v1, v5
+	WORD $0x6e66dc42 // fmul v2, v2, v6
+	WORD $0x6e67dc63 // fmul v3, v3, v7
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $64, R0
+	SUBS $1, R1
+	BGT l917
+	RET
+
+TEXT ·numberQuotientNEON(SB), NOSPLIT, $16-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R2
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+
+l918:
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	MOVD 8(RSP), R16
+	ADD R16, R2
+	FLDPQ 0(R3), (F4, F5)
+	FLDPQ 32(R3), (F6, F7)
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	WORD $0x6e64fc00 // fdiv v0, v0, v4
+	WORD $0x6e65fc21 // fdiv v1, v1, v5
+	WORD $0x6e66fc42 // fdiv v2, v2, v6
+	WORD $0x6e67fc63 // fdiv v3, v3, v7
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $64, R0
+	SUBS $1, R1
+	BGT l918
+	RET
+
+TEXT ·numberLeastNEON(SB), NOSPLIT, $16-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R2
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+
+l919:
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	MOVD 8(RSP), R16
+	ADD R16, R2
+	FLDPQ 0(R3), (F4, F5)
+	FLDPQ 32(R3), (F6, F7)
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	WORD $0x4ee4f408 // fmin v8, v0, v4
+	WORD $0x4ee5f429 // fmin v9, v1, v5
 	WORD $0x4ee6f44a // fmin v10, v2, v6
 	WORD $0x4ee7f46b // fmin v11, v3, v7
-	WORD $0x4ee8f48c // fmin v12, v4, v8
-	WORD $0x4ee9f4ad // fmin v13, v5, v9
+	WORD $0x4ee0f480 // fmin v0, v4, v0
+	WORD $0x4ee1f4a1 // fmin v1, v5, v1
 	WORD $0x4ee2f4c2 // fmin v2, v6, v2
 	WORD $0x4ee3f4e3 // fmin v3, v7, v3
-	WORD $0x4ee4f504 // fmin v4, v8, v4
-	WORD $0x4ee5f525 // fmin v5, v9, v5
+	WORD $0x4ea01d00 // orr v0, v8, v0
+	WORD $0x4ea11d21 // orr v1, v9, v1
 	WORD $0x4ea21d42 // orr v2, v10, v2
 	WORD $0x4ea31d63 // orr v3, v11, v3
-	WORD $0x4ea41d84 // orr v4, v12, v4
-	WORD $0x4ea51da5 // orr v5, v13, v5
-	ADD R6<<3, R0, R22
-	FSTPQ (F2, F3), 0(R22)
-	FSTPQ (F4, F5), 32(R22)
-	ADD $8, R6
-	CMP R3, R6
-	BLE l887
-
-l888:
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $64, R0
+	SUBS $1, R1
+	BGT l919
 	RET
 
-TEXT ·longDotNEON(SB), NOSPLIT, $0-56
-	MOVD x_base+0(FP), R0
-	MOVD y_base+24(FP), R1
-	MOVD x_len+8(FP), R2
+TEXT ·numberGreatestNEON(SB), NOSPLIT, $16-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R2
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+
+l920:
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	MOVD 8(RSP), R16
+	ADD R16, R2
+	FLDPQ 0(R3), (F4, F5)
+	FLDPQ 32(R3), (F6, F7)
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	VMOVQ $0x8000000000000000, $0x8000000000000000, V8
+	WORD $0x6e281c00 // eor v0, v0, v8
+	WORD $0x6e281c21 // eor v1, v1, v8
+	WORD $0x6e281c42 // eor v2, v2, v8
+	WORD $0x6e281c63 // eor v3, v3, v8
+	WORD $0x6e281c84 // eor v4, v4, v8
+	WORD $0x6e281ca5 // eor v5, v5, v8
+	WORD $0x6e281cc6 // eor v6, v6, v8
+	WORD $0x6e281ce7 // eor v7, v7, v8
+	WORD $0x4ee4f409 // fmin v9, v0, v4
+	WORD $0x4ee5f42a // fmin v10, v1, v5
+	WORD $0x4ee6f44b // fmin v11, v2, v6
+	WORD $0x4ee7f46c // fmin v12, v3, v7
+	WORD $0x4ee0f480 // fmin v0, v4, v0
+	WORD $0x4ee1f4a1 // fmin v1, v5, v1
+	WORD $0x4ee2f4c2 // fmin v2, v6, v2
+	WORD $0x4ee3f4e3 // fmin v3, v7, v3
+	WORD $0x4ea01d20 // orr v0, v9, v0
+	WORD $0x4ea11d41 // orr v1, v10, v1
+	WORD $0x4ea21d62 // orr v2, v11, v2
+	WORD $0x4ea31d83 // orr v3, v12, v3
+	WORD $0x6e281c00 // eor v0, v0, v8
+	WORD $0x6e281c21 // eor v1, v1, v8
+	WORD $0x6e281c42 // eor v2, v2, v8
+	WORD $0x6e281c63 // eor v3, v3, v8
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $64, R0
+	SUBS $1, R1
+	BGT l920
+	RET
+
+TEXT ·numberRootNEON(SB), NOSPLIT, $16-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R2
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+
+l921:
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	MOVD 8(RSP), R16
+	ADD R16, R2
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F4
+	FMOVQ 32(R3), F4
+	FMOVQ 48(R3), F4
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	WORD $0x6ee1f800 // fsqrt v0, v0
+	WORD $0x6ee1f821 // fsqrt v1, v1
+	WORD $0x6ee1f842 // fsqrt v2, v2
+	WORD $0x6ee1f863 // fsqrt v3, v3
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $64, R0
+	SUBS $1, R1
+	BGT l921
+	RET
+
+TEXT ·residualAlongNEON(SB), NOSPLIT, $64-16
+	MOVD s+8(FP), R0
+	MOVD 16(R0), R0
+	MOVD R0, 8(RSP)
+	MOVD s+8(FP), R0
+	MOVD 8(R0), R0
+	MOVD R0, 16(RSP)
+	MOVD 16(RSP), R16
+	ADD $-8, R16
+	MOVD R16, 16(RSP)
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 24(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 32(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 56(R1), R6
+	MOVD R6, 40(RSP)
+	MOVD 0(R1), R6
+	MOVD R6, 48(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 56(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 64(RSP)
+	EORW R1, R1
+
+l922:
+	MOVWU (R3)(R1<<2), R6
+	MOVD R6, R7
+	LSL $3, R7
+	MOVD 40(RSP), R16
+	ADD R16, R7
+	MOVWU (R2)(R1<<2), R8
+	MOVD 32(RSP), R16
+	MUL R16, R8
+	MOVD 24(RSP), R16
+	ADD R16, R8
+	MOVD 56(RSP), R16
+	MUL R16, R6
+	MOVD 48(RSP), R16
+	ADD R16, R6
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	WORD $0x6f00e402 // movi #0 v2
 	WORD $0x6f00e403 // movi #0 v3
+	FMOVD 0(R7), F0
 	WORD $0x6f00e404 // movi #0 v4
 	WORD $0x6f00e405 // movi #0 v5
 	WORD $0x6f00e406 // movi #0 v6
@@ -24024,84 +24114,110 @@ TEXT ·longDotNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e40d // movi #0 v13
 	WORD $0x6f00e40e // movi #0 v14
 	WORD $0x6f00e40f // movi #0 v15
-	EORW R3, R3
-	MOVD R2, R6
-	ADDS $-32, R6
-	BLT l890
-	CMP R6, R3
-	BGT l890
+	EORW R7, R7
+	MOVD 8(RSP), R16
+	CMP R16, R7
+	BGE l924
 
-l889:
-	ADD R3<<3, R0, R20
+l923:
+	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
-	ADD R3<<3, R1, R21
+	ADD R7<<3, R6, R21
 	FMOVQ 0(R21), F30
-	WORD $0x4e7ece00 // fmla v0, v16, v30
+	WORD $0x4efece00 // fmls v0, v16, v30
 	FMOVQ 16(R21), F30
-	WORD $0x4e7ece21 // fmla v1, v17, v30
+	WORD $0x4efece21 // fmls v1, v17, v30
 	FMOVQ 32(R21), F30
-	WORD $0x4e7ece42 // fmla v2, v18, v30
+	WORD $0x4efece42 // fmls v2, v18, v30
 	FMOVQ 48(R21), F30
-	WORD $0x4e7ece63 // fmla v3, v19, v30
+	WORD $0x4efece63 // fmls v3, v19, v30
 	FLDPQ 64(R20), (F16, F17)
 	FLDPQ 96(R20), (F18, F19)
 	FMOVQ 64(R21), F30
-	WORD $0x4e7ece04 // fmla v4, v16, v30
+	WORD $0x4efece04 // fmls v4, v16, v30
 	FMOVQ 80(R21), F30
-	WORD $0x4e7ece25 // fmla v5, v17, v30
+	WORD $0x4efece25 // fmls v5, v17, v30
 	FMOVQ 96(R21), F30
-	WORD $0x4e7ece46 // fmla v6, v18, v30
+	WORD $0x4efece46 // fmls v6, v18, v30
 	FMOVQ 112(R21), F30
-	WORD $0x4e7ece67 // fmla v7, v19, v30
+	WORD $0x4efece67 // fmls v7, v19, v30
 	FLDPQ 128(R20), (F16, F17)
 	FLDPQ 160(R20), (F18, F19)
 	FMOVQ 128(R21), F30
-	WORD $0x4e7ece08 // fmla v8, v16, v30
+	WORD $0x4efece08 // fmls v8, v16, v30
 	FMOVQ 144(R21), F30
-	WORD $0x4e7ece29 // fmla v9, v17, v30
+	WORD $0x4efece29 // fmls v9, v17, v30
 	FMOVQ 160(R21), F30
-	WORD $0x4e7ece4a // fmla v10, v18, v30
+	WORD $0x4efece4a // fmls v10, v18, v30
 	FMOVQ 176(R21), F30
-	WORD $0x4e7ece6b // fmla v11, v19, v30
+	WORD $0x4efece6b // fmls v11, v19, v30
 	FLDPQ 192(R20), (F16, F17)
 	FLDPQ 224(R20), (F18, F19)
 	FMOVQ 192(R21), F30
-	WORD $0x4e7ece0c // fmla v12, v16, v30
+	WORD $0x4efece0c // fmls v12, v16, v30
 	FMOVQ 208(R21), F30
-	WORD $0x4e7ece2d // fmla v13, v17, v30
+	WORD $0x4efece2d // fmls v13, v17, v30
 	FMOVQ 224(R21), F30
-	WORD $0x4e7ece4e // fmla v14, v18, v30
+	WORD $0x4efece4e // fmls v14, v18, v30
 	FMOVQ 240(R21), F30
-	WORD $0x4e7ece6f // fmla v15, v19, v30
-	ADD $32, R3
-	CMP R6, R3
-	BLE l889
+	WORD $0x4efece6f // fmls v15, v19, v30
+	ADD $32, R7
+	MOVD 8(RSP), R16
+	CMP R16, R7
+	BLT l923
 
-l890:
-	ADDS $-8, R2
-	BLT l892
-	CMP R2, R3
-	BGT l892
+l924:
+	MOVD 16(RSP), R16
+	CMP R16, R7
+	BGE l926
 
-l891:
-	ADD R3<<3, R0, R20
+l925:
+	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
-	ADD R3<<3, R1, R21
+	ADD R7<<3, R6, R21
 	FMOVQ 0(R21), F30
-	WORD $0x4e7ece00 // fmla v0, v16, v30
+	WORD $0x4efece00 // fmls v0, v16, v30
 	FMOVQ 16(R21), F30
-	WORD $0x4e7ece21 // fmla v1, v17, v30
+	WORD $0x4efece21 // fmls v1, v17, v30
 	FMOVQ 32(R21), F30
-	WORD $0x4e7ece42 // fmla v2, v18, v30
+	WORD $0x4efece42 // fmls v2, v18, v30
 	FMOVQ 48(R21), F30
-	WORD $0x4e7ece63 // fmla v3, v19, v30
-	ADD $8, R3
-	CMP R2, R3
-	BLE l891
+	WORD $0x4efece63 // fmls v3, v19, v30
+	ADD $8, R7
+	MOVD 16(RSP), R16
+	CMP R16, R7
+	BLT l925
 
-l892:
+l926:
+	MOVD s+8(FP), R9
+	ADD R7<<3, R8, R20
+	FLDPQ 0(R20), (F16, F17)
+	FLDPQ 32(R20), (F18, F19)
+	FMOVQ 24(R9), F30
+	WORD $0x4e3e1e10 // and v16, v16, v30
+	FMOVQ 40(R9), F30
+	WORD $0x4e3e1e31 // and v17, v17, v30
+	FMOVQ 56(R9), F30
+	WORD $0x4e3e1e52 // and v18, v18, v30
+	FMOVQ 72(R9), F30
+	WORD $0x4e3e1e73 // and v19, v19, v30
+	ADD R7<<3, R6, R21
+	FLDPQ 0(R21), (F20, F21)
+	FLDPQ 32(R21), (F22, F23)
+	FMOVQ 24(R9), F30
+	WORD $0x4e3e1e94 // and v20, v20, v30
+	FMOVQ 40(R9), F30
+	WORD $0x4e3e1eb5 // and v21, v21, v30
+	FMOVQ 56(R9), F30
+	WORD $0x4e3e1ed6 // and v22, v22, v30
+	FMOVQ 72(R9), F30
+	WORD $0x4e3e1ef7 // and v23, v23, v30
+	WORD $0x4ef4ce00 // fmls v0, v16, v20
+	WORD $0x4ef5ce21 // fmls v1, v17, v21
+	WORD $0x4ef6ce42 // fmls v2, v18, v22
+	WORD $0x4ef7ce63 // fmls v3, v19, v23
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -24114,11 +24230,1478 @@ l892:
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
 	WORD $0x4e67d463 // fadd v3, v3, v7
+	WORD $0x6f00e404 // movi #0 v4
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
 	WORD $0x6e60d400 // faddp v0, v0, v0
-	FMOVD F0, ret+48(FP)
+	VDUP V0.D[0], V0.D2
+	WORD $0x4ee0d480 // fsub v0, v4, v0
+	FMOVQ F0, 0(R0)
+	FMOVQ F0, 16(R0)
+	FMOVQ F0, 32(R0)
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $1, R1
+	MOVD 64(RSP), R16
+	CMP R16, R1
+	BLT l922
+	RET
+
+TEXT ·residualAcrossNEON(SB), NOSPLIT, $64-16
+	MOVD s+8(FP), R0
+	MOVD 8(R0), R0
+	MOVD R0, 8(RSP)
+	MOVD s+8(FP), R0
+	MOVD 8(R0), R0
+	MOVD R0, 16(RSP)
+	MOVD 16(RSP), R16
+	ADD $-56, R16
+	MOVD R16, 16(RSP)
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 24(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 32(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 56(R1), R6
+	MOVD R6, 40(RSP)
+	MOVD 0(R1), R6
+	MOVD R6, 48(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 56(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 64(RSP)
+	EORW R1, R1
+
+l927:
+	MOVWU (R3)(R1<<2), R6
+	MOVD R6, R7
+	LSL $6, R7
+	MOVD 40(RSP), R16
+	ADD R16, R7
+	MOVWU (R2)(R1<<2), R8
+	MOVD 32(RSP), R16
+	MUL R16, R8
+	MOVD 24(RSP), R16
+	ADD R16, R8
+	MOVD 56(RSP), R16
+	MUL R16, R6
+	MOVD 48(RSP), R16
+	ADD R16, R6
+	FMOVQ 0(R7), F0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
+	WORD $0x6f00e407 // movi #0 v7
+	EORW R9, R9
+	MOVD 16(RSP), R16
+	CMP R16, R9
+	BGE l929
+
+l928:
+	ADD R9<<3, R8, R20
+	FMOVQ 0(R20), F8
+	ADD R9<<3, R6, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4efecd00 // fmls v0, v8, v30
+	FMOVQ 64(R20), F8
+	FMOVQ 64(R21), F30
+	WORD $0x4efecd01 // fmls v1, v8, v30
+	FMOVQ 128(R20), F8
+	FMOVQ 128(R21), F30
+	WORD $0x4efecd02 // fmls v2, v8, v30
+	FMOVQ 192(R20), F8
+	FMOVQ 192(R21), F30
+	WORD $0x4efecd03 // fmls v3, v8, v30
+	FMOVQ 256(R20), F8
+	FMOVQ 256(R21), F30
+	WORD $0x4efecd04 // fmls v4, v8, v30
+	FMOVQ 320(R20), F8
+	FMOVQ 320(R21), F30
+	WORD $0x4efecd05 // fmls v5, v8, v30
+	FMOVQ 384(R20), F8
+	FMOVQ 384(R21), F30
+	WORD $0x4efecd06 // fmls v6, v8, v30
+	FMOVQ 448(R20), F8
+	FMOVQ 448(R21), F30
+	WORD $0x4efecd07 // fmls v7, v8, v30
+	ADD $64, R9
+	MOVD 16(RSP), R16
+	CMP R16, R9
+	BLT l928
+
+l929:
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l930
+	ADD R9<<3, R8, R20
+	FMOVQ 0(R20), F8
+	ADD R9<<3, R6, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4efecd00 // fmls v0, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l930
+	ADD R9<<3, R8, R22
+	FMOVQ 0(R22), F8
+	ADD R9<<3, R6, R23
+	FMOVQ 0(R23), F30
+	WORD $0x4efecd01 // fmls v1, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l930
+	ADD R9<<3, R8, R24
+	FMOVQ 0(R24), F8
+	ADD R9<<3, R6, R25
+	FMOVQ 0(R25), F30
+	WORD $0x4efecd02 // fmls v2, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l930
+	ADD R9<<3, R8, R26
+	FMOVQ 0(R26), F8
+	ADD R9<<3, R6, R19
+	FMOVQ 0(R19), F30
+	WORD $0x4efecd03 // fmls v3, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l930
+	ADD R9<<3, R8, R20
+	FMOVQ 0(R20), F8
+	ADD R9<<3, R6, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4efecd04 // fmls v4, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l930
+	ADD R9<<3, R8, R22
+	FMOVQ 0(R22), F8
+	ADD R9<<3, R6, R23
+	FMOVQ 0(R23), F30
+	WORD $0x4efecd05 // fmls v5, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l930
+	ADD R9<<3, R8, R24
+	FMOVQ 0(R24), F8
+	ADD R9<<3, R6, R25
+	FMOVQ 0(R25), F30
+	WORD $0x4efecd06 // fmls v6, v8, v30
+	ADD $8, R9
+
+l930:
+	WORD $0x4e64d400 // fadd v0, v0, v4
+	WORD $0x4e65d421 // fadd v1, v1, v5
+	WORD $0x4e66d442 // fadd v2, v2, v6
+	WORD $0x4e67d463 // fadd v3, v3, v7
+	WORD $0x4e61d400 // fadd v0, v0, v1
+	WORD $0x4e63d441 // fadd v1, v2, v3
+	WORD $0x4e61d400 // fadd v0, v0, v1
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x4ee0d420 // fsub v0, v1, v0
+	FMOVQ F0, 0(R0)
+	FMOVQ 16(R7), F0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
+	WORD $0x6f00e407 // movi #0 v7
+	EORW R9, R9
+	MOVD 16(RSP), R16
+	CMP R16, R9
+	BGE l932
+
+l931:
+	ADD R9<<3, R8, R20
+	FMOVQ 16(R20), F8
+	ADD R9<<3, R6, R21
+	FMOVQ 16(R21), F30
+	WORD $0x4efecd00 // fmls v0, v8, v30
+	FMOVQ 80(R20), F8
+	FMOVQ 80(R21), F30
+	WORD $0x4efecd01 // fmls v1, v8, v30
+	FMOVQ 144(R20), F8
+	FMOVQ 144(R21), F30
+	WORD $0x4efecd02 // fmls v2, v8, v30
+	FMOVQ 208(R20), F8
+	FMOVQ 208(R21), F30
+	WORD $0x4efecd03 // fmls v3, v8, v30
+	FMOVQ 272(R20), F8
+	FMOVQ 272(R21), F30
+	WORD $0x4efecd04 // fmls v4, v8, v30
+	FMOVQ 336(R20), F8
+	FMOVQ 336(R21), F30
+	WORD $0x4efecd05 // fmls v5, v8, v30
+	FMOVQ 400(R20), F8
+	FMOVQ 400(R21), F30
+	WORD $0x4efecd06 // fmls v6, v8, v30
+	FMOVQ 464(R20), F8
+	FMOVQ 464(R21), F30
+	WORD $0x4efecd07 // fmls v7, v8, v30
+	ADD $64, R9
+	MOVD 16(RSP), R16
+	CMP R16, R9
+	BLT l931
+
+l932:
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l933
+	ADD R9<<3, R8, R20
+	FMOVQ 16(R20), F8
+	ADD R9<<3, R6, R21
+	FMOVQ 16(R21), F30
+	WORD $0x4efecd00 // fmls v0, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l933
+	ADD R9<<3, R8, R22
+	FMOVQ 16(R22), F8
+	ADD R9<<3, R6, R23
+	FMOVQ 16(R23), F30
+	WORD $0x4efecd01 // fmls v1, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l933
+	ADD R9<<3, R8, R24
+	FMOVQ 16(R24), F8
+	ADD R9<<3, R6, R25
+	FMOVQ 16(R25), F30
+	WORD $0x4efecd02 // fmls v2, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l933
+	ADD R9<<3, R8, R26
+	FMOVQ 16(R26), F8
+	ADD R9<<3, R6, R19
+	FMOVQ 16(R19), F30
+	WORD $0x4efecd03 // fmls v3, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l933
+	ADD R9<<3, R8, R20
+	FMOVQ 16(R20), F8
+	ADD R9<<3, R6, R21
+	FMOVQ 16(R21), F30
+	WORD $0x4efecd04 // fmls v4, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l933
+	ADD R9<<3, R8, R22
+	FMOVQ 16(R22), F8
+	ADD R9<<3, R6, R23
+	FMOVQ 16(R23), F30
+	WORD $0x4efecd05 // fmls v5, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l933
+	ADD R9<<3, R8, R24
+	FMOVQ 16(R24), F8
+	ADD R9<<3, R6, R25
+	FMOVQ 16(R25), F30
+	WORD $0x4efecd06 // fmls v6, v8, v30
+	ADD $8, R9
+
+l933:
+	WORD $0x4e64d400 // fadd v0, v0, v4
+	WORD $0x4e65d421 // fadd v1, v1, v5
+	WORD $0x4e66d442 // fadd v2, v2, v6
+	WORD $0x4e67d463 // fadd v3, v3, v7
+	WORD $0x4e61d400 // fadd v0, v0, v1
+	WORD $0x4e63d441 // fadd v1, v2, v3
+	WORD $0x4e61d400 // fadd v0, v0, v1
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x4ee0d420 // fsub v0, v1, v0
+	FMOVQ F0, 16(R0)
+	FMOVQ 32(R7), F0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
+	WORD $0x6f00e407 // movi #0 v7
+	EORW R9, R9
+	MOVD 16(RSP), R16
+	CMP R16, R9
+	BGE l935
+
+l934:
+	ADD R9<<3, R8, R20
+	FMOVQ 32(R20), F8
+	ADD R9<<3, R6, R21
+	FMOVQ 32(R21), F30
+	WORD $0x4efecd00 // fmls v0, v8, v30
+	FMOVQ 96(R20), F8
+	FMOVQ 96(R21), F30
+	WORD $0x4efecd01 // fmls v1, v8, v30
+	FMOVQ 160(R20), F8
+	FMOVQ 160(R21), F30
+	WORD $0x4efecd02 // fmls v2, v8, v30
+	FMOVQ 224(R20), F8
+	FMOVQ 224(R21), F30
+	WORD $0x4efecd03 // fmls v3, v8, v30
+	FMOVQ 288(R20), F8
+	FMOVQ 288(R21), F30
+	WORD $0x4efecd04 // fmls v4, v8, v30
+	FMOVQ 352(R20), F8
+	FMOVQ 352(R21), F30
+	WORD $0x4efecd05 // fmls v5, v8, v30
+	FMOVQ 416(R20), F8
+	FMOVQ 416(R21), F30
+	WORD $0x4efecd06 // fmls v6, v8, v30
+	FMOVQ 480(R20), F8
+	FMOVQ 480(R21), F30
+	WORD $0x4efecd07 // fmls v7, v8, v30
+	ADD $64, R9
+	MOVD 16(RSP), R16
+	CMP R16, R9
+	BLT l934
+
+l935:
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l936
+	ADD R9<<3, R8, R20
+	FMOVQ 32(R20), F8
+	ADD R9<<3, R6, R21
+	FMOVQ 32(R21), F30
+	WORD $0x4efecd00 // fmls v0, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l936
+	ADD R9<<3, R8, R22
+	FMOVQ 32(R22), F8
+	ADD R9<<3, R6, R23
+	FMOVQ 32(R23), F30
+	WORD $0x4efecd01 // fmls v1, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l936
+	ADD R9<<3, R8, R24
+	FMOVQ 32(R24), F8
+	ADD R9<<3, R6, R25
+	FMOVQ 32(R25), F30
+	WORD $0x4efecd02 // fmls v2, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l936
+	ADD R9<<3, R8, R26
+	FMOVQ 32(R26), F8
+	ADD R9<<3, R6, R19
+	FMOVQ 32(R19), F30
+	WORD $0x4efecd03 // fmls v3, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l936
+	ADD R9<<3, R8, R20
+	FMOVQ 32(R20), F8
+	ADD R9<<3, R6, R21
+	FMOVQ 32(R21), F30
+	WORD $0x4efecd04 // fmls v4, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l936
+	ADD R9<<3, R8, R22
+	FMOVQ 32(R22), F8
+	ADD R9<<3, R6, R23
+	FMOVQ 32(R23), F30
+	WORD $0x4efecd05 // fmls v5, v8, v30
+	ADD $8, R9
+	MOVD 8(RSP), R16
+	CMP R16, R9
+	BGE l936
+	ADD R9<<3, R8, R24
+	FMOVQ 32(R24), F8
+	ADD R9<<3, R6, R25
+	FMOVQ 32(R25), F30
+	WORD $0x4efecd06 // fmls v6, v8, v30
+	ADD $8, R9
+
+l936:
+	WORD $0x4e64d400 // fadd v0, v0, v4
+	WORD $0x4e65d421 // fadd v1, v1, v5
+	WORD $0x4e66d442 // fadd v2, v2, v6
+	WORD $0x4e67d463 // fadd v3, v3, v7
+	WORD $0x4e61d400 // fadd v0, v0, v1
+	WORD $0x4e63d441 // fadd v1, v2, v3
+	WORD $0x4e61d400 // fadd v0, v0, v1
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x4ee0d420 // fsub v0, v1, v0
+	FMOVQ F0, 32(R0)
+	FMOVQ 48(R7), F0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
+	WORD $0x6f00e407 // movi #0 v7
+	EORW R7, R7
+	MOVD 16(RSP), R16
+	CMP R16, R7
+	BGE l938
+
+l937:
+	ADD R7<<3, R8, R20
+	FMOVQ 48(R20), F8
+	ADD R7<<3, R6, R21
+	FMOVQ 48(R21), F30
+	WORD $0x4efecd00 // fmls v0, v8, v30
+	FMOVQ 112(R20), F8
+	FMOVQ 112(R21), F30
+	WORD $0x4efecd01 // fmls v1, v8, v30
+	FMOVQ 176(R20), F8
+	FMOVQ 176(R21), F30
+	WORD $0x4efecd02 // fmls v2, v8, v30
+	FMOVQ 240(R20), F8
+	FMOVQ 240(R21), F30
+	WORD $0x4efecd03 // fmls v3, v8, v30
+	FMOVQ 304(R20), F8
+	FMOVQ 304(R21), F30
+	WORD $0x4efecd04 // fmls v4, v8, v30
+	FMOVQ 368(R20), F8
+	FMOVQ 368(R21), F30
+	WORD $0x4efecd05 // fmls v5, v8, v30
+	FMOVQ 432(R20), F8
+	FMOVQ 432(R21), F30
+	WORD $0x4efecd06 // fmls v6, v8, v30
+	FMOVQ 496(R20), F8
+	FMOVQ 496(R21), F30
+	WORD $0x4efecd07 // fmls v7, v8, v30
+	ADD $64, R7
+	MOVD 16(RSP), R16
+	CMP R16, R7
+	BLT l937
+
+l938:
+	MOVD 8(RSP), R16
+	CMP R16, R7
+	BGE l939
+	ADD R7<<3, R8, R20
+	FMOVQ 48(R20), F8
+	ADD R7<<3, R6, R21
+	FMOVQ 48(R21), F30
+	WORD $0x4efecd00 // fmls v0, v8, v30
+	ADD $8, R7
+	MOVD 8(RSP), R16
+	CMP R16, R7
+	BGE l939
+	ADD R7<<3, R8, R22
+	FMOVQ 48(R22), F8
+	ADD R7<<3, R6, R23
+	FMOVQ 48(R23), F30
+	WORD $0x4efecd01 // fmls v1, v8, v30
+	ADD $8, R7
+	MOVD 8(RSP), R16
+	CMP R16, R7
+	BGE l939
+	ADD R7<<3, R8, R24
+	FMOVQ 48(R24), F8
+	ADD R7<<3, R6, R25
+	FMOVQ 48(R25), F30
+	WORD $0x4efecd02 // fmls v2, v8, v30
+	ADD $8, R7
+	MOVD 8(RSP), R16
+	CMP R16, R7
+	BGE l939
+	ADD R7<<3, R8, R26
+	FMOVQ 48(R26), F8
+	ADD R7<<3, R6, R19
+	FMOVQ 48(R19), F30
+	WORD $0x4efecd03 // fmls v3, v8, v30
+	ADD $8, R7
+	MOVD 8(RSP), R16
+	CMP R16, R7
+	BGE l939
+	ADD R7<<3, R8, R20
+	FMOVQ 48(R20), F8
+	ADD R7<<3, R6, R21
+	FMOVQ 48(R21), F30
+	WORD $0x4efecd04 // fmls v4, v8, v30
+	ADD $8, R7
+	MOVD 8(RSP), R16
+	CMP R16, R7
+	BGE l939
+	ADD R7<<3, R8, R22
+	FMOVQ 48(R22), F8
+	ADD R7<<3, R6, R23
+	FMOVQ 48(R23), F30
+	WORD $0x4efecd05 // fmls v5, v8, v30
+	ADD $8, R7
+	MOVD 8(RSP), R16
+	CMP R16, R7
+	BGE l939
+	ADD R7<<3, R8, R24
+	FMOVQ 48(R24), F8
+	ADD R7<<3, R6, R25
+	FMOVQ 48(R25), F30
+	WORD $0x4efecd06 // fmls v6, v8, v30
+	ADD $8, R7
+
+l939:
+	WORD $0x4e64d400 // fadd v0, v0, v4
+	WORD $0x4e65d421 // fadd v1, v1, v5
+	WORD $0x4e66d442 // fadd v2, v2, v6
+	WORD $0x4e67d463 // fadd v3, v3, v7
+	WORD $0x4e61d400 // fadd v0, v0, v1
+	WORD $0x4e63d441 // fadd v1, v2, v3
+	WORD $0x4e61d400 // fadd v0, v0, v1
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x4ee0d420 // fsub v0, v1, v0
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $1, R1
+	MOVD 64(RSP), R16
+	CMP R16, R1
+	BLT l927
+	RET
+
+TEXT ·gatherNEON(SB), NOSPLIT, $64-40
+	MOVD from+8(FP), R0
+	MOVD 56(R0), R1
+	MOVD R1, 8(RSP)
+	MOVD 0(R0), R1
+	MOVD R1, 16(RSP)
+	MOVD 24(R0), R0
+	LSL $3, R0
+	MOVD R0, 24(RSP)
+	MOVD to+0(FP), R0
+	MOVD 24(R0), R0
+	LSL $3, R0
+	MOVD R0, 32(RSP)
+	MOVD to+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD R0, 40(RSP)
+	EORW R0, R0
+
+l940:
+	MOVD R0, R1
+	LSL $6, R1
+	MOVD to+0(FP), R2
+	MOVD 56(R2), R16
+	ADD R16, R1
+	MOVD picks+16(FP), R2
+	MOVD 0(R2), R2
+	MOVWU (R2)(R0<<2), R2
+	MOVD 8(RSP), R3
+	MOVD (R3)(R2<<3), R3
+	MOVD R3, 0(R1)
+	MOVD 24(RSP), R16
+	MUL R16, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD picks+16(FP), R3
+	MOVD 24(R3), R3
+	MOVWU (R3)(R0<<2), R3
+	MOVD 8(RSP), R6
+	MOVD (R6)(R3<<3), R6
+	MOVD R6, 8(R1)
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	MOVD 40(RSP), R1
+	EORW R6, R6
+
+l941:
+	ADD R6<<3, R2, R20
+	FMOVQ 0(R20), F0
+	ADD R6<<3, R3, R21
+	FMOVQ 0(R21), F1
+	WORD $0x4ec13802 // zip1 v2, v0, v1
+	FMOVQ F2, 0(R1)
+	WORD $0x4ec17800 // zip2 v0, v0, v1
+	FMOVQ F0, 64(R1)
+	ADD $128, R1
+	ADD $2, R6
+	MOVD width+32(FP), R16
+	CMP R16, R6
+	BLT l941
+	MOVD 32(RSP), R1
+	MOVD 40(RSP), R16
+	ADD R1, R16
+	MOVD R16, 40(RSP)
+	ADD $1, R0
+	MOVD rows+24(FP), R16
+	CMP R16, R0
+	BLT l940
+	MOVD to+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD R0, 48(RSP)
+	EORW R0, R0
+
+l942:
+	MOVD R0, R1
+	LSL $6, R1
+	MOVD to+0(FP), R2
+	MOVD 56(R2), R16
+	ADD R16, R1
+	MOVD picks+16(FP), R2
+	MOVD 48(R2), R2
+	MOVWU (R2)(R0<<2), R2
+	MOVD 8(RSP), R3
+	MOVD (R3)(R2<<3), R3
+	MOVD R3, 16(R1)
+	MOVD 24(RSP), R16
+	MUL R16, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD picks+16(FP), R3
+	MOVD 72(R3), R3
+	MOVWU (R3)(R0<<2), R3
+	MOVD 8(RSP), R6
+	MOVD (R6)(R3<<3), R6
+	MOVD R6, 24(R1)
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	MOVD 48(RSP), R1
+	EORW R6, R6
+
+l943:
+	ADD R6<<3, R2, R20
+	FMOVQ 0(R20), F0
+	ADD R6<<3, R3, R21
+	FMOVQ 0(R21), F1
+	WORD $0x4ec13802 // zip1 v2, v0, v1
+	FMOVQ F2, 16(R1)
+	WORD $0x4ec17800 // zip2 v0, v0, v1
+	FMOVQ F0, 80(R1)
+	ADD $128, R1
+	ADD $2, R6
+	MOVD width+32(FP), R16
+	CMP R16, R6
+	BLT l943
+	MOVD 32(RSP), R1
+	MOVD 48(RSP), R16
+	ADD R1, R16
+	MOVD R16, 48(RSP)
+	ADD $1, R0
+	MOVD rows+24(FP), R16
+	CMP R16, R0
+	BLT l942
+	MOVD to+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD R0, 56(RSP)
+	EORW R0, R0
+
+l944:
+	MOVD R0, R1
+	LSL $6, R1
+	MOVD to+0(FP), R2
+	MOVD 56(R2), R16
+	ADD R16, R1
+	MOVD picks+16(FP), R2
+	MOVD 96(R2), R2
+	MOVWU (R2)(R0<<2), R2
+	MOVD 8(RSP), R3
+	MOVD (R3)(R2<<3), R3
+	MOVD R3, 32(R1)
+	MOVD 24(RSP), R16
+	MUL R16, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD picks+16(FP), R3
+	MOVD 120(R3), R3
+	MOVWU (R3)(R0<<2), R3
+	MOVD 8(RSP), R6
+	MOVD (R6)(R3<<3), R6
+	MOVD R6, 40(R1)
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	MOVD 56(RSP), R1
+	EORW R6, R6
+
+l945:
+	ADD R6<<3, R2, R20
+	FMOVQ 0(R20), F0
+	ADD R6<<3, R3, R21
+	FMOVQ 0(R21), F1
+	WORD $0x4ec13802 // zip1 v2, v0, v1
+	FMOVQ F2, 32(R1)
+	WORD $0x4ec17800 // zip2 v0, v0, v1
+	FMOVQ F0, 96(R1)
+	ADD $128, R1
+	ADD $2, R6
+	MOVD width+32(FP), R16
+	CMP R16, R6
+	BLT l945
+	MOVD 32(RSP), R1
+	MOVD 56(RSP), R16
+	ADD R1, R16
+	MOVD R16, 56(RSP)
+	ADD $1, R0
+	MOVD rows+24(FP), R16
+	CMP R16, R0
+	BLT l944
+	MOVD to+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD R0, 64(RSP)
+	EORW R0, R0
+
+l946:
+	MOVD R0, R1
+	LSL $6, R1
+	MOVD to+0(FP), R2
+	MOVD 56(R2), R16
+	ADD R16, R1
+	MOVD picks+16(FP), R2
+	MOVD 144(R2), R2
+	MOVWU (R2)(R0<<2), R2
+	MOVD 8(RSP), R3
+	MOVD (R3)(R2<<3), R3
+	MOVD R3, 48(R1)
+	MOVD 24(RSP), R16
+	MUL R16, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD picks+16(FP), R3
+	MOVD 168(R3), R3
+	MOVWU (R3)(R0<<2), R3
+	MOVD 8(RSP), R6
+	MOVD (R6)(R3<<3), R6
+	MOVD R6, 56(R1)
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	MOVD 64(RSP), R1
+	EORW R6, R6
+
+l947:
+	ADD R6<<3, R2, R20
+	FMOVQ 0(R20), F0
+	ADD R6<<3, R3, R21
+	FMOVQ 0(R21), F1
+	WORD $0x4ec13802 // zip1 v2, v0, v1
+	FMOVQ F2, 48(R1)
+	WORD $0x4ec17800 // zip2 v0, v0, v1
+	FMOVQ F0, 112(R1)
+	ADD $128, R1
+	ADD $2, R6
+	MOVD width+32(FP), R16
+	CMP R16, R6
+	BLT l947
+	MOVD 32(RSP), R1
+	MOVD 64(RSP), R16
+	ADD R1, R16
+	MOVD R16, 64(RSP)
+	ADD $1, R0
+	MOVD rows+24(FP), R16
+	CMP R16, R0
+	BLT l946
+	RET
+
+TEXT ·batchGradient1NEON(SB), NOSPLIT, $32-88
+	MOVD rows+48(FP), R0
+	MOVD 56(R0), R1
+	MOVD R1, 8(RSP)
+	MOVD 0(R0), R1
+	MOVD R1, 16(RSP)
+	MOVD 24(R0), R0
+	LSL $3, R0
+	MOVD R0, 24(RSP)
+	MOVD picks_len+64(FP), R0
+	MOVD R0, 32(RSP)
+	EORW R0, R0
+	MOVD 32(RSP), R1
+	ADDS $-4, R1
+	BLT l949
+	CMP R1, R0
+	BGT l949
+
+l948:
+	MOVD picks_base+56(FP), R2
+	ADD R0<<2, R2, R20
+	MOVWU 16(R20), R3
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	PRFM 128(R3), PLDL1KEEP
+	PRFM 192(R3), PLDL1KEEP
+	MOVWU (R2)(R0<<2), R2
+	MOVD 8(RSP), R3
+	WORD $0x6f00e400 // movi #0 v0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	FMOVD (R3)(R2<<3), F0
+	MOVD 24(RSP), R16
+	MUL R16, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD picks_base+56(FP), R3
+	ADD R0<<2, R3, R21
+	MOVWU 20(R21), R6
+	MOVD 24(RSP), R16
+	MUL R16, R6
+	MOVD 16(RSP), R16
+	ADD R16, R6
+	PRFM 0(R6), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
+	MOVWU 4(R21), R3
+	MOVD 8(RSP), R6
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
+	WORD $0x6f00e407 // movi #0 v7
+	FMOVD (R6)(R3<<3), F4
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	MOVD picks_base+56(FP), R6
+	ADD R0<<2, R6, R22
+	MOVWU 24(R22), R7
+	MOVD 24(RSP), R16
+	MUL R16, R7
+	MOVD 16(RSP), R16
+	ADD R16, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 128(R7), PLDL1KEEP
+	PRFM 192(R7), PLDL1KEEP
+	MOVWU 8(R22), R6
+	MOVD 8(RSP), R7
+	WORD $0x6f00e408 // movi #0 v8
+	WORD $0x6f00e409 // movi #0 v9
+	WORD $0x6f00e40a // movi #0 v10
+	WORD $0x6f00e40b // movi #0 v11
+	FMOVD (R7)(R6<<3), F8
+	MOVD 24(RSP), R16
+	MUL R16, R6
+	MOVD 16(RSP), R16
+	ADD R16, R6
+	MOVD picks_base+56(FP), R7
+	ADD R0<<2, R7, R23
+	MOVWU 28(R23), R8
+	MOVD 24(RSP), R16
+	MUL R16, R8
+	MOVD 16(RSP), R16
+	ADD R16, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
+	MOVWU 12(R23), R7
+	MOVD 8(RSP), R8
+	WORD $0x6f00e40c // movi #0 v12
+	WORD $0x6f00e40d // movi #0 v13
+	WORD $0x6f00e40e // movi #0 v14
+	WORD $0x6f00e40f // movi #0 v15
+	FMOVD (R8)(R7<<3), F12
+	MOVD 24(RSP), R16
+	MUL R16, R7
+	MOVD 16(RSP), R16
+	ADD R16, R7
+	MOVD z_base+24(FP), R8
+	EORW R9, R9
+
+l950:
+	ADD R9<<3, R2, R20
+	FMOVQ 0(R20), F16
+	ADD R9<<3, R3, R21
+	FMOVQ 0(R21), F17
+	ADD R9<<3, R6, R22
+	FMOVQ 0(R22), F18
+	ADD R9<<3, R7, R23
+	FMOVQ 0(R23), F19
+	ADD R9<<3, R8, R24
+	FMOVQ 0(R24), F20
+	WORD $0x4ef0ce80 // fmls v0, v20, v16
+	WORD $0x4ef1ce84 // fmls v4, v20, v17
+	WORD $0x4ef2ce88 // fmls v8, v20, v18
+	WORD $0x4ef3ce8c // fmls v12, v20, v19
+	FMOVQ 16(R20), F16
+	FMOVQ 16(R21), F17
+	FMOVQ 16(R22), F18
+	FMOVQ 16(R23), F19
+	FMOVQ 16(R24), F20
+	WORD $0x4ef0ce81 // fmls v1, v20, v16
+	WORD $0x4ef1ce85 // fmls v5, v20, v17
+	WORD $0x4ef2ce89 // fmls v9, v20, v18
+	WORD $0x4ef3ce8d // fmls v13, v20, v19
+	FMOVQ 32(R20), F16
+	FMOVQ 32(R21), F17
+	FMOVQ 32(R22), F18
+	FMOVQ 32(R23), F19
+	FMOVQ 32(R24), F20
+	WORD $0x4ef0ce82 // fmls v2, v20, v16
+	WORD $0x4ef1ce86 // fmls v6, v20, v17
+	WORD $0x4ef2ce8a // fmls v10, v20, v18
+	WORD $0x4ef3ce8e // fmls v14, v20, v19
+	FMOVQ 48(R20), F16
+	FMOVQ 48(R21), F17
+	FMOVQ 48(R22), F18
+	FMOVQ 48(R23), F19
+	FMOVQ 48(R24), F20
+	WORD $0x4ef0ce83 // fmls v3, v20, v16
+	WORD $0x4ef1ce87 // fmls v7, v20, v17
+	WORD $0x4ef2ce8b // fmls v11, v20, v18
+	WORD $0x4ef3ce8f // fmls v15, v20, v19
+	ADD $8, R9
+	MOVD length+80(FP), R16
+	CMP R16, R9
+	BLT l950
+	WORD $0x6f00e410 // movi #0 v16
+	WORD $0x4e62d400 // fadd v0, v0, v2
+	WORD $0x4e63d421 // fadd v1, v1, v3
+	WORD $0x6e61d400 // faddp v0, v0, v1
+	WORD $0x6e60d400 // faddp v0, v0, v0
+	VDUP V0.D[0], V0.D2
+	WORD $0x4ee0d600 // fsub v0, v16, v0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x4e66d482 // fadd v2, v4, v6
+	WORD $0x4e67d4a3 // fadd v3, v5, v7
+	WORD $0x6e63d442 // faddp v2, v2, v3
+	WORD $0x6e62d442 // faddp v2, v2, v2
+	VDUP V2.D[0], V2.D2
+	WORD $0x4ee2d421 // fsub v1, v1, v2
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x4e6ad503 // fadd v3, v8, v10
+	WORD $0x4e6bd524 // fadd v4, v9, v11
+	WORD $0x6e64d463 // faddp v3, v3, v4
+	WORD $0x6e63d463 // faddp v3, v3, v3
+	VDUP V3.D[0], V3.D2
+	WORD $0x4ee3d442 // fsub v2, v2, v3
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x4e6ed584 // fadd v4, v12, v14
+	WORD $0x4e6fd5a5 // fadd v5, v13, v15
+	WORD $0x6e65d484 // faddp v4, v4, v5
+	WORD $0x6e64d484 // faddp v4, v4, v4
+	VDUP V4.D[0], V4.D2
+	WORD $0x4ee4d463 // fsub v3, v3, v4
+	MOVD out_base+0(FP), R8
+	EORW R9, R9
+
+l951:
+	ADD R9<<3, R2, R20
+	FMOVQ 0(R20), F4
+	ADD R9<<3, R3, R21
+	FMOVQ 0(R21), F5
+	ADD R9<<3, R6, R22
+	FMOVQ 0(R22), F6
+	ADD R9<<3, R7, R23
+	FMOVQ 0(R23), F7
+	ADD R9<<3, R8, R24
+	FMOVQ 0(R24), F8
+	WORD $0x4e64cc08 // fmla v8, v0, v4
+	WORD $0x4e65cc28 // fmla v8, v1, v5
+	WORD $0x4e66cc48 // fmla v8, v2, v6
+	WORD $0x4e67cc68 // fmla v8, v3, v7
+	FMOVQ F8, 0(R24)
+	FMOVQ 16(R20), F4
+	FMOVQ 16(R21), F5
+	FMOVQ 16(R22), F6
+	FMOVQ 16(R23), F7
+	FMOVQ 16(R24), F8
+	WORD $0x4e64cc08 // fmla v8, v0, v4
+	WORD $0x4e65cc28 // fmla v8, v1, v5
+	WORD $0x4e66cc48 // fmla v8, v2, v6
+	WORD $0x4e67cc68 // fmla v8, v3, v7
+	FMOVQ F8, 16(R24)
+	FMOVQ 32(R20), F4
+	FMOVQ 32(R21), F5
+	FMOVQ 32(R22), F6
+	FMOVQ 32(R23), F7
+	FMOVQ 32(R24), F8
+	WORD $0x4e64cc08 // fmla v8, v0, v4
+	WORD $0x4e65cc28 // fmla v8, v1, v5
+	WORD $0x4e66cc48 // fmla v8, v2, v6
+	WORD $0x4e67cc68 // fmla v8, v3, v7
+	FMOVQ F8, 32(R24)
+	FMOVQ 48(R20), F4
+	FMOVQ 48(R21), F5
+	FMOVQ 48(R22), F6
+	FMOVQ 48(R23), F7
+	FMOVQ 48(R24), F8
+	WORD $0x4e64cc08 // fmla v8, v0, v4
+	WORD $0x4e65cc28 // fmla v8, v1, v5
+	WORD $0x4e66cc48 // fmla v8, v2, v6
+	WORD $0x4e67cc68 // fmla v8, v3, v7
+	FMOVQ F8, 48(R24)
+	ADD $8, R9
+	MOVD length+80(FP), R16
+	CMP R16, R9
+	BLT l951
+	ADD $4, R0
+	CMP R1, R0
+	BLE l948
+
+l949:
+	MOVD 32(RSP), R1
+	ADDS $-1, R1
+	BLT l953
+	CMP R1, R0
+	BGT l953
+
+l952:
+	MOVD picks_base+56(FP), R2
+	ADD R0<<2, R2, R20
+	MOVWU 4(R20), R3
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	PRFM 128(R3), PLDL1KEEP
+	PRFM 192(R3), PLDL1KEEP
+	MOVWU (R2)(R0<<2), R2
+	MOVD 8(RSP), R3
+	WORD $0x6f00e400 // movi #0 v0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	FMOVD (R3)(R2<<3), F0
+	MOVD 24(RSP), R16
+	MUL R16, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD z_base+24(FP), R3
+	EORW R6, R6
+
+l954:
+	ADD R6<<3, R2, R20
+	FMOVQ 0(R20), F4
+	ADD R6<<3, R3, R21
+	FMOVQ 0(R21), F5
+	WORD $0x4ee4cca0 // fmls v0, v5, v4
+	FMOVQ 16(R20), F4
+	FMOVQ 16(R21), F5
+	WORD $0x4ee4cca1 // fmls v1, v5, v4
+	FMOVQ 32(R20), F4
+	FMOVQ 32(R21), F5
+	WORD $0x4ee4cca2 // fmls v2, v5, v4
+	FMOVQ 48(R20), F4
+	FMOVQ 48(R21), F5
+	WORD $0x4ee4cca3 // fmls v3, v5, v4
+	ADD $8, R6
+	MOVD length+80(FP), R16
+	CMP R16, R6
+	BLT l954
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x4e62d400 // fadd v0, v0, v2
+	WORD $0x4e63d421 // fadd v1, v1, v3
+	WORD $0x6e61d400 // faddp v0, v0, v1
+	WORD $0x6e60d400 // faddp v0, v0, v0
+	VDUP V0.D[0], V0.D2
+	WORD $0x4ee0d480 // fsub v0, v4, v0
+	MOVD out_base+0(FP), R3
+	EORW R6, R6
+
+l955:
+	ADD R6<<3, R2, R20
+	FMOVQ 0(R20), F1
+	ADD R6<<3, R3, R21
+	FMOVQ 0(R21), F2
+	WORD $0x4e61cc02 // fmla v2, v0, v1
+	FMOVQ F2, 0(R21)
+	FMOVQ 16(R20), F1
+	FMOVQ 16(R21), F2
+	WORD $0x4e61cc02 // fmla v2, v0, v1
+	FMOVQ F2, 16(R21)
+	FMOVQ 32(R20), F1
+	FMOVQ 32(R21), F2
+	WORD $0x4e61cc02 // fmla v2, v0, v1
+	FMOVQ F2, 32(R21)
+	FMOVQ 48(R20), F1
+	FMOVQ 48(R21), F2
+	WORD $0x4e61cc02 // fmla v2, v0, v1
+	FMOVQ F2, 48(R21)
+	ADD $8, R6
+	MOVD length+80(FP), R16
+	CMP R16, R6
+	BLT l955
+	ADD $1, R0
+	CMP R1, R0
+	BLE l952
+
+l953:
+	RET
+
+TEXT ·batchGradient2NEON(SB), NOSPLIT, $32-88
+	MOVD rows+48(FP), R0
+	MOVD 56(R0), R1
+	MOVD R1, 8(RSP)
+	MOVD 0(R0), R1
+	MOVD R1, 16(RSP)
+	MOVD 24(R0), R0
+	LSL $3, R0
+	MOVD R0, 24(RSP)
+	MOVD picks_len+64(FP), R0
+	MOVD R0, 32(RSP)
+	EORW R0, R0
+	MOVD 32(RSP), R1
+	ADDS $-2, R1
+	BLT l957
+	CMP R1, R0
+	BGT l957
+
+l956:
+	MOVD picks_base+56(FP), R2
+	ADD R0<<2, R2, R20
+	MOVWU 8(R20), R3
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	PRFM 128(R3), PLDL1KEEP
+	PRFM 192(R3), PLDL1KEEP
+	MOVWU (R2)(R0<<2), R2
+	MOVD 8(RSP), R3
+	WORD $0x6f00e400 // movi #0 v0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	FMOVD (R3)(R2<<3), F0
+	MOVD 8(RSP), R3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
+	WORD $0x6f00e407 // movi #0 v7
+	FMOVD (R3)(R2<<3), F4
+	MOVD 24(RSP), R16
+	MUL R16, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD picks_base+56(FP), R3
+	ADD R0<<2, R3, R21
+	MOVWU 12(R21), R6
+	MOVD 24(RSP), R16
+	MUL R16, R6
+	MOVD 16(RSP), R16
+	ADD R16, R6
+	PRFM 0(R6), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
+	MOVWU 4(R21), R3
+	MOVD 8(RSP), R6
+	WORD $0x6f00e408 // movi #0 v8
+	WORD $0x6f00e409 // movi #0 v9
+	WORD $0x6f00e40a // movi #0 v10
+	WORD $0x6f00e40b // movi #0 v11
+	FMOVD (R6)(R3<<3), F8
+	MOVD 8(RSP), R6
+	WORD $0x6f00e40c // movi #0 v12
+	WORD $0x6f00e40d // movi #0 v13
+	WORD $0x6f00e40e // movi #0 v14
+	WORD $0x6f00e40f // movi #0 v15
+	FMOVD (R6)(R3<<3), F12
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	MOVD z_base+24(FP), R6
+	MOVD length+80(FP), R7
+	ADD R7<<3, R6, R22
+	ADD $0, R22, R7
+	EORW R8, R8
+
+l958:
+	ADD R8<<3, R2, R20
+	FMOVQ 0(R20), F16
+	ADD R8<<3, R3, R21
+	FMOVQ 0(R21), F17
+	ADD R8<<3, R6, R22
+	FMOVQ 0(R22), F18
+	WORD $0x4ef0ce40 // fmls v0, v18, v16
+	WORD $0x4ef1ce48 // fmls v8, v18, v17
+	ADD R8<<3, R7, R23
+	FMOVQ 0(R23), F18
+	WORD $0x4ef0ce44 // fmls v4, v18, v16
+	WORD $0x4ef1ce4c // fmls v12, v18, v17
+	FMOVQ 16(R20), F16
+	FMOVQ 16(R21), F17
+	FMOVQ 16(R22), F18
+	WORD $0x4ef0ce41 // fmls v1, v18, v16
+	WORD $0x4ef1ce49 // fmls v9, v18, v17
+	FMOVQ 16(R23), F18
+	WORD $0x4ef0ce45 // fmls v5, v18, v16
+	WORD $0x4ef1ce4d // fmls v13, v18, v17
+	FMOVQ 32(R20), F16
+	FMOVQ 32(R21), F17
+	FMOVQ 32(R22), F18
+	WORD $0x4ef0ce42 // fmls v2, v18, v16
+	WORD $0x4ef1ce4a // fmls v10, v18, v17
+	FMOVQ 32(R23), F18
+	WORD $0x4ef0ce46 // fmls v6, v18, v16
+	WORD $0x4ef1ce4e // fmls v14, v18, v17
+	FMOVQ 48(R20), F16
+	FMOVQ 48(R21), F17
+	FMOVQ 48(R22), F18
+	WORD $0x4ef0ce43 // fmls v3, v18, v16
+	WORD $0x4ef1ce4b // fmls v11, v18, v17
+	FMOVQ 48(R23), F18
+	WORD $0x4ef0ce47 // fmls v7, v18, v16
+	WORD $0x4ef1ce4f // fmls v15, v18, v17
+	ADD $8, R8
+	MOVD length+80(FP), R16
+	CMP R16, R8
+	BLT l958
+	WORD $0x6f00e410 // movi #0 v16
+	WORD $0x4e62d400 // fadd v0, v0, v2
+	WORD $0x4e63d421 // fadd v1, v1, v3
+	WORD $0x6e61d400 // faddp v0, v0, v1
+	WORD $0x6e60d400 // faddp v0, v0, v0
+	VDUP V0.D[0], V0.D2
+	WORD $0x4ee0d600 // fsub v0, v16, v0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x4e66d482 // fadd v2, v4, v6
+	WORD $0x4e67d4a3 // fadd v3, v5, v7
+	WORD $0x6e63d442 // faddp v2, v2, v3
+	WORD $0x6e62d442 // faddp v2, v2, v2
+	VDUP V2.D[0], V2.D2
+	WORD $0x4ee2d421 // fsub v1, v1, v2
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x4e6ad503 // fadd v3, v8, v10
+	WORD $0x4e6bd524 // fadd v4, v9, v11
+	WORD $0x6e64d463 // faddp v3, v3, v4
+	WORD $0x6e63d463 // faddp v3, v3, v3
+	VDUP V3.D[0], V3.D2
+	WORD $0x4ee3d442 // fsub v2, v2, v3
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x4e6ed584 // fadd v4, v12, v14
+	WORD $0x4e6fd5a5 // fadd v5, v13, v15
+	WORD $0x6e65d484 // faddp v4, v4, v5
+	WORD $0x6e64d484 // faddp v4, v4, v4
+	VDUP V4.D[0], V4.D2
+	WORD $0x4ee4d463 // fsub v3, v3, v4
+	MOVD out_base+0(FP), R6
+	MOVD length+80(FP), R7
+	ADD R7<<3, R6, R24
+	ADD $0, R24, R7
+	EORW R8, R8
+
+l959:
+	ADD R8<<3, R2, R20
+	FMOVQ 0(R20), F4
+	ADD R8<<3, R3, R21
+	FMOVQ 0(R21), F5
+	ADD R8<<3, R6, R22
+	FMOVQ 0(R22), F6
+	WORD $0x4e64cc06 // fmla v6, v0, v4
+	WORD $0x4e65cc46 // fmla v6, v2, v5
+	FMOVQ F6, 0(R22)
+	ADD R8<<3, R7, R23
+	FMOVQ 0(R23), F6
+	WORD $0x4e64cc26 // fmla v6, v1, v4
+	WORD $0x4e65cc66 // fmla v6, v3, v5
+	FMOVQ F6, 0(R23)
+	FMOVQ 16(R20), F4
+	FMOVQ 16(R21), F5
+	FMOVQ 16(R22), F6
+	WORD $0x4e64cc06 // fmla v6, v0, v4
+	WORD $0x4e65cc46 // fmla v6, v2, v5
+	FMOVQ F6, 16(R22)
+	FMOVQ 16(R23), F6
+	WORD $0x4e64cc26 // fmla v6, v1, v4
+	WORD $0x4e65cc66 // fmla v6, v3, v5
+	FMOVQ F6, 16(R23)
+	FMOVQ 32(R20), F4
+	FMOVQ 32(R21), F5
+	FMOVQ 32(R22), F6
+	WORD $0x4e64cc06 // fmla v6, v0, v4
+	WORD $0x4e65cc46 // fmla v6, v2, v5
+	FMOVQ F6, 32(R22)
+	FMOVQ 32(R23), F6
+	WORD $0x4e64cc26 // fmla v6, v1, v4
+	WORD $0x4e65cc66 // fmla v6, v3, v5
+	FMOVQ F6, 32(R23)
+	FMOVQ 48(R20), F4
+	FMOVQ 48(R21), F5
+	FMOVQ 48(R22), F6
+	WORD $0x4e64cc06 // fmla v6, v0, v4
+	WORD $0x4e65cc46 // fmla v6, v2, v5
+	FMOVQ F6, 48(R22)
+	FMOVQ 48(R23), F6
+	WORD $0x4e64cc26 // fmla v6, v1, v4
+	WORD $0x4e65cc66 // fmla v6, v3, v5
+	FMOVQ F6, 48(R23)
+	ADD $8, R8
+	MOVD length+80(FP), R16
+	CMP R16, R8
+	BLT l959
+	ADD $2, R0
+	CMP R1, R0
+	BLE l956
+
+l957:
+	MOVD 32(RSP), R1
+	ADDS $-1, R1
+	BLT l961
+	CMP R1, R0
+	BGT l961
+
+l960:
+	MOVD picks_base+56(FP), R2
+	ADD R0<<2, R2, R20
+	MOVWU 4(R20), R3
+	MOVD 24(RSP), R16
+	MUL R16, R3
+	MOVD 16(RSP), R16
+	ADD R16, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	PRFM 128(R3), PLDL1KEEP
+	PRFM 192(R3), PLDL1KEEP
+	MOVWU (R2)(R0<<2), R2
+	MOVD 8(RSP), R3
+	WORD $0x6f00e400 // movi #0 v0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	FMOVD (R3)(R2<<3), F0
+	MOVD 8(RSP), R3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
+	WORD $0x6f00e407 // movi #0 v7
+	FMOVD (R3)(R2<<3), F4
+	MOVD 24(RSP), R16
+	MUL R16, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD z_base+24(FP), R3
+	MOVD length+80(FP), R6
+	ADD R6<<3, R3, R21
+	ADD $0, R21, R6
+	EORW R7, R7
+
+l962:
+	ADD R7<<3, R2, R20
+	FMOVQ 0(R20), F8
+	ADD R7<<3, R3, R21
+	FMOVQ 0(R21), F9
+	WORD $0x4ee8cd20 // fmls v0, v9, v8
+	ADD R7<<3, R6, R22
+	FMOVQ 0(R22), F9
+	WORD $0x4ee8cd24 // fmls v4, v9, v8
+	FMOVQ 16(R20), F8
+	FMOVQ 16(R21), F9
+	WORD $0x4ee8cd21 // fmls v1, v9, v8
+	FMOVQ 16(R22), F9
+	WORD $0x4ee8cd25 // fmls v5, v9, v8
+	FMOVQ 32(R20), F8
+	FMOVQ 32(R21), F9
+	WORD $0x4ee8cd22 // fmls v2, v9, v8
+	FMOVQ 32(R22), F9
+	WORD $0x4ee8cd26 // fmls v6, v9, v8
+	FMOVQ 48(R20), F8
+	FMOVQ 48(R21), F9
+	WORD $0x4ee8cd23 // fmls v3, v9, v8
+	FMOVQ 48(R22), F9
+	WORD $0x4ee8cd27 // fmls v7, v9, v8
+	ADD $8, R7
+	MOVD length+80(FP), R16
+	CMP R16, R7
+	BLT l962
+	WORD $0x6f00e408 // movi #0 v8
+	WORD $0x4e62d400 // fadd v0, v0, v2
+	WORD $0x4e63d421 // fadd v1, v1, v3
+	WORD $0x6e61d400 // faddp v0, v0, v1
+	WORD $0x6e60d400 // faddp v0, v0, v0
+	VDUP V0.D[0], V0.D2
+	WORD $0x4ee0d500 // fsub v0, v8, v0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x4e66d482 // fadd v2, v4, v6
+	WORD $0x4e67d4a3 // fadd v3, v5, v7
+	WORD $0x6e63d442 // faddp v2, v2, v3
+	WORD $0x6e62d442 // faddp v2, v2, v2
+	VDUP V2.D[0], V2.D2
+	WORD $0x4ee2d421 // fsub v1, v1, v2
+	MOVD out_base+0(FP), R3
+	MOVD length+80(FP), R6
+	ADD R6<<3, R3, R23
+	ADD $0, R23, R6
+	EORW R7, R7
+
+l963:
+	ADD R7<<3, R2, R20
+	FMOVQ 0(R20), F2
+	ADD R7<<3, R3, R21
+	FMOVQ 0(R21), F3
+	WORD $0x4e62cc03 // fmla v3, v0, v2
+	FMOVQ F3, 0(R21)
+	ADD R7<<3, R6, R22
+	FMOVQ 0(R22), F3
+	WORD $0x4e62cc23 // fmla v3, v1, v2
+	FMOVQ F3, 0(R22)
+	FMOVQ 16(R20), F2
+	FMOVQ 16(R21), F3
+	WORD $0x4e62cc03 // fmla v3, v0, v2
+	FMOVQ F3, 16(R21)
+	FMOVQ 16(R22), F3
+	WORD $0x4e62cc23 // fmla v3, v1, v2
+	FMOVQ F3, 16(R22)
+	FMOVQ 32(R20), F2
+	FMOVQ 32(R21), F3
+	WORD $0x4e62cc03 // fmla v3, v0, v2
+	FMOVQ F3, 32(R21)
+	FMOVQ 32(R22), F3
+	WORD $0x4e62cc23 // fmla v3, v1, v2
+	FMOVQ F3, 32(R22)
+	FMOVQ 48(R20), F2
+	FMOVQ 48(R21), F3
+	WORD $0x4e62cc03 // fmla v3, v0, v2
+	FMOVQ F3, 48(R21)
+	FMOVQ 48(R22), F3
+	WORD $0x4e62cc23 // fmla v3, v1, v2
+	FMOVQ F3, 48(R22)
+	ADD $8, R7
+	MOVD length+80(FP), R16
+	CMP R16, R7
+	BLT l963
+	ADD $1, R0
+	CMP R1, R0
+	BLE l960
+
+l961:
 	RET
 
 TEXT ·halveNEON(SB), NOSPLIT, $0-32
@@ -24132,7 +25715,7 @@ TEXT ·halveNEON(SB), NOSPLIT, $0-32
 	MOVD blocks_len+8(FP), R2
 	EORW R3, R3
 
-l893:
+l964:
 	FMOVQ 256(R0), F4
 	FMOVQ 272(R0), F30
 	WORD $0x4ede3885 // zip1 v5, v4, v30
@@ -24497,7 +26080,7 @@ l893:
 	ADD $512, R1
 	ADD $2, R3
 	CMP R2, R3
-	BLT l893
+	BLT l964
 	RET
 
 TEXT ·joinNEON(SB), NOSPLIT, $8-56
@@ -24511,10 +26094,10 @@ TEXT ·joinNEON(SB), NOSPLIT, $8-56
 	MOVD left_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l894:
+l965:
 	EORW R2, R2
 
-l895:
+l966:
 	ADD R2, R1, R20
 	FMOVQ 256(R20), F4
 	ADD R2, R0, R21
@@ -24552,11 +26135,11 @@ l895:
 	FMOVQ F4, 384(R20)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l895
+	BLT l966
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l894
+	BGT l965
 	RET

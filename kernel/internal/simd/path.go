@@ -17,12 +17,12 @@ import (
 type Path struct {
 	Name string
 
-	Dot      func(x, y []float64) float64
-	Axpy     func(c float64, x, y []float64)
-	Multiply func(x, y []float64)
-	Rotate   func(c, s float64, x, y []float64)
-	Dots     func(c, x, y []float64, cStride, xStride, yStride, width int)
-	SelfDots func(c, x []float64, cStride, xStride, width int)
+	Dot, LongDot func(x, y []float64) float64
+	Axpy         func(c float64, x, y []float64)
+	Multiply     func(x, y []float64)
+	Rotate       func(c, s float64, x, y []float64)
+	Dots         func(c, x, y []float64, cStride, xStride, yStride, width int)
+	SelfDots     func(c, x []float64, cStride, xStride, width int)
 	// Panel and WidePanel are matrix products for multiples of 8 and 32 columns. WidePanel may be nil.
 	Panel, WidePanel func(c, x, y []float64, cStride, xStride, yStride, rows, depth, width int)
 
@@ -39,8 +39,8 @@ type Path struct {
 	GramRows, ScheduledRows, MomentumRows []func(m *Model, bundles []Bundle, steps int)
 	GramLanes, ScheduledLanes             func(m *Model, bundles []Bundle, steps int)
 	// Primal[k] serves groups whose trajectories have the same picks in runs of 2^k.
-	Primal                             []func(m *Model, groups []PrimalGroup, steps int)
-	RuleGram, RulePrimal, RuleGaussian func(m *Model, states []RuleState, steps int, c, sum []float64)
+	Primal                 []func(m *Model, groups []PrimalGroup, steps int)
+	RuleGram, RuleGaussian func(m *Model, states []RuleState, steps int, c, sum []float64)
 
 	// ChainsPlain and ChainsSmall[d-1] equal ChainsFull for a batch of one without ridge or noise.
 	ChainsFull, ChainsPlain func(s *Samples, tiles []Tile, steps int)
@@ -53,9 +53,15 @@ type Path struct {
 	// NodeMeans[k-1] and NodeMoments[k-1] serve methods of k states, without and with covariances.
 	NodeMeans, NodeMoments []func(n *Nodes, residual float64) float64
 
-	// These are the instructions of typed updates.
-	Combine, Times, Quotient, Root, Magnitude, Signs, Least, OverRoot, PlusSquare Pointwise
-	LongDot                                                                       func(x, y []float64) float64
+	// These are the instructions of the general path.
+	Combine, AddScaled, Scale, Times, Quotient, Root, Magnitude, Signs, Least, OverRoot, PlusSquare Kernel
+
+	NumberSum, NumberDifference, NumberProduct, NumberQuotient, NumberLeast, NumberGreatest, NumberRoot Kernel
+
+	ResidualAlong, ResidualAcross Kernel
+	// BatchGradient[k-1] serves k points that share their picks.
+	BatchGradient []func(out, z []float64, rows *Register, picks []uint32, length int)
+	Gather        func(to, from *Register, picks *[Unit][]uint32, rows, width int)
 
 	Halve func(blocks []Block, spread float64)
 	Join  func(left, right []Block, spread float64)
@@ -70,12 +76,15 @@ var generic = Path{
 	ScheduledRows: []func(*Model, []Bundle, int){scheduledRows}, ScheduledLanes: scheduledLanes,
 	MomentumRows: []func(*Model, []Bundle, int){momentumRows},
 	Primal:       []func(*Model, []PrimalGroup, int){primal, primal, primal},
-	RuleGram:     ruleGram, RulePrimal: rulePrimal, RuleGaussian: ruleGaussian,
+	RuleGram:     ruleGram, RuleGaussian: ruleGaussian,
 	ChainsFull: chains, ChainsPlain: chains, Rescale: rescale, Measure: measure, Rates: rates, Weigh: weigh,
 	Combine: combine, Times: times, Quotient: quotient, Root: root, Magnitude: magnitude, Signs: signs, Least: least,
-	OverRoot: overRoot, PlusSquare: plusSquare,
-	LongDot: longDot,
-	Halve:   halve, Join: join,
+	OverRoot: overRoot, PlusSquare: plusSquare, AddScaled: addScaled, Scale: scale,
+	NumberSum: numberSum, NumberDifference: numberDifference, NumberProduct: numberProduct, NumberRoot: numberRoot,
+	NumberQuotient: numberQuotient, NumberLeast: numberLeast, NumberGreatest: numberGreatest,
+	ResidualAlong: residualAlong, ResidualAcross: residualAcross, Gather: gather, LongDot: longDot,
+	BatchGradient: []func(_, _ []float64, _ *Register, _ []uint32, _ int){batchGradient},
+	Halve:         halve, Join: join,
 }
 
 // Paths lists what this processor can run, fastest first.

@@ -16,7 +16,7 @@ func decayed(x, by float64) float64 { return math.FMA(x, by, flushBelow) - flush
 type RuleState struct {
 	// Shrink is −ηλ and Gain is −η/B. Neither Alpha nor Shrink may be −0.
 	Alpha, Beta, Shrink, Gain float64
-	// X is w, or in the Gram form the residuals. Speed is nil if Alpha and Beta are 0.
+	// X is w − w*, or in the Gram form the residuals. Speed is nil if Alpha and Beta are 0.
 	X, Speed []float64
 	// A and ASpeed are the same for the coefficients of the Gram form.
 	A, ASpeed []float64
@@ -118,22 +118,6 @@ func ruleGram(m *Model, states []RuleState, steps int, c, sum []float64) {
 	}
 }
 
-// rulePrimal is ruleGram in the primal form.
-func rulePrimal(m *Model, states []RuleState, steps int, c, sum []float64) {
-	for n := range states {
-		w := &states[n]
-		for t := range steps {
-			s := w.ruleStep(m, t)
-			picks := w.Picks[t*len(c):][:len(c)]
-			for k, i := range picks {
-				c[k] = (w.project(m.row(i)) - m.Y[i]) * s.gain
-			}
-			factor, row := push(m, picks, c, sum)
-			s.move(w.X, w.Speed, w.Lag, m.Offset, factor, row)
-		}
-	}
-}
-
 // ruleGaussian takes steps on v = w − w*, each on a whole batch of fresh Gaussian samples at the cost of one. With
 // z the extrapolated point, q² = zᵀHz + s², one sample's residual r and χ ~ χ²_B, the batch's summed gradient has
 // the law of
@@ -167,25 +151,4 @@ func GaussianBatch(residual, square, chi float64) (along, across float64) {
 	const leastNorm = 0x1p-500 // q² underflows before r does
 	norm, root := math.Sqrt(square), math.Sqrt(chi)
 	return math.FMA(-root, residual/(norm+leastNorm), chi), root * norm
-}
-
-// project returns row·(X + Alpha·Speed). Each whole run of 32 coordinates feeds four sets of partial sums, since one
-// would wait on its own additions; the rest feeds the first.
-func (w *RuleState) project(row []float64) float64 {
-	var s [4][8]float64
-	for j, x := range row {
-		z := w.X[j]
-		if w.Alpha != 0 {
-			z = math.FMA(w.Speed[j], w.Alpha, z)
-		}
-		set := j >> 3 & 3
-		if j >= len(row)&^31 {
-			set = 0
-		}
-		s[set][j&7] = math.FMA(z, x, s[set][j&7])
-	}
-	for l := range 8 {
-		s[0][l] = (s[0][l] + s[1][l]) + (s[2][l] + s[3][l])
-	}
-	return total(&s[0])
 }

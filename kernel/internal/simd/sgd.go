@@ -137,7 +137,7 @@ type PrimalGroup struct {
 // GroupIndex interleaves four trajectories by whole vectors.
 func GroupIndex(k, j int) int { return j>>3<<5 + k<<3 + j&7 }
 
-// primal, at step t, adds Pending times row Picks[t] to w, then sets Pending = η(y − x·w) for row
+// primal, at step t, adds Pending times row Picks[t] to w, then sets Pending = η·Factors[t]·(y − x·w) for row
 // Picks[t+1]. So T updates take T+1 steps, from Pending = 0, with any row first and last. The assembly
 // reads Picks[t+3] too, to fetch that row early.
 func primal(m *Model, groups []PrimalGroup, steps int) {
@@ -152,7 +152,7 @@ func primal(m *Model, groups []PrimalGroup, steps int) {
 					*w = math.FMA(q.Pending[k], x, *w)
 					s[j&7] = math.FMA(-*w, next[j], s[j&7])
 				}
-				q.Pending[k] = total(&s) * q.Gain[k]
+				q.Pending[k] = total(&s) * float64(q.Gain[k]*m.Factors[t])
 			}
 		}
 	}

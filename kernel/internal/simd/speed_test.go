@@ -65,6 +65,7 @@ func BenchmarkPrimal(b *testing.B) {
 			p, q := picks(), picks()
 			groups[i] = PrimalGroup{W: Floats(4 * m.Width), Picks: [4][]uint32{p, p, q, q}}
 		}
+		m.Factors = Floats(4096)
 		best(b, 16*4096, func() { On.Primal[1](m, groups, 4096) })
 	})
 }

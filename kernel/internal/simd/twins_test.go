@@ -193,15 +193,16 @@ var exercises = map[string]func(*Path, *arena){
 				groups[n].Picks[k] = groups[n].Picks[k>>sharing<<sharing]
 			}
 		}
+		m.Factors = a.floats(steps)
 		p.Primal[sharing](m, groups, steps)
 	},
 	"rule": func(p *Path, a *arena) {
-		kernels := []func(*Model, []RuleState, int, []float64, []float64){p.RuleGram, p.RulePrimal, p.RuleGaussian}
+		kernels := []func(*Model, []RuleState, int, []float64, []float64){p.RuleGram, p.RuleGaussian}
 		for k, kernel := range kernels {
 			m := a.model()
 			steps := 1 + a.IntN(9)
 			batch := 1 + a.IntN(3)
-			if k == 2 {
+			if k == 1 {
 				batch = 1
 				m.Variances = a.positive(m.Width)
 				m.Chi = a.positive(m.Width)
@@ -290,18 +291,45 @@ var exercises = map[string]func(*Path, *arena){
 		}
 		a.keep(n.Step(n.Step(0.3)))
 	},
-	"pointwise": func(p *Path, a *arena) {
-		n := 8 * (1 + a.IntN(9))
-		a.keep(p.LongDot(a.floats(n), a.floats(n)))
+	"machine": func(p *Path, a *arena) {
+		s := &Shape{Groups: 1 + a.IntN(3), Length: Unit * (1 + a.IntN(19))}
+		a.keep(p.LongDot(a.floats(s.Length), a.floats(s.Length)))
+		s.Long = a.IntN(2) * (s.Length - Unit) &^ 31
+		for j := range 1 + a.IntN(Unit) {
+			s.Mask[j] = math.MaxUint64
+		}
 		odd := []float64{0, math.Copysign(0, -1), math.NaN(), math.Inf(1), math.Inf(-1), 5e-324, -1e308}
-		for _, kernel := range []Pointwise{
-			p.Combine, p.Times, p.Quotient, p.Root, p.Magnitude, p.Signs, p.Least, p.OverRoot, p.PlusSquare,
-		} {
-			u, v := a.floats(n), a.floats(n)
-			for j := range 7 {
-				u[j], v[j] = odd[a.IntN(len(odd))], odd[a.IntN(len(odd))]
+		register := func(length, odds int) *Register {
+			r := &Register{a.floats(3 * length), length * min(1, a.IntN(4)), a.picks(3, 3), a.floats(3 * Unit)}
+			for j := range odds {
+				r.Data[length-1-j] = odd[a.IntN(len(odd))]
 			}
-			kernel(u, u, v, a.NormFloat64(), a.NormFloat64())
+			return r
+		}
+		for k, kernel := range []Kernel{
+			p.ResidualAlong, p.ResidualAcross, p.Combine, p.AddScaled, p.Scale, p.Times, p.Quotient, p.Root, p.Magnitude,
+			p.Signs, p.Least, p.OverRoot, p.PlusSquare, p.NumberSum, p.NumberDifference, p.NumberProduct,
+			p.NumberQuotient, p.NumberLeast, p.NumberGreatest, p.NumberRoot,
+		} {
+			out, odds := &Register{Data: a.floats(3 * s.Length), Stride: Unit}, min(7, 1+3*k)
+			u, v := register(s.Length, odds), register(s.Length, odds)
+			kernel(&Instruction{out, u, v, register(Unit, k/13*7), register(Unit, k/13*7)}, s)
+		}
+	},
+	"samples": func(p *Path, a *arena) {
+		m := a.model()
+		rows := &Register{Data: m.Rows, Stride: m.Stride, Labels: m.Y}
+		batch, width := 1+a.IntN(11), 2*(1+a.IntN(m.Width/2))
+		var picks [Unit][]uint32
+		for l := range picks {
+			picks[l] = a.picks(batch+4, m.Width)
+		}
+		across := &Register{Data: a.floats(batch * Unit * width), Stride: Unit * width, Labels: a.floats(batch * Unit)}
+		p.Gather(across, rows, &picks, batch, width)
+		out, z := a.floats(12*m.Width), a.floats(12*m.Width)
+		k := 1 + a.IntN(12)%len(p.BatchGradient)
+		for at := 0; at < len(z); at += k * m.Width {
+			p.BatchGradient[k-1](out[at:], z[at:], rows, picks[0][:batch], m.Width)
 		}
 	},
 	"chains": func(p *Path, a *arena) {
@@ -358,7 +386,7 @@ func TestEveryPathGivesTheTwinsBits(t *testing.T) {
 		for seed := range uint64(60) {
 			var want []float64
 			for _, p := range slices.Backward(Paths) {
-				a := &arena{rand.New(rand.NewPCG(seed, 1)), make([]float64, 0, 1<<16)}
+				a := &arena{rand.New(rand.NewPCG(seed, 1)), make([]float64, 0, 1<<17)}
 				exercise(p, a)
 				if want == nil {
 					want = a.memory
@@ -462,7 +490,9 @@ func TestRootsAreCorrectlyRoundedEvenNextToATie(t *testing.T) {
 		}
 	}
 	got := Floats(len(x))
-	On.Root(got, x, x, 1, 0)
+	one := &Register{Data: slices.Repeat([]float64{1}, Unit)}
+	values := &Register{Data: x, Picks: []uint32{0}}
+	On.Root(&Instruction{&Register{Data: got}, values, values, one, one}, &Shape{Groups: 1, Length: len(x)})
 	for j, v := range x {
 		if got[j] != math.Sqrt(v) {
 			t.Fatalf("the root of %x is %x, not %x", v, math.Sqrt(v), got[j])

@@ -17,7 +17,7 @@ import (
 )
 
 // Paths lists the ways to take a cell's steps, in the order of preference. Tests shorten it.
-var Paths = append(slices.Clip(accelerator.Paths), &general.Path)
+var Paths = append(slices.Clip(accelerator.Paths), &general.OnErrors, &general.Path)
 
 // Chooser is the one place that chooses a path for the cells of a family.
 type Chooser struct{ stepping.Case }
@@ -54,21 +54,19 @@ const sharingSchedule = 64
 
 // together is how many repeats run side by side, if each takes so many bytes. The kernel path has no say in it.
 func (c *Chooser) together(bytes float64) int {
-	switch c.Scheme {
-	case sample.NarrowDraws:
-		return simd.Lanes
-	case sample.WideDraws, sample.GaussianBatches:
+	if c.Scheme == sample.WideDraws || c.Scheme == sample.GaussianBatches {
 		return 1
 	}
-	least := 8
+	wanted := general.Together(&c.Case)
 	if c.Path(nil).Form == problem.Coefficients {
-		least = accelerator.Interleaved(int(c.N))
+		wanted = accelerator.Interleaved(int(c.N))
 	}
-	if c.Family.GetSchedule() == nil && c.Family.GetAverage() == nil {
-		return least
+	least := min(wanted, simd.Lanes)
+	if stepping.EvaluatesAgain(c.Family) {
+		wanted = max(wanted, sharingSchedule)
 	}
 	const room = 1 << 24
-	return max(least, min(sharingSchedule, int(room/(bytes+8*(c.N+float64(c.Family.GetBatch()))))))
+	return max(least, min(wanted, int(room/(bytes+8*(c.N+float64(c.Family.GetBatch()))))/least*least))
 }
 
 // AddCost adds that of simulating some cells. Its terms are fitted to the benchmarks.
@@ -87,10 +85,10 @@ func (c *Chooser) AddCost(cost *job.Cost, rules []*pb.Rule) {
 	cost.PerRepeating += largest * float64(min(together, 8))
 	cost.Fixed += 128 * (c.D + 8)
 	instructions := len(f.GetSchedule().GetInstructions()) + len(f.GetAverage().GetInstructions())
-	if instructions > 0 {
+	if stepping.EvaluatesAgain(f) {
 		cost.Draw += cost.Steps * 4 * float64(instructions) / float64(cost.Grain) * 1e-9
-		cost.Fixed += 1 << 24
 	}
+	cost.Fixed += 1 << 24
 	if sample.KindOf(f).Deterministic {
 		// Every repeat is the same, so a task runs one however many it is asked for.
 		cost.Once += cost.Draw + cost.Repeat

@@ -150,7 +150,7 @@ func randomTask(r *rand.Rand) (*pb.Task, *problem.Dataset) {
 		Schedule: randomFactor(r), Average: randomFactor(r),
 	}
 	task := &pb.Task{Family: f, First: r.Uint64N(9)}
-	task.End = task.GetFirst() + oneOf[uint64](r, 1, 2, 11)
+	task.End = task.GetFirst() + oneOf[uint64](r, 1, 2, 11, 19)
 	rules := oneOf(r, 1, 3, 9)
 	switch hasSpectrum := table == nil && p.GetLatent() == 0; r.IntN(5) {
 	case 0:

@@ -146,6 +146,7 @@ func (n *naive) advance(t uint64) {
 		n.step++
 		if n.source != nil {
 			n.source.Fill(1)
+			n.samples.AsRows()
 		}
 		eta := n.rule.GetEta() * n.factor(n.f.GetSchedule())
 		if u := n.f.GetUpdate(); u != nil {

@@ -95,10 +95,12 @@ type runner struct {
 // arrange makes the source and the runners for so many repeats.
 func (s *simulation) arrange(repeats int) {
 	s.stretch = int(max(1, min(stepping.SettlePeriod, job.Last(s.Family))))
-	rows := min(stepping.SettlePeriod, s.stretch*int(s.Family.GetBatch()))
+	const mostPicks = 1 << 16 // of all repeats, so that they stay in the second cache
+	rows := min(stepping.SettlePeriod, mostPicks/repeats, s.stretch*int(s.Family.GetBatch()))
 	s.source, s.Samples = s.Scheme.New(s.Dataset, s.task, repeats, rows)
-	s.Samples.OnlyLanes = !slices.ContainsFunc(s.paths, func(p *stepping.Path) bool { return !p.ReadsLanes })
-	s.Factors = stepping.NewFactors(s.Family, s.stretch)
+	if s.Factors == nil {
+		s.Factors = stepping.NewFactors(s.Family)
+	}
 	s.Period = stepping.SettlePeriod
 	s.runners = nil
 	for _, path := range Paths {

@@ -3,6 +3,8 @@ package update
 import (
 	"slices"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -10,66 +12,102 @@ import (
 
 // Setting is what a machine is made for.
 type Setting struct {
-	// D is the number of coordinates, and Spectrum their variances if the update reads them.
-	D        int
+	Layout
+	// Batch is the number of samples that a gradient is the mean of.
+	Batch int
+	// These say what the cells have.
+	Ridge, Schedule, Average bool
+	// Spectrum has the variances of the coordinates.
 	Spectrum []float64
-	// Ridge is set if the penalty is not 0, and OneRow if every sample is a row and its label.
-	Ridge, OneRow bool
+	// Origin, unless nil, is taken from the first state, and so from every point at which a gradient is found. The
+	// samples' labels must allow for that.
+	Origin []float64
+	// Gaussian is set for Gaussian batches.
+	Gaussian *Gaussian
+	// Rotation is nil, or has as rows the directions along which samples are drawn. It needs the layout along the lanes.
+	Rotation *linalg.Matrix
 }
 
-// term is a number's register times a vector's.
-type term struct{ factor, vector int }
+// Gaussian is what the gradient of a Gaussian batch depends on besides its draws and the spectrum.
+type Gaussian struct {
+	// Target is w*, or nil if that is the origin.
+	Target        []float64
+	NoiseVariance float64
+}
 
-// value is a number's register, or else a vector that has yet to be formed: the sum of one or two terms. Putting
-// that off lets a·u + b·v be one instruction, and gathers the numbers of a product.
+// dependence has a bit for each thing that a number changes with.
+type dependence int
+
+const (
+	onStep dependence = 1 << iota
+	onRule
+	// onFactors is for the schedule and the average.
+	onFactors
+	onTrajectory
+)
+
+// number is a register that holds one.
+type number struct {
+	simd.Register
+	dependence
+}
+
+// vector is one that the machine reads or makes. A temporary one gets its register last.
+type vector struct {
+	register  *simd.Register
+	temporary bool
+	// lastUse is the index of the last instruction that reads it, and −1 if none does.
+	lastUse int
+	// These are set if it is the root of a term or the square of a vector, so that a reader can take that instead.
+	rootOf   *term
+	squareOf *vector
+}
+
+// term is a number times a vector.
+type term struct {
+	factor *number
+	vector *vector
+}
+
+// value is a number, or else a vector that has yet to be formed: the sum of one or two terms. Putting that off lets
+// a·u + b·v be one instruction, and gathers the numbers of a product.
 type value struct {
-	number int
+	number *number
 	terms  []term
 }
 
-// pace is how often a number changes.
-type pace int
-
-const (
-	never pace = iota
-	eachStep
-	eachTrajectory
-)
-
-// pending is an instruction on vectors whose registers have yet to be chosen. out is −1 if it gives a number.
+// pending is an instruction whose vectors have no registers yet. It gives a vector or a number.
 type pending struct {
-	out, u, v int
-	bind      func(out, u, v int) func()
+	kernel    simd.Kernel
+	out, u, v *vector
+	sum, a, b *number
+	// apart is set if out may not share the register of an operand.
+	apart bool
 }
 
 type compiler struct {
 	*Machine
-	Setting
-	paces []pace
-	list  []pending
-	// fixed counts the vectors that are inputs, and made those with the temporary ones.
-	fixed, made int
-	// roots and squares have what some vectors are the root or the square of, so that a reader can take that instead.
-	roots   map[int]term
-	squares map[int]int
+	setting Setting
+	list    []pending
+	// inOrder and noLabels are the picks and the labels of a register that has a vector for each group.
+	inOrder   []uint32
+	noLabels  []float64
+	one, zero *number
+	ones, row *vector
+	inputs    []value
+	penalty   *number
 }
 
 // Compile makes a machine for a checked update.
 func Compile(u *pb.Update, setting Setting) *Machine {
-	m := &Machine{d: setting.D, width: simd.Pad(setting.D), update: u}
-	c := &compiler{Machine: m, Setting: setting, fixed: spectrum + 1 + len(u.GetNext())}
-	c.made = c.fixed
-	c.roots = map[int]term{}
-	c.squares = map[int]int{}
-	m.numbers = []float64{one: 1, zero: 0, stepNumber: 0, eta: 0, ridge: 0}
-	c.paces = []pace{one: never, zero: never, stepNumber: eachStep, eta: eachTrajectory, ridge: eachTrajectory}
-	m.states = make([]struct{ old, next int }, len(u.GetNext()))
-	for k, vector := range u.GetVector() {
-		m.states[k].old = spectrum + 1 + k
-		if !vector {
-			m.states[k].old = c.newNumber(0, eachTrajectory)
-		}
-	}
+	m := &Machine{Layout: setting.Layout, shape: setting.Shape()}
+	c := &compiler{Machine: m, setting: setting, inOrder: random.Identity(m.Groups)}
+	c.noLabels = make([]float64, simd.Unit*m.Groups)
+	c.one, c.zero = c.constant(1), c.constant(0)
+	c.ones = c.constantVector(slices.Repeat([]float64{1}, m.D))
+	m.row = &simd.Register{Picks: make([]uint32, m.Groups)}
+	c.row = &vector{register: m.row}
+	c.declareInputs(u)
 	values := make([]value, len(u.GetProgram().GetInstructions()))
 	for i, in := range u.GetProgram().GetInstructions() {
 		var operands []*value
@@ -78,172 +116,160 @@ func Compile(u *pb.Update, setting Setting) *Machine {
 		}
 		values[i] = c.instruction(in, operands)
 	}
-	var results []int
+	var results []*vector
 	for k, next := range u.GetNext() {
-		m.states[k].next = values[next].number
-		if u.GetVector()[k] {
-			m.states[k].next = c.ownCopy(&values[next], results)
-			results = append(results, m.states[k].next)
-		}
+		results = append(results, c.keep(k, &values[next], results))
 	}
-	c.prune(results)
+	if setting.Average {
+		results = append(results, c.average(results[0]))
+	}
 	c.allocate(results)
 	return m
 }
 
-func vectorOf(factor, vector int) value { return value{terms: []term{{factor, vector}}} }
-
-func (c *compiler) newNumber(x float64, p pace) int {
-	c.numbers = append(c.numbers, x)
-	c.paces = append(c.paces, p)
-	return len(c.numbers) - 1
+func (c *compiler) declareInputs(u *pb.Update) {
+	input := func(d dependence, register **simd.Register) *number {
+		n := c.newNumber(d)
+		*register = &n.Register
+		return n
+	}
+	eta := input(onRule, &c.eta)
+	c.penalty = input(onRule, &c.ridge)
+	if c.setting.Schedule {
+		eta = c.times(eta, input(onFactors, &c.schedule))
+	}
+	c.inputs = []value{program.Step: {number: input(onStep, &c.step)}, program.Eta: {number: eta}, program.Spectrum: {}}
+	for _, isVector := range u.GetVector() {
+		c.inputs = append(c.inputs, c.newState(isVector))
+	}
+	if origin := c.setting.Origin; origin != nil {
+		c.states[0].start = c.Constant(origin).Data
+		for j := range c.states[0].start {
+			c.states[0].start[j] *= -1
+		}
+	}
 }
 
-// number emits an operation on one or two numbers, where it must be repeated.
-func (c *compiler) number(op pb.Operation, operands ...int) int {
-	x, y := operands[0], operands[len(operands)-1]
-	switch {
-	case op == pb.Operation_OPERATION_MULTIPLY && x == one:
-		return y
-	case (op == pb.Operation_OPERATION_MULTIPLY || op == pb.Operation_OPERATION_DIVIDE) && y == one:
-		return x
+func (c *compiler) newState(isVector bool) value {
+	if isVector {
+		old := &vector{register: c.vectorRegister(nil), lastUse: -1}
+		c.states = append(c.states, state{old: old.register, vector: true})
+		return vectorOf(c.one, old)
 	}
-	m := c.Machine
-	out := c.newNumber(0, max(c.paces[x], c.paces[y]))
-	unary, binary := program.Function(op)
-	run := func() { m.numbers[out] = binary(m.numbers[x], m.numbers[y]) }
-	if unary != nil {
-		run = func() { m.numbers[out] = unary(m.numbers[x]) }
+	old := c.newNumber(onTrajectory)
+	c.states = append(c.states, state{old: &old.Register})
+	return value{number: old}
+}
+
+// keep makes a value the next one of state k. If that is a vector, it returns one that no other state takes.
+func (c *compiler) keep(k int, x *value, taken []*vector) *vector {
+	if !c.states[k].vector {
+		next := c.newNumber(onTrajectory)
+		c.emit(pending{kernel: simd.On.NumberProduct, sum: next, a: x.number, b: c.one})
+		c.states[k].next = &next.Register
+		return nil
 	}
-	switch c.paces[out] {
-	case never:
-		run()
-	case eachStep:
-		m.shared = append(m.shared, run)
-		m.ofStep = append(m.ofStep, out)
-	case eachTrajectory:
-		c.list = append(c.list, pending{-1, ones, ones, func(_, _, _ int) func() { return run }})
+	next := c.formed(x)
+	if !next.temporary || slices.Contains(taken, next) {
+		return c.pointwise(simd.On.Scale, next, nil, c.one, nil)
 	}
+	return next
+}
+
+// average adds the state that follows the result with a lag.
+func (c *compiler) average(result *vector) *vector {
+	old := c.newState(true)
+	c.inputs = append(c.inputs, old)
+	c.states[len(c.states)-1].start = c.states[0].start
+	retain := c.newNumber(onFactors)
+	c.retain = &retain.Register
+	weight := c.arithmetic(pb.Operation_OPERATION_SUBTRACT, c.one, retain)
+	return c.pointwise(simd.On.Combine, old.terms[0].vector, result, retain, weight)
+}
+
+func vectorOf(factor *number, v *vector) value { return value{terms: []term{{factor, v}}} }
+
+// newNumber returns one that all groups share if it can.
+func (c *compiler) newNumber(d dependence) *number {
+	if d&onTrajectory == 0 && (d&onRule == 0 || c.OneRule) {
+		return &number{simd.Register{Data: simd.Floats(simd.Unit)}, d}
+	}
+	return &number{simd.Register{Data: simd.Floats(simd.Unit * c.Groups), Stride: simd.Unit}, d}
+}
+
+func (c *compiler) constant(x float64) *number {
+	n := c.newNumber(0)
+	setNumber(&n.Register, 0, x)
+	return n
+}
+
+func (c *compiler) constantVector(values []float64) *vector {
+	return &vector{register: c.Constant(values)}
+}
+
+func (c *compiler) vectorRegister(data []float64) *simd.Register {
+	return &simd.Register{Data: data, Stride: c.shape.Length, Picks: c.inOrder, Labels: c.noLabels}
+}
+
+// emit adds an instruction to the list that is run as often as its result changes. A constant is computed at once.
+func (c *compiler) emit(p pending) {
+	for _, operand := range []**number{&p.a, &p.b} {
+		switch n := *operand; {
+		case n == nil:
+			*operand = c.zero
+		case n.dependence == onStep && (p.sum == nil || p.sum.dependence != onStep) &&
+			!slices.Contains(c.tabulated, &n.Register):
+			c.tabulated = append(c.tabulated, &n.Register)
+		}
+	}
+	if p.sum == nil || p.sum.dependence&^onRule != 0 && p.sum.dependence != onStep {
+		c.list = append(c.list, p)
+		return
+	}
+	in := instruction{p.kernel, simd.Instruction{Out: &p.sum.Register, A: &p.a.Register, B: &p.b.Register}}
+	switch p.sum.dependence {
+	case onStep:
+		c.ofStep = append(c.ofStep, in)
+	case onRule:
+		c.ofBlock = append(c.ofBlock, in)
+	default:
+		c.execute([]instruction{in})
+	}
+}
+
+// pointwise adds an instruction that gives a new vector. The operands that it does not read are nil.
+func (c *compiler) pointwise(kernel simd.Kernel, u, v *vector, a, b *number) *vector {
+	out := &vector{temporary: true, lastUse: -1}
+	c.emit(pending{kernel: kernel, out: out, u: u, v: v, a: a, b: b})
 	return out
-}
-
-// emit adds an instruction that gives a new vector.
-func (c *compiler) emit(u, v int, bind func(out, u, v int) func()) int {
-	c.list = append(c.list, pending{c.made, u, v, bind})
-	c.made++
-	return c.made - 1
-}
-
-func (c *compiler) pointwise(kernel simd.Pointwise, u, v, a, b int) int {
-	m := c.Machine
-	return c.emit(u, v, func(out, u, v int) func() {
-		return func() { kernel(m.vectors[out], m.vectors[u], m.vectors[v], m.numbers[a], m.numbers[b]) }
-	})
-}
-
-// sum adds an instruction that gives a number from two vectors.
-func (c *compiler) sum(u, v int, of func(u, v []float64) float64) int {
-	m := c.Machine
-	number := c.newNumber(0, eachTrajectory)
-	c.list = append(c.list, pending{-1, u, v, func(_, u, v int) func() {
-		return func() { m.numbers[number] = of(m.vectors[u], m.vectors[v]) }
-	}})
-	return number
 }
 
 // single returns a value as one term, and forms it once and for all if it has two.
 func (c *compiler) single(x *value) term {
 	switch len(x.terms) {
 	case 0:
-		return term{x.number, ones}
+		return term{x.number, c.ones}
 	case 2:
-		*x = vectorOf(one, c.combined(x.terms[0], x.terms[1]))
+		*x = vectorOf(c.one, c.combined(x.terms[0], x.terms[1]))
 	}
 	return x.terms[0]
 }
 
-func (c *compiler) combined(a, b term) int {
-	if base, ok := c.squares[b.vector]; ok {
-		return c.pointwise(simd.On.PlusSquare, a.vector, base, a.factor, b.factor)
+func (c *compiler) combined(x, y term) *vector {
+	switch {
+	case y.vector.squareOf != nil:
+		return c.pointwise(simd.On.PlusSquare, x.vector, y.vector.squareOf, x.factor, y.factor)
+	case x.factor == c.one:
+		return c.pointwise(simd.On.AddScaled, x.vector, y.vector, nil, y.factor)
 	}
-	return c.pointwise(simd.On.Combine, a.vector, b.vector, a.factor, b.factor)
+	return c.pointwise(simd.On.Combine, x.vector, y.vector, x.factor, y.factor)
 }
 
-// formed returns the register of a value.
-func (c *compiler) formed(x *value) int {
+// formed returns a value as one vector.
+func (c *compiler) formed(x *value) *vector {
 	t := c.single(x)
-	if t.factor == one {
+	if t.factor == c.one {
 		return t.vector
 	}
-	return c.pointwise(simd.On.Combine, t.vector, ones, t.factor, zero)
-}
-
-// ownCopy returns a register with the value that is no input and none of those taken.
-func (c *compiler) ownCopy(x *value, taken []int) int {
-	vector := c.formed(x)
-	if vector < c.fixed || slices.Contains(taken, vector) {
-		return c.pointwise(simd.On.Combine, vector, ones, one, zero)
-	}
-	return vector
-}
-
-// prune drops the instructions whose vectors nothing reads.
-func (c *compiler) prune(results []int) {
-	read := make([]bool, c.made)
-	for _, vector := range results {
-		read[vector] = true
-	}
-	unread := func(p pending) bool { return p.out >= 0 && !read[p.out] }
-	for _, p := range slices.Backward(c.list) {
-		if !unread(p) {
-			read[p.u] = true
-			read[p.v] = true
-		}
-	}
-	c.list = slices.DeleteFunc(c.list, unread)
-}
-
-// allocate gives the temporary vectors as few registers as it can, so that they stay in the first cache.
-func (c *compiler) allocate(results []int) {
-	lastUse := make([]int, c.made)
-	for i, p := range c.list {
-		lastUse[p.u], lastUse[p.v] = i, i
-	}
-	for _, vector := range results {
-		lastUse[vector] = len(c.list)
-	}
-	register := make([]int, c.made)
-	for k := range c.fixed {
-		register[k] = k
-	}
-	c.vectors = make([][]float64, c.fixed)
-	c.vectors[ones] = simd.Floats(c.width)
-	copy(c.vectors[ones], slices.Repeat([]float64{1}, c.d))
-	if c.Spectrum != nil {
-		c.vectors[spectrum] = simd.Floats(c.width)
-		copy(c.vectors[spectrum], c.Spectrum)
-	}
-	var free []int
-	for i, p := range c.list {
-		out := 0
-		if p.out >= 0 {
-			if len(free) == 0 {
-				free = append(free, len(c.vectors))
-				c.vectors = append(c.vectors, simd.Floats(c.width))
-			}
-			out, free = free[len(free)-1], free[:len(free)-1]
-			register[p.out] = out
-		}
-		c.own = append(c.own, p.bind(out, register[p.u], register[p.v]))
-		for _, read := range slices.Compact([]int{p.u, p.v}) {
-			if read >= c.fixed && lastUse[read] == i {
-				free = append(free, register[read])
-			}
-		}
-	}
-	for k, vector := range c.update.GetVector() {
-		if vector {
-			c.states[k].next = register[c.states[k].next]
-		}
-	}
+	return c.pointwise(simd.On.Scale, t.vector, nil, t.factor, nil)
 }

@@ -5,22 +5,22 @@ import (
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
-// Nanoseconds is what a step of an update costs in d dimensions, given what one gradient does.
-func Nanoseconds(u *pb.Update, d, gradient float64) float64 {
+// Nanoseconds is what a step of an update costs in d dimensions, given what any instruction and one gradient do.
+func Nanoseconds(u *pb.Update, d, instruction, gradient float64) float64 {
 	a := program.Analyse(u)
-	sum := 15 + 0.12*d
+	sum := 2 * instruction
 	for i, in := range u.GetProgram().GetInstructions() {
-		sum += 3
+		sum += instruction / 2
 		switch op := in.GetOperation(); {
 		case !a.Values[i].IsVector() || op == pb.Operation_OPERATION_INPUT:
 		case op == pb.Operation_OPERATION_GRADIENT:
 			sum += gradient
 		case op == pb.Operation_OPERATION_SQRT, op == pb.Operation_OPERATION_DIVIDE:
-			sum += 0.3 * d
+			sum += 0.12 * d
 		case op == pb.Operation_OPERATION_POWER && !hasQuickExponent(u, in):
 			sum += 40 * d
 		default:
-			sum += 0.04 * d
+			sum += 0.015 * d
 		}
 	}
 	return sum

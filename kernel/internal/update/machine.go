@@ -1,7 +1,7 @@
-// Package update runs the updates that users type.
+// Package update runs updates: those that users type, and the built-in rule.
 //
-// [Compile] turns one into a [Machine]: a list of instructions, each a few numbers or one SIMD loop over the
-// coordinates. [Linear] runs a linear one on unit vectors instead, which gives the matrices of its exact values.
+// [Compile] turns one into a [Machine]: a list of instructions, each of which is one SIMD loop over a [Block] of
+// trajectories. [Linear] runs a linear one on unit vectors instead, which gives the matrices of its exact values.
 package update
 
 import (
@@ -9,125 +9,215 @@ import (
 	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
-	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
-// Machine takes the steps of an update on vectors of one length. It serves any number of trajectories, one at a time.
+// Machine takes the steps of an update. It serves any number of blocks, one at a time.
 type Machine struct {
-	d, width int
-	update   *pb.Update
-	// numbers and vectors are the registers.
-	numbers []float64
-	vectors [][]float64
-	// shared instructions depend on the step alone, and own ones on the trajectory.
-	shared, own []func()
-	// ofStep are the registers that shared sets, and known has their values at the first steps, for later repeats.
-	ofStep []int
-	known  []float64
-	// states has the registers that each state is read from and left in.
-	states []struct{ old, next int }
-	sample *Sample
+	Layout
+	shape simd.Shape
+	// ofBlock are the instructions that depend on the rules alone, ofStep those that depend on the step alone, and
+	// always the rest.
+	ofBlock, ofStep, always []instruction
+	// tabulated are the results of ofStep that other instructions read. table has their values at the first steps,
+	// for later repeats, and then at the steps of the last [Machine.Prepare], which start at prepared.
+	tabulated []*simd.Register
+	table     []float64
+	prepared  int
+	// These are set from outside.
+	step, schedule, retain, eta, ridge *simd.Register
+	// row has the sample that each group is at. It is the one at that place in the lists of the block's picks.
+	row     *simd.Register
+	at      int
+	block   *Block
+	samples *Samples
+	states  []state
 }
 
-// The registers that are the same in every machine.
-const (
-	one, zero, stepNumber, eta, ridge = 0, 1, 2, 3, 4
-	ones, sampleRow, spectrum         = 0, 1, 2
-)
-
-// mostKnown bounds the numbers that a machine remembers.
-const mostKnown = 1 << 17
-
-// Sample is one step's batch: a row and its label, or else a function that finds the gradient without the ridge.
-type Sample struct {
-	X        []float64
-	Y        float64
-	Gradient func(out, z []float64)
+type instruction struct {
+	kernel simd.Kernel
+	simd.Instruction
 }
 
-// Trajectory is the state of one run of an update. Entry k of one of its lists is state k, and state 0 is the result.
-type Trajectory struct {
-	Vectors [][]float64
-	Numbers []float64
+// state has the registers that it is read from and left in, which may be the same.
+type state struct {
+	old, next *simd.Register
+	vector    bool
+	// start is nil for zeros.
+	start []float64
 }
 
-// NewTrajectory returns zeros.
-func (m *Machine) NewTrajectory() *Trajectory {
-	t := &Trajectory{make([][]float64, len(m.states)), make([]float64, len(m.states))}
-	for k, vector := range m.update.GetVector() {
-		if vector {
-			t.Vectors[k] = simd.Floats(m.width)
+// Samples are those of some steps, in the layout of the machine.
+type Samples struct {
+	// Rows has their inputs and labels. With Gaussian batches the labels are only their noise, and Chi has χ² draws.
+	Rows simd.Register
+	Chi  []float64
+}
+
+// Block is the trajectories that take their steps together.
+type Block struct {
+	// Picks has a list for each group: the rows of its coming steps.
+	Picks [][]uint32
+	// Eta and Ridge have a number for each group.
+	Eta, Ridge []float64
+
+	machine *Machine
+	states  [][]float64
+}
+
+// NewBlock returns one of so many groups, at most those of the layout. It has yet to be reset.
+func (m *Machine) NewBlock(groups int) *Block {
+	b := &Block{machine: m, Picks: make([][]uint32, groups), Eta: make([]float64, groups), Ridge: make([]float64, groups)}
+	for _, s := range m.states {
+		b.states = append(b.states, simd.Floats(m.Groups*s.old.Stride))
+	}
+	return b
+}
+
+// mostTabulated bounds the numbers that a machine remembers for later repeats.
+const mostTabulated = 1 << 17
+
+// Prepare turns to so many steps after the first done, for all blocks.
+func (m *Machine) Prepare(done uint64, steps int) {
+	n := len(m.tabulated)
+	if n == 0 {
+		return
+	}
+	remembered := uint64(mostTabulated / n)
+	m.table = m.table[:min(len(m.table), n*int(remembered))]
+	tabulate := func(from, to uint64) {
+		for step := from + 1; step <= to; step++ {
+			setNumber(m.step, 0, float64(step))
+			m.execute(m.ofStep)
+			for _, r := range m.tabulated {
+				m.table = append(m.table, r.Data[0])
+			}
 		}
 	}
-	return t
+	end := done + uint64(steps)
+	tabulate(uint64(len(m.table)/n), min(end, remembered))
+	tabulate(max(done, remembered), end)
+	m.prepared = n * int(min(done, remembered))
 }
 
-// Fill sets every state to one value.
-func (t *Trajectory) Fill(x float64) {
-	for _, list := range append(slices.Clip(t.Vectors), t.Numbers) {
-		for j := range list {
-			list[j] = x
+func setNumber(r *simd.Register, group int, x float64) {
+	*r.Number(group) = [simd.Unit]float64{x, x, x, x, x, x, x, x}
+}
+
+func (m *Machine) execute(list []instruction) {
+	for i := range list {
+		list[i].kernel(&list[i].Instruction, &m.shape)
+	}
+}
+
+// Run takes the prepared steps, with a schedule and a 1 − ρ for each. The first reads the picks from that place on.
+func (b *Block) Run(samples *Samples, first int, schedule, retain []float64) {
+	m := b.machine
+	m.block, m.samples, m.shape.Groups = b, samples, len(b.Picks)
+	m.row.Data, m.row.Stride, m.row.Labels = samples.Rows.Data, samples.Rows.Stride, samples.Rows.Labels
+	for g := range b.Picks {
+		setNumber(m.eta, g, b.Eta[g])
+		setNumber(m.ridge, g, b.Ridge[g])
+		if m.OneRule {
+			break
 		}
+	}
+	for k, s := range m.states {
+		s.old.Data = b.states[k]
+	}
+	m.execute(m.ofBlock)
+	table := m.table[m.prepared:]
+	for t := range schedule {
+		if m.schedule != nil {
+			setNumber(m.schedule, 0, schedule[t])
+		}
+		if m.retain != nil {
+			setNumber(m.retain, 0, retain[t])
+		}
+		for k, r := range m.tabulated {
+			setNumber(r, 0, table[t*len(m.tabulated)+k])
+		}
+		m.at = first + t*m.RowsPerStep
+		m.turnTo(m.at)
+		m.execute(m.always)
+		for k := range m.states {
+			if s := &m.states[k]; s.old != s.next {
+				s.old.Data, s.next.Data = s.next.Data, s.old.Data
+			}
+		}
+	}
+	for k, s := range m.states {
+		b.states[k] = s.old.Data
+	}
+}
+
+// turnTo points each group at the row at that place in its picks.
+func (m *Machine) turnTo(at int) {
+	for g, picks := range m.block.Picks {
+		m.row.Picks[g] = picks[at]
+	}
+}
+
+// States is the number of a trajectory's: the update's own, and then any average.
+func (m *Machine) States() int { return len(m.states) }
+
+// place returns the memory from the first entry of a trajectory's state on, and the entries' distance and number.
+func (b *Block) place(state, trajectory int) (data []float64, step, count int) {
+	m := b.machine
+	s := &m.states[state]
+	data = b.states[state][trajectory/m.PerGroup()*s.old.Stride+trajectory%m.PerGroup():]
+	switch {
+	case s.vector:
+		return data, m.PerGroup(), m.D
+	case m.Across:
+		return data, 1, 1
+	}
+	return data, 1, simd.Unit
+}
+
+// Read copies a trajectory's state into room, and returns that part of it. A number has one entry.
+func (b *Block) Read(state, trajectory int, room []float64) []float64 {
+	data, step, count := b.place(state, trajectory)
+	if !b.machine.states[state].vector {
+		count = 1
+	}
+	for j := range room[:count] {
+		room[j] = data[j*step]
+	}
+	return room[:count]
+}
+
+// Write is the inverse of [Block.Read].
+func (b *Block) Write(state, trajectory int, values []float64) {
+	data, step, count := b.place(state, trajectory)
+	for j := range count {
+		data[j*step] = values[min(j, len(values)-1)]
+	}
+}
+
+// Reset puts every trajectory at its start.
+func (b *Block) Reset() {
+	for k, s := range b.machine.states {
+		clear(b.states[k])
+		for group := range slices.Chunk(b.states[k], s.old.Stride) {
+			copy(group, s.start)
+		}
+	}
+}
+
+// Restart sets a trajectory's states to 0.
+func (b *Block) Restart(trajectory int) {
+	for k := range b.states {
+		b.Write(k, trajectory, []float64{0})
 	}
 }
 
 // Flush sets to 0 what has decayed so far that it will soon be subnormal, and slow.
-func (t *Trajectory) Flush() {
-	for _, vector := range t.Vectors {
-		for j, v := range vector {
+func (b *Block) Flush() {
+	for _, values := range b.states {
+		for j, v := range values {
 			if math.Abs(v) < 0x1p-900 {
-				vector[j] = 0
+				values[j] = 0
 			}
 		}
 	}
-}
-
-// Begin turns to the update of that number, for all trajectories.
-func (m *Machine) Begin(step float64) {
-	m.numbers[stepNumber] = step
-	at := (int(step) - 1) * len(m.ofStep)
-	if at >= 0 && at < len(m.known) {
-		for k, register := range m.ofStep {
-			m.numbers[register] = m.known[at+k]
-		}
-		return
-	}
-	for _, instruction := range m.shared {
-		instruction()
-	}
-	if at == len(m.known) && at < mostKnown {
-		for _, register := range m.ofStep {
-			m.known = append(m.known, m.numbers[register])
-		}
-	}
-}
-
-// Step takes the update on one trajectory.
-func (m *Machine) Step(t *Trajectory, stepSize, penalty float64, sample *Sample) {
-	m.sample = sample
-	m.vectors[sampleRow] = sample.X
-	m.numbers[eta], m.numbers[ridge] = stepSize, penalty
-	for k, s := range m.states {
-		if t.Vectors[k] != nil {
-			m.vectors[s.old] = t.Vectors[k]
-		} else {
-			m.numbers[s.old] = t.Numbers[k]
-		}
-	}
-	for _, instruction := range m.own {
-		instruction()
-	}
-	for k, s := range m.states {
-		if t.Vectors[k] != nil {
-			t.Vectors[k], m.vectors[s.next] = m.vectors[s.next], t.Vectors[k]
-		} else {
-			t.Numbers[k] = m.numbers[s.next]
-		}
-	}
-}
-
-// trimmed clears a vector's padding, where 0/0 may have left NaN, before its entries are summed.
-func (m *Machine) trimmed(x []float64) []float64 {
-	clear(x[m.d:])
-	return x
 }

@@ -21,71 +21,109 @@ func quickPower(p float64) bool {
 func (c *compiler) instruction(in *pb.Instruction, operands []*value) value {
 	switch op := in.GetOperation(); {
 	case op == pb.Operation_OPERATION_CONSTANT:
-		return value{number: c.newNumber(in.GetNumber(), never)}
+		return value{number: c.constant(in.GetNumber())}
+	case op == pb.Operation_OPERATION_INPUT && in.GetNumber() == program.Spectrum:
+		return vectorOf(c.one, c.constantVector(c.setting.Spectrum))
 	case op == pb.Operation_OPERATION_INPUT:
-		return c.input(int(in.GetNumber()))
+		return c.inputs[int(in.GetNumber())]
 	case op == pb.Operation_OPERATION_BROADCAST:
 		return value{terms: []term{c.single(operands[0])}}
 	case op == pb.Operation_OPERATION_GRADIENT:
 		return c.gradient(c.formed(operands[0]))
 	case op == pb.Operation_OPERATION_DOT:
-		m := c.Machine
 		x, y := c.single(operands[0]), c.single(operands[1])
-		dot := c.sum(x.vector, y.vector, func(u, v []float64) float64 {
-			// The sample's row has a clean padding, and other threads are reading it.
-			if x.vector != sampleRow {
-				m.trimmed(u)
-			}
-			if y.vector != sampleRow {
-				m.trimmed(v)
-			}
-			return simd.On.LongDot(u, v)
-		})
-		return value{number: c.times(c.times(x.factor, y.factor), dot)}
+		return value{number: c.times(c.times(x.factor, y.factor), c.dot(x.vector, y.vector))}
 	case slices.ContainsFunc(operands, func(x *value) bool { return x.terms != nil }):
 		return c.onVectors(op, operands[0], operands[len(operands)-1])
 	default:
-		return value{number: c.number(op, operands[0].number, operands[len(operands)-1].number)}
+		return value{number: c.arithmetic(op, operands[0].number, operands[len(operands)-1].number)}
 	}
 }
 
-func (c *compiler) input(k int) value {
-	switch k {
-	case program.Step:
-		return value{number: stepNumber}
-	case program.Eta:
-		return value{number: eta}
-	case program.Spectrum:
-		return vectorOf(one, spectrum)
+// function returns an operation as one of two numbers. One that takes a single operand has it as both.
+func function(op pb.Operation) func(x, y float64) float64 {
+	unary, binary := program.Function(op)
+	if unary != nil {
+		return func(x, _ float64) float64 { return unary(x) }
 	}
-	if k -= program.FirstState; c.update.GetVector()[k] {
-		return vectorOf(one, c.states[k].old)
-	}
-	return value{number: c.states[k].old}
+	return binary
 }
 
-func (c *compiler) times(x, y int) int { return c.number(pb.Operation_OPERATION_MULTIPLY, x, y) }
-
-func (c *compiler) negated(x int) int { return c.number(pb.Operation_OPERATION_NEGATE, x) }
-
-// gradient leaves that of one row as its residual times the row, which is never formed unless it has to be.
-func (c *compiler) gradient(z int) value {
-	m := c.Machine
-	var g term
-	if c.OneRow {
-		g.vector = sampleRow
-		g.factor = c.sum(z, sampleRow, func(z, x []float64) float64 {
-			return simd.On.LongDot(m.trimmed(z), x) - m.sample.Y
-		})
-	} else {
-		g = term{one, c.emit(z, z, func(out, z, _ int) func() {
-			return func() { m.sample.Gradient(m.vectors[out], m.trimmed(m.vectors[z])) }
-		})}
+// numberKernel returns the kernel that takes an operation on the numbers of every group.
+func (c *compiler) numberKernel(op pb.Operation) simd.Kernel {
+	kernel := map[pb.Operation]simd.Kernel{
+		pb.Operation_OPERATION_ADD: simd.On.NumberSum, pb.Operation_OPERATION_SUBTRACT: simd.On.NumberDifference,
+		pb.Operation_OPERATION_MULTIPLY: simd.On.NumberProduct, pb.Operation_OPERATION_DIVIDE: simd.On.NumberQuotient,
+		pb.Operation_OPERATION_MIN: simd.On.NumberLeast, pb.Operation_OPERATION_MAX: simd.On.NumberGreatest,
+		pb.Operation_OPERATION_SQRT: simd.On.NumberRoot,
+	}[op]
+	f := function(op)
+	switch {
+	case kernel != nil:
+		return kernel
+	case c.Across:
+		return simd.OnNumbers(f)
 	}
-	if c.Ridge {
-		return value{terms: []term{g, {ridge, z}}}
+	return func(in *simd.Instruction, s *simd.Shape) {
+		for g := range s.Groups {
+			setNumber(in.Out, g, f(in.A.Number(g)[0], in.B.Number(g)[0]))
+		}
 	}
-	return value{terms: []term{g}}
+}
+
+// arithmetic is an operation on numbers. One that takes a single operand has it as both.
+func (c *compiler) arithmetic(op pb.Operation, x, y *number) *number {
+	switch {
+	case op == pb.Operation_OPERATION_NEGATE:
+		return c.negated(x)
+	case op == pb.Operation_OPERATION_MULTIPLY && x == c.one:
+		return y
+	case (op == pb.Operation_OPERATION_MULTIPLY || op == pb.Operation_OPERATION_DIVIDE) && y == c.one:
+		return x
+	}
+	out := c.newNumber(x.dependence | y.dependence)
+	kernel := c.numberKernel(op)
+	if f := function(op); out.Stride == 0 {
+		kernel = func(in *simd.Instruction, _ *simd.Shape) { setNumber(in.Out, 0, f(in.A.Data[0], in.B.Data[0])) }
+	}
+	c.emit(pending{kernel: kernel, sum: out, a: x, b: y})
+	return out
+}
+
+func (c *compiler) times(x, y *number) *number {
+	return c.arithmetic(pb.Operation_OPERATION_MULTIPLY, x, y)
+}
+
+func (c *compiler) over(x, y *number) *number {
+	return c.arithmetic(pb.Operation_OPERATION_DIVIDE, x, y)
+}
+
+func (c *compiler) negated(x *number) *number { return c.times(x, c.constant(-1)) }
+
+// residual is u·v less the label of v, which only a sample has.
+func (c *compiler) residual(u, v *vector) *number {
+	sum := c.newNumber(onTrajectory)
+	c.emit(pending{kernel: c.Residual(), sum: sum, u: u, v: v})
+	return sum
+}
+
+func (c *compiler) dot(u, v *vector) *number {
+	if v != c.row {
+		return c.residual(u, v)
+	}
+	m, kernel, sum := c.Machine, c.Residual(), c.newNumber(onTrajectory)
+	var noLabels []float64
+	unlabelled := func(in *simd.Instruction, s *simd.Shape) {
+		labels := m.row.Labels
+		if len(noLabels) < len(labels) {
+			noLabels = make([]float64, len(labels))
+		}
+		m.row.Labels = noLabels
+		kernel(in, s)
+		m.row.Labels = labels
+	}
+	c.emit(pending{kernel: unlabelled, sum: sum, u: u, v: v})
+	return sum
 }
 
 // onVectors is an operation of which some operand is a vector. One that takes a single operand has it as both.
@@ -100,69 +138,77 @@ func (c *compiler) onVectors(op pb.Operation, left, right *value) value {
 	case pb.Operation_OPERATION_NEGATE:
 		return vectorOf(c.negated(x.factor), x.vector)
 	case pb.Operation_OPERATION_SQRT:
-		root := c.pointwise(on.Root, x.vector, ones, x.factor, zero)
-		c.roots[root] = x
-		return vectorOf(one, root)
+		root := c.pointwise(on.Root, x.vector, nil, x.factor, nil)
+		root.rootOf = &x
+		return vectorOf(c.one, root)
 	case pb.Operation_OPERATION_ABS:
-		return vectorOf(c.number(op, x.factor), c.pointwise(on.Magnitude, x.vector, ones, zero, zero))
+		return vectorOf(c.arithmetic(op, x.factor, x.factor), c.pointwise(on.Magnitude, x.vector, nil, nil, nil))
 	case pb.Operation_OPERATION_SIGN:
-		return vectorOf(c.number(op, x.factor), c.pointwise(on.Signs, x.vector, ones, zero, zero))
+		return vectorOf(c.arithmetic(op, x.factor, x.factor), c.pointwise(on.Signs, x.vector, nil, nil, nil))
 	}
-	y := c.single(right)
-	switch op {
+	switch y := c.single(right); op {
 	case pb.Operation_OPERATION_ADD:
 		return value{terms: []term{x, y}}
 	case pb.Operation_OPERATION_SUBTRACT:
 		return value{terms: []term{x, {c.negated(y.factor), y.vector}}}
+	case pb.Operation_OPERATION_MULTIPLY:
+		return value{terms: []term{c.product(x, y)}}
 	case pb.Operation_OPERATION_MIN:
-		return vectorOf(one, c.pointwise(on.Least, x.vector, y.vector, x.factor, y.factor))
+		return vectorOf(c.one, c.pointwise(on.Least, x.vector, y.vector, x.factor, y.factor))
 	case pb.Operation_OPERATION_MAX:
 		least := c.pointwise(on.Least, x.vector, y.vector, c.negated(x.factor), c.negated(y.factor))
-		return vectorOf(c.negated(one), least)
+		return vectorOf(c.negated(c.one), least)
 	}
-	return value{terms: []term{c.product(x, y)}}
+	return c.entryByEntry(op, left, right)
+}
+
+// entryByEntry takes an operation that has no vector instruction.
+func (c *compiler) entryByEntry(op pb.Operation, left, right *value) value {
+	x, y, f := c.single(left), c.single(right), function(op)
+	kernel := simd.Pointwise(func(u, v, a, b float64) float64 { return f(a*u, b*v) })
+	return vectorOf(c.one, c.pointwise(kernel, x.vector, y.vector, x.factor, y.factor))
 }
 
 func (c *compiler) product(x, y term) term {
 	factor := c.times(x.factor, y.factor)
 	switch {
-	case x.vector == ones:
+	case x.vector == c.ones:
 		return term{factor, y.vector}
-	case y.vector == ones:
+	case y.vector == c.ones:
 		return term{factor, x.vector}
 	}
-	product := c.pointwise(simd.On.Times, x.vector, y.vector, zero, zero)
+	product := c.pointwise(simd.On.Times, x.vector, y.vector, nil, nil)
 	if x.vector == y.vector {
-		c.squares[product] = x.vector
+		product.squareOf = x.vector
 	}
 	return term{factor, product}
 }
 
 // quotient takes a divisor of the form a·v + b or √(a·v) + b in the same instruction.
 func (c *compiler) quotient(x term, divisor *value) value {
-	if t := divisor.terms; len(t) == 2 && (t[0].vector == ones || t[1].vector == ones) {
+	if t := divisor.terms; len(t) == 2 && (t[0].vector == c.ones || t[1].vector == c.ones) {
 		scaled, shift := t[0], t[1]
-		if scaled.vector == ones {
+		if scaled.vector == c.ones {
 			scaled, shift = shift, scaled
 		}
 		kernel := simd.On.Quotient
-		if square, ok := c.roots[scaled.vector]; ok && scaled.factor == one {
+		if scaled.vector.rootOf != nil && scaled.factor == c.one {
 			kernel = simd.On.OverRoot
-			scaled = square
+			scaled = *scaled.vector.rootOf
 		}
 		return vectorOf(x.factor, c.pointwise(kernel, x.vector, scaled.vector, scaled.factor, shift.factor))
 	}
 	y := c.single(divisor)
-	if y.vector == ones {
-		return vectorOf(c.number(pb.Operation_OPERATION_DIVIDE, x.factor, y.factor), x.vector)
+	if y.vector == c.ones {
+		return vectorOf(c.over(x.factor, y.factor), x.vector)
 	}
-	return vectorOf(x.factor, c.pointwise(simd.On.Quotient, x.vector, y.vector, y.factor, zero))
+	return vectorOf(x.factor, c.pointwise(simd.On.Quotient, x.vector, y.vector, y.factor, c.zero))
 }
 
 func (c *compiler) power(base, exponent *value) value {
 	p := math.NaN()
-	if exponent.terms == nil && c.paces[exponent.number] == never {
-		p = c.numbers[exponent.number]
+	if exponent.terms == nil && exponent.number.dependence == 0 {
+		p = exponent.number.Data[0]
 	}
 	size := math.Abs(p)
 	var result value
@@ -177,16 +223,10 @@ func (c *compiler) power(base, exponent *value) value {
 		}
 		result.terms = []term{product}
 	default:
-		return vectorOf(one, c.pointwise(powers, c.formed(base), c.formed(exponent), zero, zero))
+		return c.entryByEntry(pb.Operation_OPERATION_POWER, base, exponent)
 	}
 	if p < 0 {
-		return c.quotient(term{one, ones}, &result)
+		return c.quotient(term{c.one, c.ones}, &result)
 	}
 	return result
-}
-
-func powers(out, u, v []float64, _, _ float64) {
-	for j := range out {
-		out[j] = math.Pow(u[j], v[j])
-	}
 }

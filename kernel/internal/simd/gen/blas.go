@@ -16,6 +16,19 @@ func (a isa) blas() {
 		})
 		b.Store(a.total(s), b.ReturnIndex(0))
 	})
+	a.kernel("longDot", "func(x, y []float64) float64", func() {
+		x, y := base("x"), base("y")
+		var sets [4]vectors
+		for k := range sets {
+			sets[k] = a.zeros(8 / a.lanes)
+		}
+		inStrides(size("x"), []int{32, 8}, func(j reg.Register, stride int) {
+			for k := range stride / 8 {
+				fma(sets[k], a.load(a.span(indexed(x, j, 8).Offset(64*k), 8)), a.span(indexed(y, j, 8).Offset(64*k), 8))
+			}
+		})
+		b.Store(a.total(a.add(a.add(sets[0], sets[1]), a.add(sets[2], sets[3]))), b.ReturnIndex(0))
+	})
 	a.kernel("axpy", "func(c float64, x, y []float64)", func() {
 		a.axpy(a.splat(slot("c")), base("x"), base("y"), size("x"))
 	})

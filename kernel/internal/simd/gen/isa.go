@@ -33,7 +33,7 @@ func (a isa) arm() bool  { return a.lanes == 2 }
 func (a isa) bytes() int { return 8 * a.lanes }
 
 // ownType matches the types of package simd, which avo cannot see. All are behind pointers or in slices.
-var ownType = regexp.MustCompile(`\b[A-Z]\w*`)
+var ownType = regexp.MustCompile(`(\[Unit\]\[\]uint32|\b[A-Z]\w*)`)
 
 // kernel emits one function.
 func (a isa) kernel(name, signature string, body func()) {

@@ -31,7 +31,7 @@ func main() {
 		a.rule()
 		a.tiles()
 		a.nodes()
-		a.pointwise()
+		a.machine()
 		a.halve()
 		a.join()
 	}

@@ -21,9 +21,14 @@ func (a isa) primal(share int) {
 				for first := 0; first < 4; first += a.bundle {
 					folded = append(folded, a.primalPass(q, t, first, a.bundle, min(share, a.bundle))...)
 				}
+				gains := func() vectors {
+					four := a.fourLanes()
+					factor := four.splat(indexed(word(at(arg("m"), modelFactors)), t, 8))
+					return four.mul(factor, four.span(at(q, groupGain), 4))
+				}
 				if a.arm() {
 					totals := a.pairSums(vectors{folded[0], folded[2]}, vectors{folded[1], folded[3]})
-					store(a.mul(totals, a.span(at(q, groupGain), 4)), a.span(at(q, groupPending), 4))
+					store(a.mul(totals, gains()), a.span(at(q, groupPending), 4))
 					return
 				}
 				ab := folded[0]
@@ -34,7 +39,7 @@ func (a isa) primal(share int) {
 				b.VPERM2F128(op.U8(0x21), cd, ab, cross)
 				b.VBLENDPD(op.U8(0b1100), cd, ab, ab)
 				b.VADDPD(cross, ab, ab)
-				b.VMULPD(at(q, groupGain), ab, ab)
+				b.VMULPD(gains()[0], ab, ab)
 				b.VMOVUPD(ab, at(q, groupPending))
 			})
 		})
@@ -60,11 +65,9 @@ func (a isa) primalPass(q, t reg.Register, first, n, share int) (folded []reg.Ve
 			b.PREFETCHT0(at(soon, 64*line))
 		}
 		i := pick(indexed(picks, t, 4).Offset(4))
-		y := a.vec()
-		b.VMOVSD(indexed(word(at(m, modelY)), i, 8), y.AsX())
+		sums[k] = a.fromLabel(indexed(word(at(m, modelY)), i, 8))
 		last = append(last, row(m, pick(indexed(picks, t, 4))))
 		next = append(next, row(m, i))
-		sums[k] = append(vectors{y}, a.zeros(8/a.lanes-1)...)
 	}
 	w := word(at(q, groupW))
 	count(word(at(m, modelWidth)), 8, func(j reg.Register) {

@@ -19,14 +19,10 @@ const flushBelow, leastNorm = 0x1p-700, 0x1p-500
 
 func (a isa) rule() {
 	a.ruleKernel("ruleGram", func(s ruleStep) {
-		s.solve(true)
+		s.solve()
 		s.move(stateX, stateSpeed, false, s.push())
 		s.move(stateA, stateASpeed, true, nil)
 		s.eachRow(s.addCoefficient)
-	})
-	a.ruleKernel("rulePrimal", func(s ruleStep) {
-		s.solve(false)
-		s.move(stateX, stateSpeed, true, s.push())
 	})
 	a.ruleKernel("ruleGaussian", func(s ruleStep) {
 		s.gaussian = true
@@ -43,7 +39,7 @@ type ruleStep struct {
 	gaussian                                 bool
 }
 
-// walk emits the whole update rule.
+// ruleKernel emits the whole update rule.
 func (a isa) ruleKernel(name string, step func(ruleStep)) {
 	a.kernel(name, "func(m *Model, states []RuleState, steps int, c, sum []float64)", func() {
 		s := ruleStep{isa: a, m: arg("m")}
@@ -83,10 +79,16 @@ func (s ruleStep) eachRow(body func(i reg.Register, c op.Mem)) {
 	count(size("c"), 1, func(k reg.Register) { body(pick(indexed(word(s.picks), k, 4)), indexed(c, k, 8)) })
 }
 
-// solve finds each row's factor in the step.
-func (s ruleStep) solve(gram bool) {
+// solve finds each row's factor in a step of the Gram form, from its residual at the extrapolated point.
+func (s ruleStep) solve() {
 	s.eachRow(func(i reg.Register, c op.Mem) {
-		e := s.residual(gram, i)
+		e := b.XMM()
+		b.VMOVSD(indexed(word(at(s.w, stateX)), i, 8), e)
+		ifZero(at(s.w, stateAlpha), func() {}, func() {
+			velocity := b.XMM()
+			b.VMOVSD(indexed(word(at(s.w, stateSpeed)), i, 8), velocity)
+			b.VFMADD231SD(at(s.w, stateAlpha), velocity, e)
+		})
 		b.VMULSD(s.gain, e, e)
 		b.VMOVSD(e, c)
 	})
@@ -95,52 +97,6 @@ func (s ruleStep) solve(gram bool) {
 // either emits a body once for each case of a word in memory.
 func either(m op.Mem, body func(set bool)) {
 	ifZero(m, func() { body(false) }, func() { body(true) })
-}
-
-// residual is that of row i at the extrapolated point.
-func (s ruleStep) residual(gram bool, i reg.Register) reg.VecVirtual {
-	e := b.XMM()
-	x := word(at(s.w, stateX))
-	speed := word(at(s.w, stateSpeed))
-	either(at(s.w, stateAlpha), func(ahead bool) {
-		if !gram {
-			sum := s.project(x, speed, row(s.m, i), ahead)
-			b.VSUBSD(indexed(word(at(s.m, modelY)), i, 8), sum, e)
-			return
-		}
-		b.VMOVSD(indexed(x, i, 8), e)
-		if ahead {
-			velocity := b.XMM()
-			b.VMOVSD(indexed(speed, i, 8), velocity)
-			b.VFMADD231SD(at(s.w, stateAlpha), velocity, e)
-		}
-	})
-	return e
-}
-
-func (s ruleStep) project(x, speed, sample reg.Register, ahead bool) reg.VecVirtual {
-	alpha := s.splat(at(s.w, stateAlpha))
-	return s.longSum(at(s.m, modelWidth), func(sum vectors, j reg.Register, skip int) {
-		z := s.load(s.span(indexed(x, j, 8).Offset(skip), 8))
-		if ahead {
-			fma(z, alpha, s.span(indexed(speed, j, 8).Offset(skip), 8))
-		}
-		fma(sum, z, s.span(indexed(sample, j, 8).Offset(skip), 8))
-	})
-}
-
-// longSum totals n terms in four sets of partial sums. add takes in the eight terms that start skip bytes after j.
-func (a isa) longSum(n op.Op, add func(sum vectors, j reg.Register, skip int)) reg.VecVirtual {
-	var sets [4]vectors
-	for k := range sets {
-		sets[k] = a.zeros(8 / a.lanes)
-	}
-	inStrides(n, []int{32, 8}, func(j reg.Register, stride int) {
-		for k := range stride / 8 {
-			add(sets[k], j, 64*k)
-		}
-	})
-	return a.total(a.add(a.add(sets[0], sets[1]), a.add(sets[2], sets[3])))
 }
 
 // push returns the address of the batch's one row, and leaves its factor in s.first.

@@ -20,7 +20,7 @@ import (
 
 // Paths lists them in the order of preference.
 var Paths = []*stepping.Path{
-	&gramSGD, &gramMomentum, &gramRule, &primalSGD, &primalRule, &freshLanes, &freshBlocks, &freshRule,
+	&gramSGD, &gramMomentum, &gramRule, &primalSGD, &freshBlocks, &gaussianRule,
 }
 
 // onAnyProblem is what only decides the samples and how risk is measured, neither of which an accelerator does.

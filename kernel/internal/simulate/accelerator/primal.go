@@ -4,17 +4,27 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simulate/general"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simulate/stepping"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
-// primalSGD runs plain SGD on w, and makes one pass over it for a step and the next residual.
+// mostAcross is the largest d at which the general path is quicker on plain SGD, with its repeats across the lanes.
+const mostAcross = 24
+
+// primalSGD runs plain SGD on w, and makes one pass over it for a step and the next residual. Up to d = 64 it has the
+// bits of the general path.
 var primalSGD = stepping.Path{
-	Name: "primal SGD", Accepts: onAnyProblem, Suits: hasRows, Form: problem.Weights,
-	Cost: func(c *stepping.Case, _ *pb.Rule) (float64, float64) { return 2 + 0.085*c.D, 16 * (c.D + 8) },
+	Name: "primal SGD", Accepts: onAnyProblem | feature.Named("schedule"), Suits: hasRows,
+	Form: problem.Weights,
+	Cost: func(c *stepping.Case, _ *pb.Rule) (float64, float64) { return 0.7 + 0.07*c.D, 16 * (c.D + 8) },
 	Runners: func(s *stepping.Shared, rules []int) (runners []stepping.Runner) {
+		if general.LiesAcross(s) && s.D <= mostAcross {
+			return general.Path.Runners(s, rules)
+		}
 		w := newWorkspace(s, problem.Weights)
 		for len(rules) > 0 {
 			sharing := min(2, bits.Len(uint(len(rules)))-1)

@@ -16,15 +16,10 @@ var (
 	gramRule = wholeRule("Gram rule", problem.Coefficients, hasGram, func(c *stepping.Case, rows float64) float64 {
 		return 6 + 0.17*c.N + (rows-1)*(3+0.07*c.N)
 	})
-	primalRule = wholeRule("primal rule", problem.Weights, hasRows, primalNanoseconds)
-	freshRule  = wholeRule("fresh rule", problem.Errors, hasDraws, primalNanoseconds)
+	gaussianRule = wholeRule("Gaussian batches", problem.Errors,
+		func(c *stepping.Case, _ *pb.Rule) bool { return c.Scheme == sample.GaussianBatches },
+		func(c *stepping.Case, _ float64) float64 { return 15 + 0.2*c.D })
 )
-
-func hasDraws(c *stepping.Case, r *pb.Rule) bool { return !hasRows(c, r) }
-
-func primalNanoseconds(c *stepping.Case, rows float64) float64 {
-	return 6 + 0.12*c.D + rows*(4+0.1*c.D)
-}
 
 func wholeRule(
 	name string, form problem.Form, suits func(*stepping.Case, *pb.Rule) bool,
@@ -76,12 +71,9 @@ func (w *workspace) ruleStates(all []stepping.Trajectory) *runner {
 		}
 		vector(bulk, gram && rule.GetRidge() == 0) // a ridge shrinks all of a, and with it the errors
 	}
-	kernel := simd.On.RulePrimal
-	switch {
-	case gram:
+	kernel := simd.On.RuleGaussian
+	if gram {
 		kernel = simd.On.RuleGram
-	case w.Scheme == sample.GaussianBatches:
-		kernel = simd.On.RuleGaussian
 	}
 	c := make([]float64, w.Scheme.RowsPerStep(w.Family))
 	sum := simd.Floats(w.model.Width)

@@ -22,8 +22,8 @@ type Factors struct {
 	Rescale, Scale float64
 
 	// constant is set if there is neither a schedule nor an average.
-	constant          bool
-	schedule, average *update.Sequence
+	constant, averaged bool
+	schedule, average  *update.Sequence
 	// These hold a block of steps, of which those from next to end are still to come.
 	schedules, retains, lags []float64
 	next, end                int
@@ -33,10 +33,22 @@ type Factors struct {
 	lagging bool
 }
 
-// NewFactors evaluates so many steps at a time.
-func NewFactors(family *pb.Family, block int) *Factors {
+// mostRemembered is the longest run whose factors are evaluated once for all repeats.
+const mostRemembered = 1 << 16
+
+func hasFactors(f *pb.Family) bool { return f.GetSchedule() != nil || f.GetAverage() != nil }
+
+// EvaluatesAgain reports whether a family's factors are evaluated each time that some repeats start.
+func EvaluatesAgain(f *pb.Family) bool { return hasFactors(f) && job.Last(f) > mostRemembered }
+
+// NewFactors returns those of a family, which have yet to be reset.
+func NewFactors(family *pb.Family) *Factors {
+	block := int(min(job.Last(family), SettlePeriod))
+	if hasFactors(family) && !EvaluatesAgain(family) {
+		block = int(job.Last(family))
+	}
 	f := &Factors{
-		constant: family.GetSchedule() == nil && family.GetAverage() == nil, last: job.Last(family),
+		constant: !hasFactors(family), averaged: family.GetAverage() != nil, last: job.Last(family),
 		schedule: update.NewSequence(family.GetSchedule()), average: update.NewSequence(family.GetAverage()),
 	}
 	for _, list := range []*[]float64{&f.schedules, &f.retains, &f.lags} {
@@ -50,9 +62,11 @@ func NewFactors(family *pb.Family, block int) *Factors {
 
 // Reset goes back to step 0.
 func (f *Factors) Reset() {
-	f.schedule.Done, f.average.Done = 0, 0
-	f.next, f.end = 0, 0
-	f.left = f.last
+	if uint64(f.end) < f.last { // or else the block has them all
+		f.schedule.Done, f.average.Done = 0, 0
+		f.end, f.left = 0, f.last
+	}
+	f.next = 0
 	f.Scale = 1
 	f.lagging = false
 }
@@ -67,7 +81,11 @@ func (f *Factors) Take(most int) (steps int) {
 	if f.constant {
 		return most
 	}
-	for most = min(most, f.end-f.next); steps < most && f.Rescale == 1; steps++ {
+	most = min(most, f.end-f.next)
+	if !f.averaged {
+		steps = most
+	}
+	for ; steps < most && f.Rescale == 1; steps++ {
 		f.Lag[steps] = f.lagFactor(f.Retain[steps])
 	}
 	f.next += steps
@@ -103,5 +121,5 @@ func (f *Factors) lagFactor(retain float64) float64 {
 // Hold saves or restores the place in the sequences.
 func (f *Factors) Hold(tape *job.Tape) {
 	tape.Hold(&f.schedule.Done, &f.average.Done, &f.next, &f.end, &f.left, &f.Scale, &f.lagging)
-	tape.Hold(f.schedules[f.next:f.end], f.retains[f.next:f.end])
+	tape.Hold(f.schedules[:f.end], f.retains[:f.end])
 }

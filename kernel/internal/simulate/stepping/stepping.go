@@ -33,8 +33,6 @@ type Path struct {
 	Suits func(c *Case, r *pb.Rule) bool
 	// Form is that in which it gives its iterates.
 	Form problem.Form
-	// ReadsLanes is set if it takes narrow draws as they are made, and not as rows.
-	ReadsLanes bool
 	// Cost gives the time of one step and the memory of one trajectory.
 	Cost func(c *Case, r *pb.Rule) (nanoseconds, bytes float64)
 	// Runners divides the trajectories of some rules, in all the repeats that run together. No division moves a bit.
