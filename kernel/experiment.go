@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/crew"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/mixing"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
@@ -92,11 +93,20 @@ type Dataset struct{ ds *problem.Dataset }
 
 // Prepare draws a dataset; table is nil unless the problem has data.
 func Prepare(p *pb.Problem, dataset uint32, table *Table) *Dataset {
+	return PrepareFor(&pb.Family{Problem: p}, dataset, table)
+}
+
+// PrepareFor is [Prepare] without the work that this family does not need. A task of another family does the rest.
+func PrepareFor(f *pb.Family, dataset uint32, table *Table) *Dataset {
 	defer crew.Work()()
 	if table == nil {
 		table = &Table{}
 	}
-	return &Dataset{problem.NewDataset(p, dataset, table.table)}
+	ds := problem.Draw(f.GetProblem(), dataset, table.table)
+	if ds.X != nil {
+		ds.For(feature.Of(f))
+	}
+	return &Dataset{ds}
 }
 
 // Run computes a task, from its snapshot if it has a sound one. If ctx ends first it returns the repeats that are

@@ -82,7 +82,7 @@ func demandOf(task *pb.Task, table *kernel.Table, phases *phase.List) demand {
 		id: datasetID{kernel.ProblemID(p), index},
 		prepare: func() *kernel.Dataset {
 			defer phases.Begin("setting up a dataset").Expect(cost.Setup).End()
-			return kernel.Prepare(p, index, table)
+			return kernel.PrepareFor(task.GetFamily(), index, table)
 		},
 		setup: cost.Setup, table: kernel.EstimateTable(p.GetData(), p.GetD()).Shared, shared: cost.Shared,
 		own: cost.Fixed + cost.CellBytes(task.GetEnd()-task.GetFirst())*float64(len(task.GetRules())),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
@@ -24,12 +25,15 @@ func ExpectsGram(p *pb.Problem) bool {
 	return n > 0 && n <= d && steepness(p, n, d) <= 0.5
 }
 
-// Cost returns the seconds that it takes to prepare a dataset, and its bytes.
-func Cost(p *pb.Problem) (seconds, bytes float64) {
+// Cost returns the seconds that it takes to prepare a dataset for a family with these features, and its bytes.
+func Cost(p *pb.Problem, used feature.Set) (seconds, bytes float64) {
 	n, d := Shape(p)
 	seconds, bytes = 5e-6+d*2e-7, 200*d+min(2048*d, 1<<21)
 	if rank := min(n, d); n > 0 {
 		seconds, bytes = decompositionCost(n, d, steepness(p, n, d)), 8*(3*(n+8)*(d+8)+4*rank*rank)
+		if !rotatable.Covers(used) {
+			seconds = drawingCost(n, d)
+		}
 	}
 	if latent := float64(p.GetLatent()); latent > 0 {
 		seconds += decompositionCost(latent, d, steepness(p, latent, d))
@@ -38,12 +42,15 @@ func Cost(p *pb.Problem) (seconds, bytes float64) {
 	return seconds, bytes
 }
 
+// drawingCost is the seconds that it takes to draw an n × d matrix.
+func drawingCost(n, d float64) float64 { return (1.5e4 + 20*n + 8*n*d) * 1e-9 }
+
 // decompositionCost is the seconds that it takes to draw and decompose an n × d matrix of some [steepness].
 func decompositionCost(n, d, steep float64) float64 {
 	rank := min(n, d)
-	squared := 1.5e4 + 20*n + 8*n*d + 0.05*n*d*rank + 0.25*rank*rank*rank + 100*rank*rank
+	squared := 0.05*n*d*rank + 0.25*rank*rank*rank + 100*rank*rank
 	direct := 0.6*n*d*rank + 1.2*rank*rank*rank
-	return (squared + steep*direct) * 1e-9
+	return drawingCost(n, d) + (squared+steep*direct)*1e-9
 }
 
 // steepness guesses the chance that an n × d matrix drawn with a problem's spectrum is too ill-conditioned to be

@@ -26,8 +26,10 @@ type Dataset struct {
 	// X and what follows are nil where every sample is a new draw of a synthetic law.
 	X *linalg.Matrix
 	Y []float64
+	// Basis is empty in a dataset that [Dataset.For] returns for a family that has no use for it.
 	Basis
 
+	decomposed       sync.Once
 	inOwnCoordinates func() *Dataset
 	// Rotation is nil unless fresh samples are drawn in other coordinates than the iterate's, and then has those as
 	// rows. DrawnTarget is w* in the coordinates that they are drawn in.
@@ -54,6 +56,11 @@ type Dataset struct {
 
 // NewDataset draws the index-th dataset of a problem; table is nil unless it has data.
 func NewDataset(p *pb.Problem, index uint32, table *Table) *Dataset {
+	return Draw(p, index, table).withBasis()
+}
+
+// Draw is [NewDataset], but leaves the decomposition to the first call of [Dataset.For] that needs it.
+func Draw(p *pb.Problem, index uint32, table *Table) *Dataset {
 	ds := &Dataset{Population: NewPopulation(p, table), Noise: p.GetNoiseSd()}
 	switch {
 	case p.GetExperiment() != pb.Experiment_EXPERIMENT_RISK:
@@ -75,10 +82,16 @@ func NewDataset(p *pb.Problem, index uint32, table *Table) *Dataset {
 	ds.inOwnCoordinates = sync.OnceValue(ds.native)
 	ds.Nodes = sync.OnceValue(ds.nodes)
 	if ds.X != nil {
-		ds.Basis = decompose(ds.X, ds.Y)
 		ds.Unseen = sync.OnceValue(ds.unseen)
 		ds.RiskForm = sync.OnceValue(ds.riskForm)
 		ds.LossForm = sync.OnceValue(ds.lossForm)
+	}
+	return ds
+}
+
+func (ds *Dataset) withBasis() *Dataset {
+	if ds.X != nil {
+		ds.decomposed.Do(func() { ds.Basis = decompose(ds.X, ds.Y) })
 	}
 	return ds
 }

@@ -21,7 +21,7 @@ var rotatable = feature.Problems | feature.Samplings | feature.LinearMethods | f
 // For returns the dataset in the coordinates that a family with these features is to run in.
 func (ds *Dataset) For(used feature.Set) *Dataset {
 	if rotatable.Covers(used) {
-		return ds
+		return ds.withBasis()
 	}
 	return ds.inOwnCoordinates()
 }
@@ -47,6 +47,8 @@ func (ds *Dataset) native() *Dataset {
 		spanned := *ds.X
 		spanned.Cols = v.Rows
 		own.X = linalg.Product(&spanned, v)
+	case ds.X != nil:
+		own.X, own.Measure, own.Wstar = ds.X, ds.Measure, ds.Wstar
 	default:
 		return ds
 	}

@@ -65,7 +65,7 @@ func (Experiment) Gaps(f *pb.Family) []string {
 func (Experiment) Cost(f *pb.Family, rules []*pb.Rule, askedExact bool) job.Cost {
 	c := simulate.NewChooser(f)
 	cost := job.Cost{Steps: float64(job.Last(f))}
-	cost.Setup, cost.Shared = problem.Cost(f.GetProblem())
+	cost.Setup, cost.Shared = problem.Cost(f.GetProblem(), c.Features)
 	exact.For(c.Features).AddCost(&cost, f, rules, askedExact)
 	c.AddCost(&cost, rules)
 	return cost
