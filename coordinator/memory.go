@@ -18,14 +18,19 @@ type Footprint struct {
 }
 
 // Largest finds a sweep's footprint, which is zero if it has no cells.
-func Largest(sweep *pb.Sweep) Footprint {
+func Largest(sweep *pb.Sweep) Footprint { return largestOf(sweep, func(int, kernel.Cost) {}) }
+
+// largestOf is [Largest], and shows visit the cost of a cell of each family on the way.
+func largestOf(sweep *pb.Sweep, visit func(family int, cost kernel.Cost)) Footprint {
 	if len(sweep.GetFamilies()) == 0 || len(sweep.GetCells()) == 0 {
 		return Footprint{}
 	}
 	var largest *pb.Family
 	var most float64
-	for _, f := range sweep.GetFamilies() {
-		c := kernel.Estimate(f, []*pb.Rule{{}}, sweep.GetExact())
+	plain := []*pb.Rule{{}}
+	for i, f := range sweep.GetFamilies() {
+		c := kernel.Estimate(f, plain, sweep.GetExact())
+		visit(i, c)
 		if bytes := c.Shared + c.Fixed + c.CellBytes(sweep.GetRepeats()); bytes > most {
 			largest, most = f, bytes
 		}

@@ -134,13 +134,12 @@ func (f *Forecast) add(t *pb.Task, datasets float64, prepare bool) {
 // forecastOverheads has all but the computing, given the rules of each family.
 func forecastOverheads(sweep *pb.Sweep, data *pb.Data, rules [][]*pb.Rule) Forecast {
 	datasets := float64(sweep.GetDatasets())
-	forecast := Forecast{Thread: Largest(sweep)}
+	var forecast Forecast
 	var recordBytes, rows float64
-	for i, f := range sweep.GetFamilies() {
-		quantities := kernel.Estimate(f, rules[i], sweep.GetExact()).Quantities
-		recordBytes += datasets * float64(len(rules[i])) * results.UnitBytes(quantities, sweep.GetRepeats())
-		rows += float64(len(rules[i]) * len(f.GetCheckpoints()))
-	}
+	forecast.Thread = largestOf(sweep, func(i int, cost kernel.Cost) {
+		recordBytes += datasets * float64(len(rules[i])) * results.UnitBytes(cost.Quantities, sweep.GetRepeats())
+		rows += float64(len(rules[i]) * len(sweep.GetFamilies()[i].GetCheckpoints()))
+	})
 	cells := float64(len(sweep.GetCells()))
 	families := float64(len(sweep.GetFamilies()))
 	forecast.overhead = 0.1 + 3e-5*datasets*cells + 4e-5*families + 3e-6*rows + 8e-9*recordBytes

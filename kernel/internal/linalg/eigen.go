@@ -24,8 +24,13 @@ func Eigen(symmetric *Matrix) (values []float64, vectors *Matrix, ok bool) {
 	for i := range a.Data {
 		a.Data[i] *= scale
 	}
-	diagonal, off, tau := tridiagonalise(a)
-	z := newStrips(a, tau)
+	var room *arena
+	if n <= mostInArena {
+		room = arenas.Get().(*arena)
+		defer room.release()
+	}
+	diagonal, off, tau := tridiagonalise(a, room)
+	z := newStrips(a, tau, room)
 	sweeps := 0
 	for hi := n - 1; hi > 0 && sweeps < 60*n; {
 		lo := hi

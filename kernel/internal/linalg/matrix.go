@@ -15,11 +15,8 @@ type Matrix struct {
 
 // New returns a matrix of zeros.
 func New(rows, cols int) *Matrix {
-	stride := simd.Pad(max(cols, 1))
-	if stride%64 == 0 {
-		stride += 8 // or a column would fall into a few cache sets
-	}
-	return &Matrix{simd.Floats((rows + 3) &^ 3 * stride), rows, cols, stride}
+	m := (*arena)(nil).matrix(rows, cols)
+	return &m
 }
 
 // Width is the length of a padded row.

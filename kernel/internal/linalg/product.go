@@ -61,6 +61,10 @@ type product struct {
 func (p product) compute() *Matrix {
 	down := (p.a.Rows + rowBlock - 1) / rowBlock
 	across := (p.b.Width() + columnBlock - 1) / columnBlock
+	if down*across == 1 {
+		p.block(0, 0)
+		return p.m
+	}
 	crew.Each(down*across, p.a.Rows*p.a.Cols*p.b.Cols, func(n int) { p.block(n/across*rowBlock, n%across*columnBlock) })
 	return p.m
 }

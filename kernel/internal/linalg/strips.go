@@ -39,20 +39,20 @@ type wave struct {
 }
 
 // newStrips multiplies out the reflections that [tridiagonalise] has left.
-func newStrips(a *Matrix, tau []float64) *strips {
+func newStrips(a *Matrix, tau []float64, room *arena) *strips {
 	n := a.Rows
 	z := &strips{n: n, scales: slices.Repeat([]float64{1}, n), waves: make([]wave, min(wavesAtOnce, 1+n/16))}
-	z.data = simd.Floats(z.count() * (n + 2*spare) * simd.StripWidth)
+	z.data = room.floats(z.count() * (n + 2*spare) * simd.StripWidth)
 	reflections := func(k int) *Matrix { return a.Part(k, min(side, n-k)).Left(min(k+side, n)) }
-	grams := New(n, min(side, n))
+	grams := room.matrix(n, min(side, n))
 	for k := 0; k < n; k += side {
 		v := reflections(k)
 		grams.Part(k, v.Rows).Dots(v, v)
 	}
 	crew.Each((n+side-1)/side, n*n*n, func(group int) {
 		first := group * side
-		rows := New(min(side, n-first), n)
-		factors := New(rows.Rows, grams.Cols)
+		rows := room.matrix(min(side, n-first), n)
+		factors := room.matrix(rows.Rows, grams.Cols)
 		for i := range rows.Rows {
 			rows.Row(i)[first+i] = 1
 		}

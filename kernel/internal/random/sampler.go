@@ -3,6 +3,7 @@ package random
 import (
 	"math"
 	"math/bits"
+	"sync"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
@@ -168,17 +169,26 @@ func Matrix(a Address, n int, coordinates []Coordinate, ternary float64) *linalg
 	return x
 }
 
+// normalBlock is where [Normals] draws a pair of values in each lane.
+type normalBlock struct {
+	generators simd.Generators
+	x          [2 * simd.Lanes]float64
+	scale      [1]float64
+}
+
+var normalBlocks = sync.Pool{New: func() any { return &normalBlock{} }}
+
 // Normals draws n values of N(0, sd²), padded.
 func Normals(a Address, n int, sd float64) []float64 {
-	const pair = 2 * simd.Lanes
-	generators := a.lanes(0)
-	scales := make([]float64, (n+pair-1)/pair)
-	for i := range scales {
-		scales[i] = sd
+	b := normalBlocks.Get().(*normalBlock)
+	defer normalBlocks.Put(b)
+	b.generators = a.lanes(0)
+	b.scale[0] = sd
+	x := make([]float64, simd.Pad(n))
+	for first := 0; first < n; first += len(b.x) {
+		simd.On.Bits(&b.generators, b.x[:])
+		simd.On.Gaussian(b.x[:], b.scale[:])
+		copy(x[first:n], b.x[:])
 	}
-	x := make([]float64, pair*len(scales))
-	simd.On.Bits(&generators, x)
-	simd.On.Gaussian(x, scales)
-	clear(x[n:])
-	return x[:simd.Pad(n)]
+	return x
 }
