@@ -45,9 +45,9 @@ func Eigen(symmetric *Matrix) (values []float64, vectors *Matrix, ok bool) {
 		sweeps++
 	}
 	z.flush()
-	order := make([]int, n)
-	for i := range order {
-		order[i] = i
+	order := make([]int, 0, mostInArena)
+	for i := range n {
+		order = append(order, i)
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(diagonal[j], diagonal[i]) })
 	for k, i := range order {

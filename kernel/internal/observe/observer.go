@@ -158,7 +158,8 @@ func (o *Observer) Flush() {
 
 func (o *Observer) newQueue(by *linalg.Matrix, value func(row, product, extra []float64) float64) *queue {
 	iterates := uint64(len(o.forms)*o.record.checkpoints) * (o.task.GetEnd() - o.task.GetFirst())
-	q := newQueue(int(min(256, iterates)), by, value)
+	const mostValues = 1 << 20 // of the products
+	q := newQueue(min(int(min(256, iterates)), max(8, mostValues/max(1, by.Cols))), by, value)
 	o.queues = append(o.queues, q)
 	return q
 }
@@ -205,7 +206,8 @@ func (o *Observer) trainLoss(at *Iterate, to destination) {
 	switch {
 	case o.forms[at.Rule] == problem.Weights:
 		if o.losses == nil {
-			o.losses = o.newQueue(o.ds.LossForm(), func(_, residuals, _ []float64) float64 { return o.loss(residuals) })
+			form := o.ds.LossForm(o.task.GetFamily())
+			o.losses = o.newQueue(form, func(_, residuals, _ []float64) float64 { return o.loss(residuals) })
 		}
 		row, _ := o.losses.add(to)
 		row[copy(row, at.Result[:o.ds.X.Cols])] = -1

@@ -45,8 +45,8 @@ type Dataset struct {
 	Unseen func() float64
 	// RiskForm returns the lower triangular L with aᵀLa = ½‖Xᵀa‖²_H.
 	RiskForm func() *linalg.Matrix
-	// LossForm returns L of d+1 rows with ‖[w, −1]·L‖ = ‖Xw − y‖, and no more columns than that.
-	LossForm func() *linalg.Matrix
+	// lossForms has what [Dataset.LossForm] returns.
+	lossForms struct{ plain, compressed lazyMatrix }
 
 	mu sync.Mutex
 	// remembered has what Remember has kept, of so many values in all.
@@ -84,7 +84,6 @@ func Draw(p *pb.Problem, index uint32, table *Table) *Dataset {
 	if ds.X != nil {
 		ds.Unseen = sync.OnceValue(ds.unseen)
 		ds.RiskForm = sync.OnceValue(ds.riskForm)
-		ds.LossForm = sync.OnceValue(ds.lossForm)
 	}
 	return ds
 }
@@ -207,22 +206,6 @@ func (ds *Dataset) riskForm() *linalg.Matrix {
 	for i := range n {
 		l.Row(i)[i] /= 2
 		clear(l.Row(i)[i+1:])
-	}
-	return l
-}
-
-func (ds *Dataset) lossForm() *linalg.Matrix {
-	n := ds.X.Rows
-	d := ds.X.Cols
-	l := linalg.New(d+1, n)
-	for i := range n {
-		for j, x := range ds.X.Row(i)[:d] {
-			l.Data[j*l.Stride+i] = x
-		}
-	}
-	copy(l.Row(d), ds.Y)
-	if n > d+1 {
-		return linalg.Compress(l)
 	}
 	return l
 }

@@ -1,8 +1,6 @@
 package problem
 
 import (
-	"sync"
-
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
 )
@@ -29,7 +27,6 @@ func (ds *Dataset) For(used feature.Set) *Dataset {
 // native returns the dataset in the user's own coordinates, with what a simulation in the primal form needs.
 func (ds *Dataset) native() *Dataset {
 	own := &Dataset{Population: ds.Population, Y: ds.Y, Noise: ds.Noise, DrawnTarget: ds.Wstar}
-	own.LossForm = sync.OnceValue(own.lossForm)
 	switch {
 	case ds.Table != nil:
 		t := ds.Table.native()

@@ -1,13 +1,16 @@
 package random
 
-import "github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+import (
+	"sync"
+
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+)
 
 // Indices draws from 0 to n−1, exactly uniformly by Lemire's rejection. The sequence is the same
 // however it is cut into calls.
 type Indices struct {
 	generators simd.Generators
 	n          uint32
-	words      [8 * simd.Lanes]float64
 	buffer     [16 * simd.Lanes]uint32
 	ready      []uint32
 }
@@ -31,16 +34,20 @@ func (s *Indices) Fill(out []uint32) {
 	}
 }
 
+var wordBlocks = sync.Pool{New: func() any { return &[8 * simd.Lanes]float64{} }}
+
 func (s *Indices) draw() {
-	simd.On.Bits(&s.generators, s.words[:])
+	words := wordBlocks.Get().(*[8 * simd.Lanes]float64)
+	defer wordBlocks.Put(words)
+	simd.On.Bits(&s.generators, words[:])
 	s.ready = s.buffer[:]
-	least := simd.On.Reduce(s.words[:], s.ready, uint64(s.n))
+	least := simd.On.Reduce(words[:], s.ready, uint64(s.n))
 	if least >= s.n {
 		return
 	}
 	s.ready = s.buffer[:0]
 	for i, index := range s.buffer {
-		if uint32(simd.Half(s.words[:], i))*s.n >= -s.n%s.n {
+		if uint32(simd.Half(words[:], i))*s.n >= -s.n%s.n {
 			s.ready = append(s.ready, index)
 		}
 	}
