@@ -60,20 +60,26 @@ type run struct {
 	scales   []float64
 }
 
-// newSampler makes blocks of about 16 KiB, or about the most samples wanted, in whole groups and whole pairs.
-func newSampler(d, group, most int) *Sampler {
+// resize makes blocks of about 16 KiB, or about the most samples wanted, in whole groups and whole pairs.
+func (s *Sampler) resize(d, group, most int) {
 	evenGroup := group << (group & 1)
-	count := max(1, min(most, 128/d)/evenGroup) * evenGroup
-	return &Sampler{X: simd.Floats(d * count * simd.Lanes), Stride: count * simd.Lanes, Count: count}
+	s.Count = max(1, min(most, 128/d)/evenGroup) * evenGroup
+	s.Stride = s.Count * simd.Lanes
+	if len(s.X) != d*s.Stride {
+		s.X = simd.Floats(d * s.Stride)
+	}
 }
 
 // Independent returns a sampler of independent coordinates, to be used group samples at a time.
 func Independent(coordinates []Coordinate, ternary float64, group int) *Sampler {
-	return independent(coordinates, ternary, group, math.MaxInt)
+	s := &Sampler{}
+	s.setIndependent(coordinates, ternary, group, math.MaxInt)
+	return s
 }
 
-func independent(coordinates []Coordinate, ternary float64, group, most int) *Sampler {
-	s := newSampler(len(coordinates), group, most)
+func (s *Sampler) setIndependent(coordinates []Coordinate, ternary float64, group, most int) {
+	s.resize(len(coordinates), group, most)
+	s.runs = s.runs[:0]
 	for j, c := range coordinates {
 		if j == 0 || c.Law != coordinates[j-1].Law {
 			s.runs = append(s.runs, run{law: c.Law, kurtosis: Kurtosis(c.Law, ternary)})
@@ -84,7 +90,6 @@ func independent(coordinates []Coordinate, ternary float64, group, most int) *Sa
 			r.scales = append(r.scales, scale)
 		}
 	}
-	return s
 }
 
 // scale is what the law's kernel must be given for the coordinate to have its standard deviation.
@@ -102,8 +107,8 @@ func (c Coordinate) scale(ternary float64) float64 {
 
 // Rows returns a sampler of a table's rows, with replacement.
 func Rows(rows *linalg.Matrix, group int) *Sampler {
-	s := newSampler(rows.Cols, group, math.MaxInt)
-	s.rows = rows
+	s := &Sampler{rows: rows}
+	s.resize(rows.Cols, group, math.MaxInt)
 	return s
 }
 
@@ -152,9 +157,13 @@ func (s *Sampler) gather() {
 	}
 }
 
+var spareSamplers = sync.Pool{New: func() any { return &Sampler{} }}
+
 // Matrix draws n rows of independent coordinates.
 func Matrix(a Address, n int, coordinates []Coordinate, ternary float64) *linalg.Matrix {
-	s := independent(coordinates, ternary, 1, n/simd.Lanes)
+	s := spareSamplers.Get().(*Sampler)
+	defer spareSamplers.Put(s)
+	s.setIndependent(coordinates, ternary, 1, n/simd.Lanes)
 	x := linalg.New(n, len(coordinates))
 	s.Seed(a, 0)
 	for i := range n {
