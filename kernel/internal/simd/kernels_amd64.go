@@ -77,9 +77,12 @@ func avx512() *Path {
 	p.NumberLeast = numberLeastAVX512
 	p.NumberGreatest = numberGreatestAVX512
 	p.NumberRoot = numberRootAVX512
+	p.CombineThenAdd = combineThenAddAVX512
+	p.MomentsThenAdd = momentsThenAddAVX512
 	p.ResidualAlong = residualAlongAVX512
 	p.ResidualAcross = residualAcrossAVX512
 	p.Gather = gatherAVX512
+	p.CopyUnits = copyUnitsAVX512
 	p.BatchGradient = append(p.BatchGradient, batchGradient1AVX512)
 	p.BatchGradient = append(p.BatchGradient, batchGradient2AVX512)
 	p.BatchGradient = append(p.BatchGradient, batchGradient3AVX512)
@@ -160,9 +163,12 @@ func numberQuotientAVX512(in *Instruction, s *Shape)
 func numberLeastAVX512(in *Instruction, s *Shape)
 func numberGreatestAVX512(in *Instruction, s *Shape)
 func numberRootAVX512(in *Instruction, s *Shape)
+func combineThenAddAVX512(list []Instruction, s *Shape)
+func momentsThenAddAVX512(list []Instruction, s *Shape)
 func residualAlongAVX512(in *Instruction, s *Shape)
 func residualAcrossAVX512(in *Instruction, s *Shape)
 func gatherAVX512(to, from *Register, picks *[Unit][]uint32, rows, width int)
+func copyUnitsAVX512(to, from []float64, units, step int)
 func batchGradient1AVX512(out, z []float64, rows *Register, picks []uint32, length int)
 func batchGradient2AVX512(out, z []float64, rows *Register, picks []uint32, length int)
 func batchGradient3AVX512(out, z []float64, rows *Register, picks []uint32, length int)
@@ -233,9 +239,12 @@ func avx2() *Path {
 	p.NumberLeast = numberLeastAVX2
 	p.NumberGreatest = numberGreatestAVX2
 	p.NumberRoot = numberRootAVX2
+	p.CombineThenAdd = combineThenAddAVX2
+	p.MomentsThenAdd = momentsThenAddAVX2
 	p.ResidualAlong = residualAlongAVX2
 	p.ResidualAcross = residualAcrossAVX2
 	p.Gather = gatherAVX2
+	p.CopyUnits = copyUnitsAVX2
 	p.BatchGradient = append(p.BatchGradient, batchGradient1AVX2)
 	p.BatchGradient = append(p.BatchGradient, batchGradient2AVX2)
 	p.Halve = halveAVX2
@@ -304,9 +313,12 @@ func numberQuotientAVX2(in *Instruction, s *Shape)
 func numberLeastAVX2(in *Instruction, s *Shape)
 func numberGreatestAVX2(in *Instruction, s *Shape)
 func numberRootAVX2(in *Instruction, s *Shape)
+func combineThenAddAVX2(list []Instruction, s *Shape)
+func momentsThenAddAVX2(list []Instruction, s *Shape)
 func residualAlongAVX2(in *Instruction, s *Shape)
 func residualAcrossAVX2(in *Instruction, s *Shape)
 func gatherAVX2(to, from *Register, picks *[Unit][]uint32, rows, width int)
+func copyUnitsAVX2(to, from []float64, units, step int)
 func batchGradient1AVX2(out, z []float64, rows *Register, picks []uint32, length int)
 func batchGradient2AVX2(out, z []float64, rows *Register, picks []uint32, length int)
 func halveAVX2(blocks []Block, spread float64)

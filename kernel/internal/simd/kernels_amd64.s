@@ -10451,99 +10451,61 @@ l265:
 	VMULPD       64(SI)(DI*8), Z0, Z2
 	VMULPD       128(SI)(DI*8), Z0, Z3
 	VMULPD       192(SI)(DI*8), Z0, Z4
-	VRSQRT14PD   Z1, Z5
-	VRSQRT14PD   Z2, Z6
-	VRSQRT14PD   Z3, Z7
-	VRSQRT14PD   Z4, Z8
-	VMULPD       Z5, Z1, Z9
-	VMULPD       Z6, Z2, Z10
-	VMULPD       Z7, Z3, Z11
-	VMULPD       Z8, Z4, Z12
-	VBROADCASTSD c10000000000000<>+0(SB), Z13
+	VSQRTPD      Z1, Z1
+	VSQRTPD      Z2, Z2
+	VRSQRT14PD   Z3, Z5
+	VRSQRT14PD   Z4, Z6
+	VMULPD       Z5, Z3, Z7
+	VMULPD       Z6, Z4, Z8
+	VBROADCASTSD c10000000000000<>+0(SB), Z9
+	VPSUBQ       Z9, Z5, Z5
+	VPSUBQ       Z9, Z6, Z6
+	VBROADCASTSD c3fe0000000000000<>+0(SB), Z9
+	VMOVUPD      Z9, Z10
+	VMOVUPD      Z9, Z9
+	VFNMADD231PD Z5, Z7, Z10
+	VFNMADD231PD Z6, Z8, Z9
+	VFMADD231PD  Z10, Z7, Z7
+	VFMADD231PD  Z9, Z8, Z8
+	VFMADD231PD  Z10, Z5, Z5
+	VFMADD231PD  Z9, Z6, Z6
+	VMOVUPD      Z3, Z9
+	VMOVUPD      Z4, Z10
+	VFNMADD231PD Z7, Z7, Z9
+	VFNMADD231PD Z8, Z8, Z10
+	VFMADD231PD  Z9, Z5, Z7
+	VFMADD231PD  Z10, Z6, Z8
+	VMOVUPD      Z3, Z9
+	VMOVUPD      Z4, Z10
+	VFNMADD231PD Z7, Z7, Z9
+	VFNMADD231PD Z8, Z8, Z10
+	VMOVUPD      Z7, Z11
+	VMOVUPD      Z8, Z12
+	VBROADCASTSD c20000000<>+0(SB), Z13
+	VPADDQ       Z13, Z5, Z14
+	VPADDQ       Z13, Z6, Z13
+	VFMADD231PD  Z9, Z14, Z11
+	VFMADD231PD  Z10, Z13, Z12
+	VBROADCASTSD c20000000<>+0(SB), Z13
 	VPSUBQ       Z13, Z5, Z5
 	VPSUBQ       Z13, Z6, Z6
-	VPSUBQ       Z13, Z7, Z7
-	VPSUBQ       Z13, Z8, Z8
-	VBROADCASTSD c3fe0000000000000<>+0(SB), Z13
-	VMOVUPD      Z13, Z14
-	VMOVUPD      Z13, Z15
-	VMOVUPD      Z13, Z16
-	VMOVUPD      Z13, Z13
-	VFNMADD231PD Z5, Z9, Z14
-	VFNMADD231PD Z6, Z10, Z15
-	VFNMADD231PD Z7, Z11, Z16
-	VFNMADD231PD Z8, Z12, Z13
-	VFMADD231PD  Z14, Z9, Z9
-	VFMADD231PD  Z15, Z10, Z10
-	VFMADD231PD  Z16, Z11, Z11
-	VFMADD231PD  Z13, Z12, Z12
-	VFMADD231PD  Z14, Z5, Z5
-	VFMADD231PD  Z15, Z6, Z6
-	VFMADD231PD  Z16, Z7, Z7
-	VFMADD231PD  Z13, Z8, Z8
-	VMOVUPD      Z1, Z13
-	VMOVUPD      Z2, Z14
-	VMOVUPD      Z3, Z15
-	VMOVUPD      Z4, Z16
-	VFNMADD231PD Z9, Z9, Z13
-	VFNMADD231PD Z10, Z10, Z14
-	VFNMADD231PD Z11, Z11, Z15
-	VFNMADD231PD Z12, Z12, Z16
-	VFMADD231PD  Z13, Z5, Z9
-	VFMADD231PD  Z14, Z6, Z10
-	VFMADD231PD  Z15, Z7, Z11
-	VFMADD231PD  Z16, Z8, Z12
-	VMOVUPD      Z1, Z13
-	VMOVUPD      Z2, Z14
-	VMOVUPD      Z3, Z15
-	VMOVUPD      Z4, Z16
-	VFNMADD231PD Z9, Z9, Z13
-	VFNMADD231PD Z10, Z10, Z14
-	VFNMADD231PD Z11, Z11, Z15
-	VFNMADD231PD Z12, Z12, Z16
-	VMOVUPD      Z9, Z17
-	VMOVUPD      Z10, Z18
-	VMOVUPD      Z11, Z19
-	VMOVUPD      Z12, Z20
-	VBROADCASTSD c20000000<>+0(SB), Z21
-	VPADDQ       Z21, Z5, Z22
-	VPADDQ       Z21, Z6, Z23
-	VPADDQ       Z21, Z7, Z24
-	VPADDQ       Z21, Z8, Z21
-	VFMADD231PD  Z13, Z22, Z17
-	VFMADD231PD  Z14, Z23, Z18
-	VFMADD231PD  Z15, Z24, Z19
-	VFMADD231PD  Z16, Z21, Z20
-	VBROADCASTSD c20000000<>+0(SB), Z21
-	VPSUBQ       Z21, Z5, Z5
-	VPSUBQ       Z21, Z6, Z6
-	VPSUBQ       Z21, Z7, Z7
-	VPSUBQ       Z21, Z8, Z8
-	VFMADD231PD  Z13, Z5, Z9
-	VFMADD231PD  Z14, Z6, Z10
-	VFMADD231PD  Z15, Z7, Z11
-	VFMADD231PD  Z16, Z8, Z12
-	VMINPD       Z2, Z1, Z5
-	VMINPD       Z3, Z5, Z5
-	VMINPD       Z4, Z5, Z5
+	VFMADD231PD  Z9, Z5, Z7
+	VFMADD231PD  Z10, Z6, Z8
+	VMINPD       Z4, Z3, Z5
 	VBROADCASTSD cdf0000000000000<>+0(SB), Z6
 	VCMPPD       $0x1d, Z6, Z5, K1
-	VCMPPD       $0x00, Z17, Z9, K1, K1
-	VCMPPD       $0x00, Z18, Z10, K1, K1
-	VCMPPD       $0x00, Z19, Z11, K1, K1
-	VCMPPD       $0x00, Z20, Z12, K1, K1
+	VCMPPD       $0x00, Z11, Z7, K1, K1
+	VCMPPD       $0x00, Z12, Z8, K1, K1
 	KORTESTB     K1, K1
 	JCS          l267
-	VSQRTPD      Z1, Z9
-	VSQRTPD      Z2, Z10
-	VSQRTPD      Z3, Z11
-	VSQRTPD      Z4, Z12
+	VSQRTPD      Z3, Z7
+	VSQRTPD      Z4, Z8
 
 l267:
-	VMOVUPD Z9, (AX)(DI*8)
-	VMOVUPD Z10, 64(AX)(DI*8)
-	VMOVUPD Z11, 128(AX)(DI*8)
-	VMOVUPD Z12, 192(AX)(DI*8)
+	VMOVUPD Z1, (AX)(DI*8)
+	VMOVUPD Z2, 64(AX)(DI*8)
+	VMOVUPD Z7, 128(AX)(DI*8)
+	VMOVUPD Z8, 192(AX)(DI*8)
 	ADDQ    $+32, DI
 	CMPQ    DI, R8
 	JLE     l265
@@ -10556,37 +10518,9 @@ l266:
 	JGT  l269
 
 l268:
-	VMULPD       (SI)(DI*8), Z0, Z1
-	VRSQRT14PD   Z1, Z2
-	VMULPD       Z2, Z1, Z3
-	VBROADCASTSD c10000000000000<>+0(SB), Z4
-	VPSUBQ       Z4, Z2, Z2
-	VBROADCASTSD c3fe0000000000000<>+0(SB), Z4
-	VMOVUPD      Z4, Z4
-	VFNMADD231PD Z2, Z3, Z4
-	VFMADD231PD  Z4, Z3, Z3
-	VFMADD231PD  Z4, Z2, Z2
-	VMOVUPD      Z1, Z4
-	VFNMADD231PD Z3, Z3, Z4
-	VFMADD231PD  Z4, Z2, Z3
-	VMOVUPD      Z1, Z4
-	VFNMADD231PD Z3, Z3, Z4
-	VMOVUPD      Z3, Z5
-	VBROADCASTSD c20000000<>+0(SB), Z6
-	VPADDQ       Z6, Z2, Z6
-	VFMADD231PD  Z4, Z6, Z5
-	VBROADCASTSD c20000000<>+0(SB), Z6
-	VPSUBQ       Z6, Z2, Z2
-	VFMADD231PD  Z4, Z2, Z3
-	VBROADCASTSD cdf0000000000000<>+0(SB), Z2
-	VCMPPD       $0x1d, Z2, Z1, K1
-	VCMPPD       $0x00, Z5, Z3, K1, K1
-	KORTESTB     K1, K1
-	JCS          l270
-	VSQRTPD      Z1, Z3
-
-l270:
-	VMOVUPD Z3, (AX)(DI*8)
+	VMULPD  (SI)(DI*8), Z0, Z1
+	VSQRTPD Z1, Z1
+	VMOVUPD Z1, (AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
 	JLE     l268
@@ -10651,7 +10585,7 @@ TEXT ·overRootAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l271:
+l270:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -10665,108 +10599,70 @@ l271:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l273
+	JLT     l272
 	CMPQ    R10, R11
-	JGT     l273
+	JGT     l272
 
-l272:
+l271:
 	VMULPD       (R9)(R10*8), Z0, Z2
 	VMULPD       64(R9)(R10*8), Z0, Z3
 	VMULPD       128(R9)(R10*8), Z0, Z4
 	VMULPD       192(R9)(R10*8), Z0, Z5
-	VRSQRT14PD   Z2, Z6
-	VRSQRT14PD   Z3, Z7
-	VRSQRT14PD   Z4, Z8
-	VRSQRT14PD   Z5, Z9
-	VMULPD       Z6, Z2, Z10
-	VMULPD       Z7, Z3, Z11
-	VMULPD       Z8, Z4, Z12
-	VMULPD       Z9, Z5, Z13
-	VBROADCASTSD c10000000000000<>+0(SB), Z14
+	VSQRTPD      Z2, Z2
+	VSQRTPD      Z3, Z3
+	VRSQRT14PD   Z4, Z6
+	VRSQRT14PD   Z5, Z7
+	VMULPD       Z6, Z4, Z8
+	VMULPD       Z7, Z5, Z9
+	VBROADCASTSD c10000000000000<>+0(SB), Z10
+	VPSUBQ       Z10, Z6, Z6
+	VPSUBQ       Z10, Z7, Z7
+	VBROADCASTSD c3fe0000000000000<>+0(SB), Z10
+	VMOVUPD      Z10, Z11
+	VMOVUPD      Z10, Z10
+	VFNMADD231PD Z6, Z8, Z11
+	VFNMADD231PD Z7, Z9, Z10
+	VFMADD231PD  Z11, Z8, Z8
+	VFMADD231PD  Z10, Z9, Z9
+	VFMADD231PD  Z11, Z6, Z6
+	VFMADD231PD  Z10, Z7, Z7
+	VMOVUPD      Z4, Z10
+	VMOVUPD      Z5, Z11
+	VFNMADD231PD Z8, Z8, Z10
+	VFNMADD231PD Z9, Z9, Z11
+	VFMADD231PD  Z10, Z6, Z8
+	VFMADD231PD  Z11, Z7, Z9
+	VMOVUPD      Z4, Z10
+	VMOVUPD      Z5, Z11
+	VFNMADD231PD Z8, Z8, Z10
+	VFNMADD231PD Z9, Z9, Z11
+	VMOVUPD      Z8, Z12
+	VMOVUPD      Z9, Z13
+	VBROADCASTSD c20000000<>+0(SB), Z14
+	VPADDQ       Z14, Z6, Z15
+	VPADDQ       Z14, Z7, Z14
+	VFMADD231PD  Z10, Z15, Z12
+	VFMADD231PD  Z11, Z14, Z13
+	VBROADCASTSD c20000000<>+0(SB), Z14
 	VPSUBQ       Z14, Z6, Z6
 	VPSUBQ       Z14, Z7, Z7
-	VPSUBQ       Z14, Z8, Z8
-	VPSUBQ       Z14, Z9, Z9
-	VBROADCASTSD c3fe0000000000000<>+0(SB), Z14
-	VMOVUPD      Z14, Z15
-	VMOVUPD      Z14, Z16
-	VMOVUPD      Z14, Z17
-	VMOVUPD      Z14, Z14
-	VFNMADD231PD Z6, Z10, Z15
-	VFNMADD231PD Z7, Z11, Z16
-	VFNMADD231PD Z8, Z12, Z17
-	VFNMADD231PD Z9, Z13, Z14
-	VFMADD231PD  Z15, Z10, Z10
-	VFMADD231PD  Z16, Z11, Z11
-	VFMADD231PD  Z17, Z12, Z12
-	VFMADD231PD  Z14, Z13, Z13
-	VFMADD231PD  Z15, Z6, Z6
-	VFMADD231PD  Z16, Z7, Z7
-	VFMADD231PD  Z17, Z8, Z8
-	VFMADD231PD  Z14, Z9, Z9
-	VMOVUPD      Z2, Z14
-	VMOVUPD      Z3, Z15
-	VMOVUPD      Z4, Z16
-	VMOVUPD      Z5, Z17
-	VFNMADD231PD Z10, Z10, Z14
-	VFNMADD231PD Z11, Z11, Z15
-	VFNMADD231PD Z12, Z12, Z16
-	VFNMADD231PD Z13, Z13, Z17
-	VFMADD231PD  Z14, Z6, Z10
-	VFMADD231PD  Z15, Z7, Z11
-	VFMADD231PD  Z16, Z8, Z12
-	VFMADD231PD  Z17, Z9, Z13
-	VMOVUPD      Z2, Z14
-	VMOVUPD      Z3, Z15
-	VMOVUPD      Z4, Z16
-	VMOVUPD      Z5, Z17
-	VFNMADD231PD Z10, Z10, Z14
-	VFNMADD231PD Z11, Z11, Z15
-	VFNMADD231PD Z12, Z12, Z16
-	VFNMADD231PD Z13, Z13, Z17
-	VMOVUPD      Z10, Z18
-	VMOVUPD      Z11, Z19
-	VMOVUPD      Z12, Z20
-	VMOVUPD      Z13, Z21
-	VBROADCASTSD c20000000<>+0(SB), Z22
-	VPADDQ       Z22, Z6, Z23
-	VPADDQ       Z22, Z7, Z24
-	VPADDQ       Z22, Z8, Z25
-	VPADDQ       Z22, Z9, Z22
-	VFMADD231PD  Z14, Z23, Z18
-	VFMADD231PD  Z15, Z24, Z19
-	VFMADD231PD  Z16, Z25, Z20
-	VFMADD231PD  Z17, Z22, Z21
-	VBROADCASTSD c20000000<>+0(SB), Z22
-	VPSUBQ       Z22, Z6, Z6
-	VPSUBQ       Z22, Z7, Z7
-	VPSUBQ       Z22, Z8, Z8
-	VPSUBQ       Z22, Z9, Z9
-	VFMADD231PD  Z14, Z6, Z10
-	VFMADD231PD  Z15, Z7, Z11
-	VFMADD231PD  Z16, Z8, Z12
-	VFMADD231PD  Z17, Z9, Z13
-	VMINPD       Z3, Z2, Z6
-	VMINPD       Z4, Z6, Z6
-	VMINPD       Z5, Z6, Z6
+	VFMADD231PD  Z10, Z6, Z8
+	VFMADD231PD  Z11, Z7, Z9
+	VMINPD       Z5, Z4, Z6
 	VBROADCASTSD cdf0000000000000<>+0(SB), Z7
 	VCMPPD       $0x1d, Z7, Z6, K1
-	VCMPPD       $0x00, Z18, Z10, K1, K1
-	VCMPPD       $0x00, Z19, Z11, K1, K1
-	VCMPPD       $0x00, Z20, Z12, K1, K1
-	VCMPPD       $0x00, Z21, Z13, K1, K1
+	VCMPPD       $0x00, Z12, Z8, K1, K1
+	VCMPPD       $0x00, Z13, Z9, K1, K1
 	KORTESTB     K1, K1
-	JCS          l274
-	VSQRTPD      Z2, Z10
-	VSQRTPD      Z3, Z11
-	VSQRTPD      Z4, Z12
-	VSQRTPD      Z5, Z13
+	JCS          l273
+	VSQRTPD      Z4, Z8
+	VSQRTPD      Z5, Z9
 
-l274:
-	VADDPD  Z1, Z10, Z2
-	VADDPD  Z1, Z11, Z3
-	VADDPD  Z1, Z12, Z4
-	VADDPD  Z1, Z13, Z5
+l273:
+	VADDPD  Z1, Z2, Z2
+	VADDPD  Z1, Z3, Z3
+	VADDPD  Z1, Z8, Z4
+	VADDPD  Z1, Z9, Z5
 	VMOVUPD (R8)(R10*8), Z6
 	VMOVUPD 64(R8)(R10*8), Z7
 	VMOVUPD 128(R8)(R10*8), Z8
@@ -10781,60 +10677,32 @@ l274:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l272
+	JLE     l271
 
-l273:
+l272:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l276
+	JLT  l275
 	CMPQ R10, R11
-	JGT  l276
+	JGT  l275
 
-l275:
-	VMULPD       (R9)(R10*8), Z0, Z2
-	VRSQRT14PD   Z2, Z3
-	VMULPD       Z3, Z2, Z4
-	VBROADCASTSD c10000000000000<>+0(SB), Z5
-	VPSUBQ       Z5, Z3, Z3
-	VBROADCASTSD c3fe0000000000000<>+0(SB), Z5
-	VMOVUPD      Z5, Z5
-	VFNMADD231PD Z3, Z4, Z5
-	VFMADD231PD  Z5, Z4, Z4
-	VFMADD231PD  Z5, Z3, Z3
-	VMOVUPD      Z2, Z5
-	VFNMADD231PD Z4, Z4, Z5
-	VFMADD231PD  Z5, Z3, Z4
-	VMOVUPD      Z2, Z5
-	VFNMADD231PD Z4, Z4, Z5
-	VMOVUPD      Z4, Z6
-	VBROADCASTSD c20000000<>+0(SB), Z7
-	VPADDQ       Z7, Z3, Z7
-	VFMADD231PD  Z5, Z7, Z6
-	VBROADCASTSD c20000000<>+0(SB), Z7
-	VPSUBQ       Z7, Z3, Z3
-	VFMADD231PD  Z5, Z3, Z4
-	VBROADCASTSD cdf0000000000000<>+0(SB), Z3
-	VCMPPD       $0x1d, Z3, Z2, K1
-	VCMPPD       $0x00, Z6, Z4, K1, K1
-	KORTESTB     K1, K1
-	JCS          l277
-	VSQRTPD      Z2, Z4
-
-l277:
-	VADDPD  Z1, Z4, Z2
+l274:
+	VMULPD  (R9)(R10*8), Z0, Z2
+	VSQRTPD Z2, Z2
+	VADDPD  Z1, Z2, Z2
 	VMOVUPD (R8)(R10*8), Z3
 	VDIVPD  Z2, Z3, Z2
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l275
+	JLE     l274
 
-l276:
+l275:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l271
+	JLT  l270
 	VZEROUPPER
 	RET
 
@@ -10880,7 +10748,7 @@ TEXT ·plusSquareAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l278:
+l276:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -10894,11 +10762,11 @@ l278:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l280
+	JLT     l278
 	CMPQ    R10, R11
-	JGT     l280
+	JGT     l278
 
-l279:
+l277:
 	VMOVUPD (R9)(R10*8), Z2
 	VMOVUPD 64(R9)(R10*8), Z3
 	VMOVUPD 128(R9)(R10*8), Z4
@@ -10925,16 +10793,16 @@ l279:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l279
+	JLE     l277
 
-l280:
+l278:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l282
+	JLT  l280
 	CMPQ R10, R11
-	JGT  l282
+	JGT  l280
 
-l281:
+l279:
 	VMOVUPD (R9)(R10*8), Z2
 	VMULPD  Z2, Z2, Z2
 	VMULPD  Z2, Z1, Z2
@@ -10943,14 +10811,14 @@ l281:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l281
+	JLE     l279
 
-l282:
+l280:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l278
+	JLT  l276
 	VZEROUPPER
 	RET
 
@@ -10976,18 +10844,18 @@ TEXT ·magnitudeAVX512(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l283:
+l281:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-32, DI
-	JLT   l285
+	JLT   l283
 	CMPQ  SI, DI
-	JGT   l285
+	JGT   l283
 
-l284:
+l282:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z0
 	VANDPD       (BX)(SI*8), Z0, Z1
 	VANDPD       64(BX)(SI*8), Z0, Z2
@@ -10999,29 +10867,29 @@ l284:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	CMPQ         SI, DI
-	JLE          l284
+	JLE          l282
 
-l285:
+l283:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l287
+	JLT  l285
 	CMPQ SI, DI
-	JGT  l287
+	JGT  l285
 
-l286:
+l284:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z0
 	VANDPD       (BX)(SI*8), Z0, Z0
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l286
+	JLE          l284
 
-l287:
+l285:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l283
+	JLT  l281
 	VZEROUPPER
 	RET
 
@@ -11047,18 +10915,18 @@ TEXT ·signsAVX512(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l288:
+l286:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-32, DI
-	JLT   l290
+	JLT   l288
 	CMPQ  SI, DI
-	JGT   l290
+	JGT   l288
 
-l289:
+l287:
 	VBROADCASTSD c6570000000000000<>+0(SB), Z0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
@@ -11093,16 +10961,16 @@ l289:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	CMPQ         SI, DI
-	JLE          l289
+	JLE          l287
 
-l290:
+l288:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l292
+	JLT  l290
 	CMPQ SI, DI
-	JGT  l292
+	JGT  l290
 
-l291:
+l289:
 	VBROADCASTSD c6570000000000000<>+0(SB), Z0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
@@ -11116,14 +10984,14 @@ l291:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l291
+	JLE          l289
 
-l292:
+l290:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l288
+	JLT  l286
 	VZEROUPPER
 	RET
 
@@ -11172,7 +11040,7 @@ TEXT ·leastAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l293:
+l291:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -11186,11 +11054,11 @@ l293:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l295
+	JLT     l293
 	CMPQ    R10, R11
-	JGT     l295
+	JGT     l293
 
-l294:
+l292:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  64(R8)(R10*8), Z0, Z3
 	VMULPD  128(R8)(R10*8), Z0, Z4
@@ -11217,16 +11085,16 @@ l294:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l294
+	JLE     l292
 
-l295:
+l293:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l297
+	JLT  l295
 	CMPQ R10, R11
-	JGT  l297
+	JGT  l295
 
-l296:
+l294:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  (R9)(R10*8), Z1, Z3
 	VMINPD  Z3, Z2, Z4
@@ -11235,14 +11103,14 @@ l296:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l296
+	JLE     l294
 
-l297:
+l295:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l293
+	JLT  l291
 	VZEROUPPER
 	RET
 
@@ -11267,7 +11135,7 @@ TEXT ·numberSumAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l298:
+l296:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11276,7 +11144,7 @@ l298:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l298
+	JG      l296
 	VZEROUPPER
 	RET
 
@@ -11301,7 +11169,7 @@ TEXT ·numberDifferenceAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l299:
+l297:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11310,7 +11178,7 @@ l299:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l299
+	JG      l297
 	VZEROUPPER
 	RET
 
@@ -11335,7 +11203,7 @@ TEXT ·numberProductAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l300:
+l298:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11344,7 +11212,7 @@ l300:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l300
+	JG      l298
 	VZEROUPPER
 	RET
 
@@ -11369,7 +11237,7 @@ TEXT ·numberQuotientAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l301:
+l299:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11378,7 +11246,7 @@ l301:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l301
+	JG      l299
 	VZEROUPPER
 	RET
 
@@ -11403,7 +11271,7 @@ TEXT ·numberLeastAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l302:
+l300:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11414,7 +11282,7 @@ l302:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l302
+	JG      l300
 	VZEROUPPER
 	RET
 
@@ -11439,7 +11307,7 @@ TEXT ·numberGreatestAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l303:
+l301:
 	VMOVUPD      (DX), Z0
 	ADDQ         (SP), DX
 	VMOVUPD      (BX), Z1
@@ -11454,7 +11322,7 @@ l303:
 	VMOVUPD      Z0, (AX)
 	ADDQ         $+64, AX
 	DECQ         CX
-	JG           l303
+	JG           l301
 	VZEROUPPER
 	RET
 
@@ -11479,7 +11347,7 @@ TEXT ·numberRootAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l304:
+l302:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11488,7 +11356,394 @@ l304:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l304
+	JG      l302
+	VZEROUPPER
+	RET
+
+// func combineThenAddAVX512(list []byte, s *byte)
+// Requires: AVX, AVX512F
+TEXT ·combineThenAddAVX512(SB), NOSPLIT, $16-32
+	MOVQ s+24(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, (SP)
+	MOVQ s+24(FP), AX
+	MOVQ (AX), AX
+	MOVQ AX, 8(SP)
+	XORL AX, AX
+
+l303:
+	MOVQ    list_base+0(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	MOVQ    32(CX), DX
+	MOVL    (DX)(AX*4), DX
+	IMULQ   24(CX), DX
+	MOVQ    (CX), CX
+	LEAQ    (CX)(DX*8), DX
+	MOVQ    list_base+0(FP), CX
+	MOVQ    8(CX), CX
+	MOVQ    AX, BX
+	MOVQ    32(CX), BX
+	MOVL    (BX)(AX*4), BX
+	IMULQ   24(CX), BX
+	MOVQ    (CX), CX
+	LEAQ    (CX)(BX*8), BX
+	MOVQ    list_base+0(FP), CX
+	MOVQ    16(CX), CX
+	MOVQ    AX, SI
+	MOVQ    32(CX), SI
+	MOVL    (SI)(AX*4), SI
+	IMULQ   24(CX), SI
+	MOVQ    (CX), CX
+	LEAQ    (CX)(SI*8), SI
+	MOVQ    list_base+0(FP), CX
+	MOVQ    40(CX), CX
+	MOVQ    AX, DI
+	MOVQ    32(CX), DI
+	MOVL    (DI)(AX*4), DI
+	IMULQ   24(CX), DI
+	MOVQ    (CX), CX
+	LEAQ    (CX)(DI*8), DI
+	MOVQ    list_base+0(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z0
+	MOVQ    list_base+0(FP), CX
+	MOVQ    32(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z1
+	MOVQ    list_base+0(FP), CX
+	MOVQ    72(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z2
+	XORL    CX, CX
+	MOVQ    (SP), R8
+	ADDQ    $-32, R8
+	JLT     l305
+	CMPQ    CX, R8
+	JGT     l305
+
+l304:
+	VMULPD      (BX)(CX*8), Z0, Z3
+	VMULPD      64(BX)(CX*8), Z0, Z4
+	VMULPD      128(BX)(CX*8), Z0, Z5
+	VMULPD      192(BX)(CX*8), Z0, Z6
+	VMULPD      (SI)(CX*8), Z1, Z7
+	VMULPD      64(SI)(CX*8), Z1, Z8
+	VMULPD      128(SI)(CX*8), Z1, Z9
+	VMULPD      192(SI)(CX*8), Z1, Z10
+	VADDPD      Z7, Z3, Z3
+	VADDPD      Z8, Z4, Z4
+	VADDPD      Z9, Z5, Z5
+	VADDPD      Z10, Z6, Z6
+	VMOVUPD     Z3, (DX)(CX*8)
+	VMOVUPD     Z4, 64(DX)(CX*8)
+	VMOVUPD     Z5, 128(DX)(CX*8)
+	VMOVUPD     Z6, 192(DX)(CX*8)
+	VMOVUPD     (DI)(CX*8), Z7
+	VMOVUPD     64(DI)(CX*8), Z8
+	VMOVUPD     128(DI)(CX*8), Z9
+	VMOVUPD     192(DI)(CX*8), Z10
+	VFMADD231PD Z3, Z2, Z7
+	VFMADD231PD Z4, Z2, Z8
+	VFMADD231PD Z5, Z2, Z9
+	VFMADD231PD Z6, Z2, Z10
+	VMOVUPD     Z7, (DI)(CX*8)
+	VMOVUPD     Z8, 64(DI)(CX*8)
+	VMOVUPD     Z9, 128(DI)(CX*8)
+	VMOVUPD     Z10, 192(DI)(CX*8)
+	ADDQ        $+32, CX
+	CMPQ        CX, R8
+	JLE         l304
+
+l305:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l307
+	CMPQ CX, R8
+	JGT  l307
+
+l306:
+	VMULPD      (BX)(CX*8), Z0, Z3
+	VMULPD      (SI)(CX*8), Z1, Z4
+	VADDPD      Z4, Z3, Z3
+	VMOVUPD     Z3, (DX)(CX*8)
+	VMOVUPD     (DI)(CX*8), Z4
+	VFMADD231PD Z3, Z2, Z4
+	VMOVUPD     Z4, (DI)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, R8
+	JLE         l306
+
+l307:
+	ADDQ $+1, AX
+	CMPQ AX, 8(SP)
+	JLT  l303
+	VZEROUPPER
+	RET
+
+// func momentsThenAddAVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·momentsThenAddAVX512(SB), NOSPLIT, $16-32
+	MOVQ s+24(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, (SP)
+	MOVQ s+24(FP), AX
+	MOVQ (AX), AX
+	MOVQ AX, 8(SP)
+	XORL AX, AX
+
+l308:
+	MOVQ    list_base+0(FP), CX
+	MOVQ    16(CX), CX
+	MOVQ    AX, DX
+	MOVQ    32(CX), DX
+	MOVL    (DX)(AX*4), DX
+	IMULQ   24(CX), DX
+	MOVQ    (CX), CX
+	LEAQ    (CX)(DX*8), DX
+	MOVQ    list_base+0(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, BX
+	MOVQ    32(CX), BX
+	MOVL    (BX)(AX*4), BX
+	IMULQ   24(CX), BX
+	MOVQ    (CX), CX
+	LEAQ    (CX)(BX*8), BX
+	MOVQ    list_base+0(FP), CX
+	MOVQ    40(CX), CX
+	MOVQ    AX, SI
+	MOVQ    32(CX), SI
+	MOVL    (SI)(AX*4), SI
+	IMULQ   24(CX), SI
+	MOVQ    (CX), CX
+	LEAQ    (CX)(SI*8), SI
+	MOVQ    list_base+0(FP), CX
+	MOVQ    120(CX), CX
+	MOVQ    AX, DI
+	MOVQ    32(CX), DI
+	MOVL    (DI)(AX*4), DI
+	IMULQ   24(CX), DI
+	MOVQ    (CX), CX
+	LEAQ    (CX)(DI*8), DI
+	MOVQ    list_base+0(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z0
+	MOVQ    list_base+0(FP), CX
+	MOVQ    32(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z1
+	MOVQ    list_base+0(FP), CX
+	MOVQ    64(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z2
+	MOVQ    list_base+0(FP), CX
+	MOVQ    72(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z3
+	MOVQ    list_base+0(FP), CX
+	MOVQ    104(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z4
+	MOVQ    list_base+0(FP), CX
+	MOVQ    112(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z5
+	MOVQ    list_base+0(FP), CX
+	MOVQ    152(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Z6
+	XORL    CX, CX
+	MOVQ    (SP), R8
+	ADDQ    $-32, R8
+	JLT     l310
+	CMPQ    CX, R8
+	JGT     l310
+
+l309:
+	VMOVUPD      (DX)(CX*8), Z7
+	VMOVUPD      64(DX)(CX*8), Z8
+	VMOVUPD      128(DX)(CX*8), Z9
+	VMOVUPD      192(DX)(CX*8), Z10
+	VMULPD       (SI)(CX*8), Z2, Z11
+	VMULPD       64(SI)(CX*8), Z2, Z12
+	VMULPD       128(SI)(CX*8), Z2, Z13
+	VMULPD       192(SI)(CX*8), Z2, Z14
+	VMULPD       Z7, Z7, Z7
+	VMULPD       Z8, Z8, Z8
+	VMULPD       Z9, Z9, Z9
+	VMULPD       Z10, Z10, Z10
+	VMULPD       Z7, Z3, Z7
+	VMULPD       Z8, Z3, Z8
+	VMULPD       Z9, Z3, Z9
+	VMULPD       Z10, Z3, Z10
+	VADDPD       Z7, Z11, Z7
+	VADDPD       Z8, Z12, Z8
+	VADDPD       Z9, Z13, Z9
+	VADDPD       Z10, Z14, Z10
+	VMOVUPD      Z7, (SI)(CX*8)
+	VMOVUPD      Z8, 64(SI)(CX*8)
+	VMOVUPD      Z9, 128(SI)(CX*8)
+	VMOVUPD      Z10, 192(SI)(CX*8)
+	VMULPD       Z7, Z4, Z7
+	VMULPD       Z8, Z4, Z8
+	VMULPD       Z9, Z4, Z9
+	VMULPD       Z10, Z4, Z10
+	VSQRTPD      Z7, Z7
+	VSQRTPD      Z8, Z8
+	VRSQRT14PD   Z9, Z11
+	VRSQRT14PD   Z10, Z12
+	VMULPD       Z11, Z9, Z13
+	VMULPD       Z12, Z10, Z14
+	VBROADCASTSD c10000000000000<>+0(SB), Z15
+	VPSUBQ       Z15, Z11, Z11
+	VPSUBQ       Z15, Z12, Z12
+	VBROADCASTSD c3fe0000000000000<>+0(SB), Z15
+	VMOVUPD      Z15, Z16
+	VMOVUPD      Z15, Z15
+	VFNMADD231PD Z11, Z13, Z16
+	VFNMADD231PD Z12, Z14, Z15
+	VFMADD231PD  Z16, Z13, Z13
+	VFMADD231PD  Z15, Z14, Z14
+	VFMADD231PD  Z16, Z11, Z11
+	VFMADD231PD  Z15, Z12, Z12
+	VMOVUPD      Z9, Z15
+	VMOVUPD      Z10, Z16
+	VFNMADD231PD Z13, Z13, Z15
+	VFNMADD231PD Z14, Z14, Z16
+	VFMADD231PD  Z15, Z11, Z13
+	VFMADD231PD  Z16, Z12, Z14
+	VMOVUPD      Z9, Z15
+	VMOVUPD      Z10, Z16
+	VFNMADD231PD Z13, Z13, Z15
+	VFNMADD231PD Z14, Z14, Z16
+	VMOVUPD      Z13, Z17
+	VMOVUPD      Z14, Z18
+	VBROADCASTSD c20000000<>+0(SB), Z19
+	VPADDQ       Z19, Z11, Z20
+	VPADDQ       Z19, Z12, Z19
+	VFMADD231PD  Z15, Z20, Z17
+	VFMADD231PD  Z16, Z19, Z18
+	VBROADCASTSD c20000000<>+0(SB), Z19
+	VPSUBQ       Z19, Z11, Z11
+	VPSUBQ       Z19, Z12, Z12
+	VFMADD231PD  Z15, Z11, Z13
+	VFMADD231PD  Z16, Z12, Z14
+	VMINPD       Z10, Z9, Z11
+	VBROADCASTSD cdf0000000000000<>+0(SB), Z12
+	VCMPPD       $0x1d, Z12, Z11, K1
+	VCMPPD       $0x00, Z17, Z13, K1, K1
+	VCMPPD       $0x00, Z18, Z14, K1, K1
+	KORTESTB     K1, K1
+	JCS          l311
+	VSQRTPD      Z9, Z13
+	VSQRTPD      Z10, Z14
+
+l311:
+	VADDPD      Z5, Z7, Z7
+	VADDPD      Z5, Z8, Z8
+	VADDPD      Z5, Z13, Z9
+	VADDPD      Z5, Z14, Z10
+	VMULPD      (BX)(CX*8), Z0, Z11
+	VMULPD      64(BX)(CX*8), Z0, Z12
+	VMULPD      128(BX)(CX*8), Z0, Z13
+	VMULPD      192(BX)(CX*8), Z0, Z14
+	VMULPD      (DX)(CX*8), Z1, Z15
+	VMULPD      64(DX)(CX*8), Z1, Z16
+	VMULPD      128(DX)(CX*8), Z1, Z17
+	VMULPD      192(DX)(CX*8), Z1, Z18
+	VADDPD      Z15, Z11, Z11
+	VADDPD      Z16, Z12, Z12
+	VADDPD      Z17, Z13, Z13
+	VADDPD      Z18, Z14, Z14
+	VMOVUPD     Z11, (BX)(CX*8)
+	VMOVUPD     Z12, 64(BX)(CX*8)
+	VMOVUPD     Z13, 128(BX)(CX*8)
+	VMOVUPD     Z14, 192(BX)(CX*8)
+	VDIVPD      Z7, Z11, Z7
+	VDIVPD      Z8, Z12, Z8
+	VDIVPD      Z9, Z13, Z9
+	VDIVPD      Z10, Z14, Z10
+	VMOVUPD     (DI)(CX*8), Z11
+	VMOVUPD     64(DI)(CX*8), Z12
+	VMOVUPD     128(DI)(CX*8), Z13
+	VMOVUPD     192(DI)(CX*8), Z14
+	VFMADD231PD Z7, Z6, Z11
+	VFMADD231PD Z8, Z6, Z12
+	VFMADD231PD Z9, Z6, Z13
+	VFMADD231PD Z10, Z6, Z14
+	VMOVUPD     Z11, (DI)(CX*8)
+	VMOVUPD     Z12, 64(DI)(CX*8)
+	VMOVUPD     Z13, 128(DI)(CX*8)
+	VMOVUPD     Z14, 192(DI)(CX*8)
+	ADDQ        $+32, CX
+	CMPQ        CX, R8
+	JLE         l309
+
+l310:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l313
+	CMPQ CX, R8
+	JGT  l313
+
+l312:
+	VMOVUPD     (DX)(CX*8), Z7
+	VMULPD      (SI)(CX*8), Z2, Z8
+	VMULPD      Z7, Z7, Z7
+	VMULPD      Z7, Z3, Z7
+	VADDPD      Z7, Z8, Z7
+	VMOVUPD     Z7, (SI)(CX*8)
+	VMULPD      Z7, Z4, Z7
+	VSQRTPD     Z7, Z7
+	VADDPD      Z5, Z7, Z7
+	VMULPD      (BX)(CX*8), Z0, Z8
+	VMULPD      (DX)(CX*8), Z1, Z9
+	VADDPD      Z9, Z8, Z8
+	VMOVUPD     Z8, (BX)(CX*8)
+	VDIVPD      Z7, Z8, Z7
+	VMOVUPD     (DI)(CX*8), Z8
+	VFMADD231PD Z7, Z6, Z8
+	VMOVUPD     Z8, (DI)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, R8
+	JLE         l312
+
+l313:
+	ADDQ $+1, AX
+	CMPQ AX, 8(SP)
+	JLT  l308
 	VZEROUPPER
 	RET
 
@@ -11528,7 +11783,7 @@ TEXT ·residualAlongAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l305:
+l314:
 	MOVL   (BX)(CX*4), SI
 	MOVQ   SI, DI
 	SHLQ   $0x03, DI
@@ -11545,9 +11800,9 @@ l305:
 	VXORPD Z3, Z3, Z3
 	XORL   DI, DI
 	CMPQ   DI, (SP)
-	JGE    l307
+	JGE    l316
 
-l306:
+l315:
 	VMOVUPD      (R8)(DI*8), Z4
 	VFNMADD231PD (SI)(DI*8), Z4, Z0
 	VMOVUPD      64(R8)(DI*8), Z4
@@ -11558,20 +11813,20 @@ l306:
 	VFNMADD231PD 192(SI)(DI*8), Z4, Z3
 	ADDQ         $+32, DI
 	CMPQ         DI, (SP)
-	JLT          l306
+	JLT          l315
 
-l307:
+l316:
 	CMPQ DI, 8(SP)
-	JGE  l309
+	JGE  l318
 
-l308:
+l317:
 	VMOVUPD      (R8)(DI*8), Z4
 	VFNMADD231PD (SI)(DI*8), Z4, Z0
 	ADDQ         $+8, DI
 	CMPQ         DI, 8(SP)
-	JLT          l308
+	JLT          l317
 
-l309:
+l318:
 	MOVQ          s+8(FP), R9
 	VMOVUPD       (R8)(DI*8), Z4
 	VANDPD        24(R9), Z4, Z4
@@ -11594,7 +11849,7 @@ l309:
 	ADDQ          $+64, AX
 	ADDQ          $+1, CX
 	CMPQ          CX, 56(SP)
-	JLT           l305
+	JLT           l314
 	VZEROUPPER
 	RET
 
@@ -11634,7 +11889,7 @@ TEXT ·residualAcrossAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l310:
+l319:
 	MOVL    (BX)(CX*4), SI
 	MOVQ    SI, DI
 	SHLQ    $0x06, DI
@@ -11654,9 +11909,9 @@ l310:
 	VXORPD  Z7, Z7, Z7
 	XORL    DI, DI
 	CMPQ    DI, 8(SP)
-	JGE     l312
+	JGE     l321
 
-l311:
+l320:
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z0
 	VMOVUPD      64(R8)(DI*8), Z8
@@ -11675,46 +11930,46 @@ l311:
 	VFNMADD231PD 448(SI)(DI*8), Z8, Z7
 	ADDQ         $+64, DI
 	CMPQ         DI, 8(SP)
-	JLT          l311
+	JLT          l320
 
-l312:
+l321:
 	CMPQ         DI, (SP)
-	JGE          l313
+	JGE          l322
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z0
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l313
+	JGE          l322
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z1
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l313
+	JGE          l322
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z2
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l313
+	JGE          l322
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z3
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l313
+	JGE          l322
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z4
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l313
+	JGE          l322
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z5
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l313
+	JGE          l322
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z6
 	ADDQ         $+8, DI
 
-l313:
+l322:
 	VADDPD  Z4, Z0, Z0
 	VADDPD  Z5, Z1, Z1
 	VADDPD  Z6, Z2, Z2
@@ -11728,7 +11983,7 @@ l313:
 	ADDQ    $+64, AX
 	ADDQ    $+1, CX
 	CMPQ    CX, 56(SP)
-	JLT     l310
+	JLT     l319
 	VZEROUPPER
 	RET
 
@@ -11752,7 +12007,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $40-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l314:
+l323:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -11824,7 +12079,7 @@ l314:
 	MOVQ  32(SP), CX
 	XORL  R12, R12
 
-l315:
+l324:
 	VBROADCASTF64X2 (DX)(R12*8), Z0
 	VBROADCASTF64X2 (BX)(R12*8), Z1
 	VINSERTF64X2    $0x01, (SI)(R12*8), Z0, Z0
@@ -11840,12 +12095,30 @@ l315:
 	ADDQ            $+128, CX
 	ADDQ            $+2, R12
 	CMPQ            R12, width+32(FP)
-	JLT             l315
+	JLT             l324
 	MOVQ            24(SP), CX
 	ADDQ            CX, 32(SP)
 	ADDQ            $+1, AX
 	CMPQ            AX, rows+24(FP)
-	JLT             l314
+	JLT             l323
+	VZEROUPPER
+	RET
+
+// func copyUnitsAVX512(to []float64, from []float64, units int, step int)
+// Requires: AVX, AVX512F
+TEXT ·copyUnitsAVX512(SB), NOSPLIT, $0-64
+	MOVQ to_base+0(FP), AX
+	MOVQ from_base+24(FP), CX
+	MOVQ step+56(FP), DX
+	MOVQ units+48(FP), BX
+
+l325:
+	VMOVUPD (CX), Z0
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	LEAQ    (CX)(DX*8), CX
+	DECQ    BX
+	JG      l325
 	VZEROUPPER
 	RET
 
@@ -11865,11 +12138,11 @@ TEXT ·batchGradient1AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l317
+	JLT  l327
 	CMPQ AX, CX
-	JGT  l317
+	JGT  l327
 
-l316:
+l326:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -11929,7 +12202,7 @@ l316:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l318:
+l328:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VMOVUPD       (SI)(R9*8), Z6
@@ -11941,7 +12214,7 @@ l318:
 	VFNMADD231PD  Z7, Z8, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l318
+	JLT           l328
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -11981,7 +12254,7 @@ l318:
 	MOVQ          out_base+0(FP), R8
 	XORL          R9, R9
 
-l319:
+l329:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VMOVUPD     (SI)(R9*8), Z6
@@ -11994,19 +12267,19 @@ l319:
 	VMOVUPD     Z8, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l319
+	JLT         l329
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l316
+	JLE         l326
 
-l317:
+l327:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l321
+	JLT  l331
 	CMPQ AX, CX
-	JGT  l321
+	JGT  l331
 
-l320:
+l330:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12024,13 +12297,13 @@ l320:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l322:
+l332:
 	VMOVUPD       (DX)(SI*8), Z1
 	VMOVUPD       (BX)(SI*8), Z2
 	VFNMADD231PD  Z1, Z2, Z0
 	ADDQ          $+8, SI
 	CMPQ          SI, length+80(FP)
-	JLT           l322
+	JLT           l332
 	VXORPD        Z1, Z1, Z1
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VADDPD        Y2, Y0, Y2
@@ -12043,19 +12316,19 @@ l322:
 	MOVQ          out_base+0(FP), BX
 	XORL          SI, SI
 
-l323:
+l333:
 	VMOVUPD     (DX)(SI*8), Z1
 	VMOVUPD     (BX)(SI*8), Z2
 	VFMADD231PD Z1, Z0, Z2
 	VMOVUPD     Z2, (BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l323
+	JLT         l333
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l320
+	JLE         l330
 
-l321:
+l331:
 	VZEROUPPER
 	RET
 
@@ -12075,11 +12348,11 @@ TEXT ·batchGradient2AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l325
+	JLT  l335
 	CMPQ AX, CX
-	JGT  l325
+	JGT  l335
 
-l324:
+l334:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12153,7 +12426,7 @@ l324:
 	LEAQ       (R8)(R9*8), R9
 	XORL       R10, R10
 
-l326:
+l336:
 	VMOVUPD       (DX)(R10*8), Z8
 	VMOVUPD       (BX)(R10*8), Z9
 	VMOVUPD       (SI)(R10*8), Z10
@@ -12170,7 +12443,7 @@ l326:
 	VFNMADD231PD  Z11, Z12, Z7
 	ADDQ          $+8, R10
 	CMPQ          R10, length+80(FP)
-	JLT           l326
+	JLT           l336
 	VXORPD        Z8, Z8, Z8
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPD        Y9, Y0, Y9
@@ -12248,7 +12521,7 @@ l326:
 	LEAQ          (R8)(R9*8), R9
 	XORL          R10, R10
 
-l327:
+l337:
 	VMOVUPD     (DX)(R10*8), Z8
 	VMOVUPD     (BX)(R10*8), Z9
 	VMOVUPD     (SI)(R10*8), Z10
@@ -12267,19 +12540,19 @@ l327:
 	VMOVUPD     Z12, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, length+80(FP)
-	JLT         l327
+	JLT         l337
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l324
+	JLE         l334
 
-l325:
+l335:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l329
+	JLT  l339
 	CMPQ AX, CX
-	JGT  l329
+	JGT  l339
 
-l328:
+l338:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12302,7 +12575,7 @@ l328:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l330:
+l340:
 	VMOVUPD       (DX)(DI*8), Z2
 	VMOVUPD       (BX)(DI*8), Z3
 	VFNMADD231PD  Z2, Z3, Z0
@@ -12310,7 +12583,7 @@ l330:
 	VFNMADD231PD  Z2, Z3, Z1
 	ADDQ          $+8, DI
 	CMPQ          DI, length+80(FP)
-	JLT           l330
+	JLT           l340
 	VXORPD        Z2, Z2, Z2
 	VEXTRACTF64X4 $0x01, Z0, Y3
 	VADDPD        Y3, Y0, Y3
@@ -12334,7 +12607,7 @@ l330:
 	LEAQ          (BX)(SI*8), SI
 	XORL          DI, DI
 
-l331:
+l341:
 	VMOVUPD     (DX)(DI*8), Z2
 	VMOVUPD     (BX)(DI*8), Z3
 	VFMADD231PD Z2, Z0, Z3
@@ -12344,12 +12617,12 @@ l331:
 	VMOVUPD     Z3, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l331
+	JLT         l341
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l328
+	JLE         l338
 
-l329:
+l339:
 	VZEROUPPER
 	RET
 
@@ -12369,11 +12642,11 @@ TEXT ·batchGradient3AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l333
+	JLT  l343
 	CMPQ AX, CX
-	JGT  l333
+	JGT  l343
 
-l332:
+l342:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12461,7 +12734,7 @@ l332:
 	LEAQ       (R9)(R10*8), R10
 	XORL       R11, R11
 
-l334:
+l344:
 	VMOVUPD       (DX)(R11*8), Z12
 	VMOVUPD       (BX)(R11*8), Z13
 	VMOVUPD       (SI)(R11*8), Z14
@@ -12483,7 +12756,7 @@ l334:
 	VFNMADD231PD  Z15, Z16, Z11
 	ADDQ          $+8, R11
 	CMPQ          R11, length+80(FP)
-	JLT           l334
+	JLT           l344
 	VXORPD        Z12, Z12, Z12
 	VEXTRACTF64X4 $0x01, Z0, Y13
 	VADDPD        Y13, Y0, Y13
@@ -12599,7 +12872,7 @@ l334:
 	LEAQ          (R9)(R10*8), R10
 	XORL          R11, R11
 
-l335:
+l345:
 	VMOVUPD     (DX)(R11*8), Z12
 	VMOVUPD     (BX)(R11*8), Z13
 	VMOVUPD     (SI)(R11*8), Z14
@@ -12624,19 +12897,19 @@ l335:
 	VMOVUPD     Z16, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, length+80(FP)
-	JLT         l335
+	JLT         l345
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l332
+	JLE         l342
 
-l333:
+l343:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l337
+	JLT  l347
 	CMPQ AX, CX
-	JGT  l337
+	JGT  l347
 
-l336:
+l346:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12664,7 +12937,7 @@ l336:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l338:
+l348:
 	VMOVUPD       (DX)(R8*8), Z3
 	VMOVUPD       (BX)(R8*8), Z4
 	VFNMADD231PD  Z3, Z4, Z0
@@ -12674,7 +12947,7 @@ l338:
 	VFNMADD231PD  Z3, Z4, Z2
 	ADDQ          $+8, R8
 	CMPQ          R8, length+80(FP)
-	JLT           l338
+	JLT           l348
 	VXORPD        Z3, Z3, Z3
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y4
@@ -12709,7 +12982,7 @@ l338:
 	LEAQ          (SI)(DI*8), DI
 	XORL          R8, R8
 
-l339:
+l349:
 	VMOVUPD     (DX)(R8*8), Z3
 	VMOVUPD     (BX)(R8*8), Z4
 	VFMADD231PD Z3, Z0, Z4
@@ -12722,12 +12995,12 @@ l339:
 	VMOVUPD     Z4, (DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l339
+	JLT         l349
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l336
+	JLE         l346
 
-l337:
+l347:
 	VZEROUPPER
 	RET
 
@@ -12747,11 +13020,11 @@ TEXT ·batchGradient4AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l341
+	JLT  l351
 	CMPQ AX, CX
-	JGT  l341
+	JGT  l351
 
-l340:
+l350:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12853,7 +13126,7 @@ l340:
 	LEAQ       (R10)(R11*8), R11
 	XORL       R12, R12
 
-l342:
+l352:
 	VMOVUPD       (DX)(R12*8), Z16
 	VMOVUPD       (BX)(R12*8), Z17
 	VMOVUPD       (SI)(R12*8), Z18
@@ -12880,7 +13153,7 @@ l342:
 	VFNMADD231PD  Z19, Z20, Z15
 	ADDQ          $+8, R12
 	CMPQ          R12, length+80(FP)
-	JLT           l342
+	JLT           l352
 	VXORPD        Z16, Z16, Z16
 	VEXTRACTF64X4 $0x01, Z0, Y17
 	VADDPD        Y17, Y0, Y17
@@ -13034,7 +13307,7 @@ l342:
 	LEAQ          (R10)(R11*8), R11
 	XORL          R12, R12
 
-l343:
+l353:
 	VMOVUPD     (DX)(R12*8), Z16
 	VMOVUPD     (BX)(R12*8), Z17
 	VMOVUPD     (SI)(R12*8), Z18
@@ -13065,19 +13338,19 @@ l343:
 	VMOVUPD     Z20, (R11)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, length+80(FP)
-	JLT         l343
+	JLT         l353
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l340
+	JLE         l350
 
-l341:
+l351:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l345
+	JLT  l355
 	CMPQ AX, CX
-	JGT  l345
+	JGT  l355
 
-l344:
+l354:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13110,7 +13383,7 @@ l344:
 	LEAQ       (DI)(R8*8), R8
 	XORL       R9, R9
 
-l346:
+l356:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VFNMADD231PD  Z4, Z5, Z0
@@ -13122,7 +13395,7 @@ l346:
 	VFNMADD231PD  Z4, Z5, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l346
+	JLT           l356
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -13168,7 +13441,7 @@ l346:
 	LEAQ          (DI)(R8*8), R8
 	XORL          R9, R9
 
-l347:
+l357:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VFMADD231PD Z4, Z0, Z5
@@ -13184,12 +13457,12 @@ l347:
 	VMOVUPD     Z5, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l347
+	JLT         l357
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l344
+	JLE         l354
 
-l345:
+l355:
 	VZEROUPPER
 	RET
 
@@ -13206,7 +13479,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l348:
+l358:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -13293,7 +13566,7 @@ l348:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l348
+	JLT         l358
 	VZEROUPPER
 	RET
 
@@ -13315,10 +13588,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l349:
+l359:
 	XORL DX, DX
 
-l350:
+l360:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -13354,11 +13627,11 @@ l350:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l350
+	JLT         l360
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l349
+	JG          l359
 	VZEROUPPER
 	RET
 
@@ -13372,14 +13645,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l351:
+l361:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l351
+	JLT          l361
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -13405,11 +13678,11 @@ TEXT ·longDotAVX2(SB), NOSPLIT, $0-56
 	XORL   BX, BX
 	MOVQ   DX, SI
 	ADDQ   $-32, SI
-	JLT    l353
+	JLT    l363
 	CMPQ   BX, SI
-	JGT    l353
+	JGT    l363
 
-l352:
+l362:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
@@ -13428,24 +13701,24 @@ l352:
 	VFMADD231PD 224(CX)(BX*8), Y9, Y7
 	ADDQ        $+32, BX
 	CMPQ        BX, SI
-	JLE         l352
+	JLE         l362
 
-l353:
+l363:
 	ADDQ $-8, DX
-	JLT  l355
+	JLT  l365
 	CMPQ BX, DX
-	JGT  l355
+	JGT  l365
 
-l354:
+l364:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
 	VFMADD231PD 32(CX)(BX*8), Y9, Y1
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLE         l354
+	JLE         l364
 
-l355:
+l365:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y6, Y4, Y2
@@ -13469,7 +13742,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l356:
+l366:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -13478,7 +13751,7 @@ l356:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l356
+	JLT         l366
 	VZEROUPPER
 	RET
 
@@ -13490,7 +13763,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_len+8(FP), DX
 	XORL BX, BX
 
-l357:
+l367:
 	VMOVUPD (CX)(BX*8), Y0
 	VMOVUPD 32(CX)(BX*8), Y1
 	VMULPD  (AX)(BX*8), Y0, Y0
@@ -13499,7 +13772,7 @@ l357:
 	VMOVUPD Y1, 32(CX)(BX*8)
 	ADDQ    $+8, BX
 	CMPQ    BX, DX
-	JLT     l357
+	JLT     l367
 	VZEROUPPER
 	RET
 
@@ -13513,7 +13786,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l358:
+l368:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -13532,7 +13805,7 @@ l358:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l358
+	JLT          l368
 	VZEROUPPER
 	RET
 
@@ -13569,7 +13842,7 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-104
 	VXORPD Y7, Y7, Y7
 	XORL   AX, AX
 
-l359:
+l369:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -13588,7 +13861,7 @@ l359:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l359
+	JLT          l369
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, R12
@@ -13629,7 +13902,7 @@ l359:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l360:
+l370:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -13648,7 +13921,7 @@ l360:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l360
+	JLT          l370
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -13689,7 +13962,7 @@ l360:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l361:
+l371:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -13708,7 +13981,7 @@ l361:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l361
+	JLT          l371
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -13749,7 +14022,7 @@ l361:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l362:
+l372:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -13768,7 +14041,7 @@ l362:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l362
+	JLT          l372
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -13829,7 +14102,7 @@ TEXT ·selfDotsAVX2(SB), NOSPLIT, $0-72
 	VXORPD Y11, Y11, Y11
 	XORL   AX, AX
 
-l363:
+l373:
 	VMOVUPD      (DX)(AX*8), Y12
 	VMOVUPD      (BX)(AX*8), Y13
 	VMOVUPD      (SI)(AX*8), Y14
@@ -13852,7 +14125,7 @@ l363:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         $+8, AX
 	CMPQ         AX, width+64(FP)
-	JLT          l363
+	JLT          l373
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+48(FP), CX
 	MOVQ         AX, DX
@@ -13901,7 +14174,7 @@ l363:
 TEXT ·panelAVX2(SB), NOSPLIT, $0-120
 	XORL AX, AX
 
-l364:
+l374:
 	MOVQ c_base+0(FP), CX
 	LEAQ (CX)(AX*8), CX
 	MOVQ x_base+24(FP), DX
@@ -13909,7 +14182,7 @@ l364:
 	SHLQ $0x03, BX
 	XORL SI, SI
 
-l365:
+l375:
 	MOVQ    SI, DI
 	ANDQ    $0x0c, DI
 	SHLQ    $0x04, DI
@@ -13944,7 +14217,7 @@ l365:
 	LEAQ    (R8)(AX*8), R8
 	XORL    R13, R13
 
-l366:
+l376:
 	PREFETCHT1   64(R8)(DI*1)
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
@@ -13963,7 +14236,7 @@ l366:
 	ADDQ         BX, R8
 	ADDQ         $+1, R13
 	CMPQ         R13, depth+104(FP)
-	JLT          l366
+	JLT          l376
 	MOVQ         cStride+72(FP), DI
 	MOVQ         CX, R8
 	LEAQ         (CX)(DI*8), CX
@@ -13983,10 +14256,10 @@ l366:
 	VMOVUPD      Y7, 32(R11)
 	ADDQ         $+4, SI
 	CMPQ         SI, rows+96(FP)
-	JLT          l365
+	JLT          l375
 	ADDQ         $+8, AX
 	CMPQ         AX, width+112(FP)
-	JLT          l364
+	JLT          l374
 	VZEROUPPER
 	RET
 
@@ -14006,7 +14279,7 @@ TEXT ·turnAVX2(SB), NOSPLIT, $32-48
 	MOVQ    steps_len+8(FP), DX
 	MOVQ    DX, (SP)
 
-l367:
+l377:
 	VMOVUPD      1024(AX), Y8
 	VMOVUPD      1056(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14054,7 +14327,7 @@ l367:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         (SP)
-	JG           l367
+	JG           l377
 	VMOVUPD      Y0, 768(AX)
 	VMOVUPD      Y1, 800(AX)
 	VMOVUPD      Y2, 512(AX)
@@ -14076,7 +14349,7 @@ l367:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 8(SP)
 
-l368:
+l378:
 	VMOVUPD      1088(AX), Y8
 	VMOVUPD      1120(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14124,7 +14397,7 @@ l368:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         8(SP)
-	JG           l368
+	JG           l378
 	VMOVUPD      Y0, 832(AX)
 	VMOVUPD      Y1, 864(AX)
 	VMOVUPD      Y2, 576(AX)
@@ -14146,7 +14419,7 @@ l368:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 16(SP)
 
-l369:
+l379:
 	VMOVUPD      1152(AX), Y8
 	VMOVUPD      1184(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14194,7 +14467,7 @@ l369:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         16(SP)
-	JG           l369
+	JG           l379
 	VMOVUPD      Y0, 896(AX)
 	VMOVUPD      Y1, 928(AX)
 	VMOVUPD      Y2, 640(AX)
@@ -14216,7 +14489,7 @@ l369:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 24(SP)
 
-l370:
+l380:
 	VMOVUPD      1216(AX), Y8
 	VMOVUPD      1248(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14264,7 +14537,7 @@ l370:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         24(SP)
-	JG           l370
+	JG           l380
 	VMOVUPD      Y0, 960(AX)
 	VMOVUPD      Y1, 992(AX)
 	VMOVUPD      Y2, 704(AX)
@@ -14300,9 +14573,9 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-80
 	XORL         R9, R9
 	ANDQ         $-8, CX
 	CMPQ         R9, CX
-	JEQ          l372
+	JEQ          l382
 
-l371:
+l381:
 	VMOVUPD      (DI)(R9*8), Y10
 	VMOVUPD      (R8)(R9*8), Y11
 	VMOVUPD      (BX)(R9*8), Y12
@@ -14339,9 +14612,9 @@ l371:
 	VMOVUPD      Y12, 32(AX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, CX
-	JLT          l371
+	JLT          l381
 
-l372:
+l382:
 	VMOVUPD      (DI)(R9*8), Y4
 	VMOVUPD      (R8)(R9*8), Y5
 	VMOVUPD      (BX)(R9*8), Y10
@@ -14397,7 +14670,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l373:
+l383:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -14432,7 +14705,7 @@ l373:
 	VMOVUPD Y9, 32(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l373
+	JLT     l383
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -14453,7 +14726,7 @@ l373:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l374:
+l384:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -14488,7 +14761,7 @@ l374:
 	VMOVUPD Y9, 96(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l374
+	JLT     l384
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -14511,7 +14784,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l375:
+l385:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -14526,7 +14799,7 @@ l375:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l375
+	JLT      l385
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -14658,7 +14931,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l376:
+l386:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -14816,7 +15089,7 @@ l376:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l376
+	JLT          l386
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -14933,7 +15206,7 @@ l376:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l377:
+l387:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -15091,7 +15364,7 @@ l377:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l377
+	JLT          l387
 	VZEROUPPER
 	RET
 
@@ -15229,9 +15502,9 @@ TEXT ·gaussianRowAVX2(SB), NOSPLIT, $0-56
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l378:
+l388:
 	ADDQ         $-32, BX
-	JEQ          l379
+	JEQ          l389
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y2
 	VMOVUPD      128(AX), Y4
@@ -15438,9 +15711,9 @@ l378:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l378
+	JMP          l388
 
-l379:
+l389:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -15646,9 +15919,9 @@ l379:
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l380:
+l390:
 	ADDQ         $-32, BX
-	JEQ          l381
+	JEQ          l391
 	VMOVUPD      64(AX), Y0
 	VMOVUPD      96(AX), Y2
 	VMOVUPD      192(AX), Y4
@@ -15855,9 +16128,9 @@ l380:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l380
+	JMP          l390
 
-l381:
+l391:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -15943,7 +16216,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l382:
+l392:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16031,7 +16304,7 @@ l382:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l382
+	JLT          l392
 	VZEROUPPER
 	RET
 
@@ -16043,7 +16316,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l383:
+l393:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16347,7 +16620,7 @@ l383:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l383
+	JLT          l393
 	VZEROUPPER
 	RET
 
@@ -16359,7 +16632,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l384:
+l394:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16455,7 +16728,7 @@ l384:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l384
+	JLT          l394
 	VZEROUPPER
 	RET
 
@@ -16475,7 +16748,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l385:
+l395:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -16634,16 +16907,16 @@ l385:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l385
+	JG           l395
 
-l386:
+l396:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l387:
+l397:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -16663,9 +16936,9 @@ l387:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l390
+	JLT          l400
 
-l389:
+l399:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -16703,14 +16976,14 @@ l389:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l389
+	JGE         l399
 
-l390:
+l400:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l392
+	JLT  l402
 
-l391:
+l401:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -16730,12 +17003,12 @@ l391:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l391
+	JGE         l401
 
-l392:
+l402:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l388
+	JEQ          l398
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -16892,12 +17165,12 @@ l392:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l388:
+l398:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l387
+	JG   l397
 	DECQ steps+32(FP)
-	JG   l386
+	JG   l396
 	VZEROUPPER
 	RET
 
@@ -16926,7 +17199,7 @@ TEXT ·scheduledRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l393:
+l403:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -17149,9 +17422,9 @@ l393:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l393
+	JG           l403
 
-l394:
+l404:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -17167,7 +17440,7 @@ l394:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l395:
+l405:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -17187,9 +17460,9 @@ l395:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l398
+	JLT          l408
 
-l397:
+l407:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -17227,14 +17500,14 @@ l397:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l397
+	JGE         l407
 
-l398:
+l408:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l400
+	JLT  l410
 
-l399:
+l409:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -17254,12 +17527,12 @@ l399:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l399
+	JGE         l409
 
-l400:
+l410:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l396
+	JEQ          l406
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -17480,12 +17753,12 @@ l400:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l396:
+l406:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l395
+	JG   l405
 	DECQ steps+32(FP)
-	JG   l394
+	JG   l404
 	VZEROUPPER
 	RET
 
@@ -17505,7 +17778,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l401:
+l411:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -17582,16 +17855,16 @@ l401:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l401
+	JG           l411
 
-l402:
+l412:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l403:
+l413:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -17609,9 +17882,9 @@ l403:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l406
+	JLT          l416
 
-l405:
+l415:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -17629,12 +17902,12 @@ l405:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l405
+	JGE         l415
 
-l406:
+l416:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l404
+	JEQ          l414
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -17707,12 +17980,12 @@ l406:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l404:
+l414:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l403
+	JG   l413
 	DECQ steps+32(FP)
-	JG   l402
+	JG   l412
 	VZEROUPPER
 	RET
 
@@ -17741,7 +18014,7 @@ TEXT ·scheduledRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l407:
+l417:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -17850,9 +18123,9 @@ l407:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l407
+	JG           l417
 
-l408:
+l418:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -17868,7 +18141,7 @@ l408:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l409:
+l419:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -17886,9 +18159,9 @@ l409:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l412
+	JLT          l422
 
-l411:
+l421:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -17906,12 +18179,12 @@ l411:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l411
+	JGE         l421
 
-l412:
+l422:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l410
+	JEQ          l420
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18016,12 +18289,12 @@ l412:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l410:
+l420:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l409
+	JG   l419
 	DECQ steps+32(FP)
-	JG   l408
+	JG   l418
 	VZEROUPPER
 	RET
 
@@ -18050,7 +18323,7 @@ TEXT ·momentumRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l413:
+l423:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18163,9 +18436,9 @@ l413:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l413
+	JG           l423
 
-l414:
+l424:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -18181,7 +18454,7 @@ l414:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l415:
+l425:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18199,9 +18472,9 @@ l415:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l418
+	JLT          l428
 
-l417:
+l427:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18219,12 +18492,12 @@ l417:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l417
+	JGE         l427
 
-l418:
+l428:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l416
+	JEQ          l426
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18333,12 +18606,12 @@ l418:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l416:
+l426:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l415
+	JG   l425
 	DECQ steps+32(FP)
-	JG   l414
+	JG   l424
 	VZEROUPPER
 	RET
 
@@ -18347,12 +18620,12 @@ l416:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l419:
+l429:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l420:
+l430:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -18601,7 +18874,7 @@ l420:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l421:
+l431:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -18677,7 +18950,7 @@ l421:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l421
+	JLT            l431
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -18699,7 +18972,7 @@ l421:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l422:
+l432:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -18775,7 +19048,7 @@ l422:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l422
+	JLT            l432
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -19021,7 +19294,7 @@ l422:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l423:
+l433:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -19097,7 +19370,7 @@ l423:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l423
+	JLT            l433
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19119,7 +19392,7 @@ l423:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l424:
+l434:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -19195,13 +19468,13 @@ l424:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l424
+	JLT            l434
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l420
+	JG             l430
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l419
+	JLT            l429
 	VZEROUPPER
 	RET
 
@@ -19210,12 +19483,12 @@ l424:
 TEXT ·scheduledLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l425:
+l435:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l426:
+l436:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -19537,7 +19810,7 @@ l426:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l427:
+l437:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -19613,7 +19886,7 @@ l427:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l427
+	JLT            l437
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19635,7 +19908,7 @@ l427:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l428:
+l438:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -19711,7 +19984,7 @@ l428:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l428
+	JLT            l438
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -20021,7 +20294,7 @@ l428:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l429:
+l439:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -20097,7 +20370,7 @@ l429:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l429
+	JLT            l439
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -20119,7 +20392,7 @@ l429:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l430:
+l440:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -20195,13 +20468,13 @@ l430:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l430
+	JLT            l440
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l426
+	JG             l436
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l425
+	JLT            l435
 	VZEROUPPER
 	RET
 
@@ -20210,12 +20483,12 @@ l430:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l431:
+l441:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l432:
+l442:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20265,7 +20538,7 @@ l432:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l433:
+l443:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -20285,7 +20558,7 @@ l433:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l433
+	JLT          l443
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20337,7 +20610,7 @@ l433:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l434:
+l444:
 	VMOVUPD      128(R9), Y8
 	VMOVUPD      160(R9), Y9
 	VFMADD231PD  (BX)(R10*8), Y2, Y8
@@ -20357,7 +20630,7 @@ l434:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l434
+	JLT          l444
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20373,10 +20646,10 @@ l434:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l432
+	JG           l442
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l431
+	JLT          l441
 	VZEROUPPER
 	RET
 
@@ -20385,12 +20658,12 @@ l434:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l435:
+l445:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l436:
+l446:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20421,7 +20694,7 @@ l436:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l437:
+l447:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -20445,7 +20718,7 @@ l437:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l437
+	JLT          l447
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20478,7 +20751,7 @@ l437:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l438:
+l448:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -20502,7 +20775,7 @@ l438:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l438
+	JLT          l448
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20518,10 +20791,10 @@ l438:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l436
+	JG           l446
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l435
+	JLT          l445
 	VZEROUPPER
 	RET
 
@@ -20530,12 +20803,12 @@ l438:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l439:
+l449:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l440:
+l450:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20566,7 +20839,7 @@ l440:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l441:
+l451:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -20590,7 +20863,7 @@ l441:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l441
+	JLT          l451
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20623,7 +20896,7 @@ l441:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l442:
+l452:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -20647,7 +20920,7 @@ l442:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l442
+	JLT          l452
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20663,10 +20936,10 @@ l442:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l440
+	JG           l450
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l439
+	JLT          l449
 	VZEROUPPER
 	RET
 
@@ -20676,12 +20949,12 @@ TEXT ·ruleGramAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l443:
+l453:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l444:
+l454:
 	MOVQ        88(AX), BX
 	VMOVSD      (BX)(CX*8), X0
 	VMULSD      24(DX), X0, X1
@@ -20703,29 +20976,29 @@ l444:
 	MOVQ        c_len+48(FP), SI
 	XORL        DI, DI
 
-l445:
+l455:
 	MOVQ   (SP), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   32(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	CMPQ   (DX), $0x00
-	JNE    l446
-	JMP    l447
+	JNE    l456
+	JMP    l457
 
-l446:
+l456:
 	MOVQ        56(DX), R9
 	VMOVSD      (R9)(R8*8), X1
 	VFMADD231SD (DX), X1, X0
 
-l447:
+l457:
 	VMULSD 24(SP), X0, X0
 	VMOVSD X0, (BX)(DI*8)
 	ADDQ   $+1, DI
 	CMPQ   DI, SI
-	JLT    l445
+	JLT    l455
 	MOVQ   c_len+48(FP), BX
 	CMPQ   BX, $0x01
-	JNE    l448
+	JNE    l458
 	MOVQ   c_base+40(FP), BX
 	MOVQ   (BX), BX
 	MOVQ   BX, 40(SP)
@@ -20734,26 +21007,26 @@ l447:
 	IMULQ  48(AX), BX
 	SHLQ   $0x03, BX
 	ADDQ   (AX), BX
-	JMP    l449
+	JMP    l459
 
-l448:
+l458:
 	MOVQ         sum_base+64(FP), BX
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y0
 	VMOVSD       X0, 40(SP)
 	VXORPD       Y0, Y0, Y0
 	XORL         SI, SI
 
-l450:
+l460:
 	VMOVUPD Y0, (BX)(SI*8)
 	VMOVUPD Y0, 32(BX)(SI*8)
 	ADDQ    $+8, SI
 	CMPQ    SI, 56(AX)
-	JLT     l450
+	JLT     l460
 	MOVQ    c_base+40(FP), SI
 	MOVQ    c_len+48(FP), DI
 	XORL    R8, R8
 
-l451:
+l461:
 	MOVQ         (SP), R9
 	MOVL         (R9)(R8*4), R9
 	VBROADCASTSD (SI)(R8*8), Y0
@@ -20762,7 +21035,7 @@ l451:
 	ADDQ         (AX), R9
 	XORL         R10, R10
 
-l452:
+l462:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -20771,23 +21044,23 @@ l452:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l452
+	JLT         l462
 	ADDQ        $+1, R8
 	CMPQ        R8, DI
-	JLT         l451
+	JLT         l461
 
-l449:
+l459:
 	CMPQ         56(DX), $0x00
-	JNE          l453
+	JNE          l463
 	CMPQ         16(DX), $0x00
-	JNE          l455
+	JNE          l465
 	MOVQ         32(DX), SI
 	VBROADCASTSD 40(SP), Y0
 	VBROADCASTSD c1430000000000000<>+0(SB), Y1
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l457:
+l467:
 	VMOVUPD     (SI)(R8*8), Y1
 	VMOVUPD     32(SI)(R8*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -20800,10 +21073,10 @@ l457:
 	VMOVUPD     Y2, 32(SI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l457
-	JMP         l456
+	JLT         l467
+	JMP         l466
 
-l455:
+l465:
 	MOVQ         32(DX), SI
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -20812,7 +21085,7 @@ l455:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l458:
+l468:
 	VMOVUPD     (SI)(R9*8), Y2
 	VMOVUPD     32(SI)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -20829,14 +21102,14 @@ l458:
 	VMOVUPD     Y3, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l458
+	JLT         l468
 
-l456:
-	JMP l454
+l466:
+	JMP l464
 
-l453:
+l463:
 	CMPQ         16(DX), $0x00
-	JNE          l459
+	JNE          l469
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -20845,7 +21118,7 @@ l453:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l461:
+l471:
 	VMOVUPD     (SI)(R9*8), Y3
 	VMOVUPD     32(SI)(R9*8), Y4
 	VMOVUPD     (DI)(R9*8), Y5
@@ -20864,10 +21137,10 @@ l461:
 	VMOVUPD     Y4, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l461
-	JMP         l460
+	JLT         l471
+	JMP         l470
 
-l459:
+l469:
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -20878,7 +21151,7 @@ l459:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l462:
+l472:
 	VMOVUPD     (SI)(R10*8), Y4
 	VMOVUPD     32(SI)(R10*8), Y5
 	VMOVUPD     (DI)(R10*8), Y6
@@ -20901,19 +21174,19 @@ l462:
 	VMOVUPD     Y5, 32(SI)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l462
+	JLT         l472
 
-l460:
-l454:
+l470:
+l464:
 	CMPQ 104(DX), $0x00
-	JNE  l463
+	JNE  l473
 	CMPQ 16(DX), $0x00
-	JNE  l465
+	JNE  l475
 	CMPQ 128(DX), $0x00
-	JNE  l467
-	JMP  l468
+	JNE  l477
+	JMP  l478
 
-l467:
+l477:
 	MOVQ         80(DX), BX
 	MOVQ         128(DX), SI
 	VBROADCASTSD 32(SP), Y0
@@ -20921,7 +21194,7 @@ l467:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l469:
+l479:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -20940,14 +21213,14 @@ l469:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l469
+	JLT         l479
 
-l468:
-	JMP l466
+l478:
+	JMP l476
 
-l465:
+l475:
 	CMPQ         128(DX), $0x00
-	JNE          l470
+	JNE          l480
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -20955,7 +21228,7 @@ l465:
 	MOVQ         56(AX), SI
 	XORL         DI, DI
 
-l472:
+l482:
 	VMOVUPD     (BX)(DI*8), Y1
 	VMOVUPD     32(BX)(DI*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -20968,10 +21241,10 @@ l472:
 	VMOVUPD     Y2, 32(BX)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, SI
-	JLT         l472
-	JMP         l471
+	JLT         l482
+	JMP         l481
 
-l470:
+l480:
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -20981,7 +21254,7 @@ l470:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l473:
+l483:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -21002,17 +21275,17 @@ l473:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l473
+	JLT         l483
 
-l471:
-l466:
-	JMP l464
+l481:
+l476:
+	JMP l474
 
-l463:
+l473:
 	CMPQ         16(DX), $0x00
-	JNE          l474
+	JNE          l484
 	CMPQ         128(DX), $0x00
-	JNE          l476
+	JNE          l486
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21020,7 +21293,7 @@ l463:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l478:
+l488:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VMOVUPD     (SI)(R8*8), Y4
@@ -21037,10 +21310,10 @@ l478:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l478
-	JMP         l477
+	JLT         l488
+	JMP         l487
 
-l476:
+l486:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21050,7 +21323,7 @@ l476:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l479:
+l489:
 	VMOVUPD     (BX)(R9*8), Y3
 	VMOVUPD     32(BX)(R9*8), Y4
 	VMOVUPD     (SI)(R9*8), Y5
@@ -21075,14 +21348,14 @@ l479:
 	VMOVUPD     Y4, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l479
+	JLT         l489
 
-l477:
-	JMP l475
+l487:
+	JMP l485
 
-l474:
+l484:
 	CMPQ         128(DX), $0x00
-	JNE          l480
+	JNE          l490
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21092,7 +21365,7 @@ l474:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l482:
+l492:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VMOVUPD     (SI)(R8*8), Y5
@@ -21111,10 +21384,10 @@ l482:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l482
-	JMP         l481
+	JLT         l492
+	JMP         l491
 
-l480:
+l490:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21126,7 +21399,7 @@ l480:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l483:
+l493:
 	VMOVUPD     (BX)(R9*8), Y4
 	VMOVUPD     32(BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -21153,63 +21426,63 @@ l483:
 	VMOVUPD     Y5, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l483
+	JLT         l493
 
-l481:
-l475:
-l464:
+l491:
+l485:
+l474:
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), SI
 	XORL DI, DI
 
-l484:
+l494:
 	MOVQ (SP), R8
 	MOVL (R8)(DI*4), R8
 	CMPQ 80(DX), $0x00
-	JNE  l485
-	JMP  l486
+	JNE  l495
+	JMP  l496
 
-l485:
+l495:
 	MOVQ   80(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l486:
+l496:
 	CMPQ 104(DX), $0x00
-	JNE  l487
-	JMP  l488
+	JNE  l497
+	JMP  l498
 
-l487:
+l497:
 	MOVQ   104(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l488:
+l498:
 	CMPQ 128(DX), $0x00
-	JNE  l489
-	JMP  l490
+	JNE  l499
+	JMP  l500
 
-l489:
+l499:
 	MOVQ        128(DX), R9
 	VMOVSD      (R9)(R8*8), X0
 	VMOVSD      (BX)(DI*8), X1
 	VFMADD231SD 32(SP), X1, X0
 	VMOVSD      X0, (R9)(R8*8)
 
-l490:
+l500:
 	ADDQ $+1, DI
 	CMPQ DI, SI
-	JLT  l484
+	JLT  l494
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l444
+	JG   l454
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l443
+	JLT  l453
 	VZEROUPPER
 	RET
 
@@ -21219,12 +21492,12 @@ TEXT ·ruleGaussianAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l491:
+l501:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l492:
+l502:
 	MOVQ         88(AX), BX
 	VMOVSD       (BX)(CX*8), X0
 	VMULSD       24(DX), X0, X1
@@ -21255,12 +21528,12 @@ l492:
 	VXORPD       Y2, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	CMPQ         (DX), $0x00
-	JNE          l493
+	JNE          l503
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R9, R9
 
-l495:
+l505:
 	VMOVUPD     (DI)(R9*8), Y4
 	VMOVUPD     32(DI)(R9*8), Y5
 	VFMADD231PD (SI)(R9*8), Y4, Y0
@@ -21271,15 +21544,15 @@ l495:
 	VFMADD231PD Y7, Y5, Y3
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l495
-	JMP         l494
+	JLT         l505
+	JMP         l504
 
-l493:
+l503:
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R10, R10
 
-l496:
+l506:
 	VMOVUPD     (DI)(R10*8), Y5
 	VMOVUPD     32(DI)(R10*8), Y6
 	VFMADD231PD (R9)(R10*8), Y4, Y5
@@ -21292,9 +21565,9 @@ l496:
 	VFMADD231PD Y8, Y6, Y3
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l496
+	JLT         l506
 
-l494:
+l504:
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -21320,11 +21593,11 @@ l494:
 	VMULSD       24(SP), X0, X0
 	VMOVSD       X0, 48(SP)
 	CMPQ         56(DX), $0x00
-	JNE          l497
+	JNE          l507
 	CMPQ         16(DX), $0x00
-	JNE          l499
+	JNE          l509
 	CMPQ         128(DX), $0x00
-	JNE          l501
+	JNE          l511
 	MOVQ         32(DX), BX
 	VBROADCASTSD 40(SP), Y0
 	MOVQ         160(AX), DI
@@ -21333,7 +21606,7 @@ l494:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l503:
+l513:
 	VMOVUPD     (BX)(R9*8), Y2
 	VMOVUPD     32(BX)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21350,10 +21623,10 @@ l503:
 	VMOVUPD     Y3, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l503
-	JMP         l502
+	JLT         l513
+	JMP         l512
 
-l501:
+l511:
 	MOVQ         32(DX), BX
 	MOVQ         128(DX), DI
 	VBROADCASTSD 32(SP), Y0
@@ -21364,7 +21637,7 @@ l501:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l504:
+l514:
 	VMOVUPD     (BX)(R10*8), Y4
 	VMOVUPD     32(BX)(R10*8), Y5
 	VXORPD      Y6, Y6, Y6
@@ -21389,14 +21662,14 @@ l504:
 	VMOVUPD     Y5, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l504
+	JLT         l514
 
-l502:
-	JMP l500
+l512:
+	JMP l510
 
-l499:
+l509:
 	CMPQ         128(DX), $0x00
-	JNE          l505
+	JNE          l515
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21407,7 +21680,7 @@ l499:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l507:
+l517:
 	VMOVUPD     (BX)(R10*8), Y3
 	VMOVUPD     32(BX)(R10*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -21428,10 +21701,10 @@ l507:
 	VMOVUPD     Y4, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l507
-	JMP         l506
+	JLT         l517
+	JMP         l516
 
-l505:
+l515:
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21444,7 +21717,7 @@ l505:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l508:
+l518:
 	VMOVUPD     (BX)(R11*8), Y5
 	VMOVUPD     32(BX)(R11*8), Y6
 	VXORPD      Y7, Y7, Y7
@@ -21473,17 +21746,17 @@ l508:
 	VMOVUPD     Y6, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l508
+	JLT         l518
 
-l506:
-l500:
-	JMP l498
+l516:
+l510:
+	JMP l508
 
-l497:
+l507:
 	CMPQ         16(DX), $0x00
-	JNE          l509
+	JNE          l519
 	CMPQ         128(DX), $0x00
-	JNE          l511
+	JNE          l521
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21495,7 +21768,7 @@ l497:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l513:
+l523:
 	VMOVUPD     (BX)(R10*8), Y5
 	VMOVUPD     32(BX)(R10*8), Y6
 	VMOVUPD     (DI)(R10*8), Y7
@@ -21522,10 +21795,10 @@ l513:
 	VMOVUPD     Y6, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l513
-	JMP         l512
+	JLT         l523
+	JMP         l522
 
-l511:
+l521:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21539,7 +21812,7 @@ l511:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l514:
+l524:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -21574,14 +21847,14 @@ l514:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l514
+	JLT         l524
 
-l512:
-	JMP l510
+l522:
+	JMP l520
 
-l509:
+l519:
 	CMPQ         128(DX), $0x00
-	JNE          l515
+	JNE          l525
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21595,7 +21868,7 @@ l509:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l517:
+l527:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -21626,10 +21899,10 @@ l517:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l517
-	JMP         l516
+	JLT         l527
+	JMP         l526
 
-l515:
+l525:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21645,7 +21918,7 @@ l515:
 	MOVQ         56(AX), R11
 	XORL         R12, R12
 
-l518:
+l528:
 	VMOVUPD     (BX)(R12*8), Y7
 	VMOVUPD     32(BX)(R12*8), Y8
 	VMOVUPD     (DI)(R12*8), Y9
@@ -21684,17 +21957,17 @@ l518:
 	VMOVUPD     Y8, 32(BX)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, R11
-	JLT         l518
+	JLT         l528
 
-l516:
-l510:
-l498:
+l526:
+l520:
+l508:
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l492
+	JG   l502
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l491
+	JLT  l501
 	VZEROUPPER
 	RET
 
@@ -21708,7 +21981,7 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l519:
+l529:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -21724,7 +21997,7 @@ l519:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l521:
+l531:
 	VMOVUPD     (R8), Y7
 	VMOVUPD     32(R8), Y8
 	VMOVUPD     64(R8), Y9
@@ -21740,11 +22013,11 @@ l521:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l521
+	JG          l531
 	DECQ        BX
-	JEQ         l520
+	JEQ         l530
 
-l522:
+l532:
 	VBROADCASTSD 24(DX), Y6
 	VMULPD       Y6, Y2, Y7
 	VMULPD       Y6, Y3, Y8
@@ -21758,7 +22031,7 @@ l522:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l523:
+l533:
 	VMULPD      128(R8), Y1, Y10
 	VFMADD231PD (DI), Y7, Y10
 	VADDPD      (R8), Y10, Y11
@@ -21790,12 +22063,12 @@ l523:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l523
+	JG          l533
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l522
+	JG          l532
 
-l520:
+l530:
 	VBROADCASTSD 24(DX), Y0
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y0, Y3, Y7
@@ -21809,7 +22082,7 @@ l520:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l524:
+l534:
 	VMULPD      128(DI), Y1, Y2
 	VFMADD231PD (BX), Y6, Y2
 	VADDPD      (DI), Y2, Y3
@@ -21833,11 +22106,11 @@ l524:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l524
+	JG          l534
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l519
+	JG          l529
 	VZEROUPPER
 	RET
 
@@ -21850,17 +22123,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l525:
+l535:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l526:
+l536:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l527:
+l537:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -21870,7 +22143,7 @@ l527:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l528:
+l538:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -21886,18 +22159,18 @@ l528:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l528
+	JG          l538
 	CMPQ        40(AX), $0x00
-	JNE         l529
-	JMP         l530
+	JNE         l539
+	JMP         l540
 
-l529:
+l539:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l530:
+l540:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -21909,14 +22182,14 @@ l530:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l527
+	JLT          l537
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l531:
+l541:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -21932,7 +22205,7 @@ l531:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l532:
+l542:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -21943,7 +22216,7 @@ l532:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l532
+	JLT         l542
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -21960,14 +22233,14 @@ l532:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l531
+	JG          l541
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l526
+	JG          l536
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l525
+	JG          l535
 	VZEROUPPER
 	RET
 
@@ -21978,14 +22251,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l533:
+l543:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l534:
+l544:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -21996,7 +22269,7 @@ l534:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l534
+	JG           l544
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22017,7 +22290,7 @@ l534:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l535:
+l545:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -22028,14 +22301,14 @@ l535:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l535
+	JG           l545
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l536:
+l546:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -22046,7 +22319,7 @@ l536:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l536
+	JG           l546
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22067,7 +22340,7 @@ l536:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l537:
+l547:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -22078,10 +22351,10 @@ l537:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l537
+	JG      l547
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l533
+	JG      l543
 	VZEROUPPER
 	RET
 
@@ -22093,14 +22366,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l538:
+l548:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l539:
+l549:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -22111,7 +22384,7 @@ l539:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l539
+	JG           l549
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22132,7 +22405,7 @@ l539:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l540:
+l550:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -22145,7 +22418,7 @@ l540:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l540
+	JG           l550
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22171,7 +22444,7 @@ l540:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l541:
+l551:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -22182,7 +22455,7 @@ l541:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l541
+	JG           l551
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22203,7 +22476,7 @@ l541:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l542:
+l552:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -22216,7 +22489,7 @@ l542:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l542
+	JG           l552
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22239,7 +22512,7 @@ l542:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l538
+	JG           l548
 	VZEROUPPER
 	RET
 
@@ -22251,10 +22524,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l543:
+l553:
 	XORL DX, DX
 
-l544:
+l554:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -22314,11 +22587,11 @@ l544:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l544
+	JLT          l554
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l543
+	JG           l553
 	VZEROUPPER
 	RET
 
@@ -22330,14 +22603,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l545:
+l555:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l546:
+l556:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -22358,7 +22631,7 @@ l546:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l546
+	JG           l556
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -22367,7 +22640,7 @@ l546:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l547:
+l557:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -22388,13 +22661,13 @@ l547:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l547
+	JG           l557
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l545
+	JG           l555
 	VZEROUPPER
 	RET
 
@@ -22414,7 +22687,7 @@ TEXT ·nodeMeans1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l548:
+l558:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      320(SI), Y5
@@ -22440,7 +22713,7 @@ l548:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l548
+	JG           l558
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22465,7 +22738,7 @@ TEXT ·nodeMoments1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l549:
+l559:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      320(SI), Y6
@@ -22543,7 +22816,7 @@ l549:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l549
+	JG           l559
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22568,7 +22841,7 @@ TEXT ·nodeMeans2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l550:
+l560:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -22610,7 +22883,7 @@ l550:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l550
+	JG           l560
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22635,7 +22908,7 @@ TEXT ·nodeMoments2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l551:
+l561:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -22793,7 +23066,7 @@ l551:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l551
+	JG           l561
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22818,7 +23091,7 @@ TEXT ·nodeMeans3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l552:
+l562:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -22880,7 +23153,7 @@ l552:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l552
+	JG           l562
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22905,7 +23178,7 @@ TEXT ·nodeMoments3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l553:
+l563:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -23287,7 +23560,7 @@ l553:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l553
+	JG           l563
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23312,7 +23585,7 @@ TEXT ·nodeMeans4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l554:
+l564:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23398,7 +23671,7 @@ l554:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l554
+	JG           l564
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23423,7 +23696,7 @@ TEXT ·nodeMoments4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l555:
+l565:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -24119,7 +24392,7 @@ l555:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l555
+	JG           l565
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -24170,7 +24443,7 @@ TEXT ·combineAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l556:
+l566:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -24186,11 +24459,11 @@ l556:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l558
+	JLT     l568
 	CMPQ    R10, R11
-	JGT     l558
+	JGT     l568
 
-l557:
+l567:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -24209,16 +24482,16 @@ l557:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l557
+	JLE     l567
 
-l558:
+l568:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l560
+	JLT  l570
 	CMPQ R10, R11
-	JGT  l560
+	JGT  l570
 
-l559:
+l569:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -24229,14 +24502,14 @@ l559:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l559
+	JLE     l569
 
-l560:
+l570:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l556
+	JLT  l566
 	VZEROUPPER
 	RET
 
@@ -24276,7 +24549,7 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $56-16
 	MOVQ CX, 48(SP)
 	XORL CX, CX
 
-l561:
+l571:
 	MOVL    (DX)(CX*4), DI
 	IMULQ   16(SP), DI
 	ADDQ    8(SP), DI
@@ -24289,11 +24562,11 @@ l561:
 	XORL    R9, R9
 	MOVQ    (SP), R10
 	ADDQ    $-16, R10
-	JLT     l563
+	JLT     l573
 	CMPQ    R9, R10
-	JGT     l563
+	JGT     l573
 
-l562:
+l572:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VMOVUPD     64(DI)(R9*8), Y4
@@ -24308,16 +24581,16 @@ l562:
 	VMOVUPD     Y5, 96(AX)(R9*8)
 	ADDQ        $+16, R9
 	CMPQ        R9, R10
-	JLE         l562
+	JLE         l572
 
-l563:
+l573:
 	MOVQ (SP), R10
 	ADDQ $-8, R10
-	JLT  l565
+	JLT  l575
 	CMPQ R9, R10
-	JGT  l565
+	JGT  l575
 
-l564:
+l574:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VFMADD231PD (R8)(R9*8), Y0, Y2
@@ -24326,14 +24599,14 @@ l564:
 	VMOVUPD     Y3, 32(AX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
-	JLE         l564
+	JLE         l574
 
-l565:
+l575:
 	MOVQ (SP), DI
 	LEAQ (AX)(DI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 48(SP)
-	JLT  l561
+	JLT  l571
 	VZEROUPPER
 	RET
 
@@ -24365,7 +24638,7 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l566:
+l576:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -24375,11 +24648,11 @@ l566:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l568
+	JLT     l578
 	CMPQ    DI, R8
-	JGT     l568
+	JGT     l578
 
-l567:
+l577:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -24390,30 +24663,30 @@ l567:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l567
+	JLE     l577
 
-l568:
+l578:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l570
+	JLT  l580
 	CMPQ DI, R8
-	JGT  l570
+	JGT  l580
 
-l569:
+l579:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMOVUPD Y2, (AX)(DI*8)
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l569
+	JLE     l579
 
-l570:
+l580:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l566
+	JLT  l576
 	VZEROUPPER
 	RET
 
@@ -24447,7 +24720,7 @@ TEXT ·timesAVX2(SB), NOSPLIT, $48-16
 	MOVQ CX, 40(SP)
 	XORL CX, CX
 
-l571:
+l581:
 	MOVL  (DX)(CX*4), SI
 	IMULQ 16(SP), SI
 	ADDQ  8(SP), SI
@@ -24457,11 +24730,11 @@ l571:
 	XORL  R8, R8
 	MOVQ  (SP), R9
 	ADDQ  $-16, R9
-	JLT   l573
+	JLT   l583
 	CMPQ  R8, R9
-	JGT   l573
+	JGT   l583
 
-l572:
+l582:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMOVUPD 64(SI)(R8*8), Y2
@@ -24476,16 +24749,16 @@ l572:
 	VMOVUPD Y3, 96(AX)(R8*8)
 	ADDQ    $+16, R8
 	CMPQ    R8, R9
-	JLE     l572
+	JLE     l582
 
-l573:
+l583:
 	MOVQ (SP), R9
 	ADDQ $-8, R9
-	JLT  l575
+	JLT  l585
 	CMPQ R8, R9
-	JGT  l575
+	JGT  l585
 
-l574:
+l584:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMULPD  (DI)(R8*8), Y0, Y0
@@ -24494,224 +24767,20 @@ l574:
 	VMOVUPD Y1, 32(AX)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     l574
-
-l575:
-	MOVQ (SP), SI
-	LEAQ (AX)(SI*8), AX
-	ADDQ $+1, CX
-	CMPQ CX, 40(SP)
-	JLT  l571
-	VZEROUPPER
-	RET
-
-// func quotientAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·quotientAVX2(SB), NOSPLIT, $64-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ s+8(FP), CX
-	MOVQ 8(CX), CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 8(CX), CX
-	MOVQ 32(CX), DX
-	MOVQ (CX), BX
-	MOVQ BX, 8(SP)
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 16(SP)
-	MOVQ in+0(FP), CX
-	MOVQ 16(CX), CX
-	MOVQ 32(CX), BX
-	MOVQ (CX), SI
-	MOVQ SI, 24(SP)
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 32(SP)
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), SI
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 40(SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), DI
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 48(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-	MOVQ CX, 56(SP)
-	XORL CX, CX
-
-l576:
-	MOVL    (DX)(CX*4), R8
-	IMULQ   16(SP), R8
-	ADDQ    8(SP), R8
-	MOVL    (BX)(CX*4), R9
-	IMULQ   32(SP), R9
-	ADDQ    24(SP), R9
-	VMOVUPD (SI), Y0
-	VMOVUPD 32(SI), Y1
-	ADDQ    40(SP), SI
-	VMOVUPD (DI), Y2
-	VMOVUPD 32(DI), Y3
-	ADDQ    48(SP), DI
-	XORL    R10, R10
-	MOVQ    (SP), R11
-	ADDQ    $-16, R11
-	JLT     l578
-	CMPQ    R10, R11
-	JGT     l578
-
-l577:
-	VMOVUPD (R8)(R10*8), Y4
-	VMOVUPD 32(R8)(R10*8), Y5
-	VMOVUPD 64(R8)(R10*8), Y6
-	VMOVUPD 96(R8)(R10*8), Y7
-	VMULPD  (R9)(R10*8), Y0, Y8
-	VMULPD  32(R9)(R10*8), Y1, Y9
-	VMULPD  64(R9)(R10*8), Y0, Y10
-	VMULPD  96(R9)(R10*8), Y1, Y11
-	VADDPD  Y2, Y8, Y8
-	VADDPD  Y3, Y9, Y9
-	VADDPD  Y2, Y10, Y10
-	VADDPD  Y3, Y11, Y11
-	VDIVPD  Y8, Y4, Y4
-	VDIVPD  Y9, Y5, Y5
-	VDIVPD  Y10, Y6, Y6
-	VDIVPD  Y11, Y7, Y7
-	VMOVUPD Y4, (AX)(R10*8)
-	VMOVUPD Y5, 32(AX)(R10*8)
-	VMOVUPD Y6, 64(AX)(R10*8)
-	VMOVUPD Y7, 96(AX)(R10*8)
-	ADDQ    $+16, R10
-	CMPQ    R10, R11
-	JLE     l577
-
-l578:
-	MOVQ (SP), R11
-	ADDQ $-8, R11
-	JLT  l580
-	CMPQ R10, R11
-	JGT  l580
-
-l579:
-	VMOVUPD (R8)(R10*8), Y4
-	VMOVUPD 32(R8)(R10*8), Y5
-	VMULPD  (R9)(R10*8), Y0, Y6
-	VMULPD  32(R9)(R10*8), Y1, Y7
-	VADDPD  Y2, Y6, Y6
-	VADDPD  Y3, Y7, Y7
-	VDIVPD  Y6, Y4, Y4
-	VDIVPD  Y7, Y5, Y5
-	VMOVUPD Y4, (AX)(R10*8)
-	VMOVUPD Y5, 32(AX)(R10*8)
-	ADDQ    $+8, R10
-	CMPQ    R10, R11
-	JLE     l579
-
-l580:
-	MOVQ (SP), R8
-	LEAQ (AX)(R8*8), AX
-	ADDQ $+1, CX
-	CMPQ CX, 56(SP)
-	JLT  l576
-	VZEROUPPER
-	RET
-
-// func rootAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·rootAVX2(SB), NOSPLIT, $40-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ s+8(FP), CX
-	MOVQ 8(CX), CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 8(CX), CX
-	MOVQ 32(CX), DX
-	MOVQ (CX), BX
-	MOVQ BX, 8(SP)
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 16(SP)
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), BX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 24(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-	MOVQ CX, 32(SP)
-	XORL CX, CX
-
-l581:
-	MOVL    (DX)(CX*4), SI
-	IMULQ   16(SP), SI
-	ADDQ    8(SP), SI
-	VMOVUPD (BX), Y0
-	VMOVUPD 32(BX), Y1
-	ADDQ    24(SP), BX
-	XORL    DI, DI
-	MOVQ    (SP), R8
-	ADDQ    $-16, R8
-	JLT     l583
-	CMPQ    DI, R8
-	JGT     l583
-
-l582:
-	VMULPD  (SI)(DI*8), Y0, Y2
-	VMULPD  32(SI)(DI*8), Y1, Y3
-	VMULPD  64(SI)(DI*8), Y0, Y4
-	VMULPD  96(SI)(DI*8), Y1, Y5
-	VSQRTPD Y2, Y2
-	VSQRTPD Y3, Y3
-	VSQRTPD Y4, Y4
-	VSQRTPD Y5, Y5
-	VMOVUPD Y2, (AX)(DI*8)
-	VMOVUPD Y3, 32(AX)(DI*8)
-	VMOVUPD Y4, 64(AX)(DI*8)
-	VMOVUPD Y5, 96(AX)(DI*8)
-	ADDQ    $+16, DI
-	CMPQ    DI, R8
-	JLE     l582
-
-l583:
-	MOVQ (SP), R8
-	ADDQ $-8, R8
-	JLT  l585
-	CMPQ DI, R8
-	JGT  l585
-
-l584:
-	VMULPD  (SI)(DI*8), Y0, Y2
-	VMULPD  32(SI)(DI*8), Y1, Y3
-	VSQRTPD Y2, Y2
-	VSQRTPD Y3, Y3
-	VMOVUPD Y2, (AX)(DI*8)
-	VMOVUPD Y3, 32(AX)(DI*8)
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
 	JLE     l584
 
 l585:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
-	CMPQ CX, 32(SP)
+	CMPQ CX, 40(SP)
 	JLT  l581
 	VZEROUPPER
 	RET
 
-// func overRootAVX2(in *byte, s *byte)
+// func quotientAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·overRootAVX2(SB), NOSPLIT, $64-16
+TEXT ·quotientAVX2(SB), NOSPLIT, $64-16
 	MOVQ in+0(FP), AX
 	MOVQ (AX), AX
 	MOVQ (AX), AX
@@ -24772,6 +24841,210 @@ l586:
 	JGT     l588
 
 l587:
+	VMOVUPD (R8)(R10*8), Y4
+	VMOVUPD 32(R8)(R10*8), Y5
+	VMOVUPD 64(R8)(R10*8), Y6
+	VMOVUPD 96(R8)(R10*8), Y7
+	VMULPD  (R9)(R10*8), Y0, Y8
+	VMULPD  32(R9)(R10*8), Y1, Y9
+	VMULPD  64(R9)(R10*8), Y0, Y10
+	VMULPD  96(R9)(R10*8), Y1, Y11
+	VADDPD  Y2, Y8, Y8
+	VADDPD  Y3, Y9, Y9
+	VADDPD  Y2, Y10, Y10
+	VADDPD  Y3, Y11, Y11
+	VDIVPD  Y8, Y4, Y4
+	VDIVPD  Y9, Y5, Y5
+	VDIVPD  Y10, Y6, Y6
+	VDIVPD  Y11, Y7, Y7
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	VMOVUPD Y6, 64(AX)(R10*8)
+	VMOVUPD Y7, 96(AX)(R10*8)
+	ADDQ    $+16, R10
+	CMPQ    R10, R11
+	JLE     l587
+
+l588:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l590
+	CMPQ R10, R11
+	JGT  l590
+
+l589:
+	VMOVUPD (R8)(R10*8), Y4
+	VMOVUPD 32(R8)(R10*8), Y5
+	VMULPD  (R9)(R10*8), Y0, Y6
+	VMULPD  32(R9)(R10*8), Y1, Y7
+	VADDPD  Y2, Y6, Y6
+	VADDPD  Y3, Y7, Y7
+	VDIVPD  Y6, Y4, Y4
+	VDIVPD  Y7, Y5, Y5
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l589
+
+l590:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l586
+	VZEROUPPER
+	RET
+
+// func rootAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·rootAVX2(SB), NOSPLIT, $40-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 32(SP)
+	XORL CX, CX
+
+l591:
+	MOVL    (DX)(CX*4), SI
+	IMULQ   16(SP), SI
+	ADDQ    8(SP), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	ADDQ    24(SP), BX
+	XORL    DI, DI
+	MOVQ    (SP), R8
+	ADDQ    $-16, R8
+	JLT     l593
+	CMPQ    DI, R8
+	JGT     l593
+
+l592:
+	VMULPD  (SI)(DI*8), Y0, Y2
+	VMULPD  32(SI)(DI*8), Y1, Y3
+	VMULPD  64(SI)(DI*8), Y0, Y4
+	VMULPD  96(SI)(DI*8), Y1, Y5
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
+	VSQRTPD Y4, Y4
+	VSQRTPD Y5, Y5
+	VMOVUPD Y2, (AX)(DI*8)
+	VMOVUPD Y3, 32(AX)(DI*8)
+	VMOVUPD Y4, 64(AX)(DI*8)
+	VMOVUPD Y5, 96(AX)(DI*8)
+	ADDQ    $+16, DI
+	CMPQ    DI, R8
+	JLE     l592
+
+l593:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l595
+	CMPQ DI, R8
+	JGT  l595
+
+l594:
+	VMULPD  (SI)(DI*8), Y0, Y2
+	VMULPD  32(SI)(DI*8), Y1, Y3
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
+	VMOVUPD Y2, (AX)(DI*8)
+	VMOVUPD Y3, 32(AX)(DI*8)
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     l594
+
+l595:
+	MOVQ (SP), SI
+	LEAQ (AX)(SI*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 32(SP)
+	JLT  l591
+	VZEROUPPER
+	RET
+
+// func overRootAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·overRootAVX2(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
+
+l596:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Y2
+	VMOVUPD 32(DI), Y3
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-16, R11
+	JLT     l598
+	CMPQ    R10, R11
+	JGT     l598
+
+l597:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VMULPD  64(R9)(R10*8), Y0, Y6
@@ -24798,16 +25071,16 @@ l587:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l587
+	JLE     l597
 
-l588:
+l598:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l590
+	JLT  l600
 	CMPQ R10, R11
-	JGT  l590
+	JGT  l600
 
-l589:
+l599:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VSQRTPD Y4, Y4
@@ -24822,14 +25095,14 @@ l589:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l589
+	JLE     l599
 
-l590:
+l600:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l586
+	JLT  l596
 	VZEROUPPER
 	RET
 
@@ -24875,7 +25148,7 @@ TEXT ·plusSquareAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l591:
+l601:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -24891,11 +25164,11 @@ l591:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l593
+	JLT     l603
 	CMPQ    R10, R11
-	JGT     l593
+	JGT     l603
 
-l592:
+l602:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMOVUPD 64(R9)(R10*8), Y6
@@ -24922,16 +25195,16 @@ l592:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l592
+	JLE     l602
 
-l593:
+l603:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l595
+	JLT  l605
 	CMPQ R10, R11
-	JGT  l595
+	JGT  l605
 
-l594:
+l604:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMULPD  Y4, Y4, Y4
@@ -24946,14 +25219,14 @@ l594:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l594
+	JLE     l604
 
-l595:
+l605:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l591
+	JLT  l601
 	VZEROUPPER
 	RET
 
@@ -24979,18 +25252,18 @@ TEXT ·magnitudeAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l596:
+l606:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l598
+	JLT   l608
 	CMPQ  SI, DI
-	JGT   l598
+	JGT   l608
 
-l597:
+l607:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y2
@@ -25002,16 +25275,16 @@ l597:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l597
+	JLE          l607
 
-l598:
+l608:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l600
+	JLT  l610
 	CMPQ SI, DI
-	JGT  l600
+	JGT  l610
 
-l599:
+l609:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y0
@@ -25019,14 +25292,14 @@ l599:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l599
+	JLE          l609
 
-l600:
+l610:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l596
+	JLT  l606
 	VZEROUPPER
 	RET
 
@@ -25052,18 +25325,18 @@ TEXT ·signsAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l601:
+l611:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l603
+	JLT   l613
 	CMPQ  SI, DI
-	JGT   l603
+	JGT   l613
 
-l602:
+l612:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25098,16 +25371,16 @@ l602:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l602
+	JLE          l612
 
-l603:
+l613:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l605
+	JLT  l615
 	CMPQ SI, DI
-	JGT  l605
+	JGT  l615
 
-l604:
+l614:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25128,14 +25401,14 @@ l604:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l604
+	JLE          l614
 
-l605:
+l615:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l601
+	JLT  l611
 	VZEROUPPER
 	RET
 
@@ -25181,7 +25454,7 @@ TEXT ·leastAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l606:
+l616:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25197,11 +25470,11 @@ l606:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l608
+	JLT     l618
 	CMPQ    R10, R11
-	JGT     l608
+	JGT     l618
 
-l607:
+l617:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -25228,16 +25501,16 @@ l607:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l607
+	JLE     l617
 
-l608:
+l618:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l610
+	JLT  l620
 	CMPQ R10, R11
-	JGT  l610
+	JGT  l620
 
-l609:
+l619:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -25252,14 +25525,14 @@ l609:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l609
+	JLE     l619
 
-l610:
+l620:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l606
+	JLT  l616
 	VZEROUPPER
 	RET
 
@@ -25284,7 +25557,7 @@ TEXT ·numberSumAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l611:
+l621:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25297,7 +25570,7 @@ l611:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l611
+	JG      l621
 	VZEROUPPER
 	RET
 
@@ -25322,7 +25595,7 @@ TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l612:
+l622:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25335,7 +25608,7 @@ l612:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l612
+	JG      l622
 	VZEROUPPER
 	RET
 
@@ -25360,7 +25633,7 @@ TEXT ·numberProductAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l613:
+l623:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25373,7 +25646,7 @@ l613:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l613
+	JG      l623
 	VZEROUPPER
 	RET
 
@@ -25398,7 +25671,7 @@ TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l614:
+l624:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25411,7 +25684,7 @@ l614:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l614
+	JG      l624
 	VZEROUPPER
 	RET
 
@@ -25436,7 +25709,7 @@ TEXT ·numberLeastAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l615:
+l625:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25453,7 +25726,7 @@ l615:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l615
+	JG      l625
 	VZEROUPPER
 	RET
 
@@ -25478,7 +25751,7 @@ TEXT ·numberGreatestAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l616:
+l626:
 	VMOVUPD      (DX), Y0
 	VMOVUPD      32(DX), Y1
 	ADDQ         (SP), DX
@@ -25502,7 +25775,7 @@ l616:
 	VMOVUPD      Y1, 32(AX)
 	ADDQ         $+64, AX
 	DECQ         CX
-	JG           l616
+	JG           l626
 	VZEROUPPER
 	RET
 
@@ -25527,7 +25800,7 @@ TEXT ·numberRootAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l617:
+l627:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25540,7 +25813,491 @@ l617:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l617
+	JG      l627
+	VZEROUPPER
+	RET
+
+// func combineThenAddAVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·combineThenAddAVX2(SB), NOSPLIT, $16-32
+	MOVQ s+24(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, (SP)
+	MOVQ s+24(FP), AX
+	MOVQ (AX), AX
+	MOVQ AX, 8(SP)
+	XORL AX, AX
+
+l628:
+	MOVQ    list_base+0(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	MOVQ    32(CX), DX
+	MOVL    (DX)(AX*4), DX
+	IMULQ   24(CX), DX
+	MOVQ    (CX), CX
+	LEAQ    (CX)(DX*8), DX
+	MOVQ    list_base+0(FP), CX
+	MOVQ    8(CX), CX
+	MOVQ    AX, BX
+	MOVQ    32(CX), BX
+	MOVL    (BX)(AX*4), BX
+	IMULQ   24(CX), BX
+	MOVQ    (CX), CX
+	LEAQ    (CX)(BX*8), BX
+	MOVQ    list_base+0(FP), CX
+	MOVQ    16(CX), CX
+	MOVQ    AX, SI
+	MOVQ    32(CX), SI
+	MOVL    (SI)(AX*4), SI
+	IMULQ   24(CX), SI
+	MOVQ    (CX), CX
+	LEAQ    (CX)(SI*8), SI
+	MOVQ    list_base+0(FP), CX
+	MOVQ    40(CX), CX
+	MOVQ    AX, DI
+	MOVQ    32(CX), DI
+	MOVL    (DI)(AX*4), DI
+	IMULQ   24(CX), DI
+	MOVQ    (CX), CX
+	LEAQ    (CX)(DI*8), DI
+	MOVQ    list_base+0(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y0
+	MOVQ    list_base+0(FP), CX
+	MOVQ    32(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y1
+	MOVQ    list_base+0(FP), CX
+	MOVQ    72(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y2
+	XORL    CX, CX
+	MOVQ    (SP), R8
+	ADDQ    $-16, R8
+	JLT     l630
+	CMPQ    CX, R8
+	JGT     l630
+
+l629:
+	VMULPD      (BX)(CX*8), Y0, Y3
+	VMULPD      64(BX)(CX*8), Y0, Y4
+	VMULPD      (SI)(CX*8), Y1, Y5
+	VMULPD      64(SI)(CX*8), Y1, Y6
+	VADDPD      Y5, Y3, Y3
+	VADDPD      Y6, Y4, Y4
+	VMOVUPD     Y3, (DX)(CX*8)
+	VMOVUPD     Y4, 64(DX)(CX*8)
+	VMOVUPD     (DI)(CX*8), Y5
+	VMOVUPD     64(DI)(CX*8), Y6
+	VFMADD231PD Y3, Y2, Y5
+	VFMADD231PD Y4, Y2, Y6
+	VMOVUPD     Y5, (DI)(CX*8)
+	VMOVUPD     Y6, 64(DI)(CX*8)
+	ADDQ        $+16, CX
+	CMPQ        CX, R8
+	JLE         l629
+
+l630:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l632
+	CMPQ CX, R8
+	JGT  l632
+
+l631:
+	VMULPD      (BX)(CX*8), Y0, Y3
+	VMULPD      (SI)(CX*8), Y1, Y4
+	VADDPD      Y4, Y3, Y3
+	VMOVUPD     Y3, (DX)(CX*8)
+	VMOVUPD     (DI)(CX*8), Y4
+	VFMADD231PD Y3, Y2, Y4
+	VMOVUPD     Y4, (DI)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, R8
+	JLE         l631
+
+l632:
+	MOVQ    list_base+0(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y0
+	MOVQ    list_base+0(FP), CX
+	MOVQ    32(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y1
+	MOVQ    list_base+0(FP), CX
+	MOVQ    72(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y2
+	XORL    CX, CX
+	MOVQ    (SP), R8
+	ADDQ    $-16, R8
+	JLT     l634
+	CMPQ    CX, R8
+	JGT     l634
+
+l633:
+	VMULPD      32(BX)(CX*8), Y0, Y3
+	VMULPD      96(BX)(CX*8), Y0, Y4
+	VMULPD      32(SI)(CX*8), Y1, Y5
+	VMULPD      96(SI)(CX*8), Y1, Y6
+	VADDPD      Y5, Y3, Y3
+	VADDPD      Y6, Y4, Y4
+	VMOVUPD     Y3, 32(DX)(CX*8)
+	VMOVUPD     Y4, 96(DX)(CX*8)
+	VMOVUPD     32(DI)(CX*8), Y5
+	VMOVUPD     96(DI)(CX*8), Y6
+	VFMADD231PD Y3, Y2, Y5
+	VFMADD231PD Y4, Y2, Y6
+	VMOVUPD     Y5, 32(DI)(CX*8)
+	VMOVUPD     Y6, 96(DI)(CX*8)
+	ADDQ        $+16, CX
+	CMPQ        CX, R8
+	JLE         l633
+
+l634:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l636
+	CMPQ CX, R8
+	JGT  l636
+
+l635:
+	VMULPD      32(BX)(CX*8), Y0, Y3
+	VMULPD      32(SI)(CX*8), Y1, Y4
+	VADDPD      Y4, Y3, Y3
+	VMOVUPD     Y3, 32(DX)(CX*8)
+	VMOVUPD     32(DI)(CX*8), Y4
+	VFMADD231PD Y3, Y2, Y4
+	VMOVUPD     Y4, 32(DI)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, R8
+	JLE         l635
+
+l636:
+	ADDQ $+1, AX
+	CMPQ AX, 8(SP)
+	JLT  l628
+	VZEROUPPER
+	RET
+
+// func momentsThenAddAVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·momentsThenAddAVX2(SB), NOSPLIT, $16-32
+	MOVQ s+24(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, (SP)
+	MOVQ s+24(FP), AX
+	MOVQ (AX), AX
+	MOVQ AX, 8(SP)
+	XORL AX, AX
+
+l637:
+	MOVQ    list_base+0(FP), CX
+	MOVQ    16(CX), CX
+	MOVQ    AX, DX
+	MOVQ    32(CX), DX
+	MOVL    (DX)(AX*4), DX
+	IMULQ   24(CX), DX
+	MOVQ    (CX), CX
+	LEAQ    (CX)(DX*8), DX
+	MOVQ    list_base+0(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, BX
+	MOVQ    32(CX), BX
+	MOVL    (BX)(AX*4), BX
+	IMULQ   24(CX), BX
+	MOVQ    (CX), CX
+	LEAQ    (CX)(BX*8), BX
+	MOVQ    list_base+0(FP), CX
+	MOVQ    40(CX), CX
+	MOVQ    AX, SI
+	MOVQ    32(CX), SI
+	MOVL    (SI)(AX*4), SI
+	IMULQ   24(CX), SI
+	MOVQ    (CX), CX
+	LEAQ    (CX)(SI*8), SI
+	MOVQ    list_base+0(FP), CX
+	MOVQ    120(CX), CX
+	MOVQ    AX, DI
+	MOVQ    32(CX), DI
+	MOVL    (DI)(AX*4), DI
+	IMULQ   24(CX), DI
+	MOVQ    (CX), CX
+	LEAQ    (CX)(DI*8), DI
+	MOVQ    list_base+0(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y0
+	MOVQ    list_base+0(FP), CX
+	MOVQ    32(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y1
+	MOVQ    list_base+0(FP), CX
+	MOVQ    64(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y2
+	MOVQ    list_base+0(FP), CX
+	MOVQ    72(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y3
+	MOVQ    list_base+0(FP), CX
+	MOVQ    104(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y4
+	MOVQ    list_base+0(FP), CX
+	MOVQ    112(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y5
+	MOVQ    list_base+0(FP), CX
+	MOVQ    152(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD (R8), Y6
+	XORL    CX, CX
+	MOVQ    (SP), R8
+	ADDQ    $-16, R8
+	JLT     l639
+	CMPQ    CX, R8
+	JGT     l639
+
+l638:
+	VMOVUPD     (DX)(CX*8), Y7
+	VMOVUPD     64(DX)(CX*8), Y8
+	VMULPD      (SI)(CX*8), Y2, Y9
+	VMULPD      64(SI)(CX*8), Y2, Y10
+	VMULPD      Y7, Y7, Y7
+	VMULPD      Y8, Y8, Y8
+	VMULPD      Y7, Y3, Y7
+	VMULPD      Y8, Y3, Y8
+	VADDPD      Y7, Y9, Y7
+	VADDPD      Y8, Y10, Y8
+	VMOVUPD     Y7, (SI)(CX*8)
+	VMOVUPD     Y8, 64(SI)(CX*8)
+	VMULPD      Y7, Y4, Y7
+	VMULPD      Y8, Y4, Y8
+	VSQRTPD     Y7, Y7
+	VSQRTPD     Y8, Y8
+	VADDPD      Y5, Y7, Y7
+	VADDPD      Y5, Y8, Y8
+	VMULPD      (BX)(CX*8), Y0, Y9
+	VMULPD      64(BX)(CX*8), Y0, Y10
+	VMULPD      (DX)(CX*8), Y1, Y11
+	VMULPD      64(DX)(CX*8), Y1, Y12
+	VADDPD      Y11, Y9, Y9
+	VADDPD      Y12, Y10, Y10
+	VMOVUPD     Y9, (BX)(CX*8)
+	VMOVUPD     Y10, 64(BX)(CX*8)
+	VDIVPD      Y7, Y9, Y7
+	VDIVPD      Y8, Y10, Y8
+	VMOVUPD     (DI)(CX*8), Y9
+	VMOVUPD     64(DI)(CX*8), Y10
+	VFMADD231PD Y7, Y6, Y9
+	VFMADD231PD Y8, Y6, Y10
+	VMOVUPD     Y9, (DI)(CX*8)
+	VMOVUPD     Y10, 64(DI)(CX*8)
+	ADDQ        $+16, CX
+	CMPQ        CX, R8
+	JLE         l638
+
+l639:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l641
+	CMPQ CX, R8
+	JGT  l641
+
+l640:
+	VMOVUPD     (DX)(CX*8), Y7
+	VMULPD      (SI)(CX*8), Y2, Y8
+	VMULPD      Y7, Y7, Y7
+	VMULPD      Y7, Y3, Y7
+	VADDPD      Y7, Y8, Y7
+	VMOVUPD     Y7, (SI)(CX*8)
+	VMULPD      Y7, Y4, Y7
+	VSQRTPD     Y7, Y7
+	VADDPD      Y5, Y7, Y7
+	VMULPD      (BX)(CX*8), Y0, Y8
+	VMULPD      (DX)(CX*8), Y1, Y9
+	VADDPD      Y9, Y8, Y8
+	VMOVUPD     Y8, (BX)(CX*8)
+	VDIVPD      Y7, Y8, Y7
+	VMOVUPD     (DI)(CX*8), Y8
+	VFMADD231PD Y7, Y6, Y8
+	VMOVUPD     Y8, (DI)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, R8
+	JLE         l640
+
+l641:
+	MOVQ    list_base+0(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y0
+	MOVQ    list_base+0(FP), CX
+	MOVQ    32(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y1
+	MOVQ    list_base+0(FP), CX
+	MOVQ    64(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y2
+	MOVQ    list_base+0(FP), CX
+	MOVQ    72(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y3
+	MOVQ    list_base+0(FP), CX
+	MOVQ    104(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y4
+	MOVQ    list_base+0(FP), CX
+	MOVQ    112(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y5
+	MOVQ    list_base+0(FP), CX
+	MOVQ    152(CX), CX
+	MOVQ    AX, R8
+	IMULQ   24(CX), R8
+	MOVQ    (CX), CX
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD 32(R8), Y6
+	XORL    CX, CX
+	MOVQ    (SP), R8
+	ADDQ    $-16, R8
+	JLT     l643
+	CMPQ    CX, R8
+	JGT     l643
+
+l642:
+	VMOVUPD     32(DX)(CX*8), Y7
+	VMOVUPD     96(DX)(CX*8), Y8
+	VMULPD      32(SI)(CX*8), Y2, Y9
+	VMULPD      96(SI)(CX*8), Y2, Y10
+	VMULPD      Y7, Y7, Y7
+	VMULPD      Y8, Y8, Y8
+	VMULPD      Y7, Y3, Y7
+	VMULPD      Y8, Y3, Y8
+	VADDPD      Y7, Y9, Y7
+	VADDPD      Y8, Y10, Y8
+	VMOVUPD     Y7, 32(SI)(CX*8)
+	VMOVUPD     Y8, 96(SI)(CX*8)
+	VMULPD      Y7, Y4, Y7
+	VMULPD      Y8, Y4, Y8
+	VSQRTPD     Y7, Y7
+	VSQRTPD     Y8, Y8
+	VADDPD      Y5, Y7, Y7
+	VADDPD      Y5, Y8, Y8
+	VMULPD      32(BX)(CX*8), Y0, Y9
+	VMULPD      96(BX)(CX*8), Y0, Y10
+	VMULPD      32(DX)(CX*8), Y1, Y11
+	VMULPD      96(DX)(CX*8), Y1, Y12
+	VADDPD      Y11, Y9, Y9
+	VADDPD      Y12, Y10, Y10
+	VMOVUPD     Y9, 32(BX)(CX*8)
+	VMOVUPD     Y10, 96(BX)(CX*8)
+	VDIVPD      Y7, Y9, Y7
+	VDIVPD      Y8, Y10, Y8
+	VMOVUPD     32(DI)(CX*8), Y9
+	VMOVUPD     96(DI)(CX*8), Y10
+	VFMADD231PD Y7, Y6, Y9
+	VFMADD231PD Y8, Y6, Y10
+	VMOVUPD     Y9, 32(DI)(CX*8)
+	VMOVUPD     Y10, 96(DI)(CX*8)
+	ADDQ        $+16, CX
+	CMPQ        CX, R8
+	JLE         l642
+
+l643:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l645
+	CMPQ CX, R8
+	JGT  l645
+
+l644:
+	VMOVUPD     32(DX)(CX*8), Y7
+	VMULPD      32(SI)(CX*8), Y2, Y8
+	VMULPD      Y7, Y7, Y7
+	VMULPD      Y7, Y3, Y7
+	VADDPD      Y7, Y8, Y7
+	VMOVUPD     Y7, 32(SI)(CX*8)
+	VMULPD      Y7, Y4, Y7
+	VSQRTPD     Y7, Y7
+	VADDPD      Y5, Y7, Y7
+	VMULPD      32(BX)(CX*8), Y0, Y8
+	VMULPD      32(DX)(CX*8), Y1, Y9
+	VADDPD      Y9, Y8, Y8
+	VMOVUPD     Y8, 32(BX)(CX*8)
+	VDIVPD      Y7, Y8, Y7
+	VMOVUPD     32(DI)(CX*8), Y8
+	VFMADD231PD Y7, Y6, Y8
+	VMOVUPD     Y8, 32(DI)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, R8
+	JLE         l644
+
+l645:
+	ADDQ $+1, AX
+	CMPQ AX, 8(SP)
+	JLT  l637
 	VZEROUPPER
 	RET
 
@@ -25580,7 +26337,7 @@ TEXT ·residualAlongAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l618:
+l646:
 	MOVL   (BX)(CX*4), SI
 	MOVQ   SI, DI
 	SHLQ   $0x03, DI
@@ -25601,9 +26358,9 @@ l618:
 	VXORPD Y7, Y7, Y7
 	XORL   DI, DI
 	CMPQ   DI, (SP)
-	JGE    l620
+	JGE    l648
 
-l619:
+l647:
 	VMOVUPD      (R8)(DI*8), Y8
 	VMOVUPD      32(R8)(DI*8), Y9
 	VFNMADD231PD (SI)(DI*8), Y8, Y0
@@ -25622,22 +26379,22 @@ l619:
 	VFNMADD231PD 224(SI)(DI*8), Y9, Y7
 	ADDQ         $+32, DI
 	CMPQ         DI, (SP)
-	JLT          l619
+	JLT          l647
 
-l620:
+l648:
 	CMPQ DI, 8(SP)
-	JGE  l622
+	JGE  l650
 
-l621:
+l649:
 	VMOVUPD      (R8)(DI*8), Y8
 	VMOVUPD      32(R8)(DI*8), Y9
 	VFNMADD231PD (SI)(DI*8), Y8, Y0
 	VFNMADD231PD 32(SI)(DI*8), Y9, Y1
 	ADDQ         $+8, DI
 	CMPQ         DI, 8(SP)
-	JLT          l621
+	JLT          l649
 
-l622:
+l650:
 	MOVQ         s+8(FP), R9
 	VMOVUPD      (R8)(DI*8), Y8
 	VMOVUPD      32(R8)(DI*8), Y9
@@ -25667,7 +26424,7 @@ l622:
 	ADDQ         $+64, AX
 	ADDQ         $+1, CX
 	CMPQ         CX, 56(SP)
-	JLT          l618
+	JLT          l646
 	VZEROUPPER
 	RET
 
@@ -25707,7 +26464,7 @@ TEXT ·residualAcrossAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l623:
+l651:
 	MOVL    (BX)(CX*4), SI
 	MOVQ    SI, DI
 	SHLQ    $0x06, DI
@@ -25727,9 +26484,9 @@ l623:
 	VXORPD  Y7, Y7, Y7
 	XORL    R9, R9
 	CMPQ    R9, 8(SP)
-	JGE     l625
+	JGE     l653
 
-l624:
+l652:
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y0
 	VMOVUPD      64(R8)(R9*8), Y8
@@ -25748,46 +26505,46 @@ l624:
 	VFNMADD231PD 448(SI)(R9*8), Y8, Y7
 	ADDQ         $+64, R9
 	CMPQ         R9, 8(SP)
-	JLT          l624
+	JLT          l652
 
-l625:
+l653:
 	CMPQ         R9, (SP)
-	JGE          l626
+	JGE          l654
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y0
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l626
+	JGE          l654
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l626
+	JGE          l654
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y2
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l626
+	JGE          l654
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y3
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l626
+	JGE          l654
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y4
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l626
+	JGE          l654
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y5
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l626
+	JGE          l654
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y6
 	ADDQ         $+8, R9
 
-l626:
+l654:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -25808,9 +26565,9 @@ l626:
 	VXORPD  Y7, Y7, Y7
 	XORL    DI, DI
 	CMPQ    DI, 8(SP)
-	JGE     l628
+	JGE     l656
 
-l627:
+l655:
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y0
 	VMOVUPD      96(R8)(DI*8), Y8
@@ -25829,46 +26586,46 @@ l627:
 	VFNMADD231PD 480(SI)(DI*8), Y8, Y7
 	ADDQ         $+64, DI
 	CMPQ         DI, 8(SP)
-	JLT          l627
+	JLT          l655
 
-l628:
+l656:
 	CMPQ         DI, (SP)
-	JGE          l629
+	JGE          l657
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y0
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l629
+	JGE          l657
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y1
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l629
+	JGE          l657
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y2
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l629
+	JGE          l657
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l629
+	JGE          l657
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y4
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l629
+	JGE          l657
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y5
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l629
+	JGE          l657
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y6
 	ADDQ         $+8, DI
 
-l629:
+l657:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -25882,7 +26639,7 @@ l629:
 	ADDQ    $+64, AX
 	ADDQ    $+1, CX
 	CMPQ    CX, 56(SP)
-	JLT     l623
+	JLT     l651
 	VZEROUPPER
 	RET
 
@@ -25906,7 +26663,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $48-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l630:
+l658:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -25946,7 +26703,7 @@ l630:
 	MOVQ  32(SP), CX
 	XORL  R8, R8
 
-l631:
+l659:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -25958,18 +26715,18 @@ l631:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l631
+	JLT            l659
 	MOVQ           24(SP), CX
 	ADDQ           CX, 32(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l630
+	JLT            l658
 	MOVQ           to+0(FP), AX
 	MOVQ           (AX), AX
 	MOVQ           AX, 40(SP)
 	XORL           AX, AX
 
-l632:
+l660:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -26009,7 +26766,7 @@ l632:
 	MOVQ  40(SP), CX
 	XORL  R8, R8
 
-l633:
+l661:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -26021,12 +26778,32 @@ l633:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l633
+	JLT            l661
 	MOVQ           24(SP), CX
 	ADDQ           CX, 40(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l632
+	JLT            l660
+	VZEROUPPER
+	RET
+
+// func copyUnitsAVX2(to []float64, from []float64, units int, step int)
+// Requires: AVX
+TEXT ·copyUnitsAVX2(SB), NOSPLIT, $0-64
+	MOVQ to_base+0(FP), AX
+	MOVQ from_base+24(FP), CX
+	MOVQ step+56(FP), DX
+	MOVQ units+48(FP), BX
+
+l662:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	LEAQ    (CX)(DX*8), CX
+	DECQ    BX
+	JG      l662
 	VZEROUPPER
 	RET
 
@@ -26046,11 +26823,11 @@ TEXT ·batchGradient1AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l635
+	JLT  l664
 	CMPQ AX, CX
-	JGT  l635
+	JGT  l664
 
-l634:
+l663:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -26114,7 +26891,7 @@ l634:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l636:
+l665:
 	VMOVUPD      (DX)(R9*8), Y8
 	VMOVUPD      (BX)(R9*8), Y9
 	VMOVUPD      (SI)(R9*8), Y10
@@ -26135,7 +26912,7 @@ l636:
 	VFNMADD231PD Y11, Y12, Y7
 	ADDQ         $+8, R9
 	CMPQ         R9, length+80(FP)
-	JLT          l636
+	JLT          l665
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -26167,7 +26944,7 @@ l636:
 	MOVQ         out_base+0(FP), R8
 	XORL         R9, R9
 
-l637:
+l666:
 	VMOVUPD     (DX)(R9*8), Y4
 	VMOVUPD     (BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -26190,19 +26967,19 @@ l637:
 	VMOVUPD     Y8, 32(R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l637
+	JLT         l666
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l634
+	JLE         l663
 
-l635:
+l664:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l639
+	JLT  l668
 	CMPQ AX, CX
-	JGT  l639
+	JGT  l668
 
-l638:
+l667:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -26221,7 +26998,7 @@ l638:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l640:
+l669:
 	VMOVUPD      (DX)(SI*8), Y2
 	VMOVUPD      (BX)(SI*8), Y3
 	VFNMADD231PD Y2, Y3, Y0
@@ -26230,7 +27007,7 @@ l640:
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         $+8, SI
 	CMPQ         SI, length+80(FP)
-	JLT          l640
+	JLT          l669
 	VXORPD       Y2, Y2, Y2
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -26241,7 +27018,7 @@ l640:
 	MOVQ         out_base+0(FP), BX
 	XORL         SI, SI
 
-l641:
+l670:
 	VMOVUPD     (DX)(SI*8), Y1
 	VMOVUPD     (BX)(SI*8), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -26252,12 +27029,12 @@ l641:
 	VMOVUPD     Y2, 32(BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l641
+	JLT         l670
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l638
+	JLE         l667
 
-l639:
+l668:
 	VZEROUPPER
 	RET
 
@@ -26277,11 +27054,11 @@ TEXT ·batchGradient2AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-2, CX
-	JLT  l643
+	JLT  l672
 	CMPQ AX, CX
-	JGT  l643
+	JGT  l672
 
-l642:
+l671:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       8(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -26325,7 +27102,7 @@ l642:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l644:
+l673:
 	VMOVUPD      (DX)(R8*8), Y8
 	VMOVUPD      (BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -26344,7 +27121,7 @@ l644:
 	VFNMADD231PD Y9, Y10, Y7
 	ADDQ         $+8, R8
 	CMPQ         R8, length+80(FP)
-	JLT          l644
+	JLT          l673
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -26378,7 +27155,7 @@ l644:
 	LEAQ         (SI)(DI*8), DI
 	XORL         R8, R8
 
-l645:
+l674:
 	VMOVUPD     (DX)(R8*8), Y4
 	VMOVUPD     (BX)(R8*8), Y5
 	VMOVUPD     (SI)(R8*8), Y6
@@ -26401,19 +27178,19 @@ l645:
 	VMOVUPD     Y6, 32(DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l645
+	JLT         l674
 	ADDQ        $+2, AX
 	CMPQ        AX, CX
-	JLE         l642
+	JLE         l671
 
-l643:
+l672:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l647
+	JLT  l676
 	CMPQ AX, CX
-	JGT  l647
+	JGT  l676
 
-l646:
+l675:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -26438,7 +27215,7 @@ l646:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l648:
+l677:
 	VMOVUPD      (DX)(DI*8), Y4
 	VMOVUPD      (BX)(DI*8), Y5
 	VFNMADD231PD Y4, Y5, Y0
@@ -26451,7 +27228,7 @@ l648:
 	VFNMADD231PD Y4, Y5, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, length+80(FP)
-	JLT          l648
+	JLT          l677
 	VXORPD       Y4, Y4, Y4
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -26471,7 +27248,7 @@ l648:
 	LEAQ         (BX)(SI*8), SI
 	XORL         DI, DI
 
-l649:
+l678:
 	VMOVUPD     (DX)(DI*8), Y2
 	VMOVUPD     (BX)(DI*8), Y3
 	VFMADD231PD Y2, Y0, Y3
@@ -26488,12 +27265,12 @@ l649:
 	VMOVUPD     Y3, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l649
+	JLT         l678
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l646
+	JLE         l675
 
-l647:
+l676:
 	VZEROUPPER
 	RET
 
@@ -26509,7 +27286,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l650:
+l679:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -26678,7 +27455,7 @@ l650:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l650
+	JLT         l679
 	VZEROUPPER
 	RET
 
@@ -26694,10 +27471,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l651:
+l680:
 	XORL DX, DX
 
-l652:
+l681:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -26733,10 +27510,10 @@ l652:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l652
+	JLT         l681
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l651
+	JG          l680
 	VZEROUPPER
 	RET

@@ -67,9 +67,12 @@ func neon() *Path {
 	p.NumberLeast = numberLeastNEON
 	p.NumberGreatest = numberGreatestNEON
 	p.NumberRoot = numberRootNEON
+	p.CombineThenAdd = combineThenAddNEON
+	p.MomentsThenAdd = momentsThenAddNEON
 	p.ResidualAlong = residualAlongNEON
 	p.ResidualAcross = residualAcrossNEON
 	p.Gather = gatherNEON
+	p.CopyUnits = copyUnitsNEON
 	p.BatchGradient = append(p.BatchGradient, batchGradient1NEON)
 	p.BatchGradient = append(p.BatchGradient, batchGradient2NEON)
 	p.Halve = halveNEON
@@ -138,9 +141,12 @@ func numberQuotientNEON(in *Instruction, s *Shape)
 func numberLeastNEON(in *Instruction, s *Shape)
 func numberGreatestNEON(in *Instruction, s *Shape)
 func numberRootNEON(in *Instruction, s *Shape)
+func combineThenAddNEON(list []Instruction, s *Shape)
+func momentsThenAddNEON(list []Instruction, s *Shape)
 func residualAlongNEON(in *Instruction, s *Shape)
 func residualAcrossNEON(in *Instruction, s *Shape)
 func gatherNEON(to, from *Register, picks *[Unit][]uint32, rows, width int)
+func copyUnitsNEON(to, from []float64, units, step int)
 func batchGradient1NEON(out, z []float64, rows *Register, picks []uint32, length int)
 func batchGradient2NEON(out, z []float64, rows *Register, picks []uint32, length int)
 func halveNEON(blocks []Block, spread float64)

@@ -14,7 +14,7 @@ TEXT ·dotNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l653:
+l682:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -29,7 +29,7 @@ l653:
 	WORD $0x4e7ecce3 // fmla v3, v7, v30
 	ADD $8, R3
 	CMP R2, R3
-	BLT l653
+	BLT l682
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -60,11 +60,11 @@ TEXT ·longDotNEON(SB), NOSPLIT, $0-56
 	EORW R3, R3
 	MOVD R2, R6
 	ADDS $-32, R6
-	BLT l655
+	BLT l684
 	CMP R6, R3
-	BGT l655
+	BGT l684
 
-l654:
+l683:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -109,15 +109,15 @@ l654:
 	WORD $0x4e7ece6f // fmla v15, v19, v30
 	ADD $32, R3
 	CMP R6, R3
-	BLE l654
+	BLE l683
 
-l655:
+l684:
 	ADDS $-8, R2
-	BLT l657
+	BLT l686
 	CMP R2, R3
-	BGT l657
+	BGT l686
 
-l656:
+l685:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -132,9 +132,9 @@ l656:
 	WORD $0x4e7ece63 // fmla v3, v19, v30
 	ADD $8, R3
 	CMP R2, R3
-	BLE l656
+	BLE l685
 
-l657:
+l686:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -162,7 +162,7 @@ TEXT ·axpyNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+16(FP), R2
 	EORW R3, R3
 
-l658:
+l687:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -179,7 +179,7 @@ l658:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l658
+	BLT l687
 	RET
 
 TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
@@ -188,7 +188,7 @@ TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l659:
+l688:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
@@ -205,7 +205,7 @@ l659:
 	FSTPQ (F2, F3), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l659
+	BLT l688
 	RET
 
 TEXT ·rotateNEON(SB), NOSPLIT, $0-64
@@ -218,7 +218,7 @@ TEXT ·rotateNEON(SB), NOSPLIT, $0-64
 	MOVD x_len+24(FP), R2
 	EORW R3, R3
 
-l660:
+l689:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -247,7 +247,7 @@ l660:
 	FSTPQ (F8, F9), 32(R21)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l660
+	BLT l689
 	RET
 
 TEXT ·dotsNEON(SB), NOSPLIT, $0-104
@@ -297,7 +297,7 @@ TEXT ·dotsNEON(SB), NOSPLIT, $0-104
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l661:
+l690:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -337,7 +337,7 @@ l661:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l661
+	BLT l690
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R12
@@ -390,7 +390,7 @@ l661:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l662:
+l691:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -430,7 +430,7 @@ l662:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l662
+	BLT l691
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -483,7 +483,7 @@ l662:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l663:
+l692:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -523,7 +523,7 @@ l663:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l663
+	BLT l692
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -576,7 +576,7 @@ l663:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l664:
+l693:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -616,7 +616,7 @@ l664:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l664
+	BLT l693
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -694,7 +694,7 @@ TEXT ·selfDotsNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e417 // movi #0 v23
 	EORW R0, R0
 
-l665:
+l694:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F24
 	ADD R0<<3, R3, R21
@@ -742,7 +742,7 @@ l665:
 	ADD $8, R0
 	MOVD width+64(FP), R16
 	CMP R16, R0
-	BLT l665
+	BLT l694
 	MOVD c_base+0(FP), R0
 	MOVD cStride+48(FP), R1
 	MOVD R0, R2
@@ -792,7 +792,7 @@ l665:
 TEXT ·panelNEON(SB), NOSPLIT, $0-120
 	EORW R0, R0
 
-l666:
+l695:
 	MOVD c_base+0(FP), R1
 	ADD R0<<3, R1, R20
 	ADD $0, R20, R1
@@ -801,7 +801,7 @@ l666:
 	LSL $3, R3
 	EORW R6, R6
 
-l667:
+l696:
 	MOVD R6, R7
 	AND $12, R7
 	LSL $4, R7
@@ -845,7 +845,7 @@ l667:
 	ADD $0, R20, R8
 	EORW R13, R13
 
-l668:
+l697:
 	ADD R7, R8, R20
 	PRFM 64(R20), PLDL2KEEP
 	FLDPQ 0(R8), (F16, F17)
@@ -874,7 +874,7 @@ l668:
 	ADD $1, R13
 	MOVD depth+104(FP), R16
 	CMP R16, R13
-	BLT l668
+	BLT l697
 	MOVD cStride+72(FP), R7
 	MOVD R1, R8
 	ADD R7<<3, R1, R21
@@ -899,11 +899,11 @@ l668:
 	ADD $4, R6
 	MOVD rows+96(FP), R16
 	CMP R16, R6
-	BLT l667
+	BLT l696
 	ADD $8, R0
 	MOVD width+112(FP), R16
 	CMP R16, R0
-	BLT l666
+	BLT l695
 	RET
 
 TEXT ·turnNEON(SB), NOSPLIT, $32-48
@@ -920,7 +920,7 @@ TEXT ·turnNEON(SB), NOSPLIT, $32-48
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l669:
+l698:
 	FLDPQ 1024(R0), (F16, F17)
 	FLDPQ 1056(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1010,7 +1010,7 @@ l669:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l669
+	BGT l698
 	FSTPQ (F0, F1), 768(R0)
 	FSTPQ (F2, F3), 800(R0)
 	FSTPQ (F4, F5), 512(R0)
@@ -1032,7 +1032,7 @@ l669:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 16(RSP)
 
-l670:
+l699:
 	FLDPQ 1088(R0), (F16, F17)
 	FLDPQ 1120(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1122,7 +1122,7 @@ l670:
 	MOVD 16(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 16(RSP)
-	BGT l670
+	BGT l699
 	FSTPQ (F0, F1), 832(R0)
 	FSTPQ (F2, F3), 864(R0)
 	FSTPQ (F4, F5), 576(R0)
@@ -1144,7 +1144,7 @@ l670:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 24(RSP)
 
-l671:
+l700:
 	FLDPQ 1152(R0), (F16, F17)
 	FLDPQ 1184(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1234,7 +1234,7 @@ l671:
 	MOVD 24(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 24(RSP)
-	BGT l671
+	BGT l700
 	FSTPQ (F0, F1), 896(R0)
 	FSTPQ (F2, F3), 928(R0)
 	FSTPQ (F4, F5), 640(R0)
@@ -1256,7 +1256,7 @@ l671:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 32(RSP)
 
-l672:
+l701:
 	FLDPQ 1216(R0), (F16, F17)
 	FLDPQ 1248(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1346,7 +1346,7 @@ l672:
 	MOVD 32(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 32(RSP)
-	BGT l672
+	BGT l701
 	FSTPQ (F0, F1), 960(R0)
 	FSTPQ (F2, F3), 992(R0)
 	FSTPQ (F4, F5), 704(R0)
@@ -1392,9 +1392,9 @@ TEXT ·reflectNEON(SB), NOSPLIT, $0-80
 	EORW R9, R9
 	AND $-8, R1
 	CMP R1, R9
-	BEQ l674
+	BEQ l703
 
-l673:
+l702:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F14
 	ADD R9<<3, R8, R21
@@ -1471,9 +1471,9 @@ l673:
 	FMOVQ F16, 48(R25)
 	ADD $8, R9
 	CMP R1, R9
-	BLT l673
+	BLT l702
 
-l674:
+l703:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F4
 	ADD R9<<3, R8, R21
@@ -1553,7 +1553,7 @@ TEXT ·bitsNEON(SB), NOSPLIT, $0-32
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l675:
+l704:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1586,7 +1586,7 @@ l675:
 	FSTPQ (F8, F9), 0(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l675
+	BLT l704
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 128(R0)
 	FSTPQ (F4, F5), 256(R0)
@@ -1599,7 +1599,7 @@ l675:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l676:
+l705:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1632,7 +1632,7 @@ l676:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l676
+	BLT l705
 	FSTPQ (F0, F1), 32(R0)
 	FSTPQ (F2, F3), 160(R0)
 	FSTPQ (F4, F5), 288(R0)
@@ -1645,7 +1645,7 @@ l676:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l677:
+l706:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1678,7 +1678,7 @@ l677:
 	FSTPQ (F8, F9), 64(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l677
+	BLT l706
 	FSTPQ (F0, F1), 64(R0)
 	FSTPQ (F2, F3), 192(R0)
 	FSTPQ (F4, F5), 320(R0)
@@ -1691,7 +1691,7 @@ l677:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l678:
+l707:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1724,7 +1724,7 @@ l678:
 	FSTPQ (F8, F9), 96(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l678
+	BLT l707
 	FSTPQ (F0, F1), 96(R0)
 	FSTPQ (F2, F3), 224(R0)
 	FSTPQ (F4, F5), 352(R0)
@@ -1741,7 +1741,7 @@ TEXT ·reduceNEON(SB), NOSPLIT, $16-60
 	MOVD words_len+8(FP), R2
 	EORW R3, R3
 
-l679:
+l708:
 	ADD R3<<3, R0, R20
 	FMOVQ 0(R20), F3
 	VUSHR $32, V3.D2, V4.D2
@@ -1762,7 +1762,7 @@ l679:
 	FMOVQ F3, 0(R21)
 	ADD $2, R3
 	CMP R2, R3
-	BLT l679
+	BLT l708
 	FMOVQ F1, 8(RSP)
 	MOVWU 8(RSP), R0
 	MOVWU 16(RSP), R16
@@ -1918,7 +1918,7 @@ TEXT ·gaussianNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l680:
+l709:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2147,7 +2147,7 @@ l680:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l680
+	BLT l709
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2292,7 +2292,7 @@ l680:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l681:
+l710:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2521,7 +2521,7 @@ l681:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l681
+	BLT l710
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2666,7 +2666,7 @@ l681:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l682:
+l711:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2895,7 +2895,7 @@ l682:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l682
+	BLT l711
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -3040,7 +3040,7 @@ l682:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l683:
+l712:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -3269,7 +3269,7 @@ l683:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l683
+	BLT l712
 	RET
 
 TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
@@ -3435,9 +3435,9 @@ TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l684:
+l713:
 	ADDS $-32, R3
-	BEQ l685
+	BEQ l714
 	FLDPQ 0(R0), (F0, F2)
 	FLDPQ 128(R0), (F4, F5)
 	FLDPQ 256(R0), (F6, F7)
@@ -3708,9 +3708,9 @@ l684:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l684
+	B l713
 
-l685:
+l714:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -3980,9 +3980,9 @@ l685:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l686:
+l715:
 	ADDS $-32, R3
-	BEQ l687
+	BEQ l716
 	FLDPQ 32(R0), (F0, F2)
 	FLDPQ 160(R0), (F4, F5)
 	FLDPQ 288(R0), (F6, F7)
@@ -4253,9 +4253,9 @@ l686:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l686
+	B l715
 
-l687:
+l716:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -4525,9 +4525,9 @@ l687:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l688:
+l717:
 	ADDS $-32, R3
-	BEQ l689
+	BEQ l718
 	FLDPQ 64(R0), (F0, F2)
 	FLDPQ 192(R0), (F4, F5)
 	FLDPQ 320(R0), (F6, F7)
@@ -4798,9 +4798,9 @@ l688:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l688
+	B l717
 
-l689:
+l718:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -5070,9 +5070,9 @@ l689:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l690:
+l719:
 	ADDS $-32, R3
-	BEQ l691
+	BEQ l720
 	FLDPQ 96(R0), (F0, F2)
 	FLDPQ 224(R0), (F4, F5)
 	FLDPQ 352(R0), (F6, F7)
@@ -5343,9 +5343,9 @@ l690:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l690
+	B l719
 
-l691:
+l720:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -5462,7 +5462,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l692:
+l721:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -5627,7 +5627,7 @@ l692:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l692
+	BLT l721
 	RET
 
 TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
@@ -5636,7 +5636,7 @@ TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l693:
+l722:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6418,7 +6418,7 @@ l693:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l693
+	BLT l722
 	RET
 
 TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
@@ -6427,7 +6427,7 @@ TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l694:
+l723:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6616,7 +6616,7 @@ l694:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l694
+	BLT l723
 	RET
 
 TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
@@ -6633,7 +6633,7 @@ TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l695:
+l724:
 	MOVD 0(R0), R1
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
@@ -6843,9 +6843,9 @@ l695:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l695
+	BGT l724
 
-l696:
+l725:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -6856,7 +6856,7 @@ l696:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l697:
+l726:
 	MOVD 0(R0), R1
 	MOVD 448(R0), R2
 	ADD $192, R0, R17
@@ -6884,9 +6884,9 @@ l697:
 	VLD1R (R17), [V7.D2]
 	MOVD 24(RSP), R12
 	ADDS $-16, R12
-	BLT l700
+	BLT l729
 
-l699:
+l728:
 	ADD R12<<3, R1, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -7002,14 +7002,14 @@ l699:
 	FSTPQ (F12, F13), 64(R21)
 	FSTPQ (F14, F15), 96(R21)
 	ADDS $-16, R12
-	BGE l699
+	BGE l728
 
-l700:
+l729:
 	ADD $16, R12
 	ADDS $-2, R12
-	BLT l702
+	BLT l731
 
-l701:
+l730:
 	ADD R12<<3, R1, R20
 	FMOVQ 0(R20), F8
 	ADD R12<<3, R2, R21
@@ -7039,13 +7039,13 @@ l701:
 	ADD R12<<3, R1, R21
 	FMOVQ F8, 0(R21)
 	ADDS $-2, R12
-	BGE l701
+	BGE l730
 
-l702:
+l731:
 	ADD $2, R12
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l698
+	BEQ l727
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -7251,16 +7251,16 @@ l702:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R2)
 
-l698:
+l727:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l697
+	BGT l726
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l696
+	BGT l725
 	RET
 
 TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
@@ -7288,7 +7288,7 @@ TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l703:
+l732:
 	MOVD 0(R0), R1
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
@@ -7570,9 +7570,9 @@ l703:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l703
+	BGT l732
 
-l704:
+l733:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -7594,7 +7594,7 @@ l704:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l705:
+l734:
 	MOVD 0(R0), R1
 	MOVD 448(R0), R2
 	ADD $192, R0, R17
@@ -7622,9 +7622,9 @@ l705:
 	VLD1R (R17), [V7.D2]
 	MOVD 24(RSP), R12
 	ADDS $-16, R12
-	BLT l708
+	BLT l737
 
-l707:
+l736:
 	ADD R12<<3, R1, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -7740,14 +7740,14 @@ l707:
 	FSTPQ (F12, F13), 64(R21)
 	FSTPQ (F14, F15), 96(R21)
 	ADDS $-16, R12
-	BGE l707
+	BGE l736
 
-l708:
+l737:
 	ADD $16, R12
 	ADDS $-2, R12
-	BLT l710
+	BLT l739
 
-l709:
+l738:
 	ADD R12<<3, R1, R20
 	FMOVQ 0(R20), F8
 	ADD R12<<3, R2, R21
@@ -7777,13 +7777,13 @@ l709:
 	ADD R12<<3, R1, R21
 	FMOVQ F8, 0(R21)
 	ADDS $-2, R12
-	BGE l709
+	BGE l738
 
-l710:
+l739:
 	ADD $2, R12
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l706
+	BEQ l735
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -8061,16 +8061,16 @@ l710:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R2)
 
-l706:
+l735:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l705
+	BGT l734
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l704
+	BGT l733
 	RET
 
 TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
@@ -8087,7 +8087,7 @@ TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l711:
+l740:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -8332,9 +8332,9 @@ l711:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l711
+	BGT l740
 
-l712:
+l741:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -8345,7 +8345,7 @@ l712:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l713:
+l742:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -8392,9 +8392,9 @@ l713:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l716
+	BLT l745
 
-l715:
+l744:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -8496,14 +8496,14 @@ l715:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l715
+	BGE l744
 
-l716:
+l745:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l718
+	BLT l747
 
-l717:
+l746:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -8545,13 +8545,13 @@ l717:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l717
+	BGE l746
 
-l718:
+l747:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l714
+	BEQ l743
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -8789,16 +8789,16 @@ l718:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l714:
+l743:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l713
+	BGT l742
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l712
+	BGT l741
 	RET
 
 TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
@@ -8826,7 +8826,7 @@ TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l719:
+l748:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -9143,9 +9143,9 @@ l719:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l719
+	BGT l748
 
-l720:
+l749:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -9167,7 +9167,7 @@ l720:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l721:
+l750:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -9214,9 +9214,9 @@ l721:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l724
+	BLT l753
 
-l723:
+l752:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -9318,14 +9318,14 @@ l723:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l723
+	BGE l752
 
-l724:
+l753:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l726
+	BLT l755
 
-l725:
+l754:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -9367,13 +9367,13 @@ l725:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l725
+	BGE l754
 
-l726:
+l755:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l722
+	BEQ l751
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -9683,16 +9683,16 @@ l726:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l722:
+l751:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l721
+	BGT l750
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l720
+	BGT l749
 	RET
 
 TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
@@ -9720,7 +9720,7 @@ TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l727:
+l756:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -10061,9 +10061,9 @@ l727:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l727
+	BGT l756
 
-l728:
+l757:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -10085,7 +10085,7 @@ l728:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l729:
+l758:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -10132,9 +10132,9 @@ l729:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l732
+	BLT l761
 
-l731:
+l760:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -10236,14 +10236,14 @@ l731:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l731
+	BGE l760
 
-l732:
+l761:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l734
+	BLT l763
 
-l733:
+l762:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -10285,13 +10285,13 @@ l733:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l733
+	BGE l762
 
-l734:
+l763:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l730
+	BEQ l759
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -10625,27 +10625,27 @@ l734:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l730:
+l759:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l729
+	BGT l758
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l728
+	BGT l757
 	RET
 
 TEXT ·gramLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l735:
+l764:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l736:
+l765:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -10967,7 +10967,7 @@ l736:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l737:
+l766:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -11091,7 +11091,7 @@ l737:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l737
+	BLT l766
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11409,7 +11409,7 @@ l737:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l738:
+l767:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -11533,7 +11533,7 @@ l738:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l738
+	BLT l767
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11851,7 +11851,7 @@ l738:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l739:
+l768:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -11975,7 +11975,7 @@ l739:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l739
+	BLT l768
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -12293,7 +12293,7 @@ l739:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l740:
+l769:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -12417,27 +12417,27 @@ l740:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l740
+	BLT l769
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l736
+	BGT l765
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l735
+	BLT l764
 	RET
 
 TEXT ·scheduledLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l741:
+l770:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l742:
+l771:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -12843,7 +12843,7 @@ l742:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l743:
+l772:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -12967,7 +12967,7 @@ l743:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l743
+	BLT l772
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13357,7 +13357,7 @@ l743:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l744:
+l773:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -13481,7 +13481,7 @@ l744:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l744
+	BLT l773
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13871,7 +13871,7 @@ l744:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l745:
+l774:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -13995,7 +13995,7 @@ l745:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l745
+	BLT l774
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -14385,7 +14385,7 @@ l745:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l746:
+l775:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -14509,27 +14509,27 @@ l746:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l746
+	BLT l775
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l742
+	BGT l771
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l741
+	BLT l770
 	RET
 
 TEXT ·primal1NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l747:
+l776:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l748:
+l777:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14599,7 +14599,7 @@ l748:
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l749:
+l778:
 	FLDPQ 0(R9), (F10, F11)
 	FLDPQ 32(R9), (F12, F13)
 	ADD R10<<3, R3, R20
@@ -14647,7 +14647,7 @@ l749:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l749
+	BLT l778
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14723,7 +14723,7 @@ l749:
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l750:
+l779:
 	FLDPQ 128(R9), (F12, F13)
 	FLDPQ 160(R9), (F14, F15)
 	ADD R10<<3, R3, R20
@@ -14771,7 +14771,7 @@ l750:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l750
+	BLT l779
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -14796,22 +14796,22 @@ l750:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l748
+	BGT l777
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l747
+	BLT l776
 	RET
 
 TEXT ·primal2NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l751:
+l780:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l752:
+l781:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14855,7 +14855,7 @@ l752:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l753:
+l782:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -14889,7 +14889,7 @@ l753:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l753
+	BLT l782
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14939,7 +14939,7 @@ l753:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l754:
+l783:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F12, F13)
 	FLDPQ 32(R20), (F14, F15)
@@ -14973,7 +14973,7 @@ l754:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l754
+	BLT l783
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -14998,22 +14998,22 @@ l754:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l752
+	BGT l781
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l751
+	BLT l780
 	RET
 
 TEXT ·primal4NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l755:
+l784:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l756:
+l785:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -15057,7 +15057,7 @@ l756:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l757:
+l786:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -15091,7 +15091,7 @@ l757:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l757
+	BLT l786
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -15141,7 +15141,7 @@ l757:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l758:
+l787:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F12, F13)
 	FLDPQ 32(R20), (F14, F15)
@@ -15175,7 +15175,7 @@ l758:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l758
+	BLT l787
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -15200,23 +15200,23 @@ l758:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l756
+	BGT l785
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l755
+	BLT l784
 	RET
 
 TEXT ·ruleGramNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l759:
+l788:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l760:
+l789:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -15242,32 +15242,32 @@ l760:
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l761:
+l790:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 32(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l762
-	B l763
+	BNE l791
+	B l792
 
-l762:
+l791:
 	MOVD 56(R2), R9
 	FMOVD (R9)(R8<<3), F1
 	FMOVD 0(R2), F30
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 
-l763:
+l792:
 	FMOVD 32(RSP), F30
 	WORD $0x1e7e0800 // fmul.d v0, v0, v30
 	FMOVD F0, (R3)(R7<<3)
 	ADD $1, R7
 	CMP R6, R7
-	BLT l761
+	BLT l790
 	MOVD c_len+48(FP), R3
 	CMP $1, R3
-	BNE l764
+	BNE l793
 	MOVD c_base+40(FP), R3
 	MOVD 0(R3), R3
 	MOVD R3, 48(RSP)
@@ -15278,16 +15278,16 @@ l763:
 	LSL $3, R3
 	MOVD 0(R0), R16
 	ADD R16, R3
-	B l765
+	B l794
 
-l764:
+l793:
 	MOVD sum_base+64(FP), R3
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V0
 	FMOVD F0, 48(RSP)
 	WORD $0x6f00e400 // movi #0 v0
 	EORW R6, R6
 
-l766:
+l795:
 	ADD R6<<3, R3, R20
 	FMOVQ F0, 0(R20)
 	FMOVQ F0, 16(R20)
@@ -15296,12 +15296,12 @@ l766:
 	ADD $8, R6
 	MOVD 56(R0), R16
 	CMP R16, R6
-	BLT l766
+	BLT l795
 	MOVD c_base+40(FP), R6
 	MOVD c_len+48(FP), R7
 	EORW R8, R8
 
-l767:
+l796:
 	MOVD 8(RSP), R9
 	MOVWU (R9)(R8<<2), R9
 	ADD R8<<3, R6, R20
@@ -15314,7 +15314,7 @@ l767:
 	ADD R16, R9
 	EORW R10, R10
 
-l768:
+l797:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15332,18 +15332,18 @@ l768:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l768
+	BLT l797
 	ADD $1, R8
 	CMP R7, R8
-	BLT l767
+	BLT l796
 
-l765:
+l794:
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l769
+	BNE l798
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l771
+	BNE l800
 	MOVD 32(R2), R6
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -15351,7 +15351,7 @@ l765:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l773:
+l802:
 	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15376,10 +15376,10 @@ l773:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l773
-	B l772
+	BLT l802
+	B l801
 
-l771:
+l800:
 	MOVD 32(R2), R6
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -15390,7 +15390,7 @@ l771:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l774:
+l803:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15428,15 +15428,15 @@ l774:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l774
+	BLT l803
 
-l772:
-	B l770
+l801:
+	B l799
 
-l769:
+l798:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l775
+	BNE l804
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15447,7 +15447,7 @@ l769:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l777:
+l806:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15485,10 +15485,10 @@ l777:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l777
-	B l776
+	BLT l806
+	B l805
 
-l775:
+l804:
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15502,7 +15502,7 @@ l775:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l778:
+l807:
 	ADD R10<<3, R6, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15553,23 +15553,23 @@ l778:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l778
+	BLT l807
 
-l776:
+l805:
 
-l770:
+l799:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l779
+	BNE l808
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l781
+	BNE l810
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l783
-	B l784
+	BNE l812
+	B l813
 
-l783:
+l812:
 	MOVD 80(R2), R3
 	MOVD 128(R2), R6
 	ADD $40, RSP, R17
@@ -15578,7 +15578,7 @@ l783:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l785:
+l814:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15617,15 +15617,15 @@ l785:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l785
+	BLT l814
 
-l784:
-	B l782
+l813:
+	B l811
 
-l781:
+l810:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l786
+	BNE l815
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15634,7 +15634,7 @@ l781:
 	MOVD 56(R0), R6
 	EORW R7, R7
 
-l788:
+l817:
 	ADD R7<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15654,10 +15654,10 @@ l788:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R7
 	CMP R6, R7
-	BLT l788
-	B l787
+	BLT l817
+	B l816
 
-l786:
+l815:
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15669,7 +15669,7 @@ l786:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l789:
+l818:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15712,20 +15712,20 @@ l789:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l789
+	BLT l818
 
-l787:
+l816:
 
-l782:
-	B l780
+l811:
+	B l809
 
-l779:
+l808:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l790
+	BNE l819
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l792
+	BNE l821
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15734,7 +15734,7 @@ l779:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l794:
+l823:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15763,10 +15763,10 @@ l794:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l794
-	B l793
+	BLT l823
+	B l822
 
-l792:
+l821:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15778,7 +15778,7 @@ l792:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l795:
+l824:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15830,15 +15830,15 @@ l795:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l795
+	BLT l824
 
-l793:
-	B l791
+l822:
+	B l820
 
-l790:
+l819:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l796
+	BNE l825
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15850,7 +15850,7 @@ l790:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l798:
+l827:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15883,10 +15883,10 @@ l798:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l798
-	B l797
+	BLT l827
+	B l826
 
-l796:
+l825:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15901,7 +15901,7 @@ l796:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l799:
+l828:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15957,52 +15957,52 @@ l799:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l799
+	BLT l828
 
-l797:
+l826:
 
-l791:
+l820:
 
-l780:
+l809:
 	MOVD c_base+40(FP), R3
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l800:
+l829:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 80(R2), R16
 	CMP $0, R16
-	BNE l801
-	B l802
+	BNE l830
+	B l831
 
-l801:
+l830:
 	MOVD 80(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l802:
+l831:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l803
-	B l804
+	BNE l832
+	B l833
 
-l803:
+l832:
 	MOVD 104(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l804:
+l833:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l805
-	B l806
+	BNE l834
+	B l835
 
-l805:
+l834:
 	MOVD 128(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
@@ -16010,31 +16010,31 @@ l805:
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 	FMOVD F0, (R9)(R8<<3)
 
-l806:
+l835:
 	ADD $1, R7
 	CMP R6, R7
-	BLT l800
+	BLT l829
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l760
+	BGT l789
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l759
+	BLT l788
 	RET
 
 TEXT ·ruleGaussianNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l807:
+l836:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l808:
+l837:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -16076,13 +16076,13 @@ l808:
 	WORD $0x6f00e407 // movi #0 v7
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l809
+	BNE l838
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R9, R9
 
-l811:
+l840:
 	ADD R9<<3, R7, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -16111,16 +16111,16 @@ l811:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l811
-	B l810
+	BLT l840
+	B l839
 
-l809:
+l838:
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R10, R10
 
-l812:
+l841:
 	ADD R10<<3, R7, R20
 	FLDPQ 0(R20), (F9, F10)
 	FLDPQ 32(R20), (F11, F12)
@@ -16158,9 +16158,9 @@ l812:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l812
+	BLT l841
 
-l810:
+l839:
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -16191,13 +16191,13 @@ l810:
 	FMOVD F2, 56(RSP)
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l813
+	BNE l842
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l815
+	BNE l844
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l817
+	BNE l846
 	MOVD 32(R2), R3
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -16208,7 +16208,7 @@ l810:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l819:
+l848:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -16246,10 +16246,10 @@ l819:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l819
-	B l818
+	BLT l848
+	B l847
 
-l817:
+l846:
 	MOVD 32(R2), R3
 	MOVD 128(R2), R7
 	ADD $40, RSP, R17
@@ -16263,7 +16263,7 @@ l817:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l820:
+l849:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -16324,15 +16324,15 @@ l820:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l820
+	BLT l849
 
-l818:
-	B l816
+l847:
+	B l845
 
-l815:
+l844:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l821
+	BNE l850
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -16346,7 +16346,7 @@ l815:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l823:
+l852:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -16397,10 +16397,10 @@ l823:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l823
-	B l822
+	BLT l852
+	B l851
 
-l821:
+l850:
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -16417,7 +16417,7 @@ l821:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l824:
+l853:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -16491,20 +16491,20 @@ l824:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l824
+	BLT l853
 
-l822:
+l851:
 
-l816:
-	B l814
+l845:
+	B l843
 
-l813:
+l842:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l825
+	BNE l854
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l827
+	BNE l856
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16520,7 +16520,7 @@ l813:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l829:
+l858:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -16583,10 +16583,10 @@ l829:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l829
-	B l828
+	BLT l858
+	B l857
 
-l827:
+l856:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16605,7 +16605,7 @@ l827:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l830:
+l859:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -16691,15 +16691,15 @@ l830:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l830
+	BLT l859
 
-l828:
-	B l826
+l857:
+	B l855
 
-l825:
+l854:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l831
+	BNE l860
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16718,7 +16718,7 @@ l825:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l833:
+l862:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -16794,10 +16794,10 @@ l833:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l833
-	B l832
+	BLT l862
+	B l861
 
-l831:
+l860:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16819,7 +16819,7 @@ l831:
 	MOVD 56(R0), R11
 	EORW R12, R12
 
-l834:
+l863:
 	ADD R12<<3, R3, R20
 	FLDPQ 0(R20), (F7, F8)
 	FLDPQ 32(R20), (F9, F10)
@@ -16918,22 +16918,22 @@ l834:
 	FSTPQ (F9, F10), 32(R20)
 	ADD $8, R12
 	CMP R11, R12
-	BLT l834
+	BLT l863
 
-l832:
+l861:
 
-l826:
+l855:
 
-l814:
+l843:
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l808
+	BGT l837
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l807
+	BLT l836
 	RET
 
 TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
@@ -16944,7 +16944,7 @@ TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
 	MOVD tiles_len+16(FP), R3
 	MOVD R3, 8(RSP)
 
-l835:
+l864:
 	MOVD 0(R0), R3
 	MOVD 56(R2), R6
 	ADD R6<<3, R3, R20
@@ -16968,7 +16968,7 @@ l835:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l837:
+l866:
 	FLDPQ 0(R8), (F11, F12)
 	FLDPQ 32(R8), (F13, F14)
 	FLDPQ 64(R8), (F15, F16)
@@ -17008,11 +17008,11 @@ l837:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l837
+	BGT l866
 	SUBS $1, R3
-	BEQ l836
+	BEQ l865
 
-l838:
+l867:
 	ADD $24, R2, R17
 	VLD1R (R17), [V10.D2]
 	WORD $0x6e6adc4b // fmul v11, v2, v10
@@ -17035,7 +17035,7 @@ l838:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l839:
+l868:
 	FMOVQ 128(R8), F30
 	WORD $0x6e7edc32 // fmul v18, v1, v30
 	FMOVQ 0(R7), F30
@@ -17127,12 +17127,12 @@ l839:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l839
+	BGT l868
 	ADD $128, R6
 	SUBS $1, R3
-	BGT l838
+	BGT l867
 
-l836:
+l865:
 	ADD $24, R2, R17
 	VLD1R (R17), [V0.D2]
 	WORD $0x6e60dc4a // fmul v10, v2, v0
@@ -17155,7 +17155,7 @@ l836:
 	MOVD 32(R2), R7
 	MOVD 24(R0), R8
 
-l840:
+l869:
 	FMOVQ 128(R7), F30
 	WORD $0x6e7edc22 // fmul v2, v1, v30
 	FMOVQ 0(R3), F30
@@ -17223,13 +17223,13 @@ l840:
 	ADD R1, R3
 	ADD $256, R7
 	SUBS $1, R8
-	BGT l840
+	BGT l869
 	ADD $128, R6
 	ADD $192, R2
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l835
+	BGT l864
 	RET
 
 TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
@@ -17239,18 +17239,18 @@ TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
 	LSL $3, R2
 	MOVD 72(R0), R3
 
-l841:
+l870:
 	MOVD tiles_base+8(FP), R6
 	MOVD tiles_len+16(FP), R7
 	MOVD R7, 8(RSP)
 
-l842:
+l871:
 	MOVD 56(R6), R7
 	ADD R7<<3, R1, R20
 	ADD $0, R20, R7
 	EORW R8, R8
 
-l843:
+l872:
 	ADD R8<<3, R7, R20
 	ADD $0, R20, R9
 	WORD $0x6f00e400 // movi #0 v0
@@ -17266,7 +17266,7 @@ l843:
 	MOVD 32(R6), R10
 	MOVD 24(R0), R11
 
-l844:
+l873:
 	FLDPQ 0(R10), (F9, F10)
 	FLDPQ 32(R10), (F11, F12)
 	FLDPQ 64(R10), (F13, F14)
@@ -17306,13 +17306,13 @@ l844:
 	ADD R2, R9
 	ADD $256, R10
 	SUBS $1, R11
-	BGT l844
+	BGT l873
 	MOVD 40(R0), R16
 	CMP $0, R16
-	BNE l845
-	B l846
+	BNE l874
+	B l875
 
-l845:
+l874:
 	FMOVQ 0(R9), F30
 	WORD $0x4efed400 // fsub v0, v0, v30
 	FMOVQ 16(R9), F30
@@ -17330,7 +17330,7 @@ l845:
 	FMOVQ 112(R9), F30
 	WORD $0x4efed4e7 // fsub v7, v7, v30
 
-l846:
+l875:
 	ADD $24, R6, R17
 	VLD1R (R17), [V8.D2]
 	WORD $0x6e68dc00 // fmul v0, v0, v8
@@ -17349,7 +17349,7 @@ l846:
 	ADD $16, R8
 	MOVD 80(R0), R16
 	CMP R16, R8
-	BLT l843
+	BLT l872
 	ADD $8, R6, R17
 	VLD1R (R17), [V0.D2]
 	ADD $16, R6, R17
@@ -17358,7 +17358,7 @@ l846:
 	MOVD 32(R6), R9
 	MOVD 24(R0), R10
 
-l847:
+l876:
 	FMOVQ 128(R9), F30
 	WORD $0x6e7edc02 // fmul v2, v0, v30
 	FMOVQ 144(R9), F30
@@ -17403,7 +17403,7 @@ l847:
 	WORD $0x4e6acc29 // fmla v9, v1, v10
 	EORW R11, R11
 
-l848:
+l877:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -17429,7 +17429,7 @@ l848:
 	ADD $16, R11
 	MOVD 80(R0), R16
 	CMP R16, R11
-	BLT l848
+	BLT l877
 	FSTPQ (F2, F3), 128(R9)
 	FSTPQ (F4, F5), 160(R9)
 	FSTPQ (F6, F7), 192(R9)
@@ -17458,19 +17458,19 @@ l848:
 	ADD $8, R8
 	ADD $256, R9
 	SUBS $1, R10
-	BGT l847
+	BGT l876
 	ADD $192, R6
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l842
+	BGT l871
 	MOVD 80(R0), R6
 	ADD R6<<3, R1, R22
 	ADD $0, R22, R1
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l841
+	BGT l870
 	RET
 
 TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
@@ -17478,14 +17478,14 @@ TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
 	MOVD tiles_len+8(FP), R1
 	MOVD R1, 8(RSP)
 
-l849:
+l878:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l850:
+l879:
 	FMOVQ 0(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R1), F30
@@ -17500,7 +17500,7 @@ l850:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l850
+	BGT l879
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17522,7 +17522,7 @@ l850:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l851:
+l880:
 	FMOVQ 0(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 16(R1), F30
@@ -17535,14 +17535,14 @@ l851:
 	FSTPQ (F0, F1), 128(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l851
+	BGT l880
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l852:
+l881:
 	FMOVQ 32(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R1), F30
@@ -17557,7 +17557,7 @@ l852:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l852
+	BGT l881
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17579,7 +17579,7 @@ l852:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l853:
+l882:
 	FMOVQ 32(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 48(R1), F30
@@ -17592,14 +17592,14 @@ l853:
 	FSTPQ (F0, F1), 160(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l853
+	BGT l882
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l854:
+l883:
 	FMOVQ 64(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R1), F30
@@ -17614,7 +17614,7 @@ l854:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l854
+	BGT l883
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17636,7 +17636,7 @@ l854:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l855:
+l884:
 	FMOVQ 64(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 80(R1), F30
@@ -17649,14 +17649,14 @@ l855:
 	FSTPQ (F0, F1), 192(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l855
+	BGT l884
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l856:
+l885:
 	FMOVQ 96(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R1), F30
@@ -17671,7 +17671,7 @@ l856:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l856
+	BGT l885
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17693,7 +17693,7 @@ l856:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l857:
+l886:
 	FMOVQ 96(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 112(R1), F30
@@ -17706,12 +17706,12 @@ l857:
 	FSTPQ (F0, F1), 224(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l857
+	BGT l886
 	ADD $192, R0
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l849
+	BGT l878
 	RET
 
 TEXT ·measureNEON(SB), NOSPLIT, $8-56
@@ -17720,14 +17720,14 @@ TEXT ·measureNEON(SB), NOSPLIT, $8-56
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l858:
+l887:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l859:
+l888:
 	FMOVQ 0(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R2), F30
@@ -17742,7 +17742,7 @@ l859:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l859
+	BGT l888
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17765,7 +17765,7 @@ l859:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l860:
+l889:
 	FMOVQ 0(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 16(R2), F30
@@ -17782,7 +17782,7 @@ l860:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l860
+	BGT l889
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -17807,7 +17807,7 @@ l860:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l861:
+l890:
 	FMOVQ 32(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R2), F30
@@ -17822,7 +17822,7 @@ l861:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l861
+	BGT l890
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17845,7 +17845,7 @@ l861:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l862:
+l891:
 	FMOVQ 32(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 48(R2), F30
@@ -17862,7 +17862,7 @@ l862:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l862
+	BGT l891
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -17887,7 +17887,7 @@ l862:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l863:
+l892:
 	FMOVQ 64(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R2), F30
@@ -17902,7 +17902,7 @@ l863:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l863
+	BGT l892
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17925,7 +17925,7 @@ l863:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l864:
+l893:
 	FMOVQ 64(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 80(R2), F30
@@ -17942,7 +17942,7 @@ l864:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l864
+	BGT l893
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -17967,7 +17967,7 @@ l864:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l865:
+l894:
 	FMOVQ 96(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R2), F30
@@ -17982,7 +17982,7 @@ l865:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l865
+	BGT l894
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18005,7 +18005,7 @@ l865:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l866:
+l895:
 	FMOVQ 96(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 112(R2), F30
@@ -18022,7 +18022,7 @@ l866:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l866
+	BGT l895
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18046,7 +18046,7 @@ l866:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l858
+	BGT l887
 	RET
 
 TEXT ·ratesNEON(SB), NOSPLIT, $8-56
@@ -18055,10 +18055,10 @@ TEXT ·ratesNEON(SB), NOSPLIT, $8-56
 	MOVD to_len+32(FP), R2
 	MOVD R2, 8(RSP)
 
-l867:
+l896:
 	EORW R2, R2
 
-l868:
+l897:
 	ADD R2, R0, R20
 	FMOVQ 0(R20), F0
 	ADD R2, R1, R21
@@ -18131,13 +18131,13 @@ l868:
 	FMOVQ F0, 384(R21)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l868
+	BLT l897
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l867
+	BGT l896
 	RET
 
 TEXT ·weighNEON(SB), NOSPLIT, $8-72
@@ -18146,14 +18146,14 @@ TEXT ·weighNEON(SB), NOSPLIT, $8-72
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l869:
+l898:
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l870:
+l899:
 	FLDPQ 0(R6), (F2, F3)
 	FLDPQ 128(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18175,7 +18175,7 @@ l870:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l870
+	BGT l899
 	FSTPQ (F0, F1), 0(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18183,7 +18183,7 @@ l870:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l871:
+l900:
 	FLDPQ 32(R6), (F2, F3)
 	FLDPQ 160(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18205,7 +18205,7 @@ l871:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l871
+	BGT l900
 	FSTPQ (F0, F1), 32(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18213,7 +18213,7 @@ l871:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l872:
+l901:
 	FLDPQ 64(R6), (F2, F3)
 	FLDPQ 192(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18235,7 +18235,7 @@ l872:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l872
+	BGT l901
 	FSTPQ (F0, F1), 64(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18243,7 +18243,7 @@ l872:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l873:
+l902:
 	FLDPQ 96(R6), (F2, F3)
 	FLDPQ 224(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18265,14 +18265,14 @@ l873:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l873
+	BGT l902
 	FSTPQ (F0, F1), 96(R0)
 	ADD $128, R0
 	ADD $192, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l869
+	BGT l898
 	RET
 
 TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
@@ -18293,7 +18293,7 @@ TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l874:
+l903:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -18356,7 +18356,7 @@ l874:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l874
+	BGT l903
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18382,7 +18382,7 @@ TEXT ·nodeMoments1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l875:
+l904:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -18609,7 +18609,7 @@ l875:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l875
+	BGT l904
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18635,7 +18635,7 @@ TEXT ·nodeMeans2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l876:
+l905:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -18750,7 +18750,7 @@ l876:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l876
+	BGT l905
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18776,7 +18776,7 @@ TEXT ·nodeMoments2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l877:
+l906:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -19291,7 +19291,7 @@ l877:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l877
+	BGT l906
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19317,7 +19317,7 @@ TEXT ·nodeMeans3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l878:
+l907:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -19500,7 +19500,7 @@ l878:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l878
+	BGT l907
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19526,7 +19526,7 @@ TEXT ·nodeMoments3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l879:
+l908:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -20561,7 +20561,7 @@ l879:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l879
+	BGT l908
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -20587,7 +20587,7 @@ TEXT ·nodeMeans4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l880:
+l909:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -20854,7 +20854,7 @@ l880:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l880
+	BGT l909
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -20880,7 +20880,7 @@ TEXT ·nodeMoments4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l881:
+l910:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -22739,7 +22739,7 @@ l881:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l881
+	BGT l910
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -22787,7 +22787,7 @@ TEXT ·combineNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l882:
+l911:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -22809,11 +22809,11 @@ l882:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l884
+	BLT l913
 	CMP R11, R10
-	BGT l884
+	BGT l913
 
-l883:
+l912:
 	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -22841,16 +22841,16 @@ l883:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l883
+	BLE l912
 
-l884:
+l913:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l882
+	BLT l911
 	RET
 
 TEXT ·addScaledNEON(SB), NOSPLIT, $56-16
@@ -22887,7 +22887,7 @@ TEXT ·addScaledNEON(SB), NOSPLIT, $56-16
 	MOVD R1, 56(RSP)
 	EORW R1, R1
 
-l885:
+l914:
 	MOVWU (R2)(R1<<2), R7
 	MOVD 24(RSP), R16
 	MUL R16, R7
@@ -22905,11 +22905,11 @@ l885:
 	EORW R9, R9
 	MOVD 8(RSP), R10
 	ADDS $-8, R10
-	BLT l887
+	BLT l916
 	CMP R10, R9
-	BGT l887
+	BGT l916
 
-l886:
+l915:
 	ADD R9<<3, R7, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -22927,16 +22927,16 @@ l886:
 	FSTPQ (F6, F7), 32(R22)
 	ADD $8, R9
 	CMP R10, R9
-	BLE l886
+	BLE l915
 
-l887:
+l916:
 	MOVD 8(RSP), R7
 	ADD R7<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 56(RSP), R16
 	CMP R16, R1
-	BLT l885
+	BLT l914
 	RET
 
 TEXT ·scaleNEON(SB), NOSPLIT, $40-16
@@ -22965,7 +22965,7 @@ TEXT ·scaleNEON(SB), NOSPLIT, $40-16
 	MOVD R1, 40(RSP)
 	EORW R1, R1
 
-l888:
+l917:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -22978,11 +22978,11 @@ l888:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l890
+	BLT l919
 	CMP R8, R7
-	BGT l890
+	BGT l919
 
-l889:
+l918:
 	ADD R7<<3, R6, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc04 // fmul v4, v0, v30
@@ -22997,16 +22997,16 @@ l889:
 	FSTPQ (F6, F7), 32(R21)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l889
+	BLE l918
 
-l890:
+l919:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 40(RSP), R16
 	CMP R16, R1
-	BLT l888
+	BLT l917
 	RET
 
 TEXT ·timesNEON(SB), NOSPLIT, $48-16
@@ -23037,7 +23037,7 @@ TEXT ·timesNEON(SB), NOSPLIT, $48-16
 	MOVD R1, 48(RSP)
 	EORW R1, R1
 
-l891:
+l920:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -23051,11 +23051,11 @@ l891:
 	EORW R8, R8
 	MOVD 8(RSP), R9
 	ADDS $-8, R9
-	BLT l893
+	BLT l922
 	CMP R9, R8
-	BGT l893
+	BGT l922
 
-l892:
+l921:
 	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
@@ -23073,16 +23073,16 @@ l892:
 	FSTPQ (F2, F3), 32(R22)
 	ADD $8, R8
 	CMP R9, R8
-	BLE l892
+	BLE l921
 
-l893:
+l922:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 48(RSP), R16
 	CMP R16, R1
-	BLT l891
+	BLT l920
 	RET
 
 TEXT ·quotientNEON(SB), NOSPLIT, $64-16
@@ -23125,7 +23125,7 @@ TEXT ·quotientNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l894:
+l923:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23147,11 +23147,11 @@ l894:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l896
+	BLT l925
 	CMP R11, R10
-	BGT l896
+	BGT l925
 
-l895:
+l924:
 	ADD R10<<3, R8, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -23177,16 +23177,16 @@ l895:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l895
+	BLE l924
 
-l896:
+l925:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l894
+	BLT l923
 	RET
 
 TEXT ·rootNEON(SB), NOSPLIT, $40-16
@@ -23215,7 +23215,7 @@ TEXT ·rootNEON(SB), NOSPLIT, $40-16
 	MOVD R1, 40(RSP)
 	EORW R1, R1
 
-l897:
+l926:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -23228,11 +23228,11 @@ l897:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l899
+	BLT l928
 	CMP R8, R7
-	BGT l899
+	BGT l928
 
-l898:
+l927:
 	ADD R7<<3, R6, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc04 // fmul v4, v0, v30
@@ -23251,16 +23251,16 @@ l898:
 	FSTPQ (F6, F7), 32(R21)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l898
+	BLE l927
 
-l899:
+l928:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 40(RSP), R16
 	CMP R16, R1
-	BLT l897
+	BLT l926
 	RET
 
 TEXT ·overRootNEON(SB), NOSPLIT, $64-16
@@ -23303,7 +23303,7 @@ TEXT ·overRootNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l900:
+l929:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23325,11 +23325,11 @@ l900:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l902
+	BLT l931
 	CMP R11, R10
-	BGT l902
+	BGT l931
 
-l901:
+l930:
 	ADD R10<<3, R9, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23359,16 +23359,16 @@ l901:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l901
+	BLE l930
 
-l902:
+l931:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l900
+	BLT l929
 	RET
 
 TEXT ·plusSquareNEON(SB), NOSPLIT, $64-16
@@ -23411,7 +23411,7 @@ TEXT ·plusSquareNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l903:
+l932:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23433,11 +23433,11 @@ l903:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l905
+	BLT l934
 	CMP R11, R10
-	BGT l905
+	BGT l934
 
-l904:
+l933:
 	ADD R10<<3, R9, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -23467,16 +23467,16 @@ l904:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l904
+	BLE l933
 
-l905:
+l934:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l903
+	BLT l932
 	RET
 
 TEXT ·magnitudeNEON(SB), NOSPLIT, $32-16
@@ -23499,7 +23499,7 @@ TEXT ·magnitudeNEON(SB), NOSPLIT, $32-16
 	MOVD R1, 32(RSP)
 	EORW R1, R1
 
-l906:
+l935:
 	MOVWU (R2)(R1<<2), R3
 	MOVD 24(RSP), R16
 	MUL R16, R3
@@ -23508,11 +23508,11 @@ l906:
 	EORW R6, R6
 	MOVD 8(RSP), R7
 	ADDS $-8, R7
-	BLT l908
+	BLT l937
 	CMP R7, R6
-	BGT l908
+	BGT l937
 
-l907:
+l936:
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V0
 	ADD R6<<3, R3, R20
 	FMOVQ 0(R20), F30
@@ -23528,16 +23528,16 @@ l907:
 	FSTPQ (F3, F0), 32(R21)
 	ADD $8, R6
 	CMP R7, R6
-	BLE l907
+	BLE l936
 
-l908:
+l937:
 	MOVD 8(RSP), R3
 	ADD R3<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 32(RSP), R16
 	CMP R16, R1
-	BLT l906
+	BLT l935
 	RET
 
 TEXT ·signsNEON(SB), NOSPLIT, $32-16
@@ -23560,7 +23560,7 @@ TEXT ·signsNEON(SB), NOSPLIT, $32-16
 	MOVD R1, 32(RSP)
 	EORW R1, R1
 
-l909:
+l938:
 	MOVWU (R2)(R1<<2), R3
 	MOVD 24(RSP), R16
 	MUL R16, R3
@@ -23569,11 +23569,11 @@ l909:
 	EORW R6, R6
 	MOVD 8(RSP), R7
 	ADDS $-8, R7
-	BLT l911
+	BLT l940
 	CMP R7, R6
-	BGT l911
+	BGT l940
 
-l910:
+l939:
 	VMOVQ $0x6570000000000000, $0x6570000000000000, V0
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
@@ -23616,16 +23616,16 @@ l910:
 	FSTPQ (F4, F0), 32(R21)
 	ADD $8, R6
 	CMP R7, R6
-	BLE l910
+	BLE l939
 
-l911:
+l940:
 	MOVD 8(RSP), R3
 	ADD R3<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 32(RSP), R16
 	CMP R16, R1
-	BLT l909
+	BLT l938
 	RET
 
 TEXT ·leastNEON(SB), NOSPLIT, $64-16
@@ -23668,7 +23668,7 @@ TEXT ·leastNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l912:
+l941:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23690,11 +23690,11 @@ l912:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l914
+	BLT l943
 	CMP R11, R10
-	BGT l914
+	BGT l943
 
-l913:
+l942:
 	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23730,16 +23730,16 @@ l913:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l913
+	BLE l942
 
-l914:
+l943:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l912
+	BLT l941
 	RET
 
 TEXT ·numberSumNEON(SB), NOSPLIT, $16-16
@@ -23761,7 +23761,7 @@ TEXT ·numberSumNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l915:
+l944:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23778,7 +23778,7 @@ l915:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l915
+	BGT l944
 	RET
 
 TEXT ·numberDifferenceNEON(SB), NOSPLIT, $16-16
@@ -23800,7 +23800,7 @@ TEXT ·numberDifferenceNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l916:
+l945:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23817,7 +23817,7 @@ l916:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l916
+	BGT l945
 	RET
 
 TEXT ·numberProductNEON(SB), NOSPLIT, $16-16
@@ -23839,7 +23839,7 @@ TEXT ·numberProductNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l917:
+l946:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23856,7 +23856,7 @@ l917:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l917
+	BGT l946
 	RET
 
 TEXT ·numberQuotientNEON(SB), NOSPLIT, $16-16
@@ -23878,7 +23878,7 @@ TEXT ·numberQuotientNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l918:
+l947:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23895,7 +23895,7 @@ l918:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l918
+	BGT l947
 	RET
 
 TEXT ·numberLeastNEON(SB), NOSPLIT, $16-16
@@ -23917,7 +23917,7 @@ TEXT ·numberLeastNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l919:
+l948:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23942,7 +23942,7 @@ l919:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l919
+	BGT l948
 	RET
 
 TEXT ·numberGreatestNEON(SB), NOSPLIT, $16-16
@@ -23964,7 +23964,7 @@ TEXT ·numberGreatestNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l920:
+l949:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24002,7 +24002,7 @@ l920:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l920
+	BGT l949
 	RET
 
 TEXT ·numberRootNEON(SB), NOSPLIT, $16-16
@@ -24024,7 +24024,7 @@ TEXT ·numberRootNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l921:
+l950:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24043,7 +24043,1091 @@ l921:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l921
+	BGT l950
+	RET
+
+TEXT ·combineThenAddNEON(SB), NOSPLIT, $16-32
+	MOVD s+24(FP), R0
+	MOVD 8(R0), R0
+	MOVD R0, 8(RSP)
+	MOVD s+24(FP), R0
+	MOVD 0(R0), R0
+	MOVD R0, 16(RSP)
+	EORW R0, R0
+
+l951:
+	MOVD list_base+0(FP), R1
+	MOVD 0(R1), R1
+	MOVD R0, R2
+	MOVD 32(R1), R2
+	MOVWU (R2)(R0<<2), R2
+	MOVD 24(R1), R16
+	MUL R16, R2
+	MOVD 0(R1), R1
+	ADD R2<<3, R1, R20
+	ADD $0, R20, R2
+	MOVD list_base+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD R0, R3
+	MOVD 32(R1), R3
+	MOVWU (R3)(R0<<2), R3
+	MOVD 24(R1), R16
+	MUL R16, R3
+	MOVD 0(R1), R1
+	ADD R3<<3, R1, R21
+	ADD $0, R21, R3
+	MOVD list_base+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD R0, R6
+	MOVD 32(R1), R6
+	MOVWU (R6)(R0<<2), R6
+	MOVD 24(R1), R16
+	MUL R16, R6
+	MOVD 0(R1), R1
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R6
+	MOVD list_base+0(FP), R1
+	MOVD 40(R1), R1
+	MOVD R0, R7
+	MOVD 32(R1), R7
+	MOVWU (R7)(R0<<2), R7
+	MOVD 24(R1), R16
+	MUL R16, R7
+	MOVD 0(R1), R1
+	ADD R7<<3, R1, R23
+	ADD $0, R23, R7
+	MOVD list_base+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R24
+	ADD $0, R24, R8
+	FMOVQ 0(R8), F0
+	MOVD list_base+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R25
+	ADD $0, R25, R8
+	FMOVQ 0(R8), F1
+	MOVD list_base+0(FP), R1
+	MOVD 72(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R26
+	ADD $0, R26, R8
+	FMOVQ 0(R8), F2
+	EORW R1, R1
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l953
+	CMP R8, R1
+	BGT l953
+
+l952:
+	ADD R1<<3, R3, R20
+	FMOVQ 0(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	FMOVQ 64(R20), F30
+	WORD $0x6e7edc04 // fmul v4, v0, v30
+	ADD R1<<3, R6, R21
+	FMOVQ 0(R21), F30
+	WORD $0x6e7edc25 // fmul v5, v1, v30
+	FMOVQ 64(R21), F30
+	WORD $0x6e7edc26 // fmul v6, v1, v30
+	WORD $0x4e65d463 // fadd v3, v3, v5
+	WORD $0x4e66d484 // fadd v4, v4, v6
+	ADD R1<<3, R2, R22
+	FMOVQ F3, 0(R22)
+	FMOVQ F4, 64(R22)
+	ADD R1<<3, R7, R23
+	FMOVQ 0(R23), F5
+	FMOVQ 64(R23), F6
+	WORD $0x4e63cc45 // fmla v5, v2, v3
+	WORD $0x4e64cc46 // fmla v6, v2, v4
+	FMOVQ F5, 0(R23)
+	FMOVQ F6, 64(R23)
+	ADD $16, R1
+	CMP R8, R1
+	BLE l952
+
+l953:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l955
+	CMP R8, R1
+	BGT l955
+
+l954:
+	ADD R1<<3, R3, R20
+	FMOVQ 0(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	ADD R1<<3, R6, R21
+	FMOVQ 0(R21), F30
+	WORD $0x6e7edc24 // fmul v4, v1, v30
+	WORD $0x4e64d463 // fadd v3, v3, v4
+	ADD R1<<3, R2, R22
+	FMOVQ F3, 0(R22)
+	ADD R1<<3, R7, R23
+	FMOVQ 0(R23), F4
+	WORD $0x4e63cc44 // fmla v4, v2, v3
+	FMOVQ F4, 0(R23)
+	ADD $8, R1
+	CMP R8, R1
+	BLE l954
+
+l955:
+	MOVD list_base+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R20
+	ADD $0, R20, R8
+	FMOVQ 16(R8), F0
+	MOVD list_base+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R21
+	ADD $0, R21, R8
+	FMOVQ 16(R8), F1
+	MOVD list_base+0(FP), R1
+	MOVD 72(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R22
+	ADD $0, R22, R8
+	FMOVQ 16(R8), F2
+	EORW R1, R1
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l957
+	CMP R8, R1
+	BGT l957
+
+l956:
+	ADD R1<<3, R3, R20
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	FMOVQ 80(R20), F30
+	WORD $0x6e7edc04 // fmul v4, v0, v30
+	ADD R1<<3, R6, R21
+	FMOVQ 16(R21), F30
+	WORD $0x6e7edc25 // fmul v5, v1, v30
+	FMOVQ 80(R21), F30
+	WORD $0x6e7edc26 // fmul v6, v1, v30
+	WORD $0x4e65d463 // fadd v3, v3, v5
+	WORD $0x4e66d484 // fadd v4, v4, v6
+	ADD R1<<3, R2, R22
+	FMOVQ F3, 16(R22)
+	FMOVQ F4, 80(R22)
+	ADD R1<<3, R7, R23
+	FMOVQ 16(R23), F5
+	FMOVQ 80(R23), F6
+	WORD $0x4e63cc45 // fmla v5, v2, v3
+	WORD $0x4e64cc46 // fmla v6, v2, v4
+	FMOVQ F5, 16(R23)
+	FMOVQ F6, 80(R23)
+	ADD $16, R1
+	CMP R8, R1
+	BLE l956
+
+l957:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l959
+	CMP R8, R1
+	BGT l959
+
+l958:
+	ADD R1<<3, R3, R20
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	ADD R1<<3, R6, R21
+	FMOVQ 16(R21), F30
+	WORD $0x6e7edc24 // fmul v4, v1, v30
+	WORD $0x4e64d463 // fadd v3, v3, v4
+	ADD R1<<3, R2, R22
+	FMOVQ F3, 16(R22)
+	ADD R1<<3, R7, R23
+	FMOVQ 16(R23), F4
+	WORD $0x4e63cc44 // fmla v4, v2, v3
+	FMOVQ F4, 16(R23)
+	ADD $8, R1
+	CMP R8, R1
+	BLE l958
+
+l959:
+	MOVD list_base+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R20
+	ADD $0, R20, R8
+	FMOVQ 32(R8), F0
+	MOVD list_base+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R21
+	ADD $0, R21, R8
+	FMOVQ 32(R8), F1
+	MOVD list_base+0(FP), R1
+	MOVD 72(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R22
+	ADD $0, R22, R8
+	FMOVQ 32(R8), F2
+	EORW R1, R1
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l961
+	CMP R8, R1
+	BGT l961
+
+l960:
+	ADD R1<<3, R3, R20
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	FMOVQ 96(R20), F30
+	WORD $0x6e7edc04 // fmul v4, v0, v30
+	ADD R1<<3, R6, R21
+	FMOVQ 32(R21), F30
+	WORD $0x6e7edc25 // fmul v5, v1, v30
+	FMOVQ 96(R21), F30
+	WORD $0x6e7edc26 // fmul v6, v1, v30
+	WORD $0x4e65d463 // fadd v3, v3, v5
+	WORD $0x4e66d484 // fadd v4, v4, v6
+	ADD R1<<3, R2, R22
+	FMOVQ F3, 32(R22)
+	FMOVQ F4, 96(R22)
+	ADD R1<<3, R7, R23
+	FMOVQ 32(R23), F5
+	FMOVQ 96(R23), F6
+	WORD $0x4e63cc45 // fmla v5, v2, v3
+	WORD $0x4e64cc46 // fmla v6, v2, v4
+	FMOVQ F5, 32(R23)
+	FMOVQ F6, 96(R23)
+	ADD $16, R1
+	CMP R8, R1
+	BLE l960
+
+l961:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l963
+	CMP R8, R1
+	BGT l963
+
+l962:
+	ADD R1<<3, R3, R20
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	ADD R1<<3, R6, R21
+	FMOVQ 32(R21), F30
+	WORD $0x6e7edc24 // fmul v4, v1, v30
+	WORD $0x4e64d463 // fadd v3, v3, v4
+	ADD R1<<3, R2, R22
+	FMOVQ F3, 32(R22)
+	ADD R1<<3, R7, R23
+	FMOVQ 32(R23), F4
+	WORD $0x4e63cc44 // fmla v4, v2, v3
+	FMOVQ F4, 32(R23)
+	ADD $8, R1
+	CMP R8, R1
+	BLE l962
+
+l963:
+	MOVD list_base+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R20
+	ADD $0, R20, R8
+	FMOVQ 48(R8), F0
+	MOVD list_base+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R21
+	ADD $0, R21, R8
+	FMOVQ 48(R8), F1
+	MOVD list_base+0(FP), R1
+	MOVD 72(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R22
+	ADD $0, R22, R8
+	FMOVQ 48(R8), F2
+	EORW R1, R1
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l965
+	CMP R8, R1
+	BGT l965
+
+l964:
+	ADD R1<<3, R3, R20
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	FMOVQ 112(R20), F30
+	WORD $0x6e7edc04 // fmul v4, v0, v30
+	ADD R1<<3, R6, R21
+	FMOVQ 48(R21), F30
+	WORD $0x6e7edc25 // fmul v5, v1, v30
+	FMOVQ 112(R21), F30
+	WORD $0x6e7edc26 // fmul v6, v1, v30
+	WORD $0x4e65d463 // fadd v3, v3, v5
+	WORD $0x4e66d484 // fadd v4, v4, v6
+	ADD R1<<3, R2, R22
+	FMOVQ F3, 48(R22)
+	FMOVQ F4, 112(R22)
+	ADD R1<<3, R7, R23
+	FMOVQ 48(R23), F5
+	FMOVQ 112(R23), F6
+	WORD $0x4e63cc45 // fmla v5, v2, v3
+	WORD $0x4e64cc46 // fmla v6, v2, v4
+	FMOVQ F5, 48(R23)
+	FMOVQ F6, 112(R23)
+	ADD $16, R1
+	CMP R8, R1
+	BLE l964
+
+l965:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l967
+	CMP R8, R1
+	BGT l967
+
+l966:
+	ADD R1<<3, R3, R20
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	ADD R1<<3, R6, R21
+	FMOVQ 48(R21), F30
+	WORD $0x6e7edc24 // fmul v4, v1, v30
+	WORD $0x4e64d463 // fadd v3, v3, v4
+	ADD R1<<3, R2, R22
+	FMOVQ F3, 48(R22)
+	ADD R1<<3, R7, R23
+	FMOVQ 48(R23), F4
+	WORD $0x4e63cc44 // fmla v4, v2, v3
+	FMOVQ F4, 48(R23)
+	ADD $8, R1
+	CMP R8, R1
+	BLE l966
+
+l967:
+	ADD $1, R0
+	MOVD 16(RSP), R16
+	CMP R16, R0
+	BLT l951
+	RET
+
+TEXT ·momentsThenAddNEON(SB), NOSPLIT, $16-32
+	MOVD s+24(FP), R0
+	MOVD 8(R0), R0
+	MOVD R0, 8(RSP)
+	MOVD s+24(FP), R0
+	MOVD 0(R0), R0
+	MOVD R0, 16(RSP)
+	EORW R0, R0
+
+l968:
+	MOVD list_base+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD R0, R2
+	MOVD 32(R1), R2
+	MOVWU (R2)(R0<<2), R2
+	MOVD 24(R1), R16
+	MUL R16, R2
+	MOVD 0(R1), R1
+	ADD R2<<3, R1, R20
+	ADD $0, R20, R2
+	MOVD list_base+0(FP), R1
+	MOVD 0(R1), R1
+	MOVD R0, R3
+	MOVD 32(R1), R3
+	MOVWU (R3)(R0<<2), R3
+	MOVD 24(R1), R16
+	MUL R16, R3
+	MOVD 0(R1), R1
+	ADD R3<<3, R1, R21
+	ADD $0, R21, R3
+	MOVD list_base+0(FP), R1
+	MOVD 40(R1), R1
+	MOVD R0, R6
+	MOVD 32(R1), R6
+	MOVWU (R6)(R0<<2), R6
+	MOVD 24(R1), R16
+	MUL R16, R6
+	MOVD 0(R1), R1
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R6
+	MOVD list_base+0(FP), R1
+	MOVD 120(R1), R1
+	MOVD R0, R7
+	MOVD 32(R1), R7
+	MOVWU (R7)(R0<<2), R7
+	MOVD 24(R1), R16
+	MUL R16, R7
+	MOVD 0(R1), R1
+	ADD R7<<3, R1, R23
+	ADD $0, R23, R7
+	MOVD list_base+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R24
+	ADD $0, R24, R8
+	FMOVQ 0(R8), F0
+	MOVD list_base+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R25
+	ADD $0, R25, R8
+	FMOVQ 0(R8), F1
+	MOVD list_base+0(FP), R1
+	MOVD 64(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R26
+	ADD $0, R26, R8
+	FMOVQ 0(R8), F2
+	MOVD list_base+0(FP), R1
+	MOVD 72(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R19
+	ADD $0, R19, R8
+	FMOVQ 0(R8), F3
+	MOVD list_base+0(FP), R1
+	MOVD 104(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R20
+	ADD $0, R20, R8
+	FMOVQ 0(R8), F4
+	MOVD list_base+0(FP), R1
+	MOVD 112(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R21
+	ADD $0, R21, R8
+	FMOVQ 0(R8), F5
+	MOVD list_base+0(FP), R1
+	MOVD 152(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R22
+	ADD $0, R22, R8
+	FMOVQ 0(R8), F6
+	EORW R1, R1
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l970
+	CMP R8, R1
+	BGT l970
+
+l969:
+	ADD R1<<3, R2, R20
+	FMOVQ 0(R20), F7
+	FMOVQ 64(R20), F8
+	ADD R1<<3, R6, R21
+	FMOVQ 0(R21), F30
+	WORD $0x6e7edc49 // fmul v9, v2, v30
+	FMOVQ 64(R21), F30
+	WORD $0x6e7edc4a // fmul v10, v2, v30
+	WORD $0x6e67dce7 // fmul v7, v7, v7
+	WORD $0x6e68dd08 // fmul v8, v8, v8
+	WORD $0x6e67dc67 // fmul v7, v3, v7
+	WORD $0x6e68dc68 // fmul v8, v3, v8
+	WORD $0x4e67d527 // fadd v7, v9, v7
+	WORD $0x4e68d548 // fadd v8, v10, v8
+	FMOVQ F7, 0(R21)
+	FMOVQ F8, 64(R21)
+	WORD $0x6e67dc87 // fmul v7, v4, v7
+	WORD $0x6e68dc88 // fmul v8, v4, v8
+	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	WORD $0x6ee1f908 // fsqrt v8, v8
+	WORD $0x4e65d4e7 // fadd v7, v7, v5
+	WORD $0x4e65d508 // fadd v8, v8, v5
+	ADD R1<<3, R3, R22
+	FMOVQ 0(R22), F30
+	WORD $0x6e7edc09 // fmul v9, v0, v30
+	FMOVQ 64(R22), F30
+	WORD $0x6e7edc0a // fmul v10, v0, v30
+	FMOVQ 0(R20), F30
+	WORD $0x6e7edc2b // fmul v11, v1, v30
+	FMOVQ 64(R20), F30
+	WORD $0x6e7edc2c // fmul v12, v1, v30
+	WORD $0x4e6bd529 // fadd v9, v9, v11
+	WORD $0x4e6cd54a // fadd v10, v10, v12
+	FMOVQ F9, 0(R22)
+	FMOVQ F10, 64(R22)
+	WORD $0x6e67fd27 // fdiv v7, v9, v7
+	WORD $0x6e68fd48 // fdiv v8, v10, v8
+	ADD R1<<3, R7, R23
+	FMOVQ 0(R23), F9
+	FMOVQ 64(R23), F10
+	WORD $0x4e67ccc9 // fmla v9, v6, v7
+	WORD $0x4e68ccca // fmla v10, v6, v8
+	FMOVQ F9, 0(R23)
+	FMOVQ F10, 64(R23)
+	ADD $16, R1
+	CMP R8, R1
+	BLE l969
+
+l970:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l972
+	CMP R8, R1
+	BGT l972
+
+l971:
+	ADD R1<<3, R2, R20
+	FMOVQ 0(R20), F7
+	ADD R1<<3, R6, R21
+	FMOVQ 0(R21), F30
+	WORD $0x6e7edc48 // fmul v8, v2, v30
+	WORD $0x6e67dce7 // fmul v7, v7, v7
+	WORD $0x6e67dc67 // fmul v7, v3, v7
+	WORD $0x4e67d507 // fadd v7, v8, v7
+	FMOVQ F7, 0(R21)
+	WORD $0x6e67dc87 // fmul v7, v4, v7
+	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	WORD $0x4e65d4e7 // fadd v7, v7, v5
+	ADD R1<<3, R3, R22
+	FMOVQ 0(R22), F30
+	WORD $0x6e7edc08 // fmul v8, v0, v30
+	FMOVQ 0(R20), F30
+	WORD $0x6e7edc29 // fmul v9, v1, v30
+	WORD $0x4e69d508 // fadd v8, v8, v9
+	FMOVQ F8, 0(R22)
+	WORD $0x6e67fd07 // fdiv v7, v8, v7
+	ADD R1<<3, R7, R23
+	FMOVQ 0(R23), F8
+	WORD $0x4e67ccc8 // fmla v8, v6, v7
+	FMOVQ F8, 0(R23)
+	ADD $8, R1
+	CMP R8, R1
+	BLE l971
+
+l972:
+	MOVD list_base+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R20
+	ADD $0, R20, R8
+	FMOVQ 16(R8), F0
+	MOVD list_base+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R21
+	ADD $0, R21, R8
+	FMOVQ 16(R8), F1
+	MOVD list_base+0(FP), R1
+	MOVD 64(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R22
+	ADD $0, R22, R8
+	FMOVQ 16(R8), F2
+	MOVD list_base+0(FP), R1
+	MOVD 72(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R23
+	ADD $0, R23, R8
+	FMOVQ 16(R8), F3
+	MOVD list_base+0(FP), R1
+	MOVD 104(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R24
+	ADD $0, R24, R8
+	FMOVQ 16(R8), F4
+	MOVD list_base+0(FP), R1
+	MOVD 112(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R25
+	ADD $0, R25, R8
+	FMOVQ 16(R8), F5
+	MOVD list_base+0(FP), R1
+	MOVD 152(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R26
+	ADD $0, R26, R8
+	FMOVQ 16(R8), F6
+	EORW R1, R1
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l974
+	CMP R8, R1
+	BGT l974
+
+l973:
+	ADD R1<<3, R2, R20
+	FMOVQ 16(R20), F7
+	FMOVQ 80(R20), F8
+	ADD R1<<3, R6, R21
+	FMOVQ 16(R21), F30
+	WORD $0x6e7edc49 // fmul v9, v2, v30
+	FMOVQ 80(R21), F30
+	WORD $0x6e7edc4a // fmul v10, v2, v30
+	WORD $0x6e67dce7 // fmul v7, v7, v7
+	WORD $0x6e68dd08 // fmul v8, v8, v8
+	WORD $0x6e67dc67 // fmul v7, v3, v7
+	WORD $0x6e68dc68 // fmul v8, v3, v8
+	WORD $0x4e67d527 // fadd v7, v9, v7
+	WORD $0x4e68d548 // fadd v8, v10, v8
+	FMOVQ F7, 16(R21)
+	FMOVQ F8, 80(R21)
+	WORD $0x6e67dc87 // fmul v7, v4, v7
+	WORD $0x6e68dc88 // fmul v8, v4, v8
+	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	WORD $0x6ee1f908 // fsqrt v8, v8
+	WORD $0x4e65d4e7 // fadd v7, v7, v5
+	WORD $0x4e65d508 // fadd v8, v8, v5
+	ADD R1<<3, R3, R22
+	FMOVQ 16(R22), F30
+	WORD $0x6e7edc09 // fmul v9, v0, v30
+	FMOVQ 80(R22), F30
+	WORD $0x6e7edc0a // fmul v10, v0, v30
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc2b // fmul v11, v1, v30
+	FMOVQ 80(R20), F30
+	WORD $0x6e7edc2c // fmul v12, v1, v30
+	WORD $0x4e6bd529 // fadd v9, v9, v11
+	WORD $0x4e6cd54a // fadd v10, v10, v12
+	FMOVQ F9, 16(R22)
+	FMOVQ F10, 80(R22)
+	WORD $0x6e67fd27 // fdiv v7, v9, v7
+	WORD $0x6e68fd48 // fdiv v8, v10, v8
+	ADD R1<<3, R7, R23
+	FMOVQ 16(R23), F9
+	FMOVQ 80(R23), F10
+	WORD $0x4e67ccc9 // fmla v9, v6, v7
+	WORD $0x4e68ccca // fmla v10, v6, v8
+	FMOVQ F9, 16(R23)
+	FMOVQ F10, 80(R23)
+	ADD $16, R1
+	CMP R8, R1
+	BLE l973
+
+l974:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l976
+	CMP R8, R1
+	BGT l976
+
+l975:
+	ADD R1<<3, R2, R20
+	FMOVQ 16(R20), F7
+	ADD R1<<3, R6, R21
+	FMOVQ 16(R21), F30
+	WORD $0x6e7edc48 // fmul v8, v2, v30
+	WORD $0x6e67dce7 // fmul v7, v7, v7
+	WORD $0x6e67dc67 // fmul v7, v3, v7
+	WORD $0x4e67d507 // fadd v7, v8, v7
+	FMOVQ F7, 16(R21)
+	WORD $0x6e67dc87 // fmul v7, v4, v7
+	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	WORD $0x4e65d4e7 // fadd v7, v7, v5
+	ADD R1<<3, R3, R22
+	FMOVQ 16(R22), F30
+	WORD $0x6e7edc08 // fmul v8, v0, v30
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc29 // fmul v9, v1, v30
+	WORD $0x4e69d508 // fadd v8, v8, v9
+	FMOVQ F8, 16(R22)
+	WORD $0x6e67fd07 // fdiv v7, v8, v7
+	ADD R1<<3, R7, R23
+	FMOVQ 16(R23), F8
+	WORD $0x4e67ccc8 // fmla v8, v6, v7
+	FMOVQ F8, 16(R23)
+	ADD $8, R1
+	CMP R8, R1
+	BLE l975
+
+l976:
+	MOVD list_base+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R20
+	ADD $0, R20, R8
+	FMOVQ 32(R8), F0
+	MOVD list_base+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R21
+	ADD $0, R21, R8
+	FMOVQ 32(R8), F1
+	MOVD list_base+0(FP), R1
+	MOVD 64(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R22
+	ADD $0, R22, R8
+	FMOVQ 32(R8), F2
+	MOVD list_base+0(FP), R1
+	MOVD 72(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R23
+	ADD $0, R23, R8
+	FMOVQ 32(R8), F3
+	MOVD list_base+0(FP), R1
+	MOVD 104(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R24
+	ADD $0, R24, R8
+	FMOVQ 32(R8), F4
+	MOVD list_base+0(FP), R1
+	MOVD 112(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R25
+	ADD $0, R25, R8
+	FMOVQ 32(R8), F5
+	MOVD list_base+0(FP), R1
+	MOVD 152(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R26
+	ADD $0, R26, R8
+	FMOVQ 32(R8), F6
+	EORW R1, R1
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l978
+	CMP R8, R1
+	BGT l978
+
+l977:
+	ADD R1<<3, R2, R20
+	FMOVQ 32(R20), F7
+	FMOVQ 96(R20), F8
+	ADD R1<<3, R6, R21
+	FMOVQ 32(R21), F30
+	WORD $0x6e7edc49 // fmul v9, v2, v30
+	FMOVQ 96(R21), F30
+	WORD $0x6e7edc4a // fmul v10, v2, v30
+	WORD $0x6e67dce7 // fmul v7, v7, v7
+	WORD $0x6e68dd08 // fmul v8, v8, v8
+	WORD $0x6e67dc67 // fmul v7, v3, v7
+	WORD $0x6e68dc68 // fmul v8, v3, v8
+	WORD $0x4e67d527 // fadd v7, v9, v7
+	WORD $0x4e68d548 // fadd v8, v10, v8
+	FMOVQ F7, 32(R21)
+	FMOVQ F8, 96(R21)
+	WORD $0x6e67dc87 // fmul v7, v4, v7
+	WORD $0x6e68dc88 // fmul v8, v4, v8
+	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	WORD $0x6ee1f908 // fsqrt v8, v8
+	WORD $0x4e65d4e7 // fadd v7, v7, v5
+	WORD $0x4e65d508 // fadd v8, v8, v5
+	ADD R1<<3, R3, R22
+	FMOVQ 32(R22), F30
+	WORD $0x6e7edc09 // fmul v9, v0, v30
+	FMOVQ 96(R22), F30
+	WORD $0x6e7edc0a // fmul v10, v0, v30
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc2b // fmul v11, v1, v30
+	FMOVQ 96(R20), F30
+	WORD $0x6e7edc2c // fmul v12, v1, v30
+	WORD $0x4e6bd529 // fadd v9, v9, v11
+	WORD $0x4e6cd54a // fadd v10, v10, v12
+	FMOVQ F9, 32(R22)
+	FMOVQ F10, 96(R22)
+	WORD $0x6e67fd27 // fdiv v7, v9, v7
+	WORD $0x6e68fd48 // fdiv v8, v10, v8
+	ADD R1<<3, R7, R23
+	FMOVQ 32(R23), F9
+	FMOVQ 96(R23), F10
+	WORD $0x4e67ccc9 // fmla v9, v6, v7
+	WORD $0x4e68ccca // fmla v10, v6, v8
+	FMOVQ F9, 32(R23)
+	FMOVQ F10, 96(R23)
+	ADD $16, R1
+	CMP R8, R1
+	BLE l977
+
+l978:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l980
+	CMP R8, R1
+	BGT l980
+
+l979:
+	ADD R1<<3, R2, R20
+	FMOVQ 32(R20), F7
+	ADD R1<<3, R6, R21
+	FMOVQ 32(R21), F30
+	WORD $0x6e7edc48 // fmul v8, v2, v30
+	WORD $0x6e67dce7 // fmul v7, v7, v7
+	WORD $0x6e67dc67 // fmul v7, v3, v7
+	WORD $0x4e67d507 // fadd v7, v8, v7
+	FMOVQ F7, 32(R21)
+	WORD $0x6e67dc87 // fmul v7, v4, v7
+	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	WORD $0x4e65d4e7 // fadd v7, v7, v5
+	ADD R1<<3, R3, R22
+	FMOVQ 32(R22), F30
+	WORD $0x6e7edc08 // fmul v8, v0, v30
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc29 // fmul v9, v1, v30
+	WORD $0x4e69d508 // fadd v8, v8, v9
+	FMOVQ F8, 32(R22)
+	WORD $0x6e67fd07 // fdiv v7, v8, v7
+	ADD R1<<3, R7, R23
+	FMOVQ 32(R23), F8
+	WORD $0x4e67ccc8 // fmla v8, v6, v7
+	FMOVQ F8, 32(R23)
+	ADD $8, R1
+	CMP R8, R1
+	BLE l979
+
+l980:
+	MOVD list_base+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R20
+	ADD $0, R20, R8
+	FMOVQ 48(R8), F0
+	MOVD list_base+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R21
+	ADD $0, R21, R8
+	FMOVQ 48(R8), F1
+	MOVD list_base+0(FP), R1
+	MOVD 64(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R22
+	ADD $0, R22, R8
+	FMOVQ 48(R8), F2
+	MOVD list_base+0(FP), R1
+	MOVD 72(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R23
+	ADD $0, R23, R8
+	FMOVQ 48(R8), F3
+	MOVD list_base+0(FP), R1
+	MOVD 104(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R24
+	ADD $0, R24, R8
+	FMOVQ 48(R8), F4
+	MOVD list_base+0(FP), R1
+	MOVD 112(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R25
+	ADD $0, R25, R8
+	FMOVQ 48(R8), F5
+	MOVD list_base+0(FP), R1
+	MOVD 152(R1), R1
+	MOVD R0, R8
+	MOVD 24(R1), R16
+	MUL R16, R8
+	MOVD 0(R1), R1
+	ADD R8<<3, R1, R26
+	ADD $0, R26, R8
+	FMOVQ 48(R8), F6
+	EORW R1, R1
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l982
+	CMP R8, R1
+	BGT l982
+
+l981:
+	ADD R1<<3, R2, R20
+	FMOVQ 48(R20), F7
+	FMOVQ 112(R20), F8
+	ADD R1<<3, R6, R21
+	FMOVQ 48(R21), F30
+	WORD $0x6e7edc49 // fmul v9, v2, v30
+	FMOVQ 112(R21), F30
+	WORD $0x6e7edc4a // fmul v10, v2, v30
+	WORD $0x6e67dce7 // fmul v7, v7, v7
+	WORD $0x6e68dd08 // fmul v8, v8, v8
+	WORD $0x6e67dc67 // fmul v7, v3, v7
+	WORD $0x6e68dc68 // fmul v8, v3, v8
+	WORD $0x4e67d527 // fadd v7, v9, v7
+	WORD $0x4e68d548 // fadd v8, v10, v8
+	FMOVQ F7, 48(R21)
+	FMOVQ F8, 112(R21)
+	WORD $0x6e67dc87 // fmul v7, v4, v7
+	WORD $0x6e68dc88 // fmul v8, v4, v8
+	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	WORD $0x6ee1f908 // fsqrt v8, v8
+	WORD $0x4e65d4e7 // fadd v7, v7, v5
+	WORD $0x4e65d508 // fadd v8, v8, v5
+	ADD R1<<3, R3, R22
+	FMOVQ 48(R22), F30
+	WORD $0x6e7edc09 // fmul v9, v0, v30
+	FMOVQ 112(R22), F30
+	WORD $0x6e7edc0a // fmul v10, v0, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc2b // fmul v11, v1, v30
+	FMOVQ 112(R20), F30
+	WORD $0x6e7edc2c // fmul v12, v1, v30
+	WORD $0x4e6bd529 // fadd v9, v9, v11
+	WORD $0x4e6cd54a // fadd v10, v10, v12
+	FMOVQ F9, 48(R22)
+	FMOVQ F10, 112(R22)
+	WORD $0x6e67fd27 // fdiv v7, v9, v7
+	WORD $0x6e68fd48 // fdiv v8, v10, v8
+	ADD R1<<3, R7, R23
+	FMOVQ 48(R23), F9
+	FMOVQ 112(R23), F10
+	WORD $0x4e67ccc9 // fmla v9, v6, v7
+	WORD $0x4e68ccca // fmla v10, v6, v8
+	FMOVQ F9, 48(R23)
+	FMOVQ F10, 112(R23)
+	ADD $16, R1
+	CMP R8, R1
+	BLE l981
+
+l982:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l984
+	CMP R8, R1
+	BGT l984
+
+l983:
+	ADD R1<<3, R2, R20
+	FMOVQ 48(R20), F7
+	ADD R1<<3, R6, R21
+	FMOVQ 48(R21), F30
+	WORD $0x6e7edc48 // fmul v8, v2, v30
+	WORD $0x6e67dce7 // fmul v7, v7, v7
+	WORD $0x6e67dc67 // fmul v7, v3, v7
+	WORD $0x4e67d507 // fadd v7, v8, v7
+	FMOVQ F7, 48(R21)
+	WORD $0x6e67dc87 // fmul v7, v4, v7
+	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	WORD $0x4e65d4e7 // fadd v7, v7, v5
+	ADD R1<<3, R3, R22
+	FMOVQ 48(R22), F30
+	WORD $0x6e7edc08 // fmul v8, v0, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc29 // fmul v9, v1, v30
+	WORD $0x4e69d508 // fadd v8, v8, v9
+	FMOVQ F8, 48(R22)
+	WORD $0x6e67fd07 // fdiv v7, v8, v7
+	ADD R1<<3, R7, R23
+	FMOVQ 48(R23), F8
+	WORD $0x4e67ccc8 // fmla v8, v6, v7
+	FMOVQ F8, 48(R23)
+	ADD $8, R1
+	CMP R8, R1
+	BLE l983
+
+l984:
+	ADD $1, R0
+	MOVD 16(RSP), R16
+	CMP R16, R0
+	BLT l968
 	RET
 
 TEXT ·residualAlongNEON(SB), NOSPLIT, $64-16
@@ -24082,7 +25166,7 @@ TEXT ·residualAlongNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l922:
+l985:
 	MOVWU (R3)(R1<<2), R6
 	MOVD R6, R7
 	LSL $3, R7
@@ -24117,9 +25201,9 @@ l922:
 	EORW R7, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l924
+	BGE l987
 
-l923:
+l986:
 	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -24165,14 +25249,14 @@ l923:
 	ADD $32, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BLT l923
+	BLT l986
 
-l924:
+l987:
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BGE l926
+	BGE l989
 
-l925:
+l988:
 	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -24188,9 +25272,9 @@ l925:
 	ADD $8, R7
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BLT l925
+	BLT l988
 
-l926:
+l989:
 	MOVD s+8(FP), R9
 	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
@@ -24245,7 +25329,7 @@ l926:
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l922
+	BLT l985
 	RET
 
 TEXT ·residualAcrossNEON(SB), NOSPLIT, $64-16
@@ -24284,7 +25368,7 @@ TEXT ·residualAcrossNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l927:
+l990:
 	MOVWU (R3)(R1<<2), R6
 	MOVD R6, R7
 	LSL $6, R7
@@ -24310,9 +25394,9 @@ l927:
 	EORW R9, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BGE l929
+	BGE l992
 
-l928:
+l991:
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F8
 	ADD R9<<3, R6, R21
@@ -24342,12 +25426,12 @@ l928:
 	ADD $64, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BLT l928
+	BLT l991
 
-l929:
+l992:
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l930
+	BGE l993
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F8
 	ADD R9<<3, R6, R21
@@ -24356,7 +25440,7 @@ l929:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l930
+	BGE l993
 	ADD R9<<3, R8, R22
 	FMOVQ 0(R22), F8
 	ADD R9<<3, R6, R23
@@ -24365,7 +25449,7 @@ l929:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l930
+	BGE l993
 	ADD R9<<3, R8, R24
 	FMOVQ 0(R24), F8
 	ADD R9<<3, R6, R25
@@ -24374,7 +25458,7 @@ l929:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l930
+	BGE l993
 	ADD R9<<3, R8, R26
 	FMOVQ 0(R26), F8
 	ADD R9<<3, R6, R19
@@ -24383,7 +25467,7 @@ l929:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l930
+	BGE l993
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F8
 	ADD R9<<3, R6, R21
@@ -24392,7 +25476,7 @@ l929:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l930
+	BGE l993
 	ADD R9<<3, R8, R22
 	FMOVQ 0(R22), F8
 	ADD R9<<3, R6, R23
@@ -24401,7 +25485,7 @@ l929:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l930
+	BGE l993
 	ADD R9<<3, R8, R24
 	FMOVQ 0(R24), F8
 	ADD R9<<3, R6, R25
@@ -24409,7 +25493,7 @@ l929:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R9
 
-l930:
+l993:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -24431,9 +25515,9 @@ l930:
 	EORW R9, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BGE l932
+	BGE l995
 
-l931:
+l994:
 	ADD R9<<3, R8, R20
 	FMOVQ 16(R20), F8
 	ADD R9<<3, R6, R21
@@ -24463,12 +25547,12 @@ l931:
 	ADD $64, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BLT l931
+	BLT l994
 
-l932:
+l995:
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l933
+	BGE l996
 	ADD R9<<3, R8, R20
 	FMOVQ 16(R20), F8
 	ADD R9<<3, R6, R21
@@ -24477,7 +25561,7 @@ l932:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l933
+	BGE l996
 	ADD R9<<3, R8, R22
 	FMOVQ 16(R22), F8
 	ADD R9<<3, R6, R23
@@ -24486,7 +25570,7 @@ l932:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l933
+	BGE l996
 	ADD R9<<3, R8, R24
 	FMOVQ 16(R24), F8
 	ADD R9<<3, R6, R25
@@ -24495,7 +25579,7 @@ l932:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l933
+	BGE l996
 	ADD R9<<3, R8, R26
 	FMOVQ 16(R26), F8
 	ADD R9<<3, R6, R19
@@ -24504,7 +25588,7 @@ l932:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l933
+	BGE l996
 	ADD R9<<3, R8, R20
 	FMOVQ 16(R20), F8
 	ADD R9<<3, R6, R21
@@ -24513,7 +25597,7 @@ l932:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l933
+	BGE l996
 	ADD R9<<3, R8, R22
 	FMOVQ 16(R22), F8
 	ADD R9<<3, R6, R23
@@ -24522,7 +25606,7 @@ l932:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l933
+	BGE l996
 	ADD R9<<3, R8, R24
 	FMOVQ 16(R24), F8
 	ADD R9<<3, R6, R25
@@ -24530,7 +25614,7 @@ l932:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R9
 
-l933:
+l996:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -24552,9 +25636,9 @@ l933:
 	EORW R9, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BGE l935
+	BGE l998
 
-l934:
+l997:
 	ADD R9<<3, R8, R20
 	FMOVQ 32(R20), F8
 	ADD R9<<3, R6, R21
@@ -24584,12 +25668,12 @@ l934:
 	ADD $64, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BLT l934
+	BLT l997
 
-l935:
+l998:
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l936
+	BGE l999
 	ADD R9<<3, R8, R20
 	FMOVQ 32(R20), F8
 	ADD R9<<3, R6, R21
@@ -24598,7 +25682,7 @@ l935:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l936
+	BGE l999
 	ADD R9<<3, R8, R22
 	FMOVQ 32(R22), F8
 	ADD R9<<3, R6, R23
@@ -24607,7 +25691,7 @@ l935:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l936
+	BGE l999
 	ADD R9<<3, R8, R24
 	FMOVQ 32(R24), F8
 	ADD R9<<3, R6, R25
@@ -24616,7 +25700,7 @@ l935:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l936
+	BGE l999
 	ADD R9<<3, R8, R26
 	FMOVQ 32(R26), F8
 	ADD R9<<3, R6, R19
@@ -24625,7 +25709,7 @@ l935:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l936
+	BGE l999
 	ADD R9<<3, R8, R20
 	FMOVQ 32(R20), F8
 	ADD R9<<3, R6, R21
@@ -24634,7 +25718,7 @@ l935:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l936
+	BGE l999
 	ADD R9<<3, R8, R22
 	FMOVQ 32(R22), F8
 	ADD R9<<3, R6, R23
@@ -24643,7 +25727,7 @@ l935:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l936
+	BGE l999
 	ADD R9<<3, R8, R24
 	FMOVQ 32(R24), F8
 	ADD R9<<3, R6, R25
@@ -24651,7 +25735,7 @@ l935:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R9
 
-l936:
+l999:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -24673,9 +25757,9 @@ l936:
 	EORW R7, R7
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BGE l938
+	BGE l1001
 
-l937:
+l1000:
 	ADD R7<<3, R8, R20
 	FMOVQ 48(R20), F8
 	ADD R7<<3, R6, R21
@@ -24705,12 +25789,12 @@ l937:
 	ADD $64, R7
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BLT l937
+	BLT l1000
 
-l938:
+l1001:
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l939
+	BGE l1002
 	ADD R7<<3, R8, R20
 	FMOVQ 48(R20), F8
 	ADD R7<<3, R6, R21
@@ -24719,7 +25803,7 @@ l938:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l939
+	BGE l1002
 	ADD R7<<3, R8, R22
 	FMOVQ 48(R22), F8
 	ADD R7<<3, R6, R23
@@ -24728,7 +25812,7 @@ l938:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l939
+	BGE l1002
 	ADD R7<<3, R8, R24
 	FMOVQ 48(R24), F8
 	ADD R7<<3, R6, R25
@@ -24737,7 +25821,7 @@ l938:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l939
+	BGE l1002
 	ADD R7<<3, R8, R26
 	FMOVQ 48(R26), F8
 	ADD R7<<3, R6, R19
@@ -24746,7 +25830,7 @@ l938:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l939
+	BGE l1002
 	ADD R7<<3, R8, R20
 	FMOVQ 48(R20), F8
 	ADD R7<<3, R6, R21
@@ -24755,7 +25839,7 @@ l938:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l939
+	BGE l1002
 	ADD R7<<3, R8, R22
 	FMOVQ 48(R22), F8
 	ADD R7<<3, R6, R23
@@ -24764,7 +25848,7 @@ l938:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l939
+	BGE l1002
 	ADD R7<<3, R8, R24
 	FMOVQ 48(R24), F8
 	ADD R7<<3, R6, R25
@@ -24772,7 +25856,7 @@ l938:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R7
 
-l939:
+l1002:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -24787,7 +25871,7 @@ l939:
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l927
+	BLT l990
 	RET
 
 TEXT ·gatherNEON(SB), NOSPLIT, $64-40
@@ -24808,7 +25892,7 @@ TEXT ·gatherNEON(SB), NOSPLIT, $64-40
 	MOVD R0, 40(RSP)
 	EORW R0, R0
 
-l940:
+l1003:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -24837,7 +25921,7 @@ l940:
 	MOVD 40(RSP), R1
 	EORW R6, R6
 
-l941:
+l1004:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -24850,7 +25934,7 @@ l941:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l941
+	BLT l1004
 	MOVD 32(RSP), R1
 	MOVD 40(RSP), R16
 	ADD R1, R16
@@ -24858,13 +25942,13 @@ l941:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l940
+	BLT l1003
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 48(RSP)
 	EORW R0, R0
 
-l942:
+l1005:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -24893,7 +25977,7 @@ l942:
 	MOVD 48(RSP), R1
 	EORW R6, R6
 
-l943:
+l1006:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -24906,7 +25990,7 @@ l943:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l943
+	BLT l1006
 	MOVD 32(RSP), R1
 	MOVD 48(RSP), R16
 	ADD R1, R16
@@ -24914,13 +25998,13 @@ l943:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l942
+	BLT l1005
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 56(RSP)
 	EORW R0, R0
 
-l944:
+l1007:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -24949,7 +26033,7 @@ l944:
 	MOVD 56(RSP), R1
 	EORW R6, R6
 
-l945:
+l1008:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -24962,7 +26046,7 @@ l945:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l945
+	BLT l1008
 	MOVD 32(RSP), R1
 	MOVD 56(RSP), R16
 	ADD R1, R16
@@ -24970,13 +26054,13 @@ l945:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l944
+	BLT l1007
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 64(RSP)
 	EORW R0, R0
 
-l946:
+l1009:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -25005,7 +26089,7 @@ l946:
 	MOVD 64(RSP), R1
 	EORW R6, R6
 
-l947:
+l1010:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -25018,7 +26102,7 @@ l947:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l947
+	BLT l1010
 	MOVD 32(RSP), R1
 	MOVD 64(RSP), R16
 	ADD R1, R16
@@ -25026,7 +26110,25 @@ l947:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l946
+	BLT l1009
+	RET
+
+TEXT ·copyUnitsNEON(SB), NOSPLIT, $0-64
+	MOVD to_base+0(FP), R0
+	MOVD from_base+24(FP), R1
+	MOVD step+56(FP), R2
+	MOVD units+48(FP), R3
+
+l1011:
+	FLDPQ 0(R1), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $64, R0
+	ADD R2<<3, R1, R20
+	ADD $0, R20, R1
+	SUBS $1, R3
+	BGT l1011
 	RET
 
 TEXT ·batchGradient1NEON(SB), NOSPLIT, $32-88
@@ -25043,11 +26145,11 @@ TEXT ·batchGradient1NEON(SB), NOSPLIT, $32-88
 	EORW R0, R0
 	MOVD 32(RSP), R1
 	ADDS $-4, R1
-	BLT l949
+	BLT l1013
 	CMP R1, R0
-	BGT l949
+	BGT l1013
 
-l948:
+l1012:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 16(R20), R3
@@ -25139,7 +26241,7 @@ l948:
 	MOVD z_base+24(FP), R8
 	EORW R9, R9
 
-l950:
+l1014:
 	ADD R9<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R9<<3, R3, R21
@@ -25184,7 +26286,7 @@ l950:
 	ADD $8, R9
 	MOVD length+80(FP), R16
 	CMP R16, R9
-	BLT l950
+	BLT l1014
 	WORD $0x6f00e410 // movi #0 v16
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -25216,7 +26318,7 @@ l950:
 	MOVD out_base+0(FP), R8
 	EORW R9, R9
 
-l951:
+l1015:
 	ADD R9<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R9<<3, R3, R21
@@ -25265,19 +26367,19 @@ l951:
 	ADD $8, R9
 	MOVD length+80(FP), R16
 	CMP R16, R9
-	BLT l951
+	BLT l1015
 	ADD $4, R0
 	CMP R1, R0
-	BLE l948
+	BLE l1012
 
-l949:
+l1013:
 	MOVD 32(RSP), R1
 	ADDS $-1, R1
-	BLT l953
+	BLT l1017
 	CMP R1, R0
-	BGT l953
+	BGT l1017
 
-l952:
+l1016:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 4(R20), R3
@@ -25303,7 +26405,7 @@ l952:
 	MOVD z_base+24(FP), R3
 	EORW R6, R6
 
-l954:
+l1018:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R6<<3, R3, R21
@@ -25321,7 +26423,7 @@ l954:
 	ADD $8, R6
 	MOVD length+80(FP), R16
 	CMP R16, R6
-	BLT l954
+	BLT l1018
 	WORD $0x6f00e404 // movi #0 v4
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -25332,7 +26434,7 @@ l954:
 	MOVD out_base+0(FP), R3
 	EORW R6, R6
 
-l955:
+l1019:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F1
 	ADD R6<<3, R3, R21
@@ -25354,12 +26456,12 @@ l955:
 	ADD $8, R6
 	MOVD length+80(FP), R16
 	CMP R16, R6
-	BLT l955
+	BLT l1019
 	ADD $1, R0
 	CMP R1, R0
-	BLE l952
+	BLE l1016
 
-l953:
+l1017:
 	RET
 
 TEXT ·batchGradient2NEON(SB), NOSPLIT, $32-88
@@ -25376,11 +26478,11 @@ TEXT ·batchGradient2NEON(SB), NOSPLIT, $32-88
 	EORW R0, R0
 	MOVD 32(RSP), R1
 	ADDS $-2, R1
-	BLT l957
+	BLT l1021
 	CMP R1, R0
-	BGT l957
+	BGT l1021
 
-l956:
+l1020:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 8(R20), R3
@@ -25443,7 +26545,7 @@ l956:
 	ADD $0, R22, R7
 	EORW R8, R8
 
-l958:
+l1022:
 	ADD R8<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R8<<3, R3, R21
@@ -25483,7 +26585,7 @@ l958:
 	ADD $8, R8
 	MOVD length+80(FP), R16
 	CMP R16, R8
-	BLT l958
+	BLT l1022
 	WORD $0x6f00e410 // movi #0 v16
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -25518,7 +26620,7 @@ l958:
 	ADD $0, R24, R7
 	EORW R8, R8
 
-l959:
+l1023:
 	ADD R8<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R8<<3, R3, R21
@@ -25566,19 +26668,19 @@ l959:
 	ADD $8, R8
 	MOVD length+80(FP), R16
 	CMP R16, R8
-	BLT l959
+	BLT l1023
 	ADD $2, R0
 	CMP R1, R0
-	BLE l956
+	BLE l1020
 
-l957:
+l1021:
 	MOVD 32(RSP), R1
 	ADDS $-1, R1
-	BLT l961
+	BLT l1025
 	CMP R1, R0
-	BGT l961
+	BGT l1025
 
-l960:
+l1024:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 4(R20), R3
@@ -25613,7 +26715,7 @@ l960:
 	ADD $0, R21, R6
 	EORW R7, R7
 
-l962:
+l1026:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F8
 	ADD R7<<3, R3, R21
@@ -25640,7 +26742,7 @@ l962:
 	ADD $8, R7
 	MOVD length+80(FP), R16
 	CMP R16, R7
-	BLT l962
+	BLT l1026
 	WORD $0x6f00e408 // movi #0 v8
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -25661,7 +26763,7 @@ l962:
 	ADD $0, R23, R6
 	EORW R7, R7
 
-l963:
+l1027:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F2
 	ADD R7<<3, R3, R21
@@ -25696,12 +26798,12 @@ l963:
 	ADD $8, R7
 	MOVD length+80(FP), R16
 	CMP R16, R7
-	BLT l963
+	BLT l1027
 	ADD $1, R0
 	CMP R1, R0
-	BLE l960
+	BLE l1024
 
-l961:
+l1025:
 	RET
 
 TEXT ·halveNEON(SB), NOSPLIT, $0-32
@@ -25715,7 +26817,7 @@ TEXT ·halveNEON(SB), NOSPLIT, $0-32
 	MOVD blocks_len+8(FP), R2
 	EORW R3, R3
 
-l964:
+l1028:
 	FMOVQ 256(R0), F4
 	FMOVQ 272(R0), F30
 	WORD $0x4ede3885 // zip1 v5, v4, v30
@@ -26080,7 +27182,7 @@ l964:
 	ADD $512, R1
 	ADD $2, R3
 	CMP R2, R3
-	BLT l964
+	BLT l1028
 	RET
 
 TEXT ·joinNEON(SB), NOSPLIT, $8-56
@@ -26094,10 +27196,10 @@ TEXT ·joinNEON(SB), NOSPLIT, $8-56
 	MOVD left_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l965:
+l1029:
 	EORW R2, R2
 
-l966:
+l1030:
 	ADD R2, R1, R20
 	FMOVQ 256(R20), F4
 	ADD R2, R0, R21
@@ -26135,11 +27237,11 @@ l966:
 	FMOVQ F4, 384(R20)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l966
+	BLT l1030
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l965
+	BGT l1029
 	RET

@@ -78,6 +78,25 @@ var (
 	})
 )
 
+// Fused carries out some instructions in one pass, with their bits. The last adds a multiple of the result before it
+// to a vector in place.
+type Fused func(list []Instruction, s *Shape)
+
+// combineThenAdd is a step of momentum.
+func combineThenAdd(list []Instruction, s *Shape) {
+	combine(&list[0], s)
+	addScaled(&list[1], s)
+}
+
+// momentsThenAdd is a step of Adam. The two moments are changed in place, from the same V, and are the operands of the
+// quotient. That need not be stored.
+func momentsThenAdd(list []Instruction, s *Shape) {
+	combine(&list[0], s)
+	plusSquare(&list[1], s)
+	overRoot(&list[2], s)
+	addScaled(&list[3], s)
+}
+
 // OnNumbers returns the kernel that applies a function to the numbers.
 func OnNumbers(f func(a, b float64) float64) Kernel {
 	return func(in *Instruction, s *Shape) {
@@ -120,7 +139,7 @@ func residual(u, v []float64, step, long int, label float64) float64 {
 // residualAlong sets the number U·V less the label of V, along the lanes.
 func residualAlong(in *Instruction, s *Shape) {
 	d := s.Length
-	for s.Mask[(d-1)%Unit] == 0 {
+	for d > 0 && s.Mask[(d-1)%Unit] == 0 {
 		d--
 	}
 	for g := range s.Groups {
@@ -134,7 +153,8 @@ func residualAcross(in *Instruction, s *Shape) {
 	for g := range s.Groups {
 		labels := in.V.Labels[Unit*in.V.Picks[g]:]
 		for l := range Unit {
-			in.Out.Number(g)[l] = residual(in.U.Vector(g, s)[l:], in.V.Vector(g, s)[l:], Unit, 0, labels[l])
+			from := min(l, s.Length)
+			in.Out.Number(g)[l] = residual(in.U.Vector(g, s)[from:], in.V.Vector(g, s)[from:], Unit, 0, labels[l])
 		}
 	}
 }
@@ -158,5 +178,12 @@ func gather(to, from *Register, picks *[Unit][]uint32, rows, width int) {
 				to.Data[t*to.Stride+Unit*j+l] = x
 			}
 		}
+	}
+}
+
+// copyUnits copies so many runs of eight values, which are step apart, next to each other.
+func copyUnits(to, from []float64, units, step int) {
+	for k := range units {
+		copy(to[Unit*k:][:Unit], from[k*step:])
 	}
 }

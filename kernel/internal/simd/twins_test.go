@@ -316,6 +316,18 @@ var exercises = map[string]func(*Path, *arena){
 			kernel(&Instruction{out, u, v, register(Unit, k/13*7), register(Unit, k/13*7)}, s)
 		}
 	},
+	"fused": func(p *Path, a *arena) {
+		s := &Shape{Groups: 1 + a.IntN(3), Length: Unit * (1 + a.IntN(12))}
+		vector := func() *Register { return &Register{a.positive(3 * s.Length), s.Length, []uint32{0, 1, 2}, nil} }
+		number := func() *Register { return &Register{Data: a.positive(3 * Unit), Stride: Unit * a.IntN(2)} }
+		in := func(out, u, v *Register) Instruction { return Instruction{out, u, v, number(), number()} }
+		w, m, v, g := vector(), vector(), vector(), vector()
+		g.Picks = a.picks(3, 3)
+		unread := &Register{Floats(3 * s.Length), s.Length, w.Picks, nil}
+		p.MomentsThenAdd([]Instruction{in(m, m, g), in(v, v, g), in(unread, m, v), in(w, w, unread)}, s)
+		p.CombineThenAdd([]Instruction{in(m, g, m), in(w, w, m)}, s)
+		p.CopyUnits(a.floats(3*Unit), a.floats(60), 3, 20)
+	},
 	"samples": func(p *Path, a *arena) {
 		m := a.model()
 		rows := &Register{Data: m.Rows, Stride: m.Stride, Labels: m.Y}

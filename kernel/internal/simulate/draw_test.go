@@ -88,6 +88,20 @@ func linearUpdate(r *rand.Rand, hasSpectrum bool) *pb.Update {
 	return b.Update([]program.State{{Next: w, Vector: true}, {Next: m, Vector: true}}, 0)
 }
 
+// adam is the update that the machine takes in one pass.
+func adam() *pb.Update {
+	var b program.Builder
+	w, m, v := b.Input(program.FirstState), b.Input(program.FirstState+1), b.Input(program.FirstState+2)
+	mix := func(old, x program.Value, kept float64) program.Value {
+		return b.Apply(add, b.Apply(multiply, old, b.Constant(kept)), b.Apply(multiply, x, b.Constant(1-kept)))
+	}
+	g := b.Apply(grad, w)
+	m, v = mix(m, g, 0.9), mix(v, b.Apply(multiply, g, g), 0.99)
+	step := b.Apply(divide, m, b.Apply(add, b.Apply(sqrt, v), b.Constant(0.01)))
+	w = b.Apply(subtract, w, b.Apply(multiply, b.Input(program.Eta), step))
+	return b.Update([]program.State{{Next: w, Vector: true}, {Next: m, Vector: true}, {Next: v, Vector: true}}, 0)
+}
+
 // randomUpdate has two vectors and a number, and every operation that keeps values of moderate size.
 func randomUpdate(r *rand.Rand, hasSpectrum bool) *pb.Update {
 	var b program.Builder
@@ -154,7 +168,7 @@ func randomTask(r *rand.Rand) (*pb.Task, *problem.Dataset) {
 	rules := oneOf(r, 1, 3, 9)
 	switch hasSpectrum := table == nil && p.GetLatent() == 0; r.IntN(5) {
 	case 0:
-		f.Update = linearUpdate(r, hasSpectrum)
+		f.Update = oneOf(r, linearUpdate(r, hasSpectrum), adam())
 	case 1, 2:
 		f.Update, f.Checkpoints = randomUpdate(r, hasSpectrum), f.GetCheckpoints()[:3] // it may be chaotic
 	default:

@@ -43,7 +43,10 @@ func (c *compiler) allocate(results []*vector) {
 			p.out.register = in.Out
 		}
 		free = append(free, released...)
-		c.always = append(c.always, instruction{p.kernel, in})
+		if p.role == overRoot && p.out.readers > 1 {
+			p.role = other // its result must be stored
+		}
+		c.always = append(c.always, instruction{p.kernel, p.role, in})
 	}
 	for k, next := range results {
 		if next != nil {
@@ -56,12 +59,14 @@ func (c *compiler) markUses(results []*vector) {
 	for _, next := range results {
 		if next != nil {
 			next.lastUse = len(c.list)
+			next.readers++
 		}
 	}
 	for i, p := range slices.Backward(c.list) {
 		for _, read := range []*vector{p.u, p.v} {
 			if read != nil && (p.out == nil || p.out.lastUse >= 0) {
 				read.lastUse = max(read.lastUse, i)
+				read.readers++
 			}
 		}
 	}

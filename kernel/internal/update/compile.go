@@ -57,7 +57,7 @@ type vector struct {
 	register  *simd.Register
 	temporary bool
 	// lastUse is the index of the last instruction that reads it, and −1 if none does.
-	lastUse int
+	lastUse, readers int
 	// These are set if it is the root of a term or the square of a vector, so that a reader can take that instead.
 	rootOf   *term
 	squareOf *vector
@@ -79,6 +79,7 @@ type value struct {
 // pending is an instruction whose vectors have no registers yet. It gives a vector or a number.
 type pending struct {
 	kernel    simd.Kernel
+	role      role
 	out, u, v *vector
 	sum, a, b *number
 	// apart is set if out may not share the register of an operand.
@@ -124,6 +125,7 @@ func Compile(u *pb.Update, setting Setting) *Machine {
 		results = append(results, c.average(results[0]))
 	}
 	c.allocate(results)
+	m.always = fuse(m.always)
 	return m
 }
 
@@ -226,7 +228,8 @@ func (c *compiler) emit(p pending) {
 		c.list = append(c.list, p)
 		return
 	}
-	in := instruction{p.kernel, simd.Instruction{Out: &p.sum.Register, A: &p.a.Register, B: &p.b.Register}}
+	in := instruction{kernel: p.kernel}
+	in.Out, in.A, in.B = &p.sum.Register, &p.a.Register, &p.b.Register
 	switch p.sum.dependence {
 	case onStep:
 		c.ofStep = append(c.ofStep, in)
@@ -258,11 +261,11 @@ func (c *compiler) single(x *value) term {
 func (c *compiler) combined(x, y term) *vector {
 	switch {
 	case y.vector.squareOf != nil:
-		return c.pointwise(simd.On.PlusSquare, x.vector, y.vector.squareOf, x.factor, y.factor)
+		return c.fusable(plusSquare, x.vector, y.vector.squareOf, x.factor, y.factor)
 	case x.factor == c.one:
-		return c.pointwise(simd.On.AddScaled, x.vector, y.vector, nil, y.factor)
+		return c.fusable(addScaled, x.vector, y.vector, nil, y.factor)
 	}
-	return c.pointwise(simd.On.Combine, x.vector, y.vector, x.factor, y.factor)
+	return c.fusable(combine, x.vector, y.vector, x.factor, y.factor)
 }
 
 // formed returns a value as one vector.

@@ -14,7 +14,9 @@ import (
 // Machine takes the steps of an update. It serves any number of blocks, one at a time.
 type Machine struct {
 	Layout
-	shape simd.Shape
+	// NeedsSquares is set if the update takes the norm of a sample.
+	NeedsSquares bool
+	shape        simd.Shape
 	// ofBlock are the instructions that depend on the rules alone, ofStep those that depend on the step alone, and
 	// always the rest.
 	ofBlock, ofStep, always []instruction
@@ -35,6 +37,7 @@ type Machine struct {
 
 type instruction struct {
 	kernel simd.Kernel
+	role   role
 	simd.Instruction
 }
 
@@ -51,6 +54,8 @@ type Samples struct {
 	// Rows has their inputs and labels. With Gaussian batches the labels are only their noise, and Chi has χ² draws.
 	Rows simd.Register
 	Chi  []float64
+	// LessSquares has −‖x‖² of each row, laid out as the labels are, if [Machine.NeedsSquares].
+	LessSquares []float64
 }
 
 // Block is the trajectories that take their steps together.
@@ -100,7 +105,8 @@ func (m *Machine) Prepare(done uint64, steps int) {
 }
 
 func setNumber(r *simd.Register, group int, x float64) {
-	*r.Number(group) = [simd.Unit]float64{x, x, x, x, x, x, x, x}
+	n := r.Number(group)
+	n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7] = x, x, x, x, x, x, x, x
 }
 
 func (m *Machine) execute(list []instruction) {

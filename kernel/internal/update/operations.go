@@ -86,7 +86,7 @@ func (c *compiler) arithmetic(op pb.Operation, x, y *number) *number {
 	if f := function(op); out.Stride == 0 {
 		kernel = func(in *simd.Instruction, _ *simd.Shape) { setNumber(in.Out, 0, f(in.A.Data[0], in.B.Data[0])) }
 	}
-	c.emit(pending{kernel: kernel, sum: out, a: x, b: y})
+	c.emit(pending{kernel: kernel, role: arithmetic, sum: out, a: x, b: y})
 	return out
 }
 
@@ -108,21 +108,25 @@ func (c *compiler) residual(u, v *vector) *number {
 }
 
 func (c *compiler) dot(u, v *vector) *number {
+	if v == c.row {
+		u, v = v, u
+	}
 	if v != c.row {
 		return c.residual(u, v)
 	}
+	// The square of a sample is found once for all trajectories. A residual of no entries looks it up.
 	m, kernel, sum := c.Machine, c.Residual(), c.newNumber(onTrajectory)
-	var noLabels []float64
-	unlabelled := func(in *simd.Instruction, s *simd.Shape) {
-		labels := m.row.Labels
-		if len(noLabels) < len(labels) {
-			noLabels = make([]float64, len(labels))
-		}
-		m.row.Labels = noLabels
-		kernel(in, s)
-		m.row.Labels = labels
+	m.NeedsSquares = true
+	squares := &simd.Register{Data: c.ones.register.Data, Picks: m.row.Picks}
+	lookUp := &simd.Instruction{Out: &sum.Register, U: squares, V: squares}
+	empty := &simd.Shape{Length: simd.Unit}
+	if c.Across {
+		empty.Length = 0
 	}
-	c.emit(pending{kernel: unlabelled, sum: sum, u: u, v: v})
+	c.emit(pending{sum: sum, kernel: func(_ *simd.Instruction, s *simd.Shape) {
+		squares.Labels, empty.Groups = m.samples.LessSquares, s.Groups
+		kernel(lookUp, empty)
+	}})
 	return sum
 }
 
@@ -191,12 +195,10 @@ func (c *compiler) quotient(x term, divisor *value) value {
 		if scaled.vector == c.ones {
 			scaled, shift = shift, scaled
 		}
-		kernel := simd.On.Quotient
-		if scaled.vector.rootOf != nil && scaled.factor == c.one {
-			kernel = simd.On.OverRoot
-			scaled = *scaled.vector.rootOf
+		if square := scaled.vector.rootOf; square != nil && scaled.factor == c.one {
+			return vectorOf(x.factor, c.fusable(overRoot, x.vector, square.vector, square.factor, shift.factor))
 		}
-		return vectorOf(x.factor, c.pointwise(kernel, x.vector, scaled.vector, scaled.factor, shift.factor))
+		return vectorOf(x.factor, c.pointwise(simd.On.Quotient, x.vector, scaled.vector, scaled.factor, shift.factor))
 	}
 	y := c.single(divisor)
 	if y.vector == c.ones {

@@ -54,9 +54,18 @@ func (a isa) machine() {
 	})
 	a.onNumbers("numberRoot", func(x, _ vectors) vectors { return a.exactRoot(x) })
 
+	a.fused()
 	a.kernel("residualAlong", instructionSignature, a.residualAlong)
 	a.kernel("residualAcross", instructionSignature, a.residualAcross)
 	a.kernel("gather", "func(to, from *Register, picks *[Unit][]uint32, rows, width int)", a.gather)
+	a.kernel("copyUnits", "func(to, from []float64, units, step int)", func() {
+		to, from, step := base("to"), base("from"), arg("step")
+		times(arg("units"), func() {
+			store(a.load(a.span(at(from, 0), 8)), a.span(at(to, 0), 8))
+			advance(to, 64)
+			b.LEAQ(indexed(from, step, 8), from)
+		})
+	})
 	for k := 1; k <= a.bundle; k++ {
 		signature := "func(out, z []float64, rows *Register, picks []uint32, length int)"
 		a.kernel(fmt.Sprint("batchGradient", k), signature, func() { a.batchGradient(k) })
@@ -70,12 +79,20 @@ func (a isa) exactRoot(x vectors) vectors {
 	return a.apply(len(x), func(i int, dst reg.VecVirtual) { b.VSQRTPD(x[i], dst) })
 }
 
-// sqrt is correctly rounded. With AVX-512 it leaves the slow divider free: Newton's method brackets the root, and
-// the instruction is needed only if the two ends round apart, or x is tiny, infinite or no square.
+// byDivider is how many of four vectors get their roots from the slow divider, while the multipliers find the others.
+const byDivider = 2
+
+// sqrt is correctly rounded.
 func (a isa) sqrt(x vectors) vectors {
-	if !a.wide() {
+	if !a.wide() || len(x) == 1 {
 		return a.exactRoot(x)
 	}
+	return append(a.exactRoot(x[:byDivider]), a.newtonRoot(x[byDivider:])...)
+}
+
+// newtonRoot brackets the root by Newton's method. It needs the instruction only if the two ends round apart, or x is
+// tiny, infinite or no square.
+func (a isa) newtonRoot(x vectors) vectors {
 	less := func(z, u, v vectors) vectors {
 		return into(b.VFNMADD231PD, a.load(slices.Repeat(z, len(u)/len(z))), u, v)
 	}

@@ -29,12 +29,12 @@ var OnErrors = stepping.Path{
 }
 
 // inFirstCache is the number of values in a block's vector, so that the few which an update keeps stay in that cache.
-const inFirstCache = 768
+const inFirstCache = 1280
 
 // Together is how many repeats of a family fill the blocks.
 func Together(c *stepping.Case) int {
 	if d := int(c.Family.GetProblem().GetD()); mayLieAcross(c, d) {
-		return simd.Lanes * min(max(1, inFirstCache/(simd.Lanes*d)), 8)
+		return simd.Lanes * min(max(1, inFirstCache/(simd.Lanes*d)), 16)
 	}
 	if c.Scheme == sample.NarrowDraws {
 		return simd.Lanes
@@ -71,7 +71,7 @@ func layoutOf(s *stepping.Shared, rules int) update.Layout {
 	if l.Across {
 		all = (len(s.Samples.Picks) + simd.Unit - 1) / simd.Unit
 	}
-	most := max(2, min(16, inFirstCache/l.Shape().Length))
+	most := max(2, min(32, inFirstCache/l.Shape().Length))
 	if !l.Across && l.RowsPerStep > 1 {
 		most = min(rules, 32) * max(1, most/rules)
 	}

@@ -87,6 +87,9 @@ func (r *runner) add(rules []int) {
 	layout := layoutOf(r.Shared, len(rules))
 	m := r.compile(r.Rules[rules[0]], layout)
 	r.machines = append(r.machines, m)
+	if m.NeedsSquares && r.supply.squaring == nil {
+		r.supply.findSquares()
+	}
 	for len(r.room) < m.States() {
 		r.room = append(r.room, linalg.Vector(layout.D))
 	}

@@ -1,6 +1,8 @@
 package general
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
@@ -25,6 +27,10 @@ type supply struct {
 	picks [][]uint32
 	// labelling is nil unless labels must be made. It finds each row's residual at −w*, given the noise as its label.
 	labelling *simd.Instruction
+	// squaring is nil unless squares must be found. negating takes the residuals of both from its A.
+	squaring *simd.Instruction
+	negating simd.Instruction
+	unknown  []uint32
 	// These are the arguments of kernels, which would be garbage at every call if they were made there.
 	shape     simd.Shape
 	gathering struct {
@@ -43,30 +49,27 @@ func newSupply(s *stepping.Shared, layout update.Layout, target []float64) *supp
 		u.picks = append(u.picks, picks[1:])
 	}
 	if layout.Across {
-		u.allocateAcross(len(s.Rules) > 1)
+		u.allocateAcross()
+	}
+	most := min(u.steps*layout.RowsPerStep, len(u.picks[0]))
+	u.negating = simd.Instruction{
+		Out: &simd.Register{Stride: simd.Unit}, A: &simd.Register{Data: simd.Floats(simd.Unit * most), Stride: simd.Unit},
+		B: &simd.Register{Data: slices.Repeat([]float64{-1}, simd.Unit)},
 	}
 	if target != nil {
-		layout.Groups = u.steps * layout.RowsPerStep
-		if !layout.Across {
-			layout.Groups = min(layout.Groups, len(u.picks[0]))
-		}
+		layout.Groups = most
 		rows, opposite := u.Rows, floats.ScaleTo(make([]float64, len(target)), -1, target)
-		u.Rows.Labels = make([]float64, len(rows.Labels))
-		labels := &simd.Register{Data: simd.Floats(simd.Unit * layout.Groups), Stride: simd.Unit}
-		u.labelling = &simd.Instruction{Out: labels, U: layout.Constant(opposite), V: &rows}
+		u.Rows.Labels = simd.Floats(len(rows.Labels))
+		u.labelling = &simd.Instruction{Out: u.negating.A, U: layout.Constant(opposite), V: &rows}
 	}
 	return u
 }
 
-// allocateAcross makes room for the rows of each eight repeats. If several rules read them, it is for more steps.
-func (u *supply) allocateAcross(shared bool) {
+// allocateAcross makes room for the rows of each eight repeats.
+func (u *supply) allocateAcross() {
 	groups := (len(u.from.Picks) + simd.Unit - 1) / simd.Unit
 	stride := simd.Unit * (u.layout.D + u.layout.D&1)
-	room := inSecondCache / 8
-	if shared {
-		room = inSecondCache
-	}
-	u.steps = max(1, room/(groups*stride*u.layout.RowsPerStep))
+	u.steps = max(1, inSecondCache/(groups*stride*u.layout.RowsPerStep))
 	rows := u.steps*u.layout.RowsPerStep | 1 // or the groups might fall into the same cache sets
 	u.Rows = simd.Register{
 		Data: simd.Floats(groups * rows * stride), Stride: stride, Labels: simd.Floats(groups * rows * simd.Unit),
@@ -90,8 +93,13 @@ func (u *supply) prepare(done, steps int) (at int) {
 	default:
 		u.copyLanes(first, rows)
 	}
-	for k := 0; u.labelling != nil && k < len(u.picks); k++ {
-		u.label(u.picks[k][at:][:rows])
+	for _, picks := range u.picks {
+		if u.labelling != nil {
+			u.lessResiduals(u.Rows.Labels, u.labelling, picks[at:][:rows])
+		}
+		if u.squaring != nil {
+			u.square(picks[at:][:rows])
+		}
 	}
 	return at
 }
@@ -111,31 +119,48 @@ func (u *supply) gather(first, rows int) {
 }
 
 func (u *supply) copyLanes(first, rows int) {
-	type unit = [simd.Unit]float64
 	noise := u.Rows.Labels
 	if u.labelling != nil {
 		noise = u.labelling.V.Labels
 	}
 	for g, picks := range u.picks {
-		lanes := u.from.Lanes[g*simd.Unit/simd.Lanes][g*simd.Unit%simd.Lanes:]
+		lanes := u.from.Lanes[g*simd.Unit/simd.Lanes][first*simd.Lanes+g*simd.Unit%simd.Lanes:]
 		for k, i := range picks[:rows] {
-			drawn, row := lanes[(first+k)*simd.Lanes:], u.Rows.Data[int(i)*u.Rows.Stride:]
-			for j := range u.layout.D {
-				*(*unit)(row[simd.Unit*j:]) = *(*unit)(drawn[j*u.from.LaneStride:])
-			}
-			*(*unit)(noise[simd.Unit*i:]) = *(*unit)(drawn[u.layout.D*u.from.LaneStride:])
+			simd.On.CopyUnits(u.Rows.Data[int(i)*u.Rows.Stride:], lanes[k*simd.Lanes:], u.layout.D, u.from.LaneStride)
 		}
+		simd.On.CopyUnits(noise[simd.Unit*picks[0]:], lanes[u.layout.D*u.from.LaneStride:], rows, simd.Lanes)
 	}
 }
 
-// label adds x·w* to the noise of some rows.
-func (u *supply) label(picks []uint32) {
-	in, each := u.labelling, u.layout.PerGroup()
+// lessResiduals sets the entries of some rows in a list to 0 less their residuals.
+func (u *supply) lessResiduals(list []float64, in *simd.Instruction, picks []uint32) {
 	u.shape.Groups, in.V.Picks = len(picks), picks
 	u.layout.Residual()(in, &u.shape)
+	if u.layout.Across { // where the rows follow each other
+		u.negating.Out.Data = list[simd.Unit*picks[0]:]
+		simd.On.NumberProduct(&u.negating, &u.shape)
+		return
+	}
 	for k, i := range picks {
-		for l := range each {
-			u.Rows.Labels[each*int(i)+l] = -in.Out.Data[simd.Unit*k+l]
-		}
+		list[i] = -in.Out.Data[simd.Unit*k]
+	}
+}
+
+// findSquares has the supply give the squares of its rows too.
+func (u *supply) findSquares() {
+	rows := u.Rows
+	rows.Labels = make([]float64, len(rows.Labels))
+	u.LessSquares = simd.Floats(len(rows.Labels))
+	u.squaring = &simd.Instruction{Out: u.negating.A, U: &rows, V: &rows}
+}
+
+// square finds those of some rows. A row of the training set that is read where it lies needs that only once.
+func (u *supply) square(picks []uint32) {
+	if u.scheme == sample.TrainingRows && !u.layout.Across {
+		u.unknown = slices.DeleteFunc(append(u.unknown[:0], picks...), func(i uint32) bool { return u.LessSquares[i] != 0 })
+		picks = u.unknown
+	}
+	if len(picks) > 0 {
+		u.lessResiduals(u.LessSquares, u.squaring, picks)
 	}
 }

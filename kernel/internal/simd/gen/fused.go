@@ -1,0 +1,76 @@
+package main
+
+import (
+	b "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// instructionSize is that of an Instruction.
+const instructionSize = 40
+
+func (a isa) fused() {
+	operand := func(instruction, offset int) int { return instruction*instructionSize + offset }
+	a.fusedKernel("combineThenAdd",
+		[]int{inOut, inU, inV, operand(1, inOut)}, []int{inA, inB, operand(1, inB)},
+		func(v, n []vectors) {
+			velocity := a.add(a.mul(n[0], v[1]), a.mul(n[1], v[2]))
+			store(velocity, v[0])
+			store(fma(a.load(v[3]), n[2], velocity), v[3])
+		})
+	a.fusedKernel("momentsThenAdd",
+		[]int{inV, inOut, operand(1, inOut), operand(3, inOut)},
+		[]int{inA, inB, operand(1, inA), operand(1, inB), operand(2, inA), operand(2, inB), operand(3, inB)},
+		func(v, n []vectors) {
+			g := a.load(v[0])
+			second := a.add(a.mul(n[2], v[2]), a.mul(n[3], a.mul(g, g)))
+			store(second, v[2])
+			divisor := a.add(a.sqrt(a.mul(n[4], second)), n[5])
+			first := a.add(a.mul(n[0], v[1]), a.mul(n[1], v[0]))
+			store(first, v[1])
+			quotient := a.div(first, divisor)
+			store(fma(a.load(v[3]), n[6], quotient), v[3])
+		})
+}
+
+// fusedKernel emits a Fused that takes the vectors and the numbers at those offsets in its list. body gets the memory
+// of the former and the values of the latter.
+func (a isa) fusedKernel(name string, vectorsAt, numbersAt []int, body func(v, n []vectors)) {
+	a.kernel(name, "func(list []Instruction, s *Shape)", func() {
+		length := shape(shapeLength)
+		strides := []int{16, 8}
+		if a.wide() {
+			strides[0] = 32
+		}
+		count(shape(shapeGroups), 1, func(g reg.Register) {
+			start := func(offset int, picked bool) reg.Register {
+				register, i := word(at(base("list"), offset)), word(g)
+				if picked {
+					i = pick(indexed(word(at(register, registerPicks)), g, 4))
+				}
+				b.IMULQ(at(register, registerStride), i)
+				b.LEAQ(indexed(word(at(register, registerData)), i, 8), i)
+				return i
+			}
+			var starts []reg.Register
+			for _, offset := range vectorsAt {
+				starts = append(starts, start(offset, true))
+			}
+			// A narrow vector holds only part of a number, so each part of the entries has a loop of its own.
+			for part := 0; part < 64; part += a.bytes() {
+				var numbers []vectors
+				for _, offset := range numbersAt {
+					numbers = append(numbers, a.load(vectors{at(start(offset, false), part)}))
+				}
+				inStrides(length, strides, func(j reg.Register, stride int) {
+					memory := make([]vectors, len(starts))
+					for k, p := range starts {
+						for unit := range stride / 8 {
+							memory[k] = append(memory[k], indexed(p, j, 8).Offset(64*unit+part))
+						}
+					}
+					body(memory, numbers)
+				})
+			}
+		})
+	})
+}
