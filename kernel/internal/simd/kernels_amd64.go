@@ -39,6 +39,7 @@ func avx512() *Path {
 	p.Primal = append(p.Primal, primal1AVX512)
 	p.Primal = append(p.Primal, primal2AVX512)
 	p.Primal = append(p.Primal, primal4AVX512)
+	p.RuleAlone = ruleAloneAVX512
 	p.RuleGram = ruleGramAVX512
 	p.RuleGaussian = ruleGaussianAVX512
 	p.ChainsPlain = chainsPlainAVX512
@@ -125,6 +126,7 @@ func scheduledLanesAVX512(m *Model, bundles []Bundle, steps int)
 func primal1AVX512(m *Model, groups []PrimalGroup, steps int)
 func primal2AVX512(m *Model, groups []PrimalGroup, steps int)
 func primal4AVX512(m *Model, groups []PrimalGroup, steps int)
+func ruleAloneAVX512(m *Model, w *RuleState, steps int)
 func ruleGramAVX512(m *Model, states []RuleState, steps int, c, sum []float64)
 func ruleGaussianAVX512(m *Model, states []RuleState, steps int, c, sum []float64)
 func chainsPlainAVX512(s *Samples, tiles []Tile, steps int)
@@ -205,6 +207,7 @@ func avx2() *Path {
 	p.Primal = append(p.Primal, primal1AVX2)
 	p.Primal = append(p.Primal, primal2AVX2)
 	p.Primal = append(p.Primal, primal4AVX2)
+	p.RuleAlone = ruleAloneAVX2
 	p.RuleGram = ruleGramAVX2
 	p.RuleGaussian = ruleGaussianAVX2
 	p.ChainsPlain = chainsPlainAVX2
@@ -279,6 +282,7 @@ func scheduledLanesAVX2(m *Model, bundles []Bundle, steps int)
 func primal1AVX2(m *Model, groups []PrimalGroup, steps int)
 func primal2AVX2(m *Model, groups []PrimalGroup, steps int)
 func primal4AVX2(m *Model, groups []PrimalGroup, steps int)
+func ruleAloneAVX2(m *Model, w *RuleState, steps int)
 func ruleGramAVX2(m *Model, states []RuleState, steps int, c, sum []float64)
 func ruleGaussianAVX2(m *Model, states []RuleState, steps int, c, sum []float64)
 func chainsPlainAVX2(s *Samples, tiles []Tile, steps int)

@@ -7168,18 +7168,132 @@ l112:
 	VZEROUPPER
 	RET
 
+// func ruleAloneAVX512(m *byte, w *byte, steps int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·ruleAloneAVX512(SB), NOSPLIT, $0-24
+	MOVQ m+0(FP), AX
+	MOVQ w+8(FP), CX
+	MOVQ 32(CX), DX
+	MOVQ 56(CX), BX
+	MOVQ 128(CX), SI
+	XORL DI, DI
+
+l113:
+	MOVQ   152(CX), R8
+	MOVL   (R8)(DI*4), R8
+	MOVQ   24(AX), R9
+	VXORPD Z0, Z0, Z0
+	VMOVSD (R9)(R8*8), X0
+	IMULQ  48(AX), R8
+	SHLQ   $0x03, R8
+	ADDQ   (AX), R8
+	CMPQ   (CX), $0x00
+	JNE    l114
+	XORL   R9, R9
+
+l116:
+	VMOVUPD      (DX)(R9*8), Z1
+	VFNMADD231PD (R8)(R9*8), Z1, Z0
+	ADDQ         $+8, R9
+	CMPQ         R9, 56(AX)
+	JLT          l116
+	JMP          l115
+
+l114:
+	XORL R9, R9
+
+l117:
+	VMOVUPD      (DX)(R9*8), Z1
+	VBROADCASTSD (CX), Z2
+	VFMADD231PD  (BX)(R9*8), Z2, Z1
+	VFNMADD231PD (R8)(R9*8), Z1, Z0
+	ADDQ         $+8, R9
+	CMPQ         R9, 56(AX)
+	JLT          l117
+
+l115:
+	VBROADCASTSD  24(CX), Z1
+	MOVQ          88(AX), R9
+	VBROADCASTSD  (R9)(DI*8), Z2
+	VMULPD        Z2, Z1, Z1
+	VXORPD        Z2, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPD        Y3, Y0, Y3
+	VUNPCKHPD     Y3, Y3, Y0
+	VADDPD        Y0, Y3, Y3
+	VEXTRACTF64X2 $0x01, Y3, X0
+	VADDSD        X0, X3, X0
+	VBROADCASTSD  X0, Z0
+	VSUBPD        Z0, Z2, Z0
+	VMULPD        Z1, Z0, Z0
+	CMPQ          56(CX), $0x00
+	JNE           l118
+	XORL          R9, R9
+
+l120:
+	VMOVUPD     (DX)(R9*8), Z1
+	VFMADD231PD (R8)(R9*8), Z0, Z1
+	VMOVUPD     Z1, (DX)(R9*8)
+	ADDQ        $+8, R9
+	CMPQ        R9, 56(AX)
+	JLT         l120
+	JMP         l119
+
+l118:
+	XORL R9, R9
+
+l121:
+	VMULPD       (R8)(R9*8), Z0, Z1
+	VBROADCASTSD 8(CX), Z2
+	VMULPD       (BX)(R9*8), Z2, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, (BX)(R9*8)
+	VADDPD       (DX)(R9*8), Z1, Z1
+	VMOVUPD      Z1, (DX)(R9*8)
+	ADDQ         $+8, R9
+	CMPQ         R9, 56(AX)
+	JLT          l121
+
+l119:
+	CMPQ 128(CX), $0x00
+	JNE  l122
+	JMP  l123
+
+l122:
+	MOVQ         112(AX), R8
+	VBROADCASTSD (R8)(DI*8), Z0
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
+	VSUBPD       Z0, Z1, Z1
+	XORL         R8, R8
+
+l124:
+	VMULPD  (SI)(R8*8), Z0, Z2
+	VMULPD  (DX)(R8*8), Z1, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPD Z2, (SI)(R8*8)
+	ADDQ    $+8, R8
+	CMPQ    R8, 56(AX)
+	JLT     l124
+
+l123:
+	ADDQ $+1, DI
+	CMPQ DI, steps+16(FP)
+	JLT  l113
+	VZEROUPPER
+	RET
+
 // func ruleGramAVX512(m *byte, states []byte, steps int, c []float64, sum []float64)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3
 TEXT ·ruleGramAVX512(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l113:
+l125:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l114:
+l126:
 	MOVQ        88(AX), BX
 	VMOVSD      (BX)(CX*8), X0
 	VMULSD      24(DX), X0, X1
@@ -7201,29 +7315,29 @@ l114:
 	MOVQ        c_len+48(FP), SI
 	XORL        DI, DI
 
-l115:
+l127:
 	MOVQ   (SP), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   32(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	CMPQ   (DX), $0x00
-	JNE    l116
-	JMP    l117
+	JNE    l128
+	JMP    l129
 
-l116:
+l128:
 	MOVQ        56(DX), R9
 	VMOVSD      (R9)(R8*8), X1
 	VFMADD231SD (DX), X1, X0
 
-l117:
+l129:
 	VMULSD 24(SP), X0, X0
 	VMOVSD X0, (BX)(DI*8)
 	ADDQ   $+1, DI
 	CMPQ   DI, SI
-	JLT    l115
+	JLT    l127
 	MOVQ   c_len+48(FP), BX
 	CMPQ   BX, $0x01
-	JNE    l118
+	JNE    l130
 	MOVQ   c_base+40(FP), BX
 	MOVQ   (BX), BX
 	MOVQ   BX, 40(SP)
@@ -7232,25 +7346,25 @@ l117:
 	IMULQ  48(AX), BX
 	SHLQ   $0x03, BX
 	ADDQ   (AX), BX
-	JMP    l119
+	JMP    l131
 
-l118:
+l130:
 	MOVQ         sum_base+64(FP), BX
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z0
 	VMOVSD       X0, 40(SP)
 	VXORPD       Z0, Z0, Z0
 	XORL         SI, SI
 
-l120:
+l132:
 	VMOVUPD Z0, (BX)(SI*8)
 	ADDQ    $+8, SI
 	CMPQ    SI, 56(AX)
-	JLT     l120
+	JLT     l132
 	MOVQ    c_base+40(FP), SI
 	MOVQ    c_len+48(FP), DI
 	XORL    R8, R8
 
-l121:
+l133:
 	MOVQ         (SP), R9
 	MOVL         (R9)(R8*4), R9
 	VBROADCASTSD (SI)(R8*8), Z0
@@ -7259,29 +7373,29 @@ l121:
 	ADDQ         (AX), R9
 	XORL         R10, R10
 
-l122:
+l134:
 	VMOVUPD     (BX)(R10*8), Z1
 	VFMADD231PD (R9)(R10*8), Z0, Z1
 	VMOVUPD     Z1, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l122
+	JLT         l134
 	ADDQ        $+1, R8
 	CMPQ        R8, DI
-	JLT         l121
+	JLT         l133
 
-l119:
+l131:
 	CMPQ         56(DX), $0x00
-	JNE          l123
+	JNE          l135
 	CMPQ         16(DX), $0x00
-	JNE          l125
+	JNE          l137
 	MOVQ         32(DX), SI
 	VBROADCASTSD 40(SP), Z0
 	VBROADCASTSD c1430000000000000<>+0(SB), Z1
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l127:
+l139:
 	VMOVUPD     (SI)(R8*8), Z1
 	VXORPD      Z2, Z2, Z2
 	VFMADD231PD (BX)(R8*8), Z0, Z2
@@ -7289,10 +7403,10 @@ l127:
 	VMOVUPD     Z1, (SI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l127
-	JMP         l126
+	JLT         l139
+	JMP         l138
 
-l125:
+l137:
 	MOVQ         32(DX), SI
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Z0
@@ -7301,7 +7415,7 @@ l125:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l128:
+l140:
 	VMOVUPD     (SI)(R9*8), Z2
 	VXORPD      Z3, Z3, Z3
 	VADDPD      (DI)(R9*8), Z2, Z4
@@ -7311,14 +7425,14 @@ l128:
 	VMOVUPD     Z2, (SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l128
+	JLT         l140
 
-l126:
-	JMP l124
+l138:
+	JMP l136
 
-l123:
+l135:
 	CMPQ         16(DX), $0x00
-	JNE          l129
+	JNE          l141
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -7327,7 +7441,7 @@ l123:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l131:
+l143:
 	VMOVUPD     (SI)(R9*8), Z3
 	VMOVUPD     (DI)(R9*8), Z4
 	VFMADD213PD Z2, Z0, Z4
@@ -7338,10 +7452,10 @@ l131:
 	VMOVUPD     Z3, (SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l131
-	JMP         l130
+	JLT         l143
+	JMP         l142
 
-l129:
+l141:
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -7352,7 +7466,7 @@ l129:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l132:
+l144:
 	VMOVUPD     (SI)(R10*8), Z4
 	VMOVUPD     (DI)(R10*8), Z5
 	VFMADD213PD Z3, Z0, Z5
@@ -7365,19 +7479,19 @@ l132:
 	VMOVUPD     Z4, (SI)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l132
+	JLT         l144
 
-l130:
-l124:
+l142:
+l136:
 	CMPQ 104(DX), $0x00
-	JNE  l133
+	JNE  l145
 	CMPQ 16(DX), $0x00
-	JNE  l135
+	JNE  l147
 	CMPQ 128(DX), $0x00
-	JNE  l137
-	JMP  l138
+	JNE  l149
+	JMP  l150
 
-l137:
+l149:
 	MOVQ         80(DX), BX
 	MOVQ         128(DX), SI
 	VBROADCASTSD 32(SP), Z0
@@ -7385,7 +7499,7 @@ l137:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l139:
+l151:
 	VMOVUPD     (BX)(R8*8), Z2
 	VXORPD      Z3, Z3, Z3
 	VADDPD      (SI)(R8*8), Z3, Z4
@@ -7396,14 +7510,14 @@ l139:
 	VMOVUPD     Z2, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l139
+	JLT         l151
 
-l138:
-	JMP l136
+l150:
+	JMP l148
 
-l135:
+l147:
 	CMPQ         128(DX), $0x00
-	JNE          l140
+	JNE          l152
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Z0
@@ -7411,7 +7525,7 @@ l135:
 	MOVQ         56(AX), SI
 	XORL         DI, DI
 
-l142:
+l154:
 	VMOVUPD     (BX)(DI*8), Z1
 	VXORPD      Z2, Z2, Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -7419,10 +7533,10 @@ l142:
 	VMOVUPD     Z1, (BX)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, SI
-	JLT         l142
-	JMP         l141
+	JLT         l154
+	JMP         l153
 
-l140:
+l152:
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Z0
@@ -7432,7 +7546,7 @@ l140:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l143:
+l155:
 	VMOVUPD     (BX)(R8*8), Z3
 	VXORPD      Z4, Z4, Z4
 	VFMADD231PD Z3, Z0, Z4
@@ -7444,17 +7558,17 @@ l143:
 	VMOVUPD     Z3, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l143
+	JLT         l155
 
-l141:
-l136:
-	JMP l134
+l153:
+l148:
+	JMP l146
 
-l133:
+l145:
 	CMPQ         16(DX), $0x00
-	JNE          l144
+	JNE          l156
 	CMPQ         128(DX), $0x00
-	JNE          l146
+	JNE          l158
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Z0
@@ -7462,7 +7576,7 @@ l133:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l148:
+l160:
 	VMOVUPD     (BX)(R8*8), Z2
 	VMOVUPD     (SI)(R8*8), Z3
 	VFMADD213PD Z1, Z0, Z3
@@ -7472,10 +7586,10 @@ l148:
 	VMOVUPD     Z2, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l148
-	JMP         l147
+	JLT         l160
+	JMP         l159
 
-l146:
+l158:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Z0
@@ -7485,7 +7599,7 @@ l146:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l149:
+l161:
 	VMOVUPD     (BX)(R9*8), Z3
 	VMOVUPD     (SI)(R9*8), Z4
 	VFMADD213PD Z2, Z0, Z4
@@ -7499,14 +7613,14 @@ l149:
 	VMOVUPD     Z3, (BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l149
+	JLT         l161
 
-l147:
-	JMP l145
+l159:
+	JMP l157
 
-l144:
+l156:
 	CMPQ         128(DX), $0x00
-	JNE          l150
+	JNE          l162
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Z0
@@ -7516,7 +7630,7 @@ l144:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l152:
+l164:
 	VMOVUPD     (BX)(R8*8), Z3
 	VMOVUPD     (SI)(R8*8), Z4
 	VFMADD213PD Z2, Z0, Z4
@@ -7527,10 +7641,10 @@ l152:
 	VMOVUPD     Z3, (BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l152
-	JMP         l151
+	JLT         l164
+	JMP         l163
 
-l150:
+l162:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Z0
@@ -7542,7 +7656,7 @@ l150:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l153:
+l165:
 	VMOVUPD     (BX)(R9*8), Z4
 	VMOVUPD     (SI)(R9*8), Z5
 	VFMADD213PD Z3, Z0, Z5
@@ -7557,63 +7671,63 @@ l153:
 	VMOVUPD     Z4, (BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l153
+	JLT         l165
 
-l151:
-l145:
-l134:
+l163:
+l157:
+l146:
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), SI
 	XORL DI, DI
 
-l154:
+l166:
 	MOVQ (SP), R8
 	MOVL (R8)(DI*4), R8
 	CMPQ 80(DX), $0x00
-	JNE  l155
-	JMP  l156
+	JNE  l167
+	JMP  l168
 
-l155:
+l167:
 	MOVQ   80(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l156:
+l168:
 	CMPQ 104(DX), $0x00
-	JNE  l157
-	JMP  l158
+	JNE  l169
+	JMP  l170
 
-l157:
+l169:
 	MOVQ   104(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l158:
+l170:
 	CMPQ 128(DX), $0x00
-	JNE  l159
-	JMP  l160
+	JNE  l171
+	JMP  l172
 
-l159:
+l171:
 	MOVQ        128(DX), R9
 	VMOVSD      (R9)(R8*8), X0
 	VMOVSD      (BX)(DI*8), X1
 	VFMADD231SD 32(SP), X1, X0
 	VMOVSD      X0, (R9)(R8*8)
 
-l160:
+l172:
 	ADDQ $+1, DI
 	CMPQ DI, SI
-	JLT  l154
+	JLT  l166
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l114
+	JG   l126
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l113
+	JLT  l125
 	VZEROUPPER
 	RET
 
@@ -7626,12 +7740,12 @@ TEXT ·ruleGaussianAVX512(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l161:
+l173:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l162:
+l174:
 	MOVQ         88(AX), BX
 	VMOVSD       (BX)(CX*8), X0
 	VMULSD       24(DX), X0, X1
@@ -7660,27 +7774,27 @@ l162:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	CMPQ         (DX), $0x00
-	JNE          l163
+	JNE          l175
 	VBROADCASTSD (DX), Z2
 	MOVQ         56(DX), R9
 	XORL         R9, R9
 
-l165:
+l177:
 	VMOVUPD     (DI)(R9*8), Z2
 	VFMADD231PD (SI)(R9*8), Z2, Z0
 	VMULPD      (R8)(R9*8), Z2, Z3
 	VFMADD231PD Z3, Z2, Z1
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l165
-	JMP         l164
+	JLT         l177
+	JMP         l176
 
-l163:
+l175:
 	VBROADCASTSD (DX), Z2
 	MOVQ         56(DX), R9
 	XORL         R10, R10
 
-l166:
+l178:
 	VMOVUPD     (DI)(R10*8), Z3
 	VFMADD231PD (R9)(R10*8), Z2, Z3
 	VFMADD231PD (SI)(R10*8), Z3, Z0
@@ -7688,9 +7802,9 @@ l166:
 	VFMADD231PD Z4, Z3, Z1
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l166
+	JLT         l178
 
-l164:
+l176:
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VADDPD        Y2, Y0, Y2
 	VUNPCKHPD     Y2, Y2, Y0
@@ -7720,11 +7834,11 @@ l164:
 	VMULSD        24(SP), X2, X2
 	VMOVSD        X2, 48(SP)
 	CMPQ          56(DX), $0x00
-	JNE           l167
+	JNE           l179
 	CMPQ          16(DX), $0x00
-	JNE           l169
+	JNE           l181
 	CMPQ          128(DX), $0x00
-	JNE           l171
+	JNE           l183
 	MOVQ          32(DX), BX
 	VBROADCASTSD  40(SP), Z0
 	MOVQ          160(AX), DI
@@ -7733,7 +7847,7 @@ l164:
 	MOVQ          56(AX), R8
 	XORL          R9, R9
 
-l173:
+l185:
 	VMOVUPD     (BX)(R9*8), Z2
 	VXORPD      Z3, Z3, Z3
 	VFMADD231PD (SI)(R9*8), Z0, Z3
@@ -7743,10 +7857,10 @@ l173:
 	VMOVUPD     Z2, (BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l173
-	JMP         l172
+	JLT         l185
+	JMP         l184
 
-l171:
+l183:
 	MOVQ         32(DX), BX
 	MOVQ         128(DX), DI
 	VBROADCASTSD 32(SP), Z0
@@ -7757,7 +7871,7 @@ l171:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l174:
+l186:
 	VMOVUPD     (BX)(R10*8), Z4
 	VXORPD      Z5, Z5, Z5
 	VFMADD231PD (SI)(R10*8), Z1, Z5
@@ -7771,14 +7885,14 @@ l174:
 	VMOVUPD     Z4, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l174
+	JLT         l186
 
-l172:
-	JMP l170
+l184:
+	JMP l182
 
-l169:
+l181:
 	CMPQ         128(DX), $0x00
-	JNE          l175
+	JNE          l187
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Z0
@@ -7789,7 +7903,7 @@ l169:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l177:
+l189:
 	VMOVUPD     (BX)(R10*8), Z3
 	VXORPD      Z4, Z4, Z4
 	VADDPD      (DI)(R10*8), Z3, Z5
@@ -7801,10 +7915,10 @@ l177:
 	VMOVUPD     Z3, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l177
-	JMP         l176
+	JLT         l189
+	JMP         l188
 
-l175:
+l187:
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Z0
@@ -7817,7 +7931,7 @@ l175:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l178:
+l190:
 	VMOVUPD     (BX)(R11*8), Z5
 	VXORPD      Z6, Z6, Z6
 	VADDPD      (DI)(R11*8), Z5, Z7
@@ -7833,17 +7947,17 @@ l178:
 	VMOVUPD     Z5, (BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l178
+	JLT         l190
 
-l176:
-l170:
-	JMP l168
+l188:
+l182:
+	JMP l180
 
-l167:
+l179:
 	CMPQ         16(DX), $0x00
-	JNE          l179
+	JNE          l191
 	CMPQ         128(DX), $0x00
-	JNE          l181
+	JNE          l193
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -7855,7 +7969,7 @@ l167:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l183:
+l195:
 	VMOVUPD     (BX)(R10*8), Z5
 	VMOVUPD     (DI)(R10*8), Z6
 	VFMADD213PD Z4, Z0, Z6
@@ -7870,10 +7984,10 @@ l183:
 	VMOVUPD     Z5, (BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l183
-	JMP         l182
+	JLT         l195
+	JMP         l194
 
-l181:
+l193:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -7887,7 +8001,7 @@ l181:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l184:
+l196:
 	VMOVUPD     (BX)(R11*8), Z6
 	VMOVUPD     (DI)(R11*8), Z7
 	VFMADD213PD Z5, Z0, Z7
@@ -7906,14 +8020,14 @@ l184:
 	VMOVUPD     Z6, (BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l184
+	JLT         l196
 
-l182:
-	JMP l180
+l194:
+	JMP l192
 
-l179:
+l191:
 	CMPQ         128(DX), $0x00
-	JNE          l185
+	JNE          l197
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -7927,7 +8041,7 @@ l179:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l187:
+l199:
 	VMOVUPD     (BX)(R11*8), Z6
 	VMOVUPD     (DI)(R11*8), Z7
 	VFMADD213PD Z5, Z0, Z7
@@ -7944,10 +8058,10 @@ l187:
 	VMOVUPD     Z6, (BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l187
-	JMP         l186
+	JLT         l199
+	JMP         l198
 
-l185:
+l197:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Z0
@@ -7963,7 +8077,7 @@ l185:
 	MOVQ         56(AX), R11
 	XORL         R12, R12
 
-l188:
+l200:
 	VMOVUPD     (BX)(R12*8), Z7
 	VMOVUPD     (DI)(R12*8), Z8
 	VFMADD213PD Z6, Z0, Z8
@@ -7984,17 +8098,17 @@ l188:
 	VMOVUPD     Z7, (BX)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, R11
-	JLT         l188
+	JLT         l200
 
-l186:
+l198:
+l192:
 l180:
-l168:
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l162
+	JG   l174
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l161
+	JLT  l173
 	VZEROUPPER
 	RET
 
@@ -8011,7 +8125,7 @@ TEXT ·chainsPlainAVX512(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l189:
+l201:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -8025,7 +8139,7 @@ l189:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l191:
+l203:
 	VMOVUPD     (R8), Z5
 	VMOVUPD     64(R8), Z6
 	VFMADD231PD 128(R8), Z4, Z5
@@ -8035,11 +8149,11 @@ l191:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l191
+	JG          l203
 	DECQ        BX
-	JEQ         l190
+	JEQ         l202
 
-l192:
+l204:
 	VBROADCASTSD 24(DX), Z4
 	VMULPD       Z4, Z2, Z5
 	VMULPD       Z4, Z3, Z4
@@ -8049,7 +8163,7 @@ l192:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l193:
+l205:
 	VMULPD      128(R8), Z1, Z6
 	VFMADD231PD (DI), Z5, Z6
 	VADDPD      (R8), Z6, Z7
@@ -8067,12 +8181,12 @@ l193:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l193
+	JG          l205
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l192
+	JG          l204
 
-l190:
+l202:
 	VBROADCASTSD 24(DX), Z0
 	VMULPD       Z0, Z2, Z4
 	VMULPD       Z0, Z3, Z0
@@ -8082,7 +8196,7 @@ l190:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l194:
+l206:
 	VMULPD      128(DI), Z1, Z2
 	VFMADD231PD (BX), Z4, Z2
 	VADDPD      (DI), Z2, Z3
@@ -8096,11 +8210,11 @@ l194:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l194
+	JG          l206
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l189
+	JG          l201
 	VZEROUPPER
 	RET
 
@@ -8113,17 +8227,17 @@ TEXT ·chainsFullAVX512(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l195:
+l207:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l196:
+l208:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l197:
+l209:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
@@ -8131,7 +8245,7 @@ l197:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l198:
+l210:
 	VMOVUPD     (R10), Z3
 	VMOVUPD     64(R10), Z4
 	VFMADD231PD 128(R10), Z2, Z3
@@ -8141,16 +8255,16 @@ l198:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l198
+	JG          l210
 	CMPQ        40(AX), $0x00
-	JNE         l199
-	JMP         l200
+	JNE         l211
+	JMP         l212
 
-l199:
+l211:
 	VSUBPD (R9), Z0, Z0
 	VSUBPD 64(R9), Z1, Z1
 
-l200:
+l212:
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
@@ -8158,14 +8272,14 @@ l200:
 	VMOVUPD      Z1, 64(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l197
+	JLT          l209
 	VBROADCASTSD 8(SI), Z0
 	VBROADCASTSD 16(SI), Z1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l201:
+l213:
 	VMULPD       128(R9), Z0, Z2
 	VMULPD       192(R9), Z0, Z3
 	VBROADCASTSD (R8), Z4
@@ -8175,14 +8289,14 @@ l201:
 	VFMADD231PD  Z4, Z1, Z3
 	XORL         R11, R11
 
-l202:
+l214:
 	VMOVUPD     (BX)(R11*8), Z4
 	VMOVUPD     64(BX)(R11*8), Z5
 	VFMADD231PD (DI)(R11*8), Z4, Z2
 	VFMADD231PD 64(DI)(R11*8), Z5, Z3
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l202
+	JLT         l214
 	VMOVUPD     Z2, 128(R9)
 	VMOVUPD     Z3, 192(R9)
 	VADDPD      (R9), Z2, Z2
@@ -8193,14 +8307,14 @@ l202:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l201
+	JG          l213
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l196
+	JG          l208
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l195
+	JG          l207
 	VZEROUPPER
 	RET
 
@@ -8210,9 +8324,9 @@ TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l203:
+l215:
 	CMPQ         CX, $0x02
-	JLT          l204
+	JLT          l216
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8248,7 +8362,7 @@ l203:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l205:
+l217:
 	VMOVUPD     Z3, Z14
 	VMOVUPD     Z4, Z15
 	VFMADD231PD Z5, Z0, Z14
@@ -8279,7 +8393,7 @@ l205:
 	VADDPD      Z13, Z11, Z11
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l205
+	JLT         l217
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8290,12 +8404,12 @@ l205:
 	VMOVUPD     Z13, 192(R9)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l203
+	JMP         l215
 
-l204:
-l206:
+l216:
+l218:
 	CMPQ         CX, $0x01
-	JLT          l207
+	JLT          l219
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8317,7 +8431,7 @@ l206:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l208:
+l220:
 	VMOVUPD     Z3, Z7
 	VMOVUPD     Z4, Z8
 	VFMADD231PD Z5, Z0, Z7
@@ -8334,16 +8448,16 @@ l208:
 	VADDPD      Z6, Z4, Z4
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l208
+	JLT         l220
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
 	VMOVUPD     Z6, 192(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l206
+	JMP         l218
 
-l207:
+l219:
 	VZEROUPPER
 	RET
 
@@ -8353,9 +8467,9 @@ TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l209:
+l221:
 	CMPQ         CX, $0x02
-	JLT          l210
+	JLT          l222
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8403,7 +8517,7 @@ l209:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l211:
+l223:
 	VMOVUPD     Z3, Z22
 	VMOVUPD     Z4, Z23
 	VFMADD231PD Z5, Z0, Z22
@@ -8458,7 +8572,7 @@ l211:
 	VADDPD      Z21, Z19, Z19
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l211
+	JLT         l223
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8477,12 +8591,12 @@ l211:
 	VMOVUPD     Z21, 448(R10)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l209
+	JMP         l221
 
-l210:
-l212:
+l222:
+l224:
 	CMPQ         CX, $0x01
-	JLT          l213
+	JLT          l225
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8510,7 +8624,7 @@ l212:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l214:
+l226:
 	VMOVUPD     Z3, Z11
 	VMOVUPD     Z4, Z12
 	VFMADD231PD Z5, Z0, Z11
@@ -8539,7 +8653,7 @@ l214:
 	VADDPD      Z10, Z8, Z8
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l214
+	JLT         l226
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8550,9 +8664,9 @@ l214:
 	VMOVUPD     Z10, 448(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l212
+	JMP         l224
 
-l213:
+l225:
 	VZEROUPPER
 	RET
 
@@ -8562,9 +8676,9 @@ TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l215:
+l227:
 	CMPQ         CX, $0x01
-	JLT          l216
+	JLT          l228
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8598,7 +8712,7 @@ l215:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l217:
+l229:
 	VMOVUPD     Z3, Z15
 	VMOVUPD     Z4, Z16
 	VFMADD231PD Z5, Z0, Z15
@@ -8639,7 +8753,7 @@ l217:
 	VADDPD      Z14, Z12, Z12
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l217
+	JLT         l229
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8654,9 +8768,9 @@ l217:
 	VMOVUPD     Z14, 704(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l215
+	JMP         l227
 
-l216:
+l228:
 	VZEROUPPER
 	RET
 
@@ -8666,9 +8780,9 @@ TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l218:
+l230:
 	CMPQ         CX, $0x01
-	JLT          l219
+	JLT          l231
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8708,7 +8822,7 @@ l218:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l220:
+l232:
 	VMOVUPD     Z3, Z19
 	VMOVUPD     Z4, Z20
 	VFMADD231PD Z5, Z0, Z19
@@ -8761,7 +8875,7 @@ l220:
 	VADDPD      Z18, Z16, Z16
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l220
+	JLT         l232
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8780,9 +8894,9 @@ l220:
 	VMOVUPD     Z18, 960(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l218
+	JMP         l230
 
-l219:
+l231:
 	VZEROUPPER
 	RET
 
@@ -8793,21 +8907,21 @@ TEXT ·rescaleAVX512(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l221:
+l233:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l222:
+l234:
 	VRANGEPD     $0x0b, (CX), Z0, Z0
 	VRANGEPD     $0x0b, 64(CX), Z1, Z1
 	VRANGEPD     $0x0b, 128(CX), Z0, Z0
 	VRANGEPD     $0x0b, 192(CX), Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l222
+	JG           l234
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -8828,7 +8942,7 @@ l222:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l223:
+l235:
 	VMULPD  (CX), Z3, Z0
 	VMULPD  64(CX), Z2, Z1
 	VMOVUPD Z0, (CX)
@@ -8839,10 +8953,10 @@ l223:
 	VMOVUPD Z1, 192(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l223
+	JG      l235
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l221
+	JG      l233
 	VZEROUPPER
 	RET
 
@@ -8860,21 +8974,21 @@ TEXT ·measureAVX512(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l224:
+l236:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l225:
+l237:
 	VRANGEPD     $0x0b, (DX), Z0, Z0
 	VRANGEPD     $0x0b, 64(DX), Z1, Z1
 	VRANGEPD     $0x0b, 128(DX), Z0, Z0
 	VRANGEPD     $0x0b, 192(DX), Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l225
+	JG           l237
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -8895,7 +9009,7 @@ l225:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l226:
+l238:
 	VMULPD       (DX), Z3, Z6
 	VMULPD       64(DX), Z2, Z7
 	VMULPD       128(DX), Z3, Z8
@@ -8908,7 +9022,7 @@ l226:
 	VFMADD231PD  Z9, Z9, Z5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l226
+	JG           l238
 	VADDPD       Z0, Z0, Z0
 	VADDPD       Z1, Z1, Z1
 	VMOVUPD      Z4, Z2
@@ -8931,7 +9045,7 @@ l226:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l224
+	JG           l236
 	VZEROUPPER
 	RET
 
@@ -8949,10 +9063,10 @@ TEXT ·ratesAVX512(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l227:
+l239:
 	XORL DX, DX
 
-l228:
+l240:
 	VMOVUPD          (AX)(DX*1), Z0
 	VMOVUPD          (CX)(DX*1), Z1
 	VMOVUPD          256(AX)(DX*1), Z2
@@ -9005,11 +9119,11 @@ l228:
 	VMOVUPD          Z0, 384(CX)(DX*1)
 	ADDQ             $+64, DX
 	CMPQ             DX, $+128
-	JLT              l228
+	JLT              l240
 	ADDQ             $+512, AX
 	ADDQ             $+512, CX
 	DECQ             (SP)
-	JG               l227
+	JG               l239
 	VZEROUPPER
 	RET
 
@@ -9027,14 +9141,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l229:
+l241:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l230:
+l242:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -9055,13 +9169,13 @@ l230:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l230
+	JG           l242
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l229
+	JG           l241
 	VZEROUPPER
 	RET
 
@@ -9080,7 +9194,7 @@ TEXT ·nodeMeans1AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l231:
+l243:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       320(SI), Z4
@@ -9096,7 +9210,7 @@ l231:
 	ADDQ          $+64, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l231
+	JG            l243
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9122,7 +9236,7 @@ TEXT ·nodeMoments1AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l232:
+l244:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       320(SI), Z5
@@ -9164,7 +9278,7 @@ l232:
 	ADDQ          $+64, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l232
+	JG            l244
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9193,7 +9307,7 @@ TEXT ·nodeMeans2AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l233:
+l245:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       64(DX), Z4
@@ -9217,7 +9331,7 @@ l233:
 	ADDQ          $+192, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l233
+	JG            l245
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9243,7 +9357,7 @@ TEXT ·nodeMoments2AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l234:
+l246:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       64(DX), Z5
@@ -9325,7 +9439,7 @@ l234:
 	ADDQ          $+192, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l234
+	JG            l246
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9351,7 +9465,7 @@ TEXT ·nodeMeans3AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l235:
+l247:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       64(DX), Z4
@@ -9385,7 +9499,7 @@ l235:
 	ADDQ          $+384, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l235
+	JG            l247
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9411,7 +9525,7 @@ TEXT ·nodeMoments3AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l236:
+l248:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       64(DX), Z5
@@ -9563,7 +9677,7 @@ l236:
 	ADDQ          $+384, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l236
+	JG            l248
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9589,7 +9703,7 @@ TEXT ·nodeMeans4AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l237:
+l249:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       64(DX), Z4
@@ -9635,7 +9749,7 @@ l237:
 	ADDQ          $+640, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l237
+	JG            l249
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9661,7 +9775,7 @@ TEXT ·nodeMoments4AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l238:
+l250:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       64(DX), Z5
@@ -9922,7 +10036,7 @@ l238:
 	ADDQ          $+640, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l238
+	JG            l250
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9975,7 +10089,7 @@ TEXT ·combineAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l239:
+l251:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -9989,11 +10103,11 @@ l239:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l241
+	JLT     l253
 	CMPQ    R10, R11
-	JGT     l241
+	JGT     l253
 
-l240:
+l252:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  64(R8)(R10*8), Z0, Z3
 	VMULPD  128(R8)(R10*8), Z0, Z4
@@ -10012,30 +10126,30 @@ l240:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l240
+	JLE     l252
 
-l241:
+l253:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l243
+	JLT  l255
 	CMPQ R10, R11
-	JGT  l243
+	JGT  l255
 
-l242:
+l254:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  (R9)(R10*8), Z1, Z3
 	VADDPD  Z3, Z2, Z2
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l242
+	JLE     l254
 
-l243:
+l255:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l239
+	JLT  l251
 	VZEROUPPER
 	RET
 
@@ -10075,7 +10189,7 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $56-16
 	MOVQ CX, 48(SP)
 	XORL CX, CX
 
-l244:
+l256:
 	MOVL    (DX)(CX*4), DI
 	IMULQ   16(SP), DI
 	ADDQ    8(SP), DI
@@ -10087,11 +10201,11 @@ l244:
 	XORL    R9, R9
 	MOVQ    (SP), R10
 	ADDQ    $-32, R10
-	JLT     l246
+	JLT     l258
 	CMPQ    R9, R10
-	JGT     l246
+	JGT     l258
 
-l245:
+l257:
 	VMOVUPD     (DI)(R9*8), Z1
 	VMOVUPD     64(DI)(R9*8), Z2
 	VMOVUPD     128(DI)(R9*8), Z3
@@ -10106,29 +10220,29 @@ l245:
 	VMOVUPD     Z4, 192(AX)(R9*8)
 	ADDQ        $+32, R9
 	CMPQ        R9, R10
-	JLE         l245
+	JLE         l257
 
-l246:
+l258:
 	MOVQ (SP), R10
 	ADDQ $-8, R10
-	JLT  l248
+	JLT  l260
 	CMPQ R9, R10
-	JGT  l248
+	JGT  l260
 
-l247:
+l259:
 	VMOVUPD     (DI)(R9*8), Z1
 	VFMADD231PD (R8)(R9*8), Z0, Z1
 	VMOVUPD     Z1, (AX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
-	JLE         l247
+	JLE         l259
 
-l248:
+l260:
 	MOVQ (SP), DI
 	LEAQ (AX)(DI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 48(SP)
-	JLT  l244
+	JLT  l256
 	VZEROUPPER
 	RET
 
@@ -10160,7 +10274,7 @@ TEXT ·scaleAVX512(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l249:
+l261:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -10169,11 +10283,11 @@ l249:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-32, R8
-	JLT     l251
+	JLT     l263
 	CMPQ    DI, R8
-	JGT     l251
+	JGT     l263
 
-l250:
+l262:
 	VMULPD  (SI)(DI*8), Z0, Z1
 	VMULPD  64(SI)(DI*8), Z0, Z2
 	VMULPD  128(SI)(DI*8), Z0, Z3
@@ -10184,28 +10298,28 @@ l250:
 	VMOVUPD Z4, 192(AX)(DI*8)
 	ADDQ    $+32, DI
 	CMPQ    DI, R8
-	JLE     l250
+	JLE     l262
 
-l251:
+l263:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l253
+	JLT  l265
 	CMPQ DI, R8
-	JGT  l253
+	JGT  l265
 
-l252:
+l264:
 	VMULPD  (SI)(DI*8), Z0, Z1
 	VMOVUPD Z1, (AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l252
+	JLE     l264
 
-l253:
+l265:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l249
+	JLT  l261
 	VZEROUPPER
 	RET
 
@@ -10239,7 +10353,7 @@ TEXT ·timesAVX512(SB), NOSPLIT, $48-16
 	MOVQ CX, 40(SP)
 	XORL CX, CX
 
-l254:
+l266:
 	MOVL  (DX)(CX*4), SI
 	IMULQ 16(SP), SI
 	ADDQ  8(SP), SI
@@ -10249,11 +10363,11 @@ l254:
 	XORL  R8, R8
 	MOVQ  (SP), R9
 	ADDQ  $-32, R9
-	JLT   l256
+	JLT   l268
 	CMPQ  R8, R9
-	JGT   l256
+	JGT   l268
 
-l255:
+l267:
 	VMOVUPD (SI)(R8*8), Z0
 	VMOVUPD 64(SI)(R8*8), Z1
 	VMOVUPD 128(SI)(R8*8), Z2
@@ -10268,29 +10382,29 @@ l255:
 	VMOVUPD Z3, 192(AX)(R8*8)
 	ADDQ    $+32, R8
 	CMPQ    R8, R9
-	JLE     l255
+	JLE     l267
 
-l256:
+l268:
 	MOVQ (SP), R9
 	ADDQ $-8, R9
-	JLT  l258
+	JLT  l270
 	CMPQ R8, R9
-	JGT  l258
+	JGT  l270
 
-l257:
+l269:
 	VMOVUPD (SI)(R8*8), Z0
 	VMULPD  (DI)(R8*8), Z0, Z0
 	VMOVUPD Z0, (AX)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     l257
+	JLE     l269
 
-l258:
+l270:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 40(SP)
-	JLT  l254
+	JLT  l266
 	VZEROUPPER
 	RET
 
@@ -10336,7 +10450,7 @@ TEXT ·quotientAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l259:
+l271:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -10350,11 +10464,11 @@ l259:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l261
+	JLT     l273
 	CMPQ    R10, R11
-	JGT     l261
+	JGT     l273
 
-l260:
+l272:
 	VMOVUPD (R8)(R10*8), Z2
 	VMOVUPD 64(R8)(R10*8), Z3
 	VMOVUPD 128(R8)(R10*8), Z4
@@ -10377,16 +10491,16 @@ l260:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l260
+	JLE     l272
 
-l261:
+l273:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l263
+	JLT  l275
 	CMPQ R10, R11
-	JGT  l263
+	JGT  l275
 
-l262:
+l274:
 	VMOVUPD (R8)(R10*8), Z2
 	VMULPD  (R9)(R10*8), Z0, Z3
 	VADDPD  Z1, Z3, Z3
@@ -10394,14 +10508,14 @@ l262:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l262
+	JLE     l274
 
-l263:
+l275:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l259
+	JLT  l271
 	VZEROUPPER
 	RET
 
@@ -10433,7 +10547,7 @@ TEXT ·rootAVX512(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l264:
+l276:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -10442,11 +10556,11 @@ l264:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-32, R8
-	JLT     l266
+	JLT     l278
 	CMPQ    DI, R8
-	JGT     l266
+	JGT     l278
 
-l265:
+l277:
 	VMULPD       (SI)(DI*8), Z0, Z1
 	VMULPD       64(SI)(DI*8), Z0, Z2
 	VMULPD       128(SI)(DI*8), Z0, Z3
@@ -10497,40 +10611,40 @@ l265:
 	VCMPPD       $0x00, Z11, Z7, K1, K1
 	VCMPPD       $0x00, Z12, Z8, K1, K1
 	KORTESTB     K1, K1
-	JCS          l267
+	JCS          l279
 	VSQRTPD      Z3, Z7
 	VSQRTPD      Z4, Z8
 
-l267:
+l279:
 	VMOVUPD Z1, (AX)(DI*8)
 	VMOVUPD Z2, 64(AX)(DI*8)
 	VMOVUPD Z7, 128(AX)(DI*8)
 	VMOVUPD Z8, 192(AX)(DI*8)
 	ADDQ    $+32, DI
 	CMPQ    DI, R8
-	JLE     l265
+	JLE     l277
 
-l266:
+l278:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l269
+	JLT  l281
 	CMPQ DI, R8
-	JGT  l269
+	JGT  l281
 
-l268:
+l280:
 	VMULPD  (SI)(DI*8), Z0, Z1
 	VSQRTPD Z1, Z1
 	VMOVUPD Z1, (AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l268
+	JLE     l280
 
-l269:
+l281:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l264
+	JLT  l276
 	VZEROUPPER
 	RET
 
@@ -10585,7 +10699,7 @@ TEXT ·overRootAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l270:
+l282:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -10599,11 +10713,11 @@ l270:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l272
+	JLT     l284
 	CMPQ    R10, R11
-	JGT     l272
+	JGT     l284
 
-l271:
+l283:
 	VMULPD       (R9)(R10*8), Z0, Z2
 	VMULPD       64(R9)(R10*8), Z0, Z3
 	VMULPD       128(R9)(R10*8), Z0, Z4
@@ -10654,11 +10768,11 @@ l271:
 	VCMPPD       $0x00, Z12, Z8, K1, K1
 	VCMPPD       $0x00, Z13, Z9, K1, K1
 	KORTESTB     K1, K1
-	JCS          l273
+	JCS          l285
 	VSQRTPD      Z4, Z8
 	VSQRTPD      Z5, Z9
 
-l273:
+l285:
 	VADDPD  Z1, Z2, Z2
 	VADDPD  Z1, Z3, Z3
 	VADDPD  Z1, Z8, Z4
@@ -10677,16 +10791,16 @@ l273:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l271
+	JLE     l283
 
-l272:
+l284:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l275
+	JLT  l287
 	CMPQ R10, R11
-	JGT  l275
+	JGT  l287
 
-l274:
+l286:
 	VMULPD  (R9)(R10*8), Z0, Z2
 	VSQRTPD Z2, Z2
 	VADDPD  Z1, Z2, Z2
@@ -10695,14 +10809,14 @@ l274:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l274
+	JLE     l286
 
-l275:
+l287:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l270
+	JLT  l282
 	VZEROUPPER
 	RET
 
@@ -10748,7 +10862,7 @@ TEXT ·plusSquareAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l276:
+l288:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -10762,11 +10876,11 @@ l276:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l278
+	JLT     l290
 	CMPQ    R10, R11
-	JGT     l278
+	JGT     l290
 
-l277:
+l289:
 	VMOVUPD (R9)(R10*8), Z2
 	VMOVUPD 64(R9)(R10*8), Z3
 	VMOVUPD 128(R9)(R10*8), Z4
@@ -10793,16 +10907,16 @@ l277:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l277
+	JLE     l289
 
-l278:
+l290:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l280
+	JLT  l292
 	CMPQ R10, R11
-	JGT  l280
+	JGT  l292
 
-l279:
+l291:
 	VMOVUPD (R9)(R10*8), Z2
 	VMULPD  Z2, Z2, Z2
 	VMULPD  Z2, Z1, Z2
@@ -10811,14 +10925,14 @@ l279:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l279
+	JLE     l291
 
-l280:
+l292:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l276
+	JLT  l288
 	VZEROUPPER
 	RET
 
@@ -10844,18 +10958,18 @@ TEXT ·magnitudeAVX512(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l281:
+l293:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-32, DI
-	JLT   l283
+	JLT   l295
 	CMPQ  SI, DI
-	JGT   l283
+	JGT   l295
 
-l282:
+l294:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z0
 	VANDPD       (BX)(SI*8), Z0, Z1
 	VANDPD       64(BX)(SI*8), Z0, Z2
@@ -10867,29 +10981,29 @@ l282:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	CMPQ         SI, DI
-	JLE          l282
+	JLE          l294
 
-l283:
+l295:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l285
+	JLT  l297
 	CMPQ SI, DI
-	JGT  l285
+	JGT  l297
 
-l284:
+l296:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z0
 	VANDPD       (BX)(SI*8), Z0, Z0
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l284
+	JLE          l296
 
-l285:
+l297:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l281
+	JLT  l293
 	VZEROUPPER
 	RET
 
@@ -10915,18 +11029,18 @@ TEXT ·signsAVX512(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l286:
+l298:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-32, DI
-	JLT   l288
+	JLT   l300
 	CMPQ  SI, DI
-	JGT   l288
+	JGT   l300
 
-l287:
+l299:
 	VBROADCASTSD c6570000000000000<>+0(SB), Z0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
@@ -10961,16 +11075,16 @@ l287:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	CMPQ         SI, DI
-	JLE          l287
+	JLE          l299
 
-l288:
+l300:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l290
+	JLT  l302
 	CMPQ SI, DI
-	JGT  l290
+	JGT  l302
 
-l289:
+l301:
 	VBROADCASTSD c6570000000000000<>+0(SB), Z0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
@@ -10984,14 +11098,14 @@ l289:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l289
+	JLE          l301
 
-l290:
+l302:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l286
+	JLT  l298
 	VZEROUPPER
 	RET
 
@@ -11040,7 +11154,7 @@ TEXT ·leastAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l291:
+l303:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -11054,11 +11168,11 @@ l291:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l293
+	JLT     l305
 	CMPQ    R10, R11
-	JGT     l293
+	JGT     l305
 
-l292:
+l304:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  64(R8)(R10*8), Z0, Z3
 	VMULPD  128(R8)(R10*8), Z0, Z4
@@ -11085,16 +11199,16 @@ l292:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l292
+	JLE     l304
 
-l293:
+l305:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l295
+	JLT  l307
 	CMPQ R10, R11
-	JGT  l295
+	JGT  l307
 
-l294:
+l306:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  (R9)(R10*8), Z1, Z3
 	VMINPD  Z3, Z2, Z4
@@ -11103,14 +11217,14 @@ l294:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l294
+	JLE     l306
 
-l295:
+l307:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l291
+	JLT  l303
 	VZEROUPPER
 	RET
 
@@ -11135,7 +11249,7 @@ TEXT ·numberSumAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l296:
+l308:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11144,7 +11258,7 @@ l296:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l296
+	JG      l308
 	VZEROUPPER
 	RET
 
@@ -11169,7 +11283,7 @@ TEXT ·numberDifferenceAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l297:
+l309:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11178,7 +11292,7 @@ l297:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l297
+	JG      l309
 	VZEROUPPER
 	RET
 
@@ -11203,7 +11317,7 @@ TEXT ·numberProductAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l298:
+l310:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11212,7 +11326,7 @@ l298:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l298
+	JG      l310
 	VZEROUPPER
 	RET
 
@@ -11237,7 +11351,7 @@ TEXT ·numberQuotientAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l299:
+l311:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11246,7 +11360,7 @@ l299:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l299
+	JG      l311
 	VZEROUPPER
 	RET
 
@@ -11271,7 +11385,7 @@ TEXT ·numberLeastAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l300:
+l312:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11282,7 +11396,7 @@ l300:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l300
+	JG      l312
 	VZEROUPPER
 	RET
 
@@ -11307,7 +11421,7 @@ TEXT ·numberGreatestAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l301:
+l313:
 	VMOVUPD      (DX), Z0
 	ADDQ         (SP), DX
 	VMOVUPD      (BX), Z1
@@ -11322,7 +11436,7 @@ l301:
 	VMOVUPD      Z0, (AX)
 	ADDQ         $+64, AX
 	DECQ         CX
-	JG           l301
+	JG           l313
 	VZEROUPPER
 	RET
 
@@ -11347,7 +11461,7 @@ TEXT ·numberRootAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l302:
+l314:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11356,7 +11470,7 @@ l302:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l302
+	JG      l314
 	VZEROUPPER
 	RET
 
@@ -11371,7 +11485,7 @@ TEXT ·combineThenAddAVX512(SB), NOSPLIT, $16-32
 	MOVQ AX, 8(SP)
 	XORL AX, AX
 
-l303:
+l315:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -11428,11 +11542,11 @@ l303:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-32, R8
-	JLT     l305
+	JLT     l317
 	CMPQ    CX, R8
-	JGT     l305
+	JGT     l317
 
-l304:
+l316:
 	VMULPD      (BX)(CX*8), Z0, Z3
 	VMULPD      64(BX)(CX*8), Z0, Z4
 	VMULPD      128(BX)(CX*8), Z0, Z5
@@ -11463,16 +11577,16 @@ l304:
 	VMOVUPD     Z10, 192(DI)(CX*8)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JLE         l304
+	JLE         l316
 
-l305:
+l317:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l307
+	JLT  l319
 	CMPQ CX, R8
-	JGT  l307
+	JGT  l319
 
-l306:
+l318:
 	VMULPD      (BX)(CX*8), Z0, Z3
 	VMULPD      (SI)(CX*8), Z1, Z4
 	VADDPD      Z4, Z3, Z3
@@ -11482,12 +11596,12 @@ l306:
 	VMOVUPD     Z4, (DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l306
+	JLE         l318
 
-l307:
+l319:
 	ADDQ $+1, AX
 	CMPQ AX, 8(SP)
-	JLT  l303
+	JLT  l315
 	VZEROUPPER
 	RET
 
@@ -11502,7 +11616,7 @@ TEXT ·momentsThenAddAVX512(SB), NOSPLIT, $16-32
 	MOVQ AX, 8(SP)
 	XORL AX, AX
 
-l308:
+l320:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    16(CX), CX
 	MOVQ    AX, DX
@@ -11587,11 +11701,11 @@ l308:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-32, R8
-	JLT     l310
+	JLT     l322
 	CMPQ    CX, R8
-	JGT     l310
+	JGT     l322
 
-l309:
+l321:
 	VMOVUPD      (DX)(CX*8), Z7
 	VMOVUPD      64(DX)(CX*8), Z8
 	VMOVUPD      128(DX)(CX*8), Z9
@@ -11666,11 +11780,11 @@ l309:
 	VCMPPD       $0x00, Z17, Z13, K1, K1
 	VCMPPD       $0x00, Z18, Z14, K1, K1
 	KORTESTB     K1, K1
-	JCS          l311
+	JCS          l323
 	VSQRTPD      Z9, Z13
 	VSQRTPD      Z10, Z14
 
-l311:
+l323:
 	VADDPD      Z5, Z7, Z7
 	VADDPD      Z5, Z8, Z8
 	VADDPD      Z5, Z13, Z9
@@ -11709,16 +11823,16 @@ l311:
 	VMOVUPD     Z14, 192(DI)(CX*8)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JLE         l309
+	JLE         l321
 
-l310:
+l322:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l313
+	JLT  l325
 	CMPQ CX, R8
-	JGT  l313
+	JGT  l325
 
-l312:
+l324:
 	VMOVUPD     (DX)(CX*8), Z7
 	VMULPD      (SI)(CX*8), Z2, Z8
 	VMULPD      Z7, Z7, Z7
@@ -11738,12 +11852,12 @@ l312:
 	VMOVUPD     Z8, (DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l312
+	JLE         l324
 
-l313:
+l325:
 	ADDQ $+1, AX
 	CMPQ AX, 8(SP)
-	JLT  l308
+	JLT  l320
 	VZEROUPPER
 	RET
 
@@ -11783,7 +11897,7 @@ TEXT ·residualAlongAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l314:
+l326:
 	MOVL   (BX)(CX*4), SI
 	MOVQ   SI, DI
 	SHLQ   $0x03, DI
@@ -11800,9 +11914,9 @@ l314:
 	VXORPD Z3, Z3, Z3
 	XORL   DI, DI
 	CMPQ   DI, (SP)
-	JGE    l316
+	JGE    l328
 
-l315:
+l327:
 	VMOVUPD      (R8)(DI*8), Z4
 	VFNMADD231PD (SI)(DI*8), Z4, Z0
 	VMOVUPD      64(R8)(DI*8), Z4
@@ -11813,20 +11927,20 @@ l315:
 	VFNMADD231PD 192(SI)(DI*8), Z4, Z3
 	ADDQ         $+32, DI
 	CMPQ         DI, (SP)
-	JLT          l315
+	JLT          l327
 
-l316:
+l328:
 	CMPQ DI, 8(SP)
-	JGE  l318
+	JGE  l330
 
-l317:
+l329:
 	VMOVUPD      (R8)(DI*8), Z4
 	VFNMADD231PD (SI)(DI*8), Z4, Z0
 	ADDQ         $+8, DI
 	CMPQ         DI, 8(SP)
-	JLT          l317
+	JLT          l329
 
-l318:
+l330:
 	MOVQ          s+8(FP), R9
 	VMOVUPD       (R8)(DI*8), Z4
 	VANDPD        24(R9), Z4, Z4
@@ -11849,7 +11963,7 @@ l318:
 	ADDQ          $+64, AX
 	ADDQ          $+1, CX
 	CMPQ          CX, 56(SP)
-	JLT           l314
+	JLT           l326
 	VZEROUPPER
 	RET
 
@@ -11889,7 +12003,7 @@ TEXT ·residualAcrossAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l319:
+l331:
 	MOVL    (BX)(CX*4), SI
 	MOVQ    SI, DI
 	SHLQ    $0x06, DI
@@ -11909,9 +12023,9 @@ l319:
 	VXORPD  Z7, Z7, Z7
 	XORL    DI, DI
 	CMPQ    DI, 8(SP)
-	JGE     l321
+	JGE     l333
 
-l320:
+l332:
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z0
 	VMOVUPD      64(R8)(DI*8), Z8
@@ -11930,46 +12044,46 @@ l320:
 	VFNMADD231PD 448(SI)(DI*8), Z8, Z7
 	ADDQ         $+64, DI
 	CMPQ         DI, 8(SP)
-	JLT          l320
+	JLT          l332
 
-l321:
+l333:
 	CMPQ         DI, (SP)
-	JGE          l322
+	JGE          l334
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z0
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l322
+	JGE          l334
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z1
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l322
+	JGE          l334
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z2
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l322
+	JGE          l334
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z3
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l322
+	JGE          l334
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z4
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l322
+	JGE          l334
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z5
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l322
+	JGE          l334
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z6
 	ADDQ         $+8, DI
 
-l322:
+l334:
 	VADDPD  Z4, Z0, Z0
 	VADDPD  Z5, Z1, Z1
 	VADDPD  Z6, Z2, Z2
@@ -11983,7 +12097,7 @@ l322:
 	ADDQ    $+64, AX
 	ADDQ    $+1, CX
 	CMPQ    CX, 56(SP)
-	JLT     l319
+	JLT     l331
 	VZEROUPPER
 	RET
 
@@ -12007,7 +12121,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $40-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l323:
+l335:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -12079,7 +12193,7 @@ l323:
 	MOVQ  32(SP), CX
 	XORL  R12, R12
 
-l324:
+l336:
 	VBROADCASTF64X2 (DX)(R12*8), Z0
 	VBROADCASTF64X2 (BX)(R12*8), Z1
 	VINSERTF64X2    $0x01, (SI)(R12*8), Z0, Z0
@@ -12095,12 +12209,12 @@ l324:
 	ADDQ            $+128, CX
 	ADDQ            $+2, R12
 	CMPQ            R12, width+32(FP)
-	JLT             l324
+	JLT             l336
 	MOVQ            24(SP), CX
 	ADDQ            CX, 32(SP)
 	ADDQ            $+1, AX
 	CMPQ            AX, rows+24(FP)
-	JLT             l323
+	JLT             l335
 	VZEROUPPER
 	RET
 
@@ -12112,13 +12226,13 @@ TEXT ·copyUnitsAVX512(SB), NOSPLIT, $0-64
 	MOVQ step+56(FP), DX
 	MOVQ units+48(FP), BX
 
-l325:
+l337:
 	VMOVUPD (CX), Z0
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	LEAQ    (CX)(DX*8), CX
 	DECQ    BX
-	JG      l325
+	JG      l337
 	VZEROUPPER
 	RET
 
@@ -12138,11 +12252,11 @@ TEXT ·batchGradient1AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l327
+	JLT  l339
 	CMPQ AX, CX
-	JGT  l327
+	JGT  l339
 
-l326:
+l338:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12202,7 +12316,7 @@ l326:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l328:
+l340:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VMOVUPD       (SI)(R9*8), Z6
@@ -12214,7 +12328,7 @@ l328:
 	VFNMADD231PD  Z7, Z8, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l328
+	JLT           l340
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -12254,7 +12368,7 @@ l328:
 	MOVQ          out_base+0(FP), R8
 	XORL          R9, R9
 
-l329:
+l341:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VMOVUPD     (SI)(R9*8), Z6
@@ -12267,19 +12381,19 @@ l329:
 	VMOVUPD     Z8, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l329
+	JLT         l341
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l326
+	JLE         l338
 
-l327:
+l339:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l331
+	JLT  l343
 	CMPQ AX, CX
-	JGT  l331
+	JGT  l343
 
-l330:
+l342:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12297,13 +12411,13 @@ l330:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l332:
+l344:
 	VMOVUPD       (DX)(SI*8), Z1
 	VMOVUPD       (BX)(SI*8), Z2
 	VFNMADD231PD  Z1, Z2, Z0
 	ADDQ          $+8, SI
 	CMPQ          SI, length+80(FP)
-	JLT           l332
+	JLT           l344
 	VXORPD        Z1, Z1, Z1
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VADDPD        Y2, Y0, Y2
@@ -12316,19 +12430,19 @@ l332:
 	MOVQ          out_base+0(FP), BX
 	XORL          SI, SI
 
-l333:
+l345:
 	VMOVUPD     (DX)(SI*8), Z1
 	VMOVUPD     (BX)(SI*8), Z2
 	VFMADD231PD Z1, Z0, Z2
 	VMOVUPD     Z2, (BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l333
+	JLT         l345
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l330
+	JLE         l342
 
-l331:
+l343:
 	VZEROUPPER
 	RET
 
@@ -12348,11 +12462,11 @@ TEXT ·batchGradient2AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l335
+	JLT  l347
 	CMPQ AX, CX
-	JGT  l335
+	JGT  l347
 
-l334:
+l346:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12426,7 +12540,7 @@ l334:
 	LEAQ       (R8)(R9*8), R9
 	XORL       R10, R10
 
-l336:
+l348:
 	VMOVUPD       (DX)(R10*8), Z8
 	VMOVUPD       (BX)(R10*8), Z9
 	VMOVUPD       (SI)(R10*8), Z10
@@ -12443,7 +12557,7 @@ l336:
 	VFNMADD231PD  Z11, Z12, Z7
 	ADDQ          $+8, R10
 	CMPQ          R10, length+80(FP)
-	JLT           l336
+	JLT           l348
 	VXORPD        Z8, Z8, Z8
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPD        Y9, Y0, Y9
@@ -12521,7 +12635,7 @@ l336:
 	LEAQ          (R8)(R9*8), R9
 	XORL          R10, R10
 
-l337:
+l349:
 	VMOVUPD     (DX)(R10*8), Z8
 	VMOVUPD     (BX)(R10*8), Z9
 	VMOVUPD     (SI)(R10*8), Z10
@@ -12540,19 +12654,19 @@ l337:
 	VMOVUPD     Z12, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, length+80(FP)
-	JLT         l337
+	JLT         l349
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l334
+	JLE         l346
 
-l335:
+l347:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l339
+	JLT  l351
 	CMPQ AX, CX
-	JGT  l339
+	JGT  l351
 
-l338:
+l350:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12575,7 +12689,7 @@ l338:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l340:
+l352:
 	VMOVUPD       (DX)(DI*8), Z2
 	VMOVUPD       (BX)(DI*8), Z3
 	VFNMADD231PD  Z2, Z3, Z0
@@ -12583,7 +12697,7 @@ l340:
 	VFNMADD231PD  Z2, Z3, Z1
 	ADDQ          $+8, DI
 	CMPQ          DI, length+80(FP)
-	JLT           l340
+	JLT           l352
 	VXORPD        Z2, Z2, Z2
 	VEXTRACTF64X4 $0x01, Z0, Y3
 	VADDPD        Y3, Y0, Y3
@@ -12607,7 +12721,7 @@ l340:
 	LEAQ          (BX)(SI*8), SI
 	XORL          DI, DI
 
-l341:
+l353:
 	VMOVUPD     (DX)(DI*8), Z2
 	VMOVUPD     (BX)(DI*8), Z3
 	VFMADD231PD Z2, Z0, Z3
@@ -12617,12 +12731,12 @@ l341:
 	VMOVUPD     Z3, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l341
+	JLT         l353
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l338
+	JLE         l350
 
-l339:
+l351:
 	VZEROUPPER
 	RET
 
@@ -12642,11 +12756,11 @@ TEXT ·batchGradient3AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l343
+	JLT  l355
 	CMPQ AX, CX
-	JGT  l343
+	JGT  l355
 
-l342:
+l354:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12734,7 +12848,7 @@ l342:
 	LEAQ       (R9)(R10*8), R10
 	XORL       R11, R11
 
-l344:
+l356:
 	VMOVUPD       (DX)(R11*8), Z12
 	VMOVUPD       (BX)(R11*8), Z13
 	VMOVUPD       (SI)(R11*8), Z14
@@ -12756,7 +12870,7 @@ l344:
 	VFNMADD231PD  Z15, Z16, Z11
 	ADDQ          $+8, R11
 	CMPQ          R11, length+80(FP)
-	JLT           l344
+	JLT           l356
 	VXORPD        Z12, Z12, Z12
 	VEXTRACTF64X4 $0x01, Z0, Y13
 	VADDPD        Y13, Y0, Y13
@@ -12872,7 +12986,7 @@ l344:
 	LEAQ          (R9)(R10*8), R10
 	XORL          R11, R11
 
-l345:
+l357:
 	VMOVUPD     (DX)(R11*8), Z12
 	VMOVUPD     (BX)(R11*8), Z13
 	VMOVUPD     (SI)(R11*8), Z14
@@ -12897,19 +13011,19 @@ l345:
 	VMOVUPD     Z16, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, length+80(FP)
-	JLT         l345
+	JLT         l357
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l342
+	JLE         l354
 
-l343:
+l355:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l347
+	JLT  l359
 	CMPQ AX, CX
-	JGT  l347
+	JGT  l359
 
-l346:
+l358:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12937,7 +13051,7 @@ l346:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l348:
+l360:
 	VMOVUPD       (DX)(R8*8), Z3
 	VMOVUPD       (BX)(R8*8), Z4
 	VFNMADD231PD  Z3, Z4, Z0
@@ -12947,7 +13061,7 @@ l348:
 	VFNMADD231PD  Z3, Z4, Z2
 	ADDQ          $+8, R8
 	CMPQ          R8, length+80(FP)
-	JLT           l348
+	JLT           l360
 	VXORPD        Z3, Z3, Z3
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y4
@@ -12982,7 +13096,7 @@ l348:
 	LEAQ          (SI)(DI*8), DI
 	XORL          R8, R8
 
-l349:
+l361:
 	VMOVUPD     (DX)(R8*8), Z3
 	VMOVUPD     (BX)(R8*8), Z4
 	VFMADD231PD Z3, Z0, Z4
@@ -12995,12 +13109,12 @@ l349:
 	VMOVUPD     Z4, (DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l349
+	JLT         l361
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l346
+	JLE         l358
 
-l347:
+l359:
 	VZEROUPPER
 	RET
 
@@ -13020,11 +13134,11 @@ TEXT ·batchGradient4AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l351
+	JLT  l363
 	CMPQ AX, CX
-	JGT  l351
+	JGT  l363
 
-l350:
+l362:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13126,7 +13240,7 @@ l350:
 	LEAQ       (R10)(R11*8), R11
 	XORL       R12, R12
 
-l352:
+l364:
 	VMOVUPD       (DX)(R12*8), Z16
 	VMOVUPD       (BX)(R12*8), Z17
 	VMOVUPD       (SI)(R12*8), Z18
@@ -13153,7 +13267,7 @@ l352:
 	VFNMADD231PD  Z19, Z20, Z15
 	ADDQ          $+8, R12
 	CMPQ          R12, length+80(FP)
-	JLT           l352
+	JLT           l364
 	VXORPD        Z16, Z16, Z16
 	VEXTRACTF64X4 $0x01, Z0, Y17
 	VADDPD        Y17, Y0, Y17
@@ -13307,7 +13421,7 @@ l352:
 	LEAQ          (R10)(R11*8), R11
 	XORL          R12, R12
 
-l353:
+l365:
 	VMOVUPD     (DX)(R12*8), Z16
 	VMOVUPD     (BX)(R12*8), Z17
 	VMOVUPD     (SI)(R12*8), Z18
@@ -13338,19 +13452,19 @@ l353:
 	VMOVUPD     Z20, (R11)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, length+80(FP)
-	JLT         l353
+	JLT         l365
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l350
+	JLE         l362
 
-l351:
+l363:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l355
+	JLT  l367
 	CMPQ AX, CX
-	JGT  l355
+	JGT  l367
 
-l354:
+l366:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13383,7 +13497,7 @@ l354:
 	LEAQ       (DI)(R8*8), R8
 	XORL       R9, R9
 
-l356:
+l368:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VFNMADD231PD  Z4, Z5, Z0
@@ -13395,7 +13509,7 @@ l356:
 	VFNMADD231PD  Z4, Z5, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l356
+	JLT           l368
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -13441,7 +13555,7 @@ l356:
 	LEAQ          (DI)(R8*8), R8
 	XORL          R9, R9
 
-l357:
+l369:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VFMADD231PD Z4, Z0, Z5
@@ -13457,12 +13571,12 @@ l357:
 	VMOVUPD     Z5, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l357
+	JLT         l369
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l354
+	JLE         l366
 
-l355:
+l367:
 	VZEROUPPER
 	RET
 
@@ -13479,7 +13593,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l358:
+l370:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -13566,7 +13680,7 @@ l358:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l358
+	JLT         l370
 	VZEROUPPER
 	RET
 
@@ -13588,10 +13702,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l359:
+l371:
 	XORL DX, DX
 
-l360:
+l372:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -13627,11 +13741,11 @@ l360:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l360
+	JLT         l372
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l359
+	JG          l371
 	VZEROUPPER
 	RET
 
@@ -13645,14 +13759,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l361:
+l373:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l361
+	JLT          l373
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -13678,11 +13792,11 @@ TEXT ·longDotAVX2(SB), NOSPLIT, $0-56
 	XORL   BX, BX
 	MOVQ   DX, SI
 	ADDQ   $-32, SI
-	JLT    l363
+	JLT    l375
 	CMPQ   BX, SI
-	JGT    l363
+	JGT    l375
 
-l362:
+l374:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
@@ -13701,24 +13815,24 @@ l362:
 	VFMADD231PD 224(CX)(BX*8), Y9, Y7
 	ADDQ        $+32, BX
 	CMPQ        BX, SI
-	JLE         l362
+	JLE         l374
 
-l363:
+l375:
 	ADDQ $-8, DX
-	JLT  l365
+	JLT  l377
 	CMPQ BX, DX
-	JGT  l365
+	JGT  l377
 
-l364:
+l376:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
 	VFMADD231PD 32(CX)(BX*8), Y9, Y1
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLE         l364
+	JLE         l376
 
-l365:
+l377:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y6, Y4, Y2
@@ -13742,7 +13856,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l366:
+l378:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -13751,7 +13865,7 @@ l366:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l366
+	JLT         l378
 	VZEROUPPER
 	RET
 
@@ -13763,7 +13877,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_len+8(FP), DX
 	XORL BX, BX
 
-l367:
+l379:
 	VMOVUPD (CX)(BX*8), Y0
 	VMOVUPD 32(CX)(BX*8), Y1
 	VMULPD  (AX)(BX*8), Y0, Y0
@@ -13772,7 +13886,7 @@ l367:
 	VMOVUPD Y1, 32(CX)(BX*8)
 	ADDQ    $+8, BX
 	CMPQ    BX, DX
-	JLT     l367
+	JLT     l379
 	VZEROUPPER
 	RET
 
@@ -13786,7 +13900,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l368:
+l380:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -13805,7 +13919,7 @@ l368:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l368
+	JLT          l380
 	VZEROUPPER
 	RET
 
@@ -13842,7 +13956,7 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-104
 	VXORPD Y7, Y7, Y7
 	XORL   AX, AX
 
-l369:
+l381:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -13861,7 +13975,7 @@ l369:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l369
+	JLT          l381
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, R12
@@ -13902,7 +14016,7 @@ l369:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l370:
+l382:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -13921,7 +14035,7 @@ l370:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l370
+	JLT          l382
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -13962,7 +14076,7 @@ l370:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l371:
+l383:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -13981,7 +14095,7 @@ l371:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l371
+	JLT          l383
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14022,7 +14136,7 @@ l371:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l372:
+l384:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -14041,7 +14155,7 @@ l372:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l372
+	JLT          l384
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14102,7 +14216,7 @@ TEXT ·selfDotsAVX2(SB), NOSPLIT, $0-72
 	VXORPD Y11, Y11, Y11
 	XORL   AX, AX
 
-l373:
+l385:
 	VMOVUPD      (DX)(AX*8), Y12
 	VMOVUPD      (BX)(AX*8), Y13
 	VMOVUPD      (SI)(AX*8), Y14
@@ -14125,7 +14239,7 @@ l373:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         $+8, AX
 	CMPQ         AX, width+64(FP)
-	JLT          l373
+	JLT          l385
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+48(FP), CX
 	MOVQ         AX, DX
@@ -14174,7 +14288,7 @@ l373:
 TEXT ·panelAVX2(SB), NOSPLIT, $0-120
 	XORL AX, AX
 
-l374:
+l386:
 	MOVQ c_base+0(FP), CX
 	LEAQ (CX)(AX*8), CX
 	MOVQ x_base+24(FP), DX
@@ -14182,7 +14296,7 @@ l374:
 	SHLQ $0x03, BX
 	XORL SI, SI
 
-l375:
+l387:
 	MOVQ    SI, DI
 	ANDQ    $0x0c, DI
 	SHLQ    $0x04, DI
@@ -14217,7 +14331,7 @@ l375:
 	LEAQ    (R8)(AX*8), R8
 	XORL    R13, R13
 
-l376:
+l388:
 	PREFETCHT1   64(R8)(DI*1)
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
@@ -14236,7 +14350,7 @@ l376:
 	ADDQ         BX, R8
 	ADDQ         $+1, R13
 	CMPQ         R13, depth+104(FP)
-	JLT          l376
+	JLT          l388
 	MOVQ         cStride+72(FP), DI
 	MOVQ         CX, R8
 	LEAQ         (CX)(DI*8), CX
@@ -14256,10 +14370,10 @@ l376:
 	VMOVUPD      Y7, 32(R11)
 	ADDQ         $+4, SI
 	CMPQ         SI, rows+96(FP)
-	JLT          l375
+	JLT          l387
 	ADDQ         $+8, AX
 	CMPQ         AX, width+112(FP)
-	JLT          l374
+	JLT          l386
 	VZEROUPPER
 	RET
 
@@ -14279,7 +14393,7 @@ TEXT ·turnAVX2(SB), NOSPLIT, $32-48
 	MOVQ    steps_len+8(FP), DX
 	MOVQ    DX, (SP)
 
-l377:
+l389:
 	VMOVUPD      1024(AX), Y8
 	VMOVUPD      1056(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14327,7 +14441,7 @@ l377:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         (SP)
-	JG           l377
+	JG           l389
 	VMOVUPD      Y0, 768(AX)
 	VMOVUPD      Y1, 800(AX)
 	VMOVUPD      Y2, 512(AX)
@@ -14349,7 +14463,7 @@ l377:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 8(SP)
 
-l378:
+l390:
 	VMOVUPD      1088(AX), Y8
 	VMOVUPD      1120(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14397,7 +14511,7 @@ l378:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         8(SP)
-	JG           l378
+	JG           l390
 	VMOVUPD      Y0, 832(AX)
 	VMOVUPD      Y1, 864(AX)
 	VMOVUPD      Y2, 576(AX)
@@ -14419,7 +14533,7 @@ l378:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 16(SP)
 
-l379:
+l391:
 	VMOVUPD      1152(AX), Y8
 	VMOVUPD      1184(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14467,7 +14581,7 @@ l379:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         16(SP)
-	JG           l379
+	JG           l391
 	VMOVUPD      Y0, 896(AX)
 	VMOVUPD      Y1, 928(AX)
 	VMOVUPD      Y2, 640(AX)
@@ -14489,7 +14603,7 @@ l379:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 24(SP)
 
-l380:
+l392:
 	VMOVUPD      1216(AX), Y8
 	VMOVUPD      1248(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14537,7 +14651,7 @@ l380:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         24(SP)
-	JG           l380
+	JG           l392
 	VMOVUPD      Y0, 960(AX)
 	VMOVUPD      Y1, 992(AX)
 	VMOVUPD      Y2, 704(AX)
@@ -14573,9 +14687,9 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-80
 	XORL         R9, R9
 	ANDQ         $-8, CX
 	CMPQ         R9, CX
-	JEQ          l382
+	JEQ          l394
 
-l381:
+l393:
 	VMOVUPD      (DI)(R9*8), Y10
 	VMOVUPD      (R8)(R9*8), Y11
 	VMOVUPD      (BX)(R9*8), Y12
@@ -14612,9 +14726,9 @@ l381:
 	VMOVUPD      Y12, 32(AX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, CX
-	JLT          l381
+	JLT          l393
 
-l382:
+l394:
 	VMOVUPD      (DI)(R9*8), Y4
 	VMOVUPD      (R8)(R9*8), Y5
 	VMOVUPD      (BX)(R9*8), Y10
@@ -14670,7 +14784,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l383:
+l395:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -14705,7 +14819,7 @@ l383:
 	VMOVUPD Y9, 32(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l383
+	JLT     l395
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -14726,7 +14840,7 @@ l383:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l384:
+l396:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -14761,7 +14875,7 @@ l384:
 	VMOVUPD Y9, 96(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l384
+	JLT     l396
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -14784,7 +14898,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l385:
+l397:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -14799,7 +14913,7 @@ l385:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l385
+	JLT      l397
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -14931,7 +15045,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l386:
+l398:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -15089,7 +15203,7 @@ l386:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l386
+	JLT          l398
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -15206,7 +15320,7 @@ l386:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l387:
+l399:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -15364,7 +15478,7 @@ l387:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l387
+	JLT          l399
 	VZEROUPPER
 	RET
 
@@ -15502,9 +15616,9 @@ TEXT ·gaussianRowAVX2(SB), NOSPLIT, $0-56
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l388:
+l400:
 	ADDQ         $-32, BX
-	JEQ          l389
+	JEQ          l401
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y2
 	VMOVUPD      128(AX), Y4
@@ -15711,9 +15825,9 @@ l388:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l388
+	JMP          l400
 
-l389:
+l401:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -15919,9 +16033,9 @@ l389:
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l390:
+l402:
 	ADDQ         $-32, BX
-	JEQ          l391
+	JEQ          l403
 	VMOVUPD      64(AX), Y0
 	VMOVUPD      96(AX), Y2
 	VMOVUPD      192(AX), Y4
@@ -16128,9 +16242,9 @@ l390:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l390
+	JMP          l402
 
-l391:
+l403:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -16216,7 +16330,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l392:
+l404:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16304,7 +16418,7 @@ l392:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l392
+	JLT          l404
 	VZEROUPPER
 	RET
 
@@ -16316,7 +16430,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l393:
+l405:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16620,7 +16734,7 @@ l393:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l393
+	JLT          l405
 	VZEROUPPER
 	RET
 
@@ -16632,7 +16746,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l394:
+l406:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16728,7 +16842,7 @@ l394:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l394
+	JLT          l406
 	VZEROUPPER
 	RET
 
@@ -16748,7 +16862,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l395:
+l407:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -16907,16 +17021,16 @@ l395:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l395
+	JG           l407
 
-l396:
+l408:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l397:
+l409:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -16936,9 +17050,9 @@ l397:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l400
+	JLT          l412
 
-l399:
+l411:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -16976,14 +17090,14 @@ l399:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l399
+	JGE         l411
 
-l400:
+l412:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l402
+	JLT  l414
 
-l401:
+l413:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -17003,12 +17117,12 @@ l401:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l401
+	JGE         l413
 
-l402:
+l414:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l398
+	JEQ          l410
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -17165,12 +17279,12 @@ l402:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l398:
+l410:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l397
+	JG   l409
 	DECQ steps+32(FP)
-	JG   l396
+	JG   l408
 	VZEROUPPER
 	RET
 
@@ -17199,7 +17313,7 @@ TEXT ·scheduledRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l403:
+l415:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -17422,9 +17536,9 @@ l403:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l403
+	JG           l415
 
-l404:
+l416:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -17440,7 +17554,7 @@ l404:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l405:
+l417:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -17460,9 +17574,9 @@ l405:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l408
+	JLT          l420
 
-l407:
+l419:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -17500,14 +17614,14 @@ l407:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l407
+	JGE         l419
 
-l408:
+l420:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l410
+	JLT  l422
 
-l409:
+l421:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -17527,12 +17641,12 @@ l409:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l409
+	JGE         l421
 
-l410:
+l422:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l406
+	JEQ          l418
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -17753,12 +17867,12 @@ l410:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l406:
+l418:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l405
+	JG   l417
 	DECQ steps+32(FP)
-	JG   l404
+	JG   l416
 	VZEROUPPER
 	RET
 
@@ -17778,551 +17892,6 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l411:
-	MOVQ         (AX), CX
-	MOVQ         CX, DX
-	ADDQ         8(SP), DX
-	MOVQ         48(AX), BX
-	VMOVUPD      72(AX), Y0
-	ADDQ         24(SP), BX
-	MOVL         (BX), SI
-	MOVQ         SI, DI
-	IMULQ        8(SP), DI
-	ADDQ         (SP), DI
-	MOVQ         DI, 448(AX)
-	VBROADCASTSD (CX)(SI*8), Y1
-	VBROADCASTSD (DX)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	VMULPD       Y0, Y1, Y1
-	VMOVUPD      Y1, 192(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         4(BX), SI
-	MOVQ         SI, R8
-	IMULQ        8(SP), R8
-	ADDQ         (SP), R8
-	MOVQ         R8, 456(AX)
-	VBROADCASTSD (CX)(SI*8), Y2
-	VBROADCASTSD (DX)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	VBROADCASTSD (DI)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       Y0, Y2, Y2
-	VMOVUPD      Y2, 224(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         8(BX), SI
-	MOVQ         SI, R9
-	IMULQ        8(SP), R9
-	ADDQ         (SP), R9
-	MOVQ         R9, 464(AX)
-	VBROADCASTSD (CX)(SI*8), Y3
-	VBROADCASTSD (DX)(SI*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (DI)(SI*8), Y4
-	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R8)(SI*8), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	VMULPD       Y0, Y3, Y3
-	VMOVUPD      Y3, 256(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y3, Y4
-	VMOVUPD      Y4, (SI)
-	MOVL         12(BX), BX
-	MOVQ         BX, SI
-	IMULQ        8(SP), SI
-	ADDQ         (SP), SI
-	MOVQ         SI, 472(AX)
-	VBROADCASTSD (CX)(BX*8), Y4
-	VBROADCASTSD (DX)(BX*8), Y5
-	VBLENDPD     $0x02, Y5, Y4, Y4
-	VBROADCASTSD (DI)(BX*8), Y5
-	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R8)(BX*8), Y1
-	VFMADD231PD  Y1, Y2, Y4
-	VBROADCASTSD (R9)(BX*8), Y1
-	VFMADD231PD  Y1, Y3, Y4
-	VMULPD       Y0, Y4, Y0
-	VMOVUPD      Y0, 288(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y0, Y0
-	VMOVUPD      Y0, (BX)
-	ADDQ         $+512, AX
-	DECQ         48(SP)
-	JG           l411
-
-l412:
-	ADDQ $-3, steps+32(FP)
-	ADDQ $+16, 24(SP)
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 56(SP)
-
-l413:
-	MOVQ         (AX), CX
-	MOVQ         CX, DX
-	ADDQ         8(SP), DX
-	MOVQ         448(AX), BX
-	VBROADCASTSD 192(AX), Y0
-	VBROADCASTSD 200(AX), Y1
-	MOVQ         456(AX), SI
-	VBROADCASTSD 224(AX), Y2
-	VBROADCASTSD 232(AX), Y3
-	MOVQ         464(AX), DI
-	VBROADCASTSD 256(AX), Y4
-	VBROADCASTSD 264(AX), Y5
-	MOVQ         472(AX), R8
-	VBROADCASTSD 288(AX), Y6
-	VBROADCASTSD 296(AX), Y7
-	MOVQ         16(SP), R9
-	ADDQ         $-4, R9
-	JLT          l416
-
-l415:
-	VMOVUPD     (CX)(R9*8), Y8
-	VMOVUPD     (DX)(R9*8), Y9
-	VMOVUPD     (BX)(R9*8), Y10
-	VFMADD231PD Y10, Y0, Y8
-	VFMADD231PD Y10, Y1, Y9
-	VMOVUPD     (SI)(R9*8), Y10
-	VFMADD231PD Y10, Y2, Y8
-	VFMADD231PD Y10, Y3, Y9
-	VMOVUPD     (DI)(R9*8), Y10
-	VFMADD231PD Y10, Y4, Y8
-	VFMADD231PD Y10, Y5, Y9
-	VMOVUPD     (R8)(R9*8), Y10
-	VFMADD231PD Y10, Y6, Y8
-	VFMADD231PD Y10, Y7, Y9
-	VMOVUPD     Y8, (CX)(R9*8)
-	VMOVUPD     Y9, (DX)(R9*8)
-	ADDQ        $-4, R9
-	JGE         l415
-
-l416:
-	ADDQ         $+4, R9
-	CMPQ         steps+32(FP), $0x01
-	JEQ          l414
-	MOVQ         48(AX), BX
-	VMOVUPD      72(AX), Y0
-	ADDQ         24(SP), BX
-	MOVL         (BX), SI
-	MOVQ         SI, DI
-	IMULQ        8(SP), DI
-	ADDQ         (SP), DI
-	MOVQ         DI, 448(AX)
-	VBROADCASTSD (CX)(SI*8), Y1
-	VBROADCASTSD (DX)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	VMULPD       Y0, Y1, Y1
-	VMOVUPD      Y1, 192(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         4(BX), SI
-	MOVQ         SI, R8
-	IMULQ        8(SP), R8
-	ADDQ         (SP), R8
-	MOVQ         R8, 456(AX)
-	VBROADCASTSD (CX)(SI*8), Y2
-	VBROADCASTSD (DX)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	VBROADCASTSD (DI)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMULPD       Y0, Y2, Y2
-	VMOVUPD      Y2, 224(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         8(BX), SI
-	MOVQ         SI, R9
-	IMULQ        8(SP), R9
-	ADDQ         (SP), R9
-	MOVQ         R9, 464(AX)
-	VBROADCASTSD (CX)(SI*8), Y3
-	VBROADCASTSD (DX)(SI*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (DI)(SI*8), Y4
-	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R8)(SI*8), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	VMULPD       Y0, Y3, Y3
-	VMOVUPD      Y3, 256(AX)
-	SHLQ         $0x05, SI
-	ADDQ         24(AX), SI
-	VADDPD       (SI), Y3, Y4
-	VMOVUPD      Y4, (SI)
-	MOVL         12(BX), BX
-	MOVQ         BX, SI
-	IMULQ        8(SP), SI
-	ADDQ         (SP), SI
-	MOVQ         SI, 472(AX)
-	VBROADCASTSD (CX)(BX*8), Y4
-	VBROADCASTSD (DX)(BX*8), Y5
-	VBLENDPD     $0x02, Y5, Y4, Y4
-	VBROADCASTSD (DI)(BX*8), Y5
-	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R8)(BX*8), Y1
-	VFMADD231PD  Y1, Y2, Y4
-	VBROADCASTSD (R9)(BX*8), Y1
-	VFMADD231PD  Y1, Y3, Y4
-	VMULPD       Y0, Y4, Y0
-	VMOVUPD      Y0, 288(AX)
-	SHLQ         $0x05, BX
-	ADDQ         24(AX), BX
-	VADDPD       (BX), Y0, Y0
-	VMOVUPD      Y0, (BX)
-
-l414:
-	ADDQ $+512, AX
-	DECQ 56(SP)
-	JG   l413
-	DECQ steps+32(FP)
-	JG   l412
-	VZEROUPPER
-	RET
-
-// func scheduledRows2AVX2(m *byte, bundles []byte, steps int)
-// Requires: AVX, FMA3
-TEXT ·scheduledRows2AVX2(SB), NOSPLIT, $64-40
-	MOVQ m+0(FP), AX
-	MOVQ 48(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ (AX), CX
-	MOVQ CX, (SP)
-	MOVQ 56(AX), AX
-	MOVQ AX, 16(SP)
-	MOVQ $0x00000000, 24(SP)
-	MOVQ 24(SP), AX
-	MOVQ m+0(FP), CX
-	MOVQ 88(CX), CX
-	LEAQ (CX)(AX*2), CX
-	MOVQ CX, 32(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 136(CX), CX
-	LEAQ (CX)(AX*2), CX
-	MOVQ CX, 40(SP)
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 48(SP)
-
-l417:
-	MOVQ         (AX), CX
-	MOVQ         CX, DX
-	ADDQ         8(SP), DX
-	MOVQ         48(AX), BX
-	VMOVUPD      72(AX), Y0
-	ADDQ         24(SP), BX
-	MOVL         (BX), SI
-	MOVQ         SI, DI
-	IMULQ        8(SP), DI
-	ADDQ         (SP), DI
-	MOVQ         DI, 448(AX)
-	VBROADCASTSD (CX)(SI*8), Y1
-	VBROADCASTSD (DX)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	MOVQ         32(SP), R8
-	VBROADCASTSD (R8), Y2
-	VMULPD       Y0, Y2, Y2
-	VMULPD       Y2, Y1, Y1
-	VMOVUPD      Y1, 192(AX)
-	SHLQ         $0x06, SI
-	ADDQ         24(AX), SI
-	VMOVUPD      32(SI), Y2
-	MOVQ         40(SP), R8
-	VBROADCASTSD (R8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMOVUPD      Y2, 32(SI)
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         4(BX), SI
-	MOVQ         SI, R8
-	IMULQ        8(SP), R8
-	ADDQ         (SP), R8
-	MOVQ         R8, 456(AX)
-	VBROADCASTSD (CX)(SI*8), Y2
-	VBROADCASTSD (DX)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	VBROADCASTSD (DI)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	MOVQ         32(SP), R9
-	VBROADCASTSD 8(R9), Y3
-	VMULPD       Y0, Y3, Y3
-	VMULPD       Y3, Y2, Y2
-	VMOVUPD      Y2, 224(AX)
-	SHLQ         $0x06, SI
-	ADDQ         24(AX), SI
-	VMOVUPD      32(SI), Y3
-	MOVQ         40(SP), R9
-	VBROADCASTSD 8(R9), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	VMOVUPD      Y3, 32(SI)
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         8(BX), SI
-	MOVQ         SI, R9
-	IMULQ        8(SP), R9
-	ADDQ         (SP), R9
-	MOVQ         R9, 464(AX)
-	VBROADCASTSD (CX)(SI*8), Y3
-	VBROADCASTSD (DX)(SI*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (DI)(SI*8), Y4
-	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R8)(SI*8), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	MOVQ         32(SP), R10
-	VBROADCASTSD 16(R10), Y4
-	VMULPD       Y0, Y4, Y4
-	VMULPD       Y4, Y3, Y3
-	VMOVUPD      Y3, 256(AX)
-	SHLQ         $0x06, SI
-	ADDQ         24(AX), SI
-	VMOVUPD      32(SI), Y4
-	MOVQ         40(SP), R10
-	VBROADCASTSD 16(R10), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      Y4, 32(SI)
-	VADDPD       (SI), Y3, Y4
-	VMOVUPD      Y4, (SI)
-	MOVL         12(BX), BX
-	MOVQ         BX, SI
-	IMULQ        8(SP), SI
-	ADDQ         (SP), SI
-	MOVQ         SI, 472(AX)
-	VBROADCASTSD (CX)(BX*8), Y4
-	VBROADCASTSD (DX)(BX*8), Y5
-	VBLENDPD     $0x02, Y5, Y4, Y4
-	VBROADCASTSD (DI)(BX*8), Y5
-	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R8)(BX*8), Y1
-	VFMADD231PD  Y1, Y2, Y4
-	VBROADCASTSD (R9)(BX*8), Y1
-	VFMADD231PD  Y1, Y3, Y4
-	MOVQ         32(SP), CX
-	VBROADCASTSD 24(CX), Y1
-	VMULPD       Y0, Y1, Y0
-	VMULPD       Y0, Y4, Y0
-	VMOVUPD      Y0, 288(AX)
-	SHLQ         $0x06, BX
-	ADDQ         24(AX), BX
-	VMOVUPD      32(BX), Y1
-	MOVQ         40(SP), CX
-	VBROADCASTSD 24(CX), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMOVUPD      Y1, 32(BX)
-	VADDPD       (BX), Y0, Y0
-	VMOVUPD      Y0, (BX)
-	ADDQ         $+512, AX
-	DECQ         48(SP)
-	JG           l417
-
-l418:
-	ADDQ $-3, steps+32(FP)
-	ADDQ $+16, 24(SP)
-	MOVQ 24(SP), AX
-	MOVQ m+0(FP), CX
-	MOVQ 88(CX), CX
-	LEAQ (CX)(AX*2), CX
-	MOVQ CX, 32(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 136(CX), CX
-	LEAQ (CX)(AX*2), CX
-	MOVQ CX, 40(SP)
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 56(SP)
-
-l419:
-	MOVQ         (AX), CX
-	MOVQ         CX, DX
-	ADDQ         8(SP), DX
-	MOVQ         448(AX), BX
-	VBROADCASTSD 192(AX), Y0
-	VBROADCASTSD 200(AX), Y1
-	MOVQ         456(AX), SI
-	VBROADCASTSD 224(AX), Y2
-	VBROADCASTSD 232(AX), Y3
-	MOVQ         464(AX), DI
-	VBROADCASTSD 256(AX), Y4
-	VBROADCASTSD 264(AX), Y5
-	MOVQ         472(AX), R8
-	VBROADCASTSD 288(AX), Y6
-	VBROADCASTSD 296(AX), Y7
-	MOVQ         16(SP), R9
-	ADDQ         $-4, R9
-	JLT          l422
-
-l421:
-	VMOVUPD     (CX)(R9*8), Y8
-	VMOVUPD     (DX)(R9*8), Y9
-	VMOVUPD     (BX)(R9*8), Y10
-	VFMADD231PD Y10, Y0, Y8
-	VFMADD231PD Y10, Y1, Y9
-	VMOVUPD     (SI)(R9*8), Y10
-	VFMADD231PD Y10, Y2, Y8
-	VFMADD231PD Y10, Y3, Y9
-	VMOVUPD     (DI)(R9*8), Y10
-	VFMADD231PD Y10, Y4, Y8
-	VFMADD231PD Y10, Y5, Y9
-	VMOVUPD     (R8)(R9*8), Y10
-	VFMADD231PD Y10, Y6, Y8
-	VFMADD231PD Y10, Y7, Y9
-	VMOVUPD     Y8, (CX)(R9*8)
-	VMOVUPD     Y9, (DX)(R9*8)
-	ADDQ        $-4, R9
-	JGE         l421
-
-l422:
-	ADDQ         $+4, R9
-	CMPQ         steps+32(FP), $0x01
-	JEQ          l420
-	MOVQ         48(AX), BX
-	VMOVUPD      72(AX), Y0
-	ADDQ         24(SP), BX
-	MOVL         (BX), SI
-	MOVQ         SI, DI
-	IMULQ        8(SP), DI
-	ADDQ         (SP), DI
-	MOVQ         DI, 448(AX)
-	VBROADCASTSD (CX)(SI*8), Y1
-	VBROADCASTSD (DX)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	MOVQ         32(SP), R8
-	VBROADCASTSD (R8), Y2
-	VMULPD       Y0, Y2, Y2
-	VMULPD       Y2, Y1, Y1
-	VMOVUPD      Y1, 192(AX)
-	SHLQ         $0x06, SI
-	ADDQ         24(AX), SI
-	VMOVUPD      32(SI), Y2
-	MOVQ         40(SP), R8
-	VBROADCASTSD (R8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMOVUPD      Y2, 32(SI)
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
-	MOVL         4(BX), SI
-	MOVQ         SI, R8
-	IMULQ        8(SP), R8
-	ADDQ         (SP), R8
-	MOVQ         R8, 456(AX)
-	VBROADCASTSD (CX)(SI*8), Y2
-	VBROADCASTSD (DX)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	VBROADCASTSD (DI)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	MOVQ         32(SP), R9
-	VBROADCASTSD 8(R9), Y3
-	VMULPD       Y0, Y3, Y3
-	VMULPD       Y3, Y2, Y2
-	VMOVUPD      Y2, 224(AX)
-	SHLQ         $0x06, SI
-	ADDQ         24(AX), SI
-	VMOVUPD      32(SI), Y3
-	MOVQ         40(SP), R9
-	VBROADCASTSD 8(R9), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	VMOVUPD      Y3, 32(SI)
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
-	MOVL         8(BX), SI
-	MOVQ         SI, R9
-	IMULQ        8(SP), R9
-	ADDQ         (SP), R9
-	MOVQ         R9, 464(AX)
-	VBROADCASTSD (CX)(SI*8), Y3
-	VBROADCASTSD (DX)(SI*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (DI)(SI*8), Y4
-	VFMADD231PD  Y4, Y1, Y3
-	VBROADCASTSD (R8)(SI*8), Y4
-	VFMADD231PD  Y4, Y2, Y3
-	MOVQ         32(SP), R10
-	VBROADCASTSD 16(R10), Y4
-	VMULPD       Y0, Y4, Y4
-	VMULPD       Y4, Y3, Y3
-	VMOVUPD      Y3, 256(AX)
-	SHLQ         $0x06, SI
-	ADDQ         24(AX), SI
-	VMOVUPD      32(SI), Y4
-	MOVQ         40(SP), R10
-	VBROADCASTSD 16(R10), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      Y4, 32(SI)
-	VADDPD       (SI), Y3, Y4
-	VMOVUPD      Y4, (SI)
-	MOVL         12(BX), BX
-	MOVQ         BX, SI
-	IMULQ        8(SP), SI
-	ADDQ         (SP), SI
-	MOVQ         SI, 472(AX)
-	VBROADCASTSD (CX)(BX*8), Y4
-	VBROADCASTSD (DX)(BX*8), Y5
-	VBLENDPD     $0x02, Y5, Y4, Y4
-	VBROADCASTSD (DI)(BX*8), Y5
-	VFMADD231PD  Y5, Y1, Y4
-	VBROADCASTSD (R8)(BX*8), Y1
-	VFMADD231PD  Y1, Y2, Y4
-	VBROADCASTSD (R9)(BX*8), Y1
-	VFMADD231PD  Y1, Y3, Y4
-	MOVQ         32(SP), CX
-	VBROADCASTSD 24(CX), Y1
-	VMULPD       Y0, Y1, Y0
-	VMULPD       Y0, Y4, Y0
-	VMOVUPD      Y0, 288(AX)
-	SHLQ         $0x06, BX
-	ADDQ         24(AX), BX
-	VMOVUPD      32(BX), Y1
-	MOVQ         40(SP), CX
-	VBROADCASTSD 24(CX), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VMOVUPD      Y1, 32(BX)
-	VADDPD       (BX), Y0, Y0
-	VMOVUPD      Y0, (BX)
-
-l420:
-	ADDQ $+512, AX
-	DECQ 56(SP)
-	JG   l419
-	DECQ steps+32(FP)
-	JG   l418
-	VZEROUPPER
-	RET
-
-// func momentumRows2AVX2(m *byte, bundles []byte, steps int)
-// Requires: AVX, FMA3
-TEXT ·momentumRows2AVX2(SB), NOSPLIT, $64-40
-	MOVQ m+0(FP), AX
-	MOVQ 48(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ (AX), CX
-	MOVQ CX, (SP)
-	MOVQ 56(AX), AX
-	MOVQ AX, 16(SP)
-	MOVQ $0x00000000, 24(SP)
-	MOVQ 24(SP), AX
-	MOVQ m+0(FP), CX
-	MOVQ 88(CX), CX
-	LEAQ (CX)(AX*2), CX
-	MOVQ CX, 32(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 136(CX), CX
-	LEAQ (CX)(AX*2), CX
-	MOVQ CX, 40(SP)
-	MOVQ bundles_base+8(FP), AX
-	MOVQ bundles_len+16(FP), CX
-	MOVQ CX, 48(SP)
-
 l423:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
@@ -18335,100 +17904,64 @@ l423:
 	IMULQ        8(SP), DI
 	ADDQ         (SP), DI
 	MOVQ         DI, 448(AX)
-	VBROADCASTSD (CX)(SI*8), Y0
-	VBROADCASTSD (DX)(SI*8), Y1
-	VBLENDPD     $0x02, Y1, Y0, Y0
-	MOVQ         24(SP), R8
-	SHLQ         $0x04, R8
-	ADDQ         136(AX), R8
-	VMULPD       (R8), Y0, Y0
-	VHADDPD      Y0, Y0, Y0
-	VMOVUPD      32(R8), Y1
-	MOVQ         32(SP), R8
-	VBROADCASTSD (R8), Y2
-	VMULPD       Y1, Y2, Y1
-	VMULPD       Y1, Y0, Y0
-	VMOVUPD      Y0, 192(AX)
+	VBROADCASTSD (CX)(SI*8), Y1
+	VBROADCASTSD (DX)(SI*8), Y2
+	VBLENDPD     $0x02, Y2, Y1, Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      Y1, 192(AX)
 	SHLQ         $0x05, SI
 	ADDQ         24(AX), SI
-	VADDPD       (SI), Y0, Y1
-	VMOVUPD      Y1, (SI)
+	VADDPD       (SI), Y1, Y2
+	VMOVUPD      Y2, (SI)
 	MOVL         4(BX), SI
 	MOVQ         SI, R8
 	IMULQ        8(SP), R8
 	ADDQ         (SP), R8
 	MOVQ         R8, 456(AX)
-	VBROADCASTSD (CX)(SI*8), Y1
-	VBROADCASTSD (DX)(SI*8), Y2
-	VBLENDPD     $0x02, Y2, Y1, Y1
-	VBROADCASTSD (DI)(SI*8), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	MOVQ         24(SP), R9
-	SHLQ         $0x04, R9
-	ADDQ         136(AX), R9
-	VMULPD       64(R9), Y1, Y1
-	VHADDPD      Y1, Y1, Y1
-	VMOVUPD      96(R9), Y2
-	MOVQ         32(SP), R9
-	VBROADCASTSD 8(R9), Y3
-	VMULPD       Y2, Y3, Y2
-	VMULPD       Y2, Y1, Y1
-	VMOVUPD      Y1, 224(AX)
+	VBROADCASTSD (CX)(SI*8), Y2
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBLENDPD     $0x02, Y3, Y2, Y2
+	VBROADCASTSD (DI)(SI*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, 224(AX)
 	SHLQ         $0x05, SI
 	ADDQ         24(AX), SI
-	VADDPD       (SI), Y1, Y2
-	VMOVUPD      Y2, (SI)
+	VADDPD       (SI), Y2, Y3
+	VMOVUPD      Y3, (SI)
 	MOVL         8(BX), SI
 	MOVQ         SI, R9
 	IMULQ        8(SP), R9
 	ADDQ         (SP), R9
 	MOVQ         R9, 464(AX)
-	VBROADCASTSD (CX)(SI*8), Y2
-	VBROADCASTSD (DX)(SI*8), Y3
-	VBLENDPD     $0x02, Y3, Y2, Y2
-	VBROADCASTSD (DI)(SI*8), Y3
-	VFMADD231PD  Y3, Y0, Y2
-	VBROADCASTSD (R8)(SI*8), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	MOVQ         24(SP), R10
-	SHLQ         $0x04, R10
-	ADDQ         136(AX), R10
-	VMULPD       128(R10), Y2, Y2
-	VHADDPD      Y2, Y2, Y2
-	VMOVUPD      160(R10), Y3
-	MOVQ         32(SP), R10
-	VBROADCASTSD 16(R10), Y4
-	VMULPD       Y3, Y4, Y3
-	VMULPD       Y3, Y2, Y2
-	VMOVUPD      Y2, 256(AX)
+	VBROADCASTSD (CX)(SI*8), Y3
+	VBROADCASTSD (DX)(SI*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	VBROADCASTSD (DI)(SI*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R8)(SI*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 256(AX)
 	SHLQ         $0x05, SI
 	ADDQ         24(AX), SI
-	VADDPD       (SI), Y2, Y3
-	VMOVUPD      Y3, (SI)
+	VADDPD       (SI), Y3, Y4
+	VMOVUPD      Y4, (SI)
 	MOVL         12(BX), BX
 	MOVQ         BX, SI
 	IMULQ        8(SP), SI
 	ADDQ         (SP), SI
 	MOVQ         SI, 472(AX)
-	VBROADCASTSD (CX)(BX*8), Y3
-	VBROADCASTSD (DX)(BX*8), Y4
-	VBLENDPD     $0x02, Y4, Y3, Y3
-	VBROADCASTSD (DI)(BX*8), Y4
-	VFMADD231PD  Y4, Y0, Y3
-	VBROADCASTSD (R8)(BX*8), Y0
-	VFMADD231PD  Y0, Y1, Y3
-	VBROADCASTSD (R9)(BX*8), Y0
-	VFMADD231PD  Y0, Y2, Y3
-	MOVQ         24(SP), CX
-	SHLQ         $0x04, CX
-	ADDQ         136(AX), CX
-	VMULPD       192(CX), Y3, Y0
-	VHADDPD      Y0, Y0, Y0
-	VMOVUPD      224(CX), Y1
-	MOVQ         32(SP), CX
-	VBROADCASTSD 24(CX), Y2
-	VMULPD       Y1, Y2, Y1
-	VMULPD       Y1, Y0, Y0
+	VBROADCASTSD (CX)(BX*8), Y4
+	VBROADCASTSD (DX)(BX*8), Y5
+	VBLENDPD     $0x02, Y5, Y4, Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R8)(BX*8), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD (R9)(BX*8), Y1
+	VFMADD231PD  Y1, Y3, Y4
+	VMULPD       Y0, Y4, Y0
 	VMOVUPD      Y0, 288(AX)
 	SHLQ         $0x05, BX
 	ADDQ         24(AX), BX
@@ -18441,15 +17974,6 @@ l423:
 l424:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
-	MOVQ 24(SP), AX
-	MOVQ m+0(FP), CX
-	MOVQ 88(CX), CX
-	LEAQ (CX)(AX*2), CX
-	MOVQ CX, 32(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 136(CX), CX
-	LEAQ (CX)(AX*2), CX
-	MOVQ CX, 40(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
@@ -18506,6 +18030,596 @@ l428:
 	IMULQ        8(SP), DI
 	ADDQ         (SP), DI
 	MOVQ         DI, 448(AX)
+	VBROADCASTSD (CX)(SI*8), Y1
+	VBROADCASTSD (DX)(SI*8), Y2
+	VBLENDPD     $0x02, Y2, Y1, Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      Y1, 192(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y1, Y2
+	VMOVUPD      Y2, (SI)
+	MOVL         4(BX), SI
+	MOVQ         SI, R8
+	IMULQ        8(SP), R8
+	ADDQ         (SP), R8
+	MOVQ         R8, 456(AX)
+	VBROADCASTSD (CX)(SI*8), Y2
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBLENDPD     $0x02, Y3, Y2, Y2
+	VBROADCASTSD (DI)(SI*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMOVUPD      Y2, 224(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y2, Y3
+	VMOVUPD      Y3, (SI)
+	MOVL         8(BX), SI
+	MOVQ         SI, R9
+	IMULQ        8(SP), R9
+	ADDQ         (SP), R9
+	MOVQ         R9, 464(AX)
+	VBROADCASTSD (CX)(SI*8), Y3
+	VBROADCASTSD (DX)(SI*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	VBROADCASTSD (DI)(SI*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R8)(SI*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 256(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y3, Y4
+	VMOVUPD      Y4, (SI)
+	MOVL         12(BX), BX
+	MOVQ         BX, SI
+	IMULQ        8(SP), SI
+	ADDQ         (SP), SI
+	MOVQ         SI, 472(AX)
+	VBROADCASTSD (CX)(BX*8), Y4
+	VBROADCASTSD (DX)(BX*8), Y5
+	VBLENDPD     $0x02, Y5, Y4, Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R8)(BX*8), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD (R9)(BX*8), Y1
+	VFMADD231PD  Y1, Y3, Y4
+	VMULPD       Y0, Y4, Y0
+	VMOVUPD      Y0, 288(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y0, Y0
+	VMOVUPD      Y0, (BX)
+
+l426:
+	ADDQ $+512, AX
+	DECQ 56(SP)
+	JG   l425
+	DECQ steps+32(FP)
+	JG   l424
+	VZEROUPPER
+	RET
+
+// func scheduledRows2AVX2(m *byte, bundles []byte, steps int)
+// Requires: AVX, FMA3
+TEXT ·scheduledRows2AVX2(SB), NOSPLIT, $64-40
+	MOVQ m+0(FP), AX
+	MOVQ 48(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ (AX), CX
+	MOVQ CX, (SP)
+	MOVQ 56(AX), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0x00000000, 24(SP)
+	MOVQ 24(SP), AX
+	MOVQ m+0(FP), CX
+	MOVQ 88(CX), CX
+	LEAQ (CX)(AX*2), CX
+	MOVQ CX, 32(SP)
+	MOVQ m+0(FP), CX
+	MOVQ 136(CX), CX
+	LEAQ (CX)(AX*2), CX
+	MOVQ CX, 40(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 48(SP)
+
+l429:
+	MOVQ         (AX), CX
+	MOVQ         CX, DX
+	ADDQ         8(SP), DX
+	MOVQ         48(AX), BX
+	VMOVUPD      72(AX), Y0
+	ADDQ         24(SP), BX
+	MOVL         (BX), SI
+	MOVQ         SI, DI
+	IMULQ        8(SP), DI
+	ADDQ         (SP), DI
+	MOVQ         DI, 448(AX)
+	VBROADCASTSD (CX)(SI*8), Y1
+	VBROADCASTSD (DX)(SI*8), Y2
+	VBLENDPD     $0x02, Y2, Y1, Y1
+	MOVQ         32(SP), R8
+	VBROADCASTSD (R8), Y2
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 192(AX)
+	SHLQ         $0x06, SI
+	ADDQ         24(AX), SI
+	VMOVUPD      32(SI), Y2
+	MOVQ         40(SP), R8
+	VBROADCASTSD (R8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMOVUPD      Y2, 32(SI)
+	VADDPD       (SI), Y1, Y2
+	VMOVUPD      Y2, (SI)
+	MOVL         4(BX), SI
+	MOVQ         SI, R8
+	IMULQ        8(SP), R8
+	ADDQ         (SP), R8
+	MOVQ         R8, 456(AX)
+	VBROADCASTSD (CX)(SI*8), Y2
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBLENDPD     $0x02, Y3, Y2, Y2
+	VBROADCASTSD (DI)(SI*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	MOVQ         32(SP), R9
+	VBROADCASTSD 8(R9), Y3
+	VMULPD       Y0, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 224(AX)
+	SHLQ         $0x06, SI
+	ADDQ         24(AX), SI
+	VMOVUPD      32(SI), Y3
+	MOVQ         40(SP), R9
+	VBROADCASTSD 8(R9), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMOVUPD      Y3, 32(SI)
+	VADDPD       (SI), Y2, Y3
+	VMOVUPD      Y3, (SI)
+	MOVL         8(BX), SI
+	MOVQ         SI, R9
+	IMULQ        8(SP), R9
+	ADDQ         (SP), R9
+	MOVQ         R9, 464(AX)
+	VBROADCASTSD (CX)(SI*8), Y3
+	VBROADCASTSD (DX)(SI*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	VBROADCASTSD (DI)(SI*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R8)(SI*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	MOVQ         32(SP), R10
+	VBROADCASTSD 16(R10), Y4
+	VMULPD       Y0, Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, 256(AX)
+	SHLQ         $0x06, SI
+	ADDQ         24(AX), SI
+	VMOVUPD      32(SI), Y4
+	MOVQ         40(SP), R10
+	VBROADCASTSD 16(R10), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VMOVUPD      Y4, 32(SI)
+	VADDPD       (SI), Y3, Y4
+	VMOVUPD      Y4, (SI)
+	MOVL         12(BX), BX
+	MOVQ         BX, SI
+	IMULQ        8(SP), SI
+	ADDQ         (SP), SI
+	MOVQ         SI, 472(AX)
+	VBROADCASTSD (CX)(BX*8), Y4
+	VBROADCASTSD (DX)(BX*8), Y5
+	VBLENDPD     $0x02, Y5, Y4, Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R8)(BX*8), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD (R9)(BX*8), Y1
+	VFMADD231PD  Y1, Y3, Y4
+	MOVQ         32(SP), CX
+	VBROADCASTSD 24(CX), Y1
+	VMULPD       Y0, Y1, Y0
+	VMULPD       Y0, Y4, Y0
+	VMOVUPD      Y0, 288(AX)
+	SHLQ         $0x06, BX
+	ADDQ         24(AX), BX
+	VMOVUPD      32(BX), Y1
+	MOVQ         40(SP), CX
+	VBROADCASTSD 24(CX), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, 32(BX)
+	VADDPD       (BX), Y0, Y0
+	VMOVUPD      Y0, (BX)
+	ADDQ         $+512, AX
+	DECQ         48(SP)
+	JG           l429
+
+l430:
+	ADDQ $-3, steps+32(FP)
+	ADDQ $+16, 24(SP)
+	MOVQ 24(SP), AX
+	MOVQ m+0(FP), CX
+	MOVQ 88(CX), CX
+	LEAQ (CX)(AX*2), CX
+	MOVQ CX, 32(SP)
+	MOVQ m+0(FP), CX
+	MOVQ 136(CX), CX
+	LEAQ (CX)(AX*2), CX
+	MOVQ CX, 40(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 56(SP)
+
+l431:
+	MOVQ         (AX), CX
+	MOVQ         CX, DX
+	ADDQ         8(SP), DX
+	MOVQ         448(AX), BX
+	VBROADCASTSD 192(AX), Y0
+	VBROADCASTSD 200(AX), Y1
+	MOVQ         456(AX), SI
+	VBROADCASTSD 224(AX), Y2
+	VBROADCASTSD 232(AX), Y3
+	MOVQ         464(AX), DI
+	VBROADCASTSD 256(AX), Y4
+	VBROADCASTSD 264(AX), Y5
+	MOVQ         472(AX), R8
+	VBROADCASTSD 288(AX), Y6
+	VBROADCASTSD 296(AX), Y7
+	MOVQ         16(SP), R9
+	ADDQ         $-4, R9
+	JLT          l434
+
+l433:
+	VMOVUPD     (CX)(R9*8), Y8
+	VMOVUPD     (DX)(R9*8), Y9
+	VMOVUPD     (BX)(R9*8), Y10
+	VFMADD231PD Y10, Y0, Y8
+	VFMADD231PD Y10, Y1, Y9
+	VMOVUPD     (SI)(R9*8), Y10
+	VFMADD231PD Y10, Y2, Y8
+	VFMADD231PD Y10, Y3, Y9
+	VMOVUPD     (DI)(R9*8), Y10
+	VFMADD231PD Y10, Y4, Y8
+	VFMADD231PD Y10, Y5, Y9
+	VMOVUPD     (R8)(R9*8), Y10
+	VFMADD231PD Y10, Y6, Y8
+	VFMADD231PD Y10, Y7, Y9
+	VMOVUPD     Y8, (CX)(R9*8)
+	VMOVUPD     Y9, (DX)(R9*8)
+	ADDQ        $-4, R9
+	JGE         l433
+
+l434:
+	ADDQ         $+4, R9
+	CMPQ         steps+32(FP), $0x01
+	JEQ          l432
+	MOVQ         48(AX), BX
+	VMOVUPD      72(AX), Y0
+	ADDQ         24(SP), BX
+	MOVL         (BX), SI
+	MOVQ         SI, DI
+	IMULQ        8(SP), DI
+	ADDQ         (SP), DI
+	MOVQ         DI, 448(AX)
+	VBROADCASTSD (CX)(SI*8), Y1
+	VBROADCASTSD (DX)(SI*8), Y2
+	VBLENDPD     $0x02, Y2, Y1, Y1
+	MOVQ         32(SP), R8
+	VBROADCASTSD (R8), Y2
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 192(AX)
+	SHLQ         $0x06, SI
+	ADDQ         24(AX), SI
+	VMOVUPD      32(SI), Y2
+	MOVQ         40(SP), R8
+	VBROADCASTSD (R8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMOVUPD      Y2, 32(SI)
+	VADDPD       (SI), Y1, Y2
+	VMOVUPD      Y2, (SI)
+	MOVL         4(BX), SI
+	MOVQ         SI, R8
+	IMULQ        8(SP), R8
+	ADDQ         (SP), R8
+	MOVQ         R8, 456(AX)
+	VBROADCASTSD (CX)(SI*8), Y2
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBLENDPD     $0x02, Y3, Y2, Y2
+	VBROADCASTSD (DI)(SI*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	MOVQ         32(SP), R9
+	VBROADCASTSD 8(R9), Y3
+	VMULPD       Y0, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 224(AX)
+	SHLQ         $0x06, SI
+	ADDQ         24(AX), SI
+	VMOVUPD      32(SI), Y3
+	MOVQ         40(SP), R9
+	VBROADCASTSD 8(R9), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMOVUPD      Y3, 32(SI)
+	VADDPD       (SI), Y2, Y3
+	VMOVUPD      Y3, (SI)
+	MOVL         8(BX), SI
+	MOVQ         SI, R9
+	IMULQ        8(SP), R9
+	ADDQ         (SP), R9
+	MOVQ         R9, 464(AX)
+	VBROADCASTSD (CX)(SI*8), Y3
+	VBROADCASTSD (DX)(SI*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	VBROADCASTSD (DI)(SI*8), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD (R8)(SI*8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	MOVQ         32(SP), R10
+	VBROADCASTSD 16(R10), Y4
+	VMULPD       Y0, Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, 256(AX)
+	SHLQ         $0x06, SI
+	ADDQ         24(AX), SI
+	VMOVUPD      32(SI), Y4
+	MOVQ         40(SP), R10
+	VBROADCASTSD 16(R10), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VMOVUPD      Y4, 32(SI)
+	VADDPD       (SI), Y3, Y4
+	VMOVUPD      Y4, (SI)
+	MOVL         12(BX), BX
+	MOVQ         BX, SI
+	IMULQ        8(SP), SI
+	ADDQ         (SP), SI
+	MOVQ         SI, 472(AX)
+	VBROADCASTSD (CX)(BX*8), Y4
+	VBROADCASTSD (DX)(BX*8), Y5
+	VBLENDPD     $0x02, Y5, Y4, Y4
+	VBROADCASTSD (DI)(BX*8), Y5
+	VFMADD231PD  Y5, Y1, Y4
+	VBROADCASTSD (R8)(BX*8), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD (R9)(BX*8), Y1
+	VFMADD231PD  Y1, Y3, Y4
+	MOVQ         32(SP), CX
+	VBROADCASTSD 24(CX), Y1
+	VMULPD       Y0, Y1, Y0
+	VMULPD       Y0, Y4, Y0
+	VMOVUPD      Y0, 288(AX)
+	SHLQ         $0x06, BX
+	ADDQ         24(AX), BX
+	VMOVUPD      32(BX), Y1
+	MOVQ         40(SP), CX
+	VBROADCASTSD 24(CX), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, 32(BX)
+	VADDPD       (BX), Y0, Y0
+	VMOVUPD      Y0, (BX)
+
+l432:
+	ADDQ $+512, AX
+	DECQ 56(SP)
+	JG   l431
+	DECQ steps+32(FP)
+	JG   l430
+	VZEROUPPER
+	RET
+
+// func momentumRows2AVX2(m *byte, bundles []byte, steps int)
+// Requires: AVX, FMA3
+TEXT ·momentumRows2AVX2(SB), NOSPLIT, $64-40
+	MOVQ m+0(FP), AX
+	MOVQ 48(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ (AX), CX
+	MOVQ CX, (SP)
+	MOVQ 56(AX), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0x00000000, 24(SP)
+	MOVQ 24(SP), AX
+	MOVQ m+0(FP), CX
+	MOVQ 88(CX), CX
+	LEAQ (CX)(AX*2), CX
+	MOVQ CX, 32(SP)
+	MOVQ m+0(FP), CX
+	MOVQ 136(CX), CX
+	LEAQ (CX)(AX*2), CX
+	MOVQ CX, 40(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 48(SP)
+
+l435:
+	MOVQ         (AX), CX
+	MOVQ         CX, DX
+	ADDQ         8(SP), DX
+	MOVQ         48(AX), BX
+	VMOVUPD      72(AX), Y0
+	ADDQ         24(SP), BX
+	MOVL         (BX), SI
+	MOVQ         SI, DI
+	IMULQ        8(SP), DI
+	ADDQ         (SP), DI
+	MOVQ         DI, 448(AX)
+	VBROADCASTSD (CX)(SI*8), Y0
+	VBROADCASTSD (DX)(SI*8), Y1
+	VBLENDPD     $0x02, Y1, Y0, Y0
+	MOVQ         24(SP), R8
+	SHLQ         $0x04, R8
+	ADDQ         136(AX), R8
+	VMULPD       (R8), Y0, Y0
+	VHADDPD      Y0, Y0, Y0
+	VMOVUPD      32(R8), Y1
+	MOVQ         32(SP), R8
+	VBROADCASTSD (R8), Y2
+	VMULPD       Y1, Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 192(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y0, Y1
+	VMOVUPD      Y1, (SI)
+	MOVL         4(BX), SI
+	MOVQ         SI, R8
+	IMULQ        8(SP), R8
+	ADDQ         (SP), R8
+	MOVQ         R8, 456(AX)
+	VBROADCASTSD (CX)(SI*8), Y1
+	VBROADCASTSD (DX)(SI*8), Y2
+	VBLENDPD     $0x02, Y2, Y1, Y1
+	VBROADCASTSD (DI)(SI*8), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	MOVQ         24(SP), R9
+	SHLQ         $0x04, R9
+	ADDQ         136(AX), R9
+	VMULPD       64(R9), Y1, Y1
+	VHADDPD      Y1, Y1, Y1
+	VMOVUPD      96(R9), Y2
+	MOVQ         32(SP), R9
+	VBROADCASTSD 8(R9), Y3
+	VMULPD       Y2, Y3, Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 224(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y1, Y2
+	VMOVUPD      Y2, (SI)
+	MOVL         8(BX), SI
+	MOVQ         SI, R9
+	IMULQ        8(SP), R9
+	ADDQ         (SP), R9
+	MOVQ         R9, 464(AX)
+	VBROADCASTSD (CX)(SI*8), Y2
+	VBROADCASTSD (DX)(SI*8), Y3
+	VBLENDPD     $0x02, Y3, Y2, Y2
+	VBROADCASTSD (DI)(SI*8), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VBROADCASTSD (R8)(SI*8), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	MOVQ         24(SP), R10
+	SHLQ         $0x04, R10
+	ADDQ         136(AX), R10
+	VMULPD       128(R10), Y2, Y2
+	VHADDPD      Y2, Y2, Y2
+	VMOVUPD      160(R10), Y3
+	MOVQ         32(SP), R10
+	VBROADCASTSD 16(R10), Y4
+	VMULPD       Y3, Y4, Y3
+	VMULPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 256(AX)
+	SHLQ         $0x05, SI
+	ADDQ         24(AX), SI
+	VADDPD       (SI), Y2, Y3
+	VMOVUPD      Y3, (SI)
+	MOVL         12(BX), BX
+	MOVQ         BX, SI
+	IMULQ        8(SP), SI
+	ADDQ         (SP), SI
+	MOVQ         SI, 472(AX)
+	VBROADCASTSD (CX)(BX*8), Y3
+	VBROADCASTSD (DX)(BX*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	VBROADCASTSD (DI)(BX*8), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VBROADCASTSD (R8)(BX*8), Y0
+	VFMADD231PD  Y0, Y1, Y3
+	VBROADCASTSD (R9)(BX*8), Y0
+	VFMADD231PD  Y0, Y2, Y3
+	MOVQ         24(SP), CX
+	SHLQ         $0x04, CX
+	ADDQ         136(AX), CX
+	VMULPD       192(CX), Y3, Y0
+	VHADDPD      Y0, Y0, Y0
+	VMOVUPD      224(CX), Y1
+	MOVQ         32(SP), CX
+	VBROADCASTSD 24(CX), Y2
+	VMULPD       Y1, Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 288(AX)
+	SHLQ         $0x05, BX
+	ADDQ         24(AX), BX
+	VADDPD       (BX), Y0, Y0
+	VMOVUPD      Y0, (BX)
+	ADDQ         $+512, AX
+	DECQ         48(SP)
+	JG           l435
+
+l436:
+	ADDQ $-3, steps+32(FP)
+	ADDQ $+16, 24(SP)
+	MOVQ 24(SP), AX
+	MOVQ m+0(FP), CX
+	MOVQ 88(CX), CX
+	LEAQ (CX)(AX*2), CX
+	MOVQ CX, 32(SP)
+	MOVQ m+0(FP), CX
+	MOVQ 136(CX), CX
+	LEAQ (CX)(AX*2), CX
+	MOVQ CX, 40(SP)
+	MOVQ bundles_base+8(FP), AX
+	MOVQ bundles_len+16(FP), CX
+	MOVQ CX, 56(SP)
+
+l437:
+	MOVQ         (AX), CX
+	MOVQ         CX, DX
+	ADDQ         8(SP), DX
+	MOVQ         448(AX), BX
+	VBROADCASTSD 192(AX), Y0
+	VBROADCASTSD 200(AX), Y1
+	MOVQ         456(AX), SI
+	VBROADCASTSD 224(AX), Y2
+	VBROADCASTSD 232(AX), Y3
+	MOVQ         464(AX), DI
+	VBROADCASTSD 256(AX), Y4
+	VBROADCASTSD 264(AX), Y5
+	MOVQ         472(AX), R8
+	VBROADCASTSD 288(AX), Y6
+	VBROADCASTSD 296(AX), Y7
+	MOVQ         16(SP), R9
+	ADDQ         $-4, R9
+	JLT          l440
+
+l439:
+	VMOVUPD     (CX)(R9*8), Y8
+	VMOVUPD     (DX)(R9*8), Y9
+	VMOVUPD     (BX)(R9*8), Y10
+	VFMADD231PD Y10, Y0, Y8
+	VFMADD231PD Y10, Y1, Y9
+	VMOVUPD     (SI)(R9*8), Y10
+	VFMADD231PD Y10, Y2, Y8
+	VFMADD231PD Y10, Y3, Y9
+	VMOVUPD     (DI)(R9*8), Y10
+	VFMADD231PD Y10, Y4, Y8
+	VFMADD231PD Y10, Y5, Y9
+	VMOVUPD     (R8)(R9*8), Y10
+	VFMADD231PD Y10, Y6, Y8
+	VFMADD231PD Y10, Y7, Y9
+	VMOVUPD     Y8, (CX)(R9*8)
+	VMOVUPD     Y9, (DX)(R9*8)
+	ADDQ        $-4, R9
+	JGE         l439
+
+l440:
+	ADDQ         $+4, R9
+	CMPQ         steps+32(FP), $0x01
+	JEQ          l438
+	MOVQ         48(AX), BX
+	VMOVUPD      72(AX), Y0
+	ADDQ         24(SP), BX
+	MOVL         (BX), SI
+	MOVQ         SI, DI
+	IMULQ        8(SP), DI
+	ADDQ         (SP), DI
+	MOVQ         DI, 448(AX)
 	VBROADCASTSD (CX)(SI*8), Y0
 	VBROADCASTSD (DX)(SI*8), Y1
 	VBLENDPD     $0x02, Y1, Y0, Y0
@@ -18606,12 +18720,12 @@ l428:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l426:
+l438:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l425
+	JG   l437
 	DECQ steps+32(FP)
-	JG   l424
+	JG   l436
 	VZEROUPPER
 	RET
 
@@ -18620,12 +18734,12 @@ l426:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l429:
+l441:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l430:
+l442:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -18874,7 +18988,7 @@ l430:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l431:
+l443:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -18950,7 +19064,7 @@ l431:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l431
+	JLT            l443
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -18972,7 +19086,7 @@ l431:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l432:
+l444:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -19048,7 +19162,7 @@ l432:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l432
+	JLT            l444
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -19294,7 +19408,7 @@ l432:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l433:
+l445:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -19370,7 +19484,7 @@ l433:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l433
+	JLT            l445
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19392,7 +19506,7 @@ l433:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l434:
+l446:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -19468,13 +19582,13 @@ l434:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l434
+	JLT            l446
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l430
+	JG             l442
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l429
+	JLT            l441
 	VZEROUPPER
 	RET
 
@@ -19483,12 +19597,12 @@ l434:
 TEXT ·scheduledLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l435:
+l447:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l436:
+l448:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -19810,7 +19924,7 @@ l436:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l437:
+l449:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -19886,7 +20000,7 @@ l437:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l437
+	JLT            l449
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19908,7 +20022,7 @@ l437:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l438:
+l450:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -19984,7 +20098,7 @@ l438:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l438
+	JLT            l450
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -20294,7 +20408,7 @@ l438:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l439:
+l451:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -20370,7 +20484,7 @@ l439:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l439
+	JLT            l451
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -20392,7 +20506,7 @@ l439:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l440:
+l452:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -20468,13 +20582,13 @@ l440:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l440
+	JLT            l452
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l436
+	JG             l448
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l435
+	JLT            l447
 	VZEROUPPER
 	RET
 
@@ -20483,12 +20597,12 @@ l440:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l441:
+l453:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l442:
+l454:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20538,7 +20652,7 @@ l442:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l443:
+l455:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -20558,7 +20672,7 @@ l443:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l443
+	JLT          l455
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20610,7 +20724,7 @@ l443:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l444:
+l456:
 	VMOVUPD      128(R9), Y8
 	VMOVUPD      160(R9), Y9
 	VFMADD231PD  (BX)(R10*8), Y2, Y8
@@ -20630,7 +20744,7 @@ l444:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l444
+	JLT          l456
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20646,10 +20760,10 @@ l444:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l442
+	JG           l454
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l441
+	JLT          l453
 	VZEROUPPER
 	RET
 
@@ -20658,12 +20772,12 @@ l444:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l445:
+l457:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l446:
+l458:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20694,7 +20808,7 @@ l446:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l447:
+l459:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -20718,7 +20832,7 @@ l447:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l447
+	JLT          l459
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20751,7 +20865,7 @@ l447:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l448:
+l460:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -20775,7 +20889,7 @@ l448:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l448
+	JLT          l460
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20791,10 +20905,10 @@ l448:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l446
+	JG           l458
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l445
+	JLT          l457
 	VZEROUPPER
 	RET
 
@@ -20803,12 +20917,12 @@ l448:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l449:
+l461:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l450:
+l462:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20839,7 +20953,7 @@ l450:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l451:
+l463:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -20863,7 +20977,7 @@ l451:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l451
+	JLT          l463
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20896,7 +21010,7 @@ l451:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l452:
+l464:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -20920,7 +21034,7 @@ l452:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l452
+	JLT          l464
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20936,10 +21050,141 @@ l452:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l450
+	JG           l462
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l449
+	JLT          l461
+	VZEROUPPER
+	RET
+
+// func ruleAloneAVX2(m *byte, w *byte, steps int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·ruleAloneAVX2(SB), NOSPLIT, $0-24
+	MOVQ m+0(FP), AX
+	MOVQ w+8(FP), CX
+	MOVQ 32(CX), DX
+	MOVQ 56(CX), BX
+	MOVQ 128(CX), SI
+	XORL DI, DI
+
+l465:
+	MOVQ   152(CX), R8
+	MOVL   (R8)(DI*4), R8
+	MOVQ   24(AX), R9
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R9)(R8*8), X0
+	IMULQ  48(AX), R8
+	SHLQ   $0x03, R8
+	ADDQ   (AX), R8
+	CMPQ   (CX), $0x00
+	JNE    l466
+	XORL   R9, R9
+
+l468:
+	VMOVUPD      (DX)(R9*8), Y2
+	VMOVUPD      32(DX)(R9*8), Y3
+	VFNMADD231PD (R8)(R9*8), Y2, Y0
+	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
+	ADDQ         $+8, R9
+	CMPQ         R9, 56(AX)
+	JLT          l468
+	JMP          l467
+
+l466:
+	XORL R9, R9
+
+l469:
+	VMOVUPD      (DX)(R9*8), Y2
+	VMOVUPD      32(DX)(R9*8), Y3
+	VBROADCASTSD (CX), Y4
+	VFMADD231PD  (BX)(R9*8), Y4, Y2
+	VFMADD231PD  32(BX)(R9*8), Y4, Y3
+	VFNMADD231PD (R8)(R9*8), Y2, Y0
+	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
+	ADDQ         $+8, R9
+	CMPQ         R9, 56(AX)
+	JLT          l469
+
+l467:
+	VBROADCASTSD 24(CX), Y2
+	MOVQ         88(AX), R9
+	VBROADCASTSD (R9)(DI*8), Y3
+	VMULPD       Y3, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VADDPD       Y1, Y0, Y0
+	VHADDPD      Y0, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDSD       X1, X0, X1
+	VBROADCASTSD X1, Y0
+	VSUBPD       Y0, Y3, Y0
+	VMULPD       Y2, Y0, Y0
+	CMPQ         56(CX), $0x00
+	JNE          l470
+	XORL         R9, R9
+
+l472:
+	VMOVUPD     (DX)(R9*8), Y1
+	VMOVUPD     32(DX)(R9*8), Y2
+	VFMADD231PD (R8)(R9*8), Y0, Y1
+	VFMADD231PD 32(R8)(R9*8), Y0, Y2
+	VMOVUPD     Y1, (DX)(R9*8)
+	VMOVUPD     Y2, 32(DX)(R9*8)
+	ADDQ        $+8, R9
+	CMPQ        R9, 56(AX)
+	JLT         l472
+	JMP         l471
+
+l470:
+	XORL R9, R9
+
+l473:
+	VMULPD       (R8)(R9*8), Y0, Y1
+	VMULPD       32(R8)(R9*8), Y0, Y2
+	VBROADCASTSD 8(CX), Y3
+	VMULPD       (BX)(R9*8), Y3, Y4
+	VMULPD       32(BX)(R9*8), Y3, Y3
+	VADDPD       Y4, Y1, Y1
+	VADDPD       Y3, Y2, Y2
+	VMOVUPD      Y1, (BX)(R9*8)
+	VMOVUPD      Y2, 32(BX)(R9*8)
+	VADDPD       (DX)(R9*8), Y1, Y1
+	VADDPD       32(DX)(R9*8), Y2, Y2
+	VMOVUPD      Y1, (DX)(R9*8)
+	VMOVUPD      Y2, 32(DX)(R9*8)
+	ADDQ         $+8, R9
+	CMPQ         R9, 56(AX)
+	JLT          l473
+
+l471:
+	CMPQ 128(CX), $0x00
+	JNE  l474
+	JMP  l475
+
+l474:
+	MOVQ         112(AX), R8
+	VBROADCASTSD (R8)(DI*8), Y0
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
+	VSUBPD       Y0, Y1, Y1
+	XORL         R8, R8
+
+l476:
+	VMULPD  (SI)(R8*8), Y0, Y2
+	VMULPD  32(SI)(R8*8), Y0, Y3
+	VMULPD  (DX)(R8*8), Y1, Y4
+	VMULPD  32(DX)(R8*8), Y1, Y5
+	VADDPD  Y4, Y2, Y2
+	VADDPD  Y5, Y3, Y3
+	VMOVUPD Y2, (SI)(R8*8)
+	VMOVUPD Y3, 32(SI)(R8*8)
+	ADDQ    $+8, R8
+	CMPQ    R8, 56(AX)
+	JLT     l476
+
+l475:
+	ADDQ $+1, DI
+	CMPQ DI, steps+16(FP)
+	JLT  l465
 	VZEROUPPER
 	RET
 
@@ -20949,12 +21194,12 @@ TEXT ·ruleGramAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l453:
+l477:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l454:
+l478:
 	MOVQ        88(AX), BX
 	VMOVSD      (BX)(CX*8), X0
 	VMULSD      24(DX), X0, X1
@@ -20976,29 +21221,29 @@ l454:
 	MOVQ        c_len+48(FP), SI
 	XORL        DI, DI
 
-l455:
+l479:
 	MOVQ   (SP), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   32(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	CMPQ   (DX), $0x00
-	JNE    l456
-	JMP    l457
+	JNE    l480
+	JMP    l481
 
-l456:
+l480:
 	MOVQ        56(DX), R9
 	VMOVSD      (R9)(R8*8), X1
 	VFMADD231SD (DX), X1, X0
 
-l457:
+l481:
 	VMULSD 24(SP), X0, X0
 	VMOVSD X0, (BX)(DI*8)
 	ADDQ   $+1, DI
 	CMPQ   DI, SI
-	JLT    l455
+	JLT    l479
 	MOVQ   c_len+48(FP), BX
 	CMPQ   BX, $0x01
-	JNE    l458
+	JNE    l482
 	MOVQ   c_base+40(FP), BX
 	MOVQ   (BX), BX
 	MOVQ   BX, 40(SP)
@@ -21007,26 +21252,26 @@ l457:
 	IMULQ  48(AX), BX
 	SHLQ   $0x03, BX
 	ADDQ   (AX), BX
-	JMP    l459
+	JMP    l483
 
-l458:
+l482:
 	MOVQ         sum_base+64(FP), BX
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y0
 	VMOVSD       X0, 40(SP)
 	VXORPD       Y0, Y0, Y0
 	XORL         SI, SI
 
-l460:
+l484:
 	VMOVUPD Y0, (BX)(SI*8)
 	VMOVUPD Y0, 32(BX)(SI*8)
 	ADDQ    $+8, SI
 	CMPQ    SI, 56(AX)
-	JLT     l460
+	JLT     l484
 	MOVQ    c_base+40(FP), SI
 	MOVQ    c_len+48(FP), DI
 	XORL    R8, R8
 
-l461:
+l485:
 	MOVQ         (SP), R9
 	MOVL         (R9)(R8*4), R9
 	VBROADCASTSD (SI)(R8*8), Y0
@@ -21035,7 +21280,7 @@ l461:
 	ADDQ         (AX), R9
 	XORL         R10, R10
 
-l462:
+l486:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -21044,23 +21289,23 @@ l462:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l462
+	JLT         l486
 	ADDQ        $+1, R8
 	CMPQ        R8, DI
-	JLT         l461
+	JLT         l485
 
-l459:
+l483:
 	CMPQ         56(DX), $0x00
-	JNE          l463
+	JNE          l487
 	CMPQ         16(DX), $0x00
-	JNE          l465
+	JNE          l489
 	MOVQ         32(DX), SI
 	VBROADCASTSD 40(SP), Y0
 	VBROADCASTSD c1430000000000000<>+0(SB), Y1
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l467:
+l491:
 	VMOVUPD     (SI)(R8*8), Y1
 	VMOVUPD     32(SI)(R8*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -21073,10 +21318,10 @@ l467:
 	VMOVUPD     Y2, 32(SI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l467
-	JMP         l466
+	JLT         l491
+	JMP         l490
 
-l465:
+l489:
 	MOVQ         32(DX), SI
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21085,7 +21330,7 @@ l465:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l468:
+l492:
 	VMOVUPD     (SI)(R9*8), Y2
 	VMOVUPD     32(SI)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21102,14 +21347,14 @@ l468:
 	VMOVUPD     Y3, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l468
+	JLT         l492
 
-l466:
-	JMP l464
+l490:
+	JMP l488
 
-l463:
+l487:
 	CMPQ         16(DX), $0x00
-	JNE          l469
+	JNE          l493
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21118,7 +21363,7 @@ l463:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l471:
+l495:
 	VMOVUPD     (SI)(R9*8), Y3
 	VMOVUPD     32(SI)(R9*8), Y4
 	VMOVUPD     (DI)(R9*8), Y5
@@ -21137,10 +21382,10 @@ l471:
 	VMOVUPD     Y4, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l471
-	JMP         l470
+	JLT         l495
+	JMP         l494
 
-l469:
+l493:
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21151,7 +21396,7 @@ l469:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l472:
+l496:
 	VMOVUPD     (SI)(R10*8), Y4
 	VMOVUPD     32(SI)(R10*8), Y5
 	VMOVUPD     (DI)(R10*8), Y6
@@ -21174,19 +21419,19 @@ l472:
 	VMOVUPD     Y5, 32(SI)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l472
+	JLT         l496
 
-l470:
-l464:
+l494:
+l488:
 	CMPQ 104(DX), $0x00
-	JNE  l473
+	JNE  l497
 	CMPQ 16(DX), $0x00
-	JNE  l475
+	JNE  l499
 	CMPQ 128(DX), $0x00
-	JNE  l477
-	JMP  l478
+	JNE  l501
+	JMP  l502
 
-l477:
+l501:
 	MOVQ         80(DX), BX
 	MOVQ         128(DX), SI
 	VBROADCASTSD 32(SP), Y0
@@ -21194,7 +21439,7 @@ l477:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l479:
+l503:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21213,14 +21458,14 @@ l479:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l479
+	JLT         l503
 
-l478:
-	JMP l476
+l502:
+	JMP l500
 
-l475:
+l499:
 	CMPQ         128(DX), $0x00
-	JNE          l480
+	JNE          l504
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -21228,7 +21473,7 @@ l475:
 	MOVQ         56(AX), SI
 	XORL         DI, DI
 
-l482:
+l506:
 	VMOVUPD     (BX)(DI*8), Y1
 	VMOVUPD     32(BX)(DI*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -21241,10 +21486,10 @@ l482:
 	VMOVUPD     Y2, 32(BX)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, SI
-	JLT         l482
-	JMP         l481
+	JLT         l506
+	JMP         l505
 
-l480:
+l504:
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -21254,7 +21499,7 @@ l480:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l483:
+l507:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -21275,17 +21520,17 @@ l483:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l483
+	JLT         l507
 
-l481:
-l476:
-	JMP l474
+l505:
+l500:
+	JMP l498
 
-l473:
+l497:
 	CMPQ         16(DX), $0x00
-	JNE          l484
+	JNE          l508
 	CMPQ         128(DX), $0x00
-	JNE          l486
+	JNE          l510
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21293,7 +21538,7 @@ l473:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l488:
+l512:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VMOVUPD     (SI)(R8*8), Y4
@@ -21310,10 +21555,10 @@ l488:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l488
-	JMP         l487
+	JLT         l512
+	JMP         l511
 
-l486:
+l510:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21323,7 +21568,7 @@ l486:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l489:
+l513:
 	VMOVUPD     (BX)(R9*8), Y3
 	VMOVUPD     32(BX)(R9*8), Y4
 	VMOVUPD     (SI)(R9*8), Y5
@@ -21348,14 +21593,14 @@ l489:
 	VMOVUPD     Y4, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l489
+	JLT         l513
 
-l487:
-	JMP l485
+l511:
+	JMP l509
 
-l484:
+l508:
 	CMPQ         128(DX), $0x00
-	JNE          l490
+	JNE          l514
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21365,7 +21610,7 @@ l484:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l492:
+l516:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VMOVUPD     (SI)(R8*8), Y5
@@ -21384,10 +21629,10 @@ l492:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l492
-	JMP         l491
+	JLT         l516
+	JMP         l515
 
-l490:
+l514:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21399,7 +21644,7 @@ l490:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l493:
+l517:
 	VMOVUPD     (BX)(R9*8), Y4
 	VMOVUPD     32(BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -21426,63 +21671,63 @@ l493:
 	VMOVUPD     Y5, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l493
+	JLT         l517
 
-l491:
-l485:
-l474:
+l515:
+l509:
+l498:
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), SI
 	XORL DI, DI
 
-l494:
+l518:
 	MOVQ (SP), R8
 	MOVL (R8)(DI*4), R8
 	CMPQ 80(DX), $0x00
-	JNE  l495
-	JMP  l496
+	JNE  l519
+	JMP  l520
 
-l495:
+l519:
 	MOVQ   80(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l496:
+l520:
 	CMPQ 104(DX), $0x00
-	JNE  l497
-	JMP  l498
+	JNE  l521
+	JMP  l522
 
-l497:
+l521:
 	MOVQ   104(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l498:
+l522:
 	CMPQ 128(DX), $0x00
-	JNE  l499
-	JMP  l500
+	JNE  l523
+	JMP  l524
 
-l499:
+l523:
 	MOVQ        128(DX), R9
 	VMOVSD      (R9)(R8*8), X0
 	VMOVSD      (BX)(DI*8), X1
 	VFMADD231SD 32(SP), X1, X0
 	VMOVSD      X0, (R9)(R8*8)
 
-l500:
+l524:
 	ADDQ $+1, DI
 	CMPQ DI, SI
-	JLT  l494
+	JLT  l518
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l454
+	JG   l478
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l453
+	JLT  l477
 	VZEROUPPER
 	RET
 
@@ -21492,12 +21737,12 @@ TEXT ·ruleGaussianAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l501:
+l525:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l502:
+l526:
 	MOVQ         88(AX), BX
 	VMOVSD       (BX)(CX*8), X0
 	VMULSD       24(DX), X0, X1
@@ -21528,12 +21773,12 @@ l502:
 	VXORPD       Y2, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	CMPQ         (DX), $0x00
-	JNE          l503
+	JNE          l527
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R9, R9
 
-l505:
+l529:
 	VMOVUPD     (DI)(R9*8), Y4
 	VMOVUPD     32(DI)(R9*8), Y5
 	VFMADD231PD (SI)(R9*8), Y4, Y0
@@ -21544,15 +21789,15 @@ l505:
 	VFMADD231PD Y7, Y5, Y3
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l505
-	JMP         l504
+	JLT         l529
+	JMP         l528
 
-l503:
+l527:
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R10, R10
 
-l506:
+l530:
 	VMOVUPD     (DI)(R10*8), Y5
 	VMOVUPD     32(DI)(R10*8), Y6
 	VFMADD231PD (R9)(R10*8), Y4, Y5
@@ -21565,9 +21810,9 @@ l506:
 	VFMADD231PD Y8, Y6, Y3
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l506
+	JLT         l530
 
-l504:
+l528:
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -21593,11 +21838,11 @@ l504:
 	VMULSD       24(SP), X0, X0
 	VMOVSD       X0, 48(SP)
 	CMPQ         56(DX), $0x00
-	JNE          l507
+	JNE          l531
 	CMPQ         16(DX), $0x00
-	JNE          l509
+	JNE          l533
 	CMPQ         128(DX), $0x00
-	JNE          l511
+	JNE          l535
 	MOVQ         32(DX), BX
 	VBROADCASTSD 40(SP), Y0
 	MOVQ         160(AX), DI
@@ -21606,7 +21851,7 @@ l504:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l513:
+l537:
 	VMOVUPD     (BX)(R9*8), Y2
 	VMOVUPD     32(BX)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21623,10 +21868,10 @@ l513:
 	VMOVUPD     Y3, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l513
-	JMP         l512
+	JLT         l537
+	JMP         l536
 
-l511:
+l535:
 	MOVQ         32(DX), BX
 	MOVQ         128(DX), DI
 	VBROADCASTSD 32(SP), Y0
@@ -21637,7 +21882,7 @@ l511:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l514:
+l538:
 	VMOVUPD     (BX)(R10*8), Y4
 	VMOVUPD     32(BX)(R10*8), Y5
 	VXORPD      Y6, Y6, Y6
@@ -21662,14 +21907,14 @@ l514:
 	VMOVUPD     Y5, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l514
+	JLT         l538
 
-l512:
-	JMP l510
+l536:
+	JMP l534
 
-l509:
+l533:
 	CMPQ         128(DX), $0x00
-	JNE          l515
+	JNE          l539
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21680,7 +21925,7 @@ l509:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l517:
+l541:
 	VMOVUPD     (BX)(R10*8), Y3
 	VMOVUPD     32(BX)(R10*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -21701,10 +21946,10 @@ l517:
 	VMOVUPD     Y4, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l517
-	JMP         l516
+	JLT         l541
+	JMP         l540
 
-l515:
+l539:
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21717,7 +21962,7 @@ l515:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l518:
+l542:
 	VMOVUPD     (BX)(R11*8), Y5
 	VMOVUPD     32(BX)(R11*8), Y6
 	VXORPD      Y7, Y7, Y7
@@ -21746,17 +21991,17 @@ l518:
 	VMOVUPD     Y6, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l518
+	JLT         l542
 
-l516:
-l510:
-	JMP l508
+l540:
+l534:
+	JMP l532
 
-l507:
+l531:
 	CMPQ         16(DX), $0x00
-	JNE          l519
+	JNE          l543
 	CMPQ         128(DX), $0x00
-	JNE          l521
+	JNE          l545
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21768,7 +22013,7 @@ l507:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l523:
+l547:
 	VMOVUPD     (BX)(R10*8), Y5
 	VMOVUPD     32(BX)(R10*8), Y6
 	VMOVUPD     (DI)(R10*8), Y7
@@ -21795,10 +22040,10 @@ l523:
 	VMOVUPD     Y6, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l523
-	JMP         l522
+	JLT         l547
+	JMP         l546
 
-l521:
+l545:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21812,7 +22057,7 @@ l521:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l524:
+l548:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -21847,14 +22092,14 @@ l524:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l524
+	JLT         l548
 
-l522:
-	JMP l520
+l546:
+	JMP l544
 
-l519:
+l543:
 	CMPQ         128(DX), $0x00
-	JNE          l525
+	JNE          l549
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21868,7 +22113,7 @@ l519:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l527:
+l551:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -21899,10 +22144,10 @@ l527:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l527
-	JMP         l526
+	JLT         l551
+	JMP         l550
 
-l525:
+l549:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21918,7 +22163,7 @@ l525:
 	MOVQ         56(AX), R11
 	XORL         R12, R12
 
-l528:
+l552:
 	VMOVUPD     (BX)(R12*8), Y7
 	VMOVUPD     32(BX)(R12*8), Y8
 	VMOVUPD     (DI)(R12*8), Y9
@@ -21957,17 +22202,17 @@ l528:
 	VMOVUPD     Y8, 32(BX)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, R11
-	JLT         l528
+	JLT         l552
 
-l526:
-l520:
-l508:
+l550:
+l544:
+l532:
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l502
+	JG   l526
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l501
+	JLT  l525
 	VZEROUPPER
 	RET
 
@@ -21981,7 +22226,7 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l529:
+l553:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -21997,7 +22242,7 @@ l529:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l531:
+l555:
 	VMOVUPD     (R8), Y7
 	VMOVUPD     32(R8), Y8
 	VMOVUPD     64(R8), Y9
@@ -22013,11 +22258,11 @@ l531:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l531
+	JG          l555
 	DECQ        BX
-	JEQ         l530
+	JEQ         l554
 
-l532:
+l556:
 	VBROADCASTSD 24(DX), Y6
 	VMULPD       Y6, Y2, Y7
 	VMULPD       Y6, Y3, Y8
@@ -22031,7 +22276,7 @@ l532:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l533:
+l557:
 	VMULPD      128(R8), Y1, Y10
 	VFMADD231PD (DI), Y7, Y10
 	VADDPD      (R8), Y10, Y11
@@ -22063,12 +22308,12 @@ l533:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l533
+	JG          l557
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l532
+	JG          l556
 
-l530:
+l554:
 	VBROADCASTSD 24(DX), Y0
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y0, Y3, Y7
@@ -22082,7 +22327,7 @@ l530:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l534:
+l558:
 	VMULPD      128(DI), Y1, Y2
 	VFMADD231PD (BX), Y6, Y2
 	VADDPD      (DI), Y2, Y3
@@ -22106,11 +22351,11 @@ l534:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l534
+	JG          l558
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l529
+	JG          l553
 	VZEROUPPER
 	RET
 
@@ -22123,17 +22368,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 72(AX), BX
 
-l535:
+l559:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l536:
+l560:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l537:
+l561:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -22143,7 +22388,7 @@ l537:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l538:
+l562:
 	VMOVUPD     (R10), Y5
 	VMOVUPD     32(R10), Y6
 	VMOVUPD     64(R10), Y7
@@ -22159,18 +22404,18 @@ l538:
 	ADDQ        DX, R9
 	ADDQ        $+256, R10
 	DECQ        R11
-	JG          l538
+	JG          l562
 	CMPQ        40(AX), $0x00
-	JNE         l539
-	JMP         l540
+	JNE         l563
+	JMP         l564
 
-l539:
+l563:
 	VSUBPD (R9), Y0, Y0
 	VSUBPD 32(R9), Y1, Y1
 	VSUBPD 64(R9), Y2, Y2
 	VSUBPD 96(R9), Y3, Y3
 
-l540:
+l564:
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -22182,14 +22427,14 @@ l540:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 80(AX)
-	JLT          l537
+	JLT          l561
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         48(AX), R8
 	MOVQ         32(SI), R9
 	MOVQ         24(AX), R10
 
-l541:
+l565:
 	VMULPD       128(R9), Y0, Y2
 	VMULPD       160(R9), Y0, Y3
 	VMULPD       192(R9), Y0, Y4
@@ -22205,7 +22450,7 @@ l541:
 	VFMADD231PD  Y6, Y1, Y5
 	XORL         R11, R11
 
-l542:
+l566:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     64(BX)(R11*8), Y8
@@ -22216,7 +22461,7 @@ l542:
 	VFMADD231PD 96(DI)(R11*8), Y9, Y5
 	ADDQ        $+16, R11
 	CMPQ        R11, 80(AX)
-	JLT         l542
+	JLT         l566
 	VMOVUPD     Y2, 128(R9)
 	VMOVUPD     Y3, 160(R9)
 	VMOVUPD     Y4, 192(R9)
@@ -22233,14 +22478,14 @@ l542:
 	ADDQ        $+8, R8
 	ADDQ        $+256, R9
 	DECQ        R10
-	JG          l541
+	JG          l565
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l536
+	JG          l560
 	MOVQ        80(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l535
+	JG          l559
 	VZEROUPPER
 	RET
 
@@ -22251,14 +22496,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l543:
+l567:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l544:
+l568:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -22269,7 +22514,7 @@ l544:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l544
+	JG           l568
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22290,7 +22535,7 @@ l544:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l545:
+l569:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -22301,14 +22546,14 @@ l545:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l545
+	JG           l569
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l546:
+l570:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -22319,7 +22564,7 @@ l546:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l546
+	JG           l570
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22340,7 +22585,7 @@ l546:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l547:
+l571:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -22351,10 +22596,10 @@ l547:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l547
+	JG      l571
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l543
+	JG      l567
 	VZEROUPPER
 	RET
 
@@ -22366,14 +22611,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l548:
+l572:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l549:
+l573:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -22384,7 +22629,7 @@ l549:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l549
+	JG           l573
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22405,7 +22650,7 @@ l549:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l550:
+l574:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -22418,7 +22663,7 @@ l550:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l550
+	JG           l574
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22444,7 +22689,7 @@ l550:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l551:
+l575:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -22455,7 +22700,7 @@ l551:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l551
+	JG           l575
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22476,7 +22721,7 @@ l551:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l552:
+l576:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -22489,7 +22734,7 @@ l552:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l552
+	JG           l576
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22512,7 +22757,7 @@ l552:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l548
+	JG           l572
 	VZEROUPPER
 	RET
 
@@ -22524,10 +22769,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l553:
+l577:
 	XORL DX, DX
 
-l554:
+l578:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -22587,11 +22832,11 @@ l554:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l554
+	JLT          l578
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l553
+	JG           l577
 	VZEROUPPER
 	RET
 
@@ -22603,14 +22848,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l555:
+l579:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l556:
+l580:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -22631,7 +22876,7 @@ l556:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l556
+	JG           l580
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -22640,7 +22885,7 @@ l556:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l557:
+l581:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -22661,13 +22906,13 @@ l557:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l557
+	JG           l581
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l555
+	JG           l579
 	VZEROUPPER
 	RET
 
@@ -22687,7 +22932,7 @@ TEXT ·nodeMeans1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l558:
+l582:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      320(SI), Y5
@@ -22713,7 +22958,7 @@ l558:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l558
+	JG           l582
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22738,7 +22983,7 @@ TEXT ·nodeMoments1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l559:
+l583:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      320(SI), Y6
@@ -22816,7 +23061,7 @@ l559:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l559
+	JG           l583
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22841,7 +23086,7 @@ TEXT ·nodeMeans2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l560:
+l584:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -22883,7 +23128,7 @@ l560:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l560
+	JG           l584
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22908,7 +23153,7 @@ TEXT ·nodeMoments2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l561:
+l585:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -23066,7 +23311,7 @@ l561:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l561
+	JG           l585
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23091,7 +23336,7 @@ TEXT ·nodeMeans3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l562:
+l586:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23153,7 +23398,7 @@ l562:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l562
+	JG           l586
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23178,7 +23423,7 @@ TEXT ·nodeMoments3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l563:
+l587:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -23560,7 +23805,7 @@ l563:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l563
+	JG           l587
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23585,7 +23830,7 @@ TEXT ·nodeMeans4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l564:
+l588:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23671,7 +23916,7 @@ l564:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l564
+	JG           l588
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23696,7 +23941,7 @@ TEXT ·nodeMoments4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l565:
+l589:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -24392,7 +24637,7 @@ l565:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l565
+	JG           l589
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -24443,7 +24688,7 @@ TEXT ·combineAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l566:
+l590:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -24459,11 +24704,11 @@ l566:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l568
+	JLT     l592
 	CMPQ    R10, R11
-	JGT     l568
+	JGT     l592
 
-l567:
+l591:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -24482,16 +24727,16 @@ l567:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l567
+	JLE     l591
 
-l568:
+l592:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l570
+	JLT  l594
 	CMPQ R10, R11
-	JGT  l570
+	JGT  l594
 
-l569:
+l593:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -24502,14 +24747,14 @@ l569:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l569
+	JLE     l593
 
-l570:
+l594:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l566
+	JLT  l590
 	VZEROUPPER
 	RET
 
@@ -24549,7 +24794,7 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $56-16
 	MOVQ CX, 48(SP)
 	XORL CX, CX
 
-l571:
+l595:
 	MOVL    (DX)(CX*4), DI
 	IMULQ   16(SP), DI
 	ADDQ    8(SP), DI
@@ -24562,11 +24807,11 @@ l571:
 	XORL    R9, R9
 	MOVQ    (SP), R10
 	ADDQ    $-16, R10
-	JLT     l573
+	JLT     l597
 	CMPQ    R9, R10
-	JGT     l573
+	JGT     l597
 
-l572:
+l596:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VMOVUPD     64(DI)(R9*8), Y4
@@ -24581,16 +24826,16 @@ l572:
 	VMOVUPD     Y5, 96(AX)(R9*8)
 	ADDQ        $+16, R9
 	CMPQ        R9, R10
-	JLE         l572
+	JLE         l596
 
-l573:
+l597:
 	MOVQ (SP), R10
 	ADDQ $-8, R10
-	JLT  l575
+	JLT  l599
 	CMPQ R9, R10
-	JGT  l575
+	JGT  l599
 
-l574:
+l598:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VFMADD231PD (R8)(R9*8), Y0, Y2
@@ -24599,14 +24844,14 @@ l574:
 	VMOVUPD     Y3, 32(AX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
-	JLE         l574
+	JLE         l598
 
-l575:
+l599:
 	MOVQ (SP), DI
 	LEAQ (AX)(DI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 48(SP)
-	JLT  l571
+	JLT  l595
 	VZEROUPPER
 	RET
 
@@ -24638,7 +24883,7 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l576:
+l600:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -24648,11 +24893,11 @@ l576:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l578
+	JLT     l602
 	CMPQ    DI, R8
-	JGT     l578
+	JGT     l602
 
-l577:
+l601:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -24663,30 +24908,30 @@ l577:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l577
+	JLE     l601
 
-l578:
+l602:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l580
+	JLT  l604
 	CMPQ DI, R8
-	JGT  l580
+	JGT  l604
 
-l579:
+l603:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMOVUPD Y2, (AX)(DI*8)
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l579
+	JLE     l603
 
-l580:
+l604:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l576
+	JLT  l600
 	VZEROUPPER
 	RET
 
@@ -24720,7 +24965,7 @@ TEXT ·timesAVX2(SB), NOSPLIT, $48-16
 	MOVQ CX, 40(SP)
 	XORL CX, CX
 
-l581:
+l605:
 	MOVL  (DX)(CX*4), SI
 	IMULQ 16(SP), SI
 	ADDQ  8(SP), SI
@@ -24730,11 +24975,11 @@ l581:
 	XORL  R8, R8
 	MOVQ  (SP), R9
 	ADDQ  $-16, R9
-	JLT   l583
+	JLT   l607
 	CMPQ  R8, R9
-	JGT   l583
+	JGT   l607
 
-l582:
+l606:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMOVUPD 64(SI)(R8*8), Y2
@@ -24749,16 +24994,16 @@ l582:
 	VMOVUPD Y3, 96(AX)(R8*8)
 	ADDQ    $+16, R8
 	CMPQ    R8, R9
-	JLE     l582
+	JLE     l606
 
-l583:
+l607:
 	MOVQ (SP), R9
 	ADDQ $-8, R9
-	JLT  l585
+	JLT  l609
 	CMPQ R8, R9
-	JGT  l585
+	JGT  l609
 
-l584:
+l608:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMULPD  (DI)(R8*8), Y0, Y0
@@ -24767,14 +25012,14 @@ l584:
 	VMOVUPD Y1, 32(AX)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     l584
+	JLE     l608
 
-l585:
+l609:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 40(SP)
-	JLT  l581
+	JLT  l605
 	VZEROUPPER
 	RET
 
@@ -24820,7 +25065,7 @@ TEXT ·quotientAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l586:
+l610:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -24836,11 +25081,11 @@ l586:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l588
+	JLT     l612
 	CMPQ    R10, R11
-	JGT     l588
+	JGT     l612
 
-l587:
+l611:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMOVUPD 64(R8)(R10*8), Y6
@@ -24863,16 +25108,16 @@ l587:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l587
+	JLE     l611
 
-l588:
+l612:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l590
+	JLT  l614
 	CMPQ R10, R11
-	JGT  l590
+	JGT  l614
 
-l589:
+l613:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMULPD  (R9)(R10*8), Y0, Y6
@@ -24885,14 +25130,14 @@ l589:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l589
+	JLE     l613
 
-l590:
+l614:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l586
+	JLT  l610
 	VZEROUPPER
 	RET
 
@@ -24924,7 +25169,7 @@ TEXT ·rootAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l591:
+l615:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -24934,11 +25179,11 @@ l591:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l593
+	JLT     l617
 	CMPQ    DI, R8
-	JGT     l593
+	JGT     l617
 
-l592:
+l616:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -24953,16 +25198,16 @@ l592:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l592
+	JLE     l616
 
-l593:
+l617:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l595
+	JLT  l619
 	CMPQ DI, R8
-	JGT  l595
+	JGT  l619
 
-l594:
+l618:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VSQRTPD Y2, Y2
@@ -24971,14 +25216,14 @@ l594:
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l594
+	JLE     l618
 
-l595:
+l619:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l591
+	JLT  l615
 	VZEROUPPER
 	RET
 
@@ -25024,7 +25269,7 @@ TEXT ·overRootAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l596:
+l620:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25040,11 +25285,11 @@ l596:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l598
+	JLT     l622
 	CMPQ    R10, R11
-	JGT     l598
+	JGT     l622
 
-l597:
+l621:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VMULPD  64(R9)(R10*8), Y0, Y6
@@ -25071,16 +25316,16 @@ l597:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l597
+	JLE     l621
 
-l598:
+l622:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l600
+	JLT  l624
 	CMPQ R10, R11
-	JGT  l600
+	JGT  l624
 
-l599:
+l623:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VSQRTPD Y4, Y4
@@ -25095,14 +25340,14 @@ l599:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l599
+	JLE     l623
 
-l600:
+l624:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l596
+	JLT  l620
 	VZEROUPPER
 	RET
 
@@ -25148,7 +25393,7 @@ TEXT ·plusSquareAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l601:
+l625:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25164,11 +25409,11 @@ l601:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l603
+	JLT     l627
 	CMPQ    R10, R11
-	JGT     l603
+	JGT     l627
 
-l602:
+l626:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMOVUPD 64(R9)(R10*8), Y6
@@ -25195,16 +25440,16 @@ l602:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l602
+	JLE     l626
 
-l603:
+l627:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l605
+	JLT  l629
 	CMPQ R10, R11
-	JGT  l605
+	JGT  l629
 
-l604:
+l628:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMULPD  Y4, Y4, Y4
@@ -25219,14 +25464,14 @@ l604:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l604
+	JLE     l628
 
-l605:
+l629:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l601
+	JLT  l625
 	VZEROUPPER
 	RET
 
@@ -25252,18 +25497,18 @@ TEXT ·magnitudeAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l606:
+l630:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l608
+	JLT   l632
 	CMPQ  SI, DI
-	JGT   l608
+	JGT   l632
 
-l607:
+l631:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y2
@@ -25275,16 +25520,16 @@ l607:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l607
+	JLE          l631
 
-l608:
+l632:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l610
+	JLT  l634
 	CMPQ SI, DI
-	JGT  l610
+	JGT  l634
 
-l609:
+l633:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y0
@@ -25292,14 +25537,14 @@ l609:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l609
+	JLE          l633
 
-l610:
+l634:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l606
+	JLT  l630
 	VZEROUPPER
 	RET
 
@@ -25325,18 +25570,18 @@ TEXT ·signsAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l611:
+l635:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l613
+	JLT   l637
 	CMPQ  SI, DI
-	JGT   l613
+	JGT   l637
 
-l612:
+l636:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25371,16 +25616,16 @@ l612:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l612
+	JLE          l636
 
-l613:
+l637:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l615
+	JLT  l639
 	CMPQ SI, DI
-	JGT  l615
+	JGT  l639
 
-l614:
+l638:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25401,14 +25646,14 @@ l614:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l614
+	JLE          l638
 
-l615:
+l639:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l611
+	JLT  l635
 	VZEROUPPER
 	RET
 
@@ -25454,7 +25699,7 @@ TEXT ·leastAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l616:
+l640:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25470,11 +25715,11 @@ l616:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l618
+	JLT     l642
 	CMPQ    R10, R11
-	JGT     l618
+	JGT     l642
 
-l617:
+l641:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -25501,16 +25746,16 @@ l617:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l617
+	JLE     l641
 
-l618:
+l642:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l620
+	JLT  l644
 	CMPQ R10, R11
-	JGT  l620
+	JGT  l644
 
-l619:
+l643:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -25525,14 +25770,14 @@ l619:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l619
+	JLE     l643
 
-l620:
+l644:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l616
+	JLT  l640
 	VZEROUPPER
 	RET
 
@@ -25557,7 +25802,7 @@ TEXT ·numberSumAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l621:
+l645:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25570,7 +25815,7 @@ l621:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l621
+	JG      l645
 	VZEROUPPER
 	RET
 
@@ -25595,7 +25840,7 @@ TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l622:
+l646:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25608,7 +25853,7 @@ l622:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l622
+	JG      l646
 	VZEROUPPER
 	RET
 
@@ -25633,7 +25878,7 @@ TEXT ·numberProductAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l623:
+l647:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25646,7 +25891,7 @@ l623:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l623
+	JG      l647
 	VZEROUPPER
 	RET
 
@@ -25671,7 +25916,7 @@ TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l624:
+l648:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25684,7 +25929,7 @@ l624:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l624
+	JG      l648
 	VZEROUPPER
 	RET
 
@@ -25709,7 +25954,7 @@ TEXT ·numberLeastAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l625:
+l649:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25726,7 +25971,7 @@ l625:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l625
+	JG      l649
 	VZEROUPPER
 	RET
 
@@ -25751,7 +25996,7 @@ TEXT ·numberGreatestAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l626:
+l650:
 	VMOVUPD      (DX), Y0
 	VMOVUPD      32(DX), Y1
 	ADDQ         (SP), DX
@@ -25775,7 +26020,7 @@ l626:
 	VMOVUPD      Y1, 32(AX)
 	ADDQ         $+64, AX
 	DECQ         CX
-	JG           l626
+	JG           l650
 	VZEROUPPER
 	RET
 
@@ -25800,7 +26045,7 @@ TEXT ·numberRootAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l627:
+l651:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25813,7 +26058,7 @@ l627:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l627
+	JG      l651
 	VZEROUPPER
 	RET
 
@@ -25828,7 +26073,7 @@ TEXT ·combineThenAddAVX2(SB), NOSPLIT, $16-32
 	MOVQ AX, 8(SP)
 	XORL AX, AX
 
-l628:
+l652:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -25885,11 +26130,11 @@ l628:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l630
+	JLT     l654
 	CMPQ    CX, R8
-	JGT     l630
+	JGT     l654
 
-l629:
+l653:
 	VMULPD      (BX)(CX*8), Y0, Y3
 	VMULPD      64(BX)(CX*8), Y0, Y4
 	VMULPD      (SI)(CX*8), Y1, Y5
@@ -25906,16 +26151,16 @@ l629:
 	VMOVUPD     Y6, 64(DI)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JLE         l629
+	JLE         l653
 
-l630:
+l654:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l632
+	JLT  l656
 	CMPQ CX, R8
-	JGT  l632
+	JGT  l656
 
-l631:
+l655:
 	VMULPD      (BX)(CX*8), Y0, Y3
 	VMULPD      (SI)(CX*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -25925,9 +26170,9 @@ l631:
 	VMOVUPD     Y4, (DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l631
+	JLE         l655
 
-l632:
+l656:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    AX, R8
@@ -25952,11 +26197,11 @@ l632:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l634
+	JLT     l658
 	CMPQ    CX, R8
-	JGT     l634
+	JGT     l658
 
-l633:
+l657:
 	VMULPD      32(BX)(CX*8), Y0, Y3
 	VMULPD      96(BX)(CX*8), Y0, Y4
 	VMULPD      32(SI)(CX*8), Y1, Y5
@@ -25973,16 +26218,16 @@ l633:
 	VMOVUPD     Y6, 96(DI)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JLE         l633
+	JLE         l657
 
-l634:
+l658:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l636
+	JLT  l660
 	CMPQ CX, R8
-	JGT  l636
+	JGT  l660
 
-l635:
+l659:
 	VMULPD      32(BX)(CX*8), Y0, Y3
 	VMULPD      32(SI)(CX*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -25992,12 +26237,12 @@ l635:
 	VMOVUPD     Y4, 32(DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l635
+	JLE         l659
 
-l636:
+l660:
 	ADDQ $+1, AX
 	CMPQ AX, 8(SP)
-	JLT  l628
+	JLT  l652
 	VZEROUPPER
 	RET
 
@@ -26012,7 +26257,7 @@ TEXT ·momentsThenAddAVX2(SB), NOSPLIT, $16-32
 	MOVQ AX, 8(SP)
 	XORL AX, AX
 
-l637:
+l661:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    16(CX), CX
 	MOVQ    AX, DX
@@ -26097,11 +26342,11 @@ l637:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l639
+	JLT     l663
 	CMPQ    CX, R8
-	JGT     l639
+	JGT     l663
 
-l638:
+l662:
 	VMOVUPD     (DX)(CX*8), Y7
 	VMOVUPD     64(DX)(CX*8), Y8
 	VMULPD      (SI)(CX*8), Y2, Y9
@@ -26138,16 +26383,16 @@ l638:
 	VMOVUPD     Y10, 64(DI)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JLE         l638
+	JLE         l662
 
-l639:
+l663:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l641
+	JLT  l665
 	CMPQ CX, R8
-	JGT  l641
+	JGT  l665
 
-l640:
+l664:
 	VMOVUPD     (DX)(CX*8), Y7
 	VMULPD      (SI)(CX*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -26167,9 +26412,9 @@ l640:
 	VMOVUPD     Y8, (DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l640
+	JLE         l664
 
-l641:
+l665:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    AX, R8
@@ -26222,11 +26467,11 @@ l641:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l643
+	JLT     l667
 	CMPQ    CX, R8
-	JGT     l643
+	JGT     l667
 
-l642:
+l666:
 	VMOVUPD     32(DX)(CX*8), Y7
 	VMOVUPD     96(DX)(CX*8), Y8
 	VMULPD      32(SI)(CX*8), Y2, Y9
@@ -26263,16 +26508,16 @@ l642:
 	VMOVUPD     Y10, 96(DI)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JLE         l642
+	JLE         l666
 
-l643:
+l667:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l645
+	JLT  l669
 	CMPQ CX, R8
-	JGT  l645
+	JGT  l669
 
-l644:
+l668:
 	VMOVUPD     32(DX)(CX*8), Y7
 	VMULPD      32(SI)(CX*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -26292,12 +26537,12 @@ l644:
 	VMOVUPD     Y8, 32(DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l644
+	JLE         l668
 
-l645:
+l669:
 	ADDQ $+1, AX
 	CMPQ AX, 8(SP)
-	JLT  l637
+	JLT  l661
 	VZEROUPPER
 	RET
 
@@ -26337,7 +26582,7 @@ TEXT ·residualAlongAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l646:
+l670:
 	MOVL   (BX)(CX*4), SI
 	MOVQ   SI, DI
 	SHLQ   $0x03, DI
@@ -26358,9 +26603,9 @@ l646:
 	VXORPD Y7, Y7, Y7
 	XORL   DI, DI
 	CMPQ   DI, (SP)
-	JGE    l648
+	JGE    l672
 
-l647:
+l671:
 	VMOVUPD      (R8)(DI*8), Y8
 	VMOVUPD      32(R8)(DI*8), Y9
 	VFNMADD231PD (SI)(DI*8), Y8, Y0
@@ -26379,22 +26624,22 @@ l647:
 	VFNMADD231PD 224(SI)(DI*8), Y9, Y7
 	ADDQ         $+32, DI
 	CMPQ         DI, (SP)
-	JLT          l647
+	JLT          l671
 
-l648:
+l672:
 	CMPQ DI, 8(SP)
-	JGE  l650
+	JGE  l674
 
-l649:
+l673:
 	VMOVUPD      (R8)(DI*8), Y8
 	VMOVUPD      32(R8)(DI*8), Y9
 	VFNMADD231PD (SI)(DI*8), Y8, Y0
 	VFNMADD231PD 32(SI)(DI*8), Y9, Y1
 	ADDQ         $+8, DI
 	CMPQ         DI, 8(SP)
-	JLT          l649
+	JLT          l673
 
-l650:
+l674:
 	MOVQ         s+8(FP), R9
 	VMOVUPD      (R8)(DI*8), Y8
 	VMOVUPD      32(R8)(DI*8), Y9
@@ -26424,7 +26669,7 @@ l650:
 	ADDQ         $+64, AX
 	ADDQ         $+1, CX
 	CMPQ         CX, 56(SP)
-	JLT          l646
+	JLT          l670
 	VZEROUPPER
 	RET
 
@@ -26464,7 +26709,7 @@ TEXT ·residualAcrossAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l651:
+l675:
 	MOVL    (BX)(CX*4), SI
 	MOVQ    SI, DI
 	SHLQ    $0x06, DI
@@ -26484,9 +26729,9 @@ l651:
 	VXORPD  Y7, Y7, Y7
 	XORL    R9, R9
 	CMPQ    R9, 8(SP)
-	JGE     l653
+	JGE     l677
 
-l652:
+l676:
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y0
 	VMOVUPD      64(R8)(R9*8), Y8
@@ -26505,46 +26750,46 @@ l652:
 	VFNMADD231PD 448(SI)(R9*8), Y8, Y7
 	ADDQ         $+64, R9
 	CMPQ         R9, 8(SP)
-	JLT          l652
+	JLT          l676
 
-l653:
+l677:
 	CMPQ         R9, (SP)
-	JGE          l654
+	JGE          l678
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y0
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l654
+	JGE          l678
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l654
+	JGE          l678
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y2
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l654
+	JGE          l678
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y3
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l654
+	JGE          l678
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y4
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l654
+	JGE          l678
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y5
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l654
+	JGE          l678
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y6
 	ADDQ         $+8, R9
 
-l654:
+l678:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -26565,9 +26810,9 @@ l654:
 	VXORPD  Y7, Y7, Y7
 	XORL    DI, DI
 	CMPQ    DI, 8(SP)
-	JGE     l656
+	JGE     l680
 
-l655:
+l679:
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y0
 	VMOVUPD      96(R8)(DI*8), Y8
@@ -26586,46 +26831,46 @@ l655:
 	VFNMADD231PD 480(SI)(DI*8), Y8, Y7
 	ADDQ         $+64, DI
 	CMPQ         DI, 8(SP)
-	JLT          l655
+	JLT          l679
 
-l656:
+l680:
 	CMPQ         DI, (SP)
-	JGE          l657
+	JGE          l681
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y0
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l657
+	JGE          l681
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y1
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l657
+	JGE          l681
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y2
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l657
+	JGE          l681
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l657
+	JGE          l681
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y4
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l657
+	JGE          l681
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y5
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l657
+	JGE          l681
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y6
 	ADDQ         $+8, DI
 
-l657:
+l681:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -26639,7 +26884,7 @@ l657:
 	ADDQ    $+64, AX
 	ADDQ    $+1, CX
 	CMPQ    CX, 56(SP)
-	JLT     l651
+	JLT     l675
 	VZEROUPPER
 	RET
 
@@ -26663,7 +26908,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $48-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l658:
+l682:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -26703,7 +26948,7 @@ l658:
 	MOVQ  32(SP), CX
 	XORL  R8, R8
 
-l659:
+l683:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -26715,18 +26960,18 @@ l659:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l659
+	JLT            l683
 	MOVQ           24(SP), CX
 	ADDQ           CX, 32(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l658
+	JLT            l682
 	MOVQ           to+0(FP), AX
 	MOVQ           (AX), AX
 	MOVQ           AX, 40(SP)
 	XORL           AX, AX
 
-l660:
+l684:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -26766,7 +27011,7 @@ l660:
 	MOVQ  40(SP), CX
 	XORL  R8, R8
 
-l661:
+l685:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -26778,12 +27023,12 @@ l661:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l661
+	JLT            l685
 	MOVQ           24(SP), CX
 	ADDQ           CX, 40(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l660
+	JLT            l684
 	VZEROUPPER
 	RET
 
@@ -26795,7 +27040,7 @@ TEXT ·copyUnitsAVX2(SB), NOSPLIT, $0-64
 	MOVQ step+56(FP), DX
 	MOVQ units+48(FP), BX
 
-l662:
+l686:
 	VMOVUPD (CX), Y0
 	VMOVUPD 32(CX), Y1
 	VMOVUPD Y0, (AX)
@@ -26803,7 +27048,7 @@ l662:
 	ADDQ    $+64, AX
 	LEAQ    (CX)(DX*8), CX
 	DECQ    BX
-	JG      l662
+	JG      l686
 	VZEROUPPER
 	RET
 
@@ -26823,11 +27068,11 @@ TEXT ·batchGradient1AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l664
+	JLT  l688
 	CMPQ AX, CX
-	JGT  l664
+	JGT  l688
 
-l663:
+l687:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -26891,7 +27136,7 @@ l663:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l665:
+l689:
 	VMOVUPD      (DX)(R9*8), Y8
 	VMOVUPD      (BX)(R9*8), Y9
 	VMOVUPD      (SI)(R9*8), Y10
@@ -26912,7 +27157,7 @@ l665:
 	VFNMADD231PD Y11, Y12, Y7
 	ADDQ         $+8, R9
 	CMPQ         R9, length+80(FP)
-	JLT          l665
+	JLT          l689
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -26944,7 +27189,7 @@ l665:
 	MOVQ         out_base+0(FP), R8
 	XORL         R9, R9
 
-l666:
+l690:
 	VMOVUPD     (DX)(R9*8), Y4
 	VMOVUPD     (BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -26967,19 +27212,19 @@ l666:
 	VMOVUPD     Y8, 32(R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l666
+	JLT         l690
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l663
+	JLE         l687
 
-l664:
+l688:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l668
+	JLT  l692
 	CMPQ AX, CX
-	JGT  l668
+	JGT  l692
 
-l667:
+l691:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -26998,7 +27243,7 @@ l667:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l669:
+l693:
 	VMOVUPD      (DX)(SI*8), Y2
 	VMOVUPD      (BX)(SI*8), Y3
 	VFNMADD231PD Y2, Y3, Y0
@@ -27007,7 +27252,7 @@ l669:
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         $+8, SI
 	CMPQ         SI, length+80(FP)
-	JLT          l669
+	JLT          l693
 	VXORPD       Y2, Y2, Y2
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27018,7 +27263,7 @@ l669:
 	MOVQ         out_base+0(FP), BX
 	XORL         SI, SI
 
-l670:
+l694:
 	VMOVUPD     (DX)(SI*8), Y1
 	VMOVUPD     (BX)(SI*8), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -27029,12 +27274,12 @@ l670:
 	VMOVUPD     Y2, 32(BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l670
+	JLT         l694
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l667
+	JLE         l691
 
-l668:
+l692:
 	VZEROUPPER
 	RET
 
@@ -27054,11 +27299,11 @@ TEXT ·batchGradient2AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-2, CX
-	JLT  l672
+	JLT  l696
 	CMPQ AX, CX
-	JGT  l672
+	JGT  l696
 
-l671:
+l695:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       8(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27102,7 +27347,7 @@ l671:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l673:
+l697:
 	VMOVUPD      (DX)(R8*8), Y8
 	VMOVUPD      (BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -27121,7 +27366,7 @@ l673:
 	VFNMADD231PD Y9, Y10, Y7
 	ADDQ         $+8, R8
 	CMPQ         R8, length+80(FP)
-	JLT          l673
+	JLT          l697
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27155,7 +27400,7 @@ l673:
 	LEAQ         (SI)(DI*8), DI
 	XORL         R8, R8
 
-l674:
+l698:
 	VMOVUPD     (DX)(R8*8), Y4
 	VMOVUPD     (BX)(R8*8), Y5
 	VMOVUPD     (SI)(R8*8), Y6
@@ -27178,19 +27423,19 @@ l674:
 	VMOVUPD     Y6, 32(DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l674
+	JLT         l698
 	ADDQ        $+2, AX
 	CMPQ        AX, CX
-	JLE         l671
+	JLE         l695
 
-l672:
+l696:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l676
+	JLT  l700
 	CMPQ AX, CX
-	JGT  l676
+	JGT  l700
 
-l675:
+l699:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27215,7 +27460,7 @@ l675:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l677:
+l701:
 	VMOVUPD      (DX)(DI*8), Y4
 	VMOVUPD      (BX)(DI*8), Y5
 	VFNMADD231PD Y4, Y5, Y0
@@ -27228,7 +27473,7 @@ l677:
 	VFNMADD231PD Y4, Y5, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, length+80(FP)
-	JLT          l677
+	JLT          l701
 	VXORPD       Y4, Y4, Y4
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27248,7 +27493,7 @@ l677:
 	LEAQ         (BX)(SI*8), SI
 	XORL         DI, DI
 
-l678:
+l702:
 	VMOVUPD     (DX)(DI*8), Y2
 	VMOVUPD     (BX)(DI*8), Y3
 	VFMADD231PD Y2, Y0, Y3
@@ -27265,12 +27510,12 @@ l678:
 	VMOVUPD     Y3, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l678
+	JLT         l702
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l675
+	JLE         l699
 
-l676:
+l700:
 	VZEROUPPER
 	RET
 
@@ -27286,7 +27531,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l679:
+l703:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -27455,7 +27700,7 @@ l679:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l679
+	JLT         l703
 	VZEROUPPER
 	RET
 
@@ -27471,10 +27716,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l680:
+l704:
 	XORL DX, DX
 
-l681:
+l705:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -27510,10 +27755,10 @@ l681:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l681
+	JLT         l705
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l680
+	JG          l704
 	VZEROUPPER
 	RET

@@ -33,6 +33,7 @@ func neon() *Path {
 	p.Primal = append(p.Primal, primal1NEON)
 	p.Primal = append(p.Primal, primal2NEON)
 	p.Primal = append(p.Primal, primal4NEON)
+	p.RuleAlone = ruleAloneNEON
 	p.RuleGram = ruleGramNEON
 	p.RuleGaussian = ruleGaussianNEON
 	p.ChainsPlain = chainsPlainNEON
@@ -107,6 +108,7 @@ func scheduledLanesNEON(m *Model, bundles []Bundle, steps int)
 func primal1NEON(m *Model, groups []PrimalGroup, steps int)
 func primal2NEON(m *Model, groups []PrimalGroup, steps int)
 func primal4NEON(m *Model, groups []PrimalGroup, steps int)
+func ruleAloneNEON(m *Model, w *RuleState, steps int)
 func ruleGramNEON(m *Model, states []RuleState, steps int, c, sum []float64)
 func ruleGaussianNEON(m *Model, states []RuleState, steps int, c, sum []float64)
 func chainsPlainNEON(s *Samples, tiles []Tile, steps int)

@@ -14,7 +14,7 @@ TEXT ·dotNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l682:
+l706:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -29,7 +29,7 @@ l682:
 	WORD $0x4e7ecce3 // fmla v3, v7, v30
 	ADD $8, R3
 	CMP R2, R3
-	BLT l682
+	BLT l706
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -60,11 +60,11 @@ TEXT ·longDotNEON(SB), NOSPLIT, $0-56
 	EORW R3, R3
 	MOVD R2, R6
 	ADDS $-32, R6
-	BLT l684
+	BLT l708
 	CMP R6, R3
-	BGT l684
+	BGT l708
 
-l683:
+l707:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -109,15 +109,15 @@ l683:
 	WORD $0x4e7ece6f // fmla v15, v19, v30
 	ADD $32, R3
 	CMP R6, R3
-	BLE l683
+	BLE l707
 
-l684:
+l708:
 	ADDS $-8, R2
-	BLT l686
+	BLT l710
 	CMP R2, R3
-	BGT l686
+	BGT l710
 
-l685:
+l709:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -132,9 +132,9 @@ l685:
 	WORD $0x4e7ece63 // fmla v3, v19, v30
 	ADD $8, R3
 	CMP R2, R3
-	BLE l685
+	BLE l709
 
-l686:
+l710:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -162,7 +162,7 @@ TEXT ·axpyNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+16(FP), R2
 	EORW R3, R3
 
-l687:
+l711:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -179,7 +179,7 @@ l687:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l687
+	BLT l711
 	RET
 
 TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
@@ -188,7 +188,7 @@ TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l688:
+l712:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
@@ -205,7 +205,7 @@ l688:
 	FSTPQ (F2, F3), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l688
+	BLT l712
 	RET
 
 TEXT ·rotateNEON(SB), NOSPLIT, $0-64
@@ -218,7 +218,7 @@ TEXT ·rotateNEON(SB), NOSPLIT, $0-64
 	MOVD x_len+24(FP), R2
 	EORW R3, R3
 
-l689:
+l713:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -247,7 +247,7 @@ l689:
 	FSTPQ (F8, F9), 32(R21)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l689
+	BLT l713
 	RET
 
 TEXT ·dotsNEON(SB), NOSPLIT, $0-104
@@ -297,7 +297,7 @@ TEXT ·dotsNEON(SB), NOSPLIT, $0-104
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l690:
+l714:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -337,7 +337,7 @@ l690:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l690
+	BLT l714
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R12
@@ -390,7 +390,7 @@ l690:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l691:
+l715:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -430,7 +430,7 @@ l691:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l691
+	BLT l715
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -483,7 +483,7 @@ l691:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l692:
+l716:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -523,7 +523,7 @@ l692:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l692
+	BLT l716
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -576,7 +576,7 @@ l692:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l693:
+l717:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -616,7 +616,7 @@ l693:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l693
+	BLT l717
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -694,7 +694,7 @@ TEXT ·selfDotsNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e417 // movi #0 v23
 	EORW R0, R0
 
-l694:
+l718:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F24
 	ADD R0<<3, R3, R21
@@ -742,7 +742,7 @@ l694:
 	ADD $8, R0
 	MOVD width+64(FP), R16
 	CMP R16, R0
-	BLT l694
+	BLT l718
 	MOVD c_base+0(FP), R0
 	MOVD cStride+48(FP), R1
 	MOVD R0, R2
@@ -792,7 +792,7 @@ l694:
 TEXT ·panelNEON(SB), NOSPLIT, $0-120
 	EORW R0, R0
 
-l695:
+l719:
 	MOVD c_base+0(FP), R1
 	ADD R0<<3, R1, R20
 	ADD $0, R20, R1
@@ -801,7 +801,7 @@ l695:
 	LSL $3, R3
 	EORW R6, R6
 
-l696:
+l720:
 	MOVD R6, R7
 	AND $12, R7
 	LSL $4, R7
@@ -845,7 +845,7 @@ l696:
 	ADD $0, R20, R8
 	EORW R13, R13
 
-l697:
+l721:
 	ADD R7, R8, R20
 	PRFM 64(R20), PLDL2KEEP
 	FLDPQ 0(R8), (F16, F17)
@@ -874,7 +874,7 @@ l697:
 	ADD $1, R13
 	MOVD depth+104(FP), R16
 	CMP R16, R13
-	BLT l697
+	BLT l721
 	MOVD cStride+72(FP), R7
 	MOVD R1, R8
 	ADD R7<<3, R1, R21
@@ -899,11 +899,11 @@ l697:
 	ADD $4, R6
 	MOVD rows+96(FP), R16
 	CMP R16, R6
-	BLT l696
+	BLT l720
 	ADD $8, R0
 	MOVD width+112(FP), R16
 	CMP R16, R0
-	BLT l695
+	BLT l719
 	RET
 
 TEXT ·turnNEON(SB), NOSPLIT, $32-48
@@ -920,7 +920,7 @@ TEXT ·turnNEON(SB), NOSPLIT, $32-48
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l698:
+l722:
 	FLDPQ 1024(R0), (F16, F17)
 	FLDPQ 1056(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1010,7 +1010,7 @@ l698:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l698
+	BGT l722
 	FSTPQ (F0, F1), 768(R0)
 	FSTPQ (F2, F3), 800(R0)
 	FSTPQ (F4, F5), 512(R0)
@@ -1032,7 +1032,7 @@ l698:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 16(RSP)
 
-l699:
+l723:
 	FLDPQ 1088(R0), (F16, F17)
 	FLDPQ 1120(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1122,7 +1122,7 @@ l699:
 	MOVD 16(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 16(RSP)
-	BGT l699
+	BGT l723
 	FSTPQ (F0, F1), 832(R0)
 	FSTPQ (F2, F3), 864(R0)
 	FSTPQ (F4, F5), 576(R0)
@@ -1144,7 +1144,7 @@ l699:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 24(RSP)
 
-l700:
+l724:
 	FLDPQ 1152(R0), (F16, F17)
 	FLDPQ 1184(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1234,7 +1234,7 @@ l700:
 	MOVD 24(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 24(RSP)
-	BGT l700
+	BGT l724
 	FSTPQ (F0, F1), 896(R0)
 	FSTPQ (F2, F3), 928(R0)
 	FSTPQ (F4, F5), 640(R0)
@@ -1256,7 +1256,7 @@ l700:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 32(RSP)
 
-l701:
+l725:
 	FLDPQ 1216(R0), (F16, F17)
 	FLDPQ 1248(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1346,7 +1346,7 @@ l701:
 	MOVD 32(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 32(RSP)
-	BGT l701
+	BGT l725
 	FSTPQ (F0, F1), 960(R0)
 	FSTPQ (F2, F3), 992(R0)
 	FSTPQ (F4, F5), 704(R0)
@@ -1392,9 +1392,9 @@ TEXT ·reflectNEON(SB), NOSPLIT, $0-80
 	EORW R9, R9
 	AND $-8, R1
 	CMP R1, R9
-	BEQ l703
+	BEQ l727
 
-l702:
+l726:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F14
 	ADD R9<<3, R8, R21
@@ -1471,9 +1471,9 @@ l702:
 	FMOVQ F16, 48(R25)
 	ADD $8, R9
 	CMP R1, R9
-	BLT l702
+	BLT l726
 
-l703:
+l727:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F4
 	ADD R9<<3, R8, R21
@@ -1553,7 +1553,7 @@ TEXT ·bitsNEON(SB), NOSPLIT, $0-32
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l704:
+l728:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1586,7 +1586,7 @@ l704:
 	FSTPQ (F8, F9), 0(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l704
+	BLT l728
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 128(R0)
 	FSTPQ (F4, F5), 256(R0)
@@ -1599,7 +1599,7 @@ l704:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l705:
+l729:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1632,7 +1632,7 @@ l705:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l705
+	BLT l729
 	FSTPQ (F0, F1), 32(R0)
 	FSTPQ (F2, F3), 160(R0)
 	FSTPQ (F4, F5), 288(R0)
@@ -1645,7 +1645,7 @@ l705:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l706:
+l730:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1678,7 +1678,7 @@ l706:
 	FSTPQ (F8, F9), 64(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l706
+	BLT l730
 	FSTPQ (F0, F1), 64(R0)
 	FSTPQ (F2, F3), 192(R0)
 	FSTPQ (F4, F5), 320(R0)
@@ -1691,7 +1691,7 @@ l706:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l707:
+l731:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1724,7 +1724,7 @@ l707:
 	FSTPQ (F8, F9), 96(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l707
+	BLT l731
 	FSTPQ (F0, F1), 96(R0)
 	FSTPQ (F2, F3), 224(R0)
 	FSTPQ (F4, F5), 352(R0)
@@ -1741,7 +1741,7 @@ TEXT ·reduceNEON(SB), NOSPLIT, $16-60
 	MOVD words_len+8(FP), R2
 	EORW R3, R3
 
-l708:
+l732:
 	ADD R3<<3, R0, R20
 	FMOVQ 0(R20), F3
 	VUSHR $32, V3.D2, V4.D2
@@ -1762,7 +1762,7 @@ l708:
 	FMOVQ F3, 0(R21)
 	ADD $2, R3
 	CMP R2, R3
-	BLT l708
+	BLT l732
 	FMOVQ F1, 8(RSP)
 	MOVWU 8(RSP), R0
 	MOVWU 16(RSP), R16
@@ -1918,7 +1918,7 @@ TEXT ·gaussianNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l709:
+l733:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2147,7 +2147,7 @@ l709:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l709
+	BLT l733
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2292,7 +2292,7 @@ l709:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l710:
+l734:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2521,7 +2521,7 @@ l710:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l710
+	BLT l734
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2666,7 +2666,7 @@ l710:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l711:
+l735:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2895,7 +2895,7 @@ l711:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l711
+	BLT l735
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -3040,7 +3040,7 @@ l711:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l712:
+l736:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -3269,7 +3269,7 @@ l712:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l712
+	BLT l736
 	RET
 
 TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
@@ -3435,9 +3435,9 @@ TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l713:
+l737:
 	ADDS $-32, R3
-	BEQ l714
+	BEQ l738
 	FLDPQ 0(R0), (F0, F2)
 	FLDPQ 128(R0), (F4, F5)
 	FLDPQ 256(R0), (F6, F7)
@@ -3708,9 +3708,9 @@ l713:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l713
+	B l737
 
-l714:
+l738:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -3980,9 +3980,9 @@ l714:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l715:
+l739:
 	ADDS $-32, R3
-	BEQ l716
+	BEQ l740
 	FLDPQ 32(R0), (F0, F2)
 	FLDPQ 160(R0), (F4, F5)
 	FLDPQ 288(R0), (F6, F7)
@@ -4253,9 +4253,9 @@ l715:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l715
+	B l739
 
-l716:
+l740:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -4525,9 +4525,9 @@ l716:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l717:
+l741:
 	ADDS $-32, R3
-	BEQ l718
+	BEQ l742
 	FLDPQ 64(R0), (F0, F2)
 	FLDPQ 192(R0), (F4, F5)
 	FLDPQ 320(R0), (F6, F7)
@@ -4798,9 +4798,9 @@ l717:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l717
+	B l741
 
-l718:
+l742:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -5070,9 +5070,9 @@ l718:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l719:
+l743:
 	ADDS $-32, R3
-	BEQ l720
+	BEQ l744
 	FLDPQ 96(R0), (F0, F2)
 	FLDPQ 224(R0), (F4, F5)
 	FLDPQ 352(R0), (F6, F7)
@@ -5343,9 +5343,9 @@ l719:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l719
+	B l743
 
-l720:
+l744:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -5462,7 +5462,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l721:
+l745:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -5627,7 +5627,7 @@ l721:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l721
+	BLT l745
 	RET
 
 TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
@@ -5636,7 +5636,7 @@ TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l722:
+l746:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6418,7 +6418,7 @@ l722:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l722
+	BLT l746
 	RET
 
 TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
@@ -6427,7 +6427,7 @@ TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l723:
+l747:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6616,7 +6616,7 @@ l723:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l723
+	BLT l747
 	RET
 
 TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
@@ -6633,7 +6633,7 @@ TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l724:
+l748:
 	MOVD 0(R0), R1
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
@@ -6843,9 +6843,9 @@ l724:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l724
+	BGT l748
 
-l725:
+l749:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -6856,7 +6856,7 @@ l725:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l726:
+l750:
 	MOVD 0(R0), R1
 	MOVD 448(R0), R2
 	ADD $192, R0, R17
@@ -6884,9 +6884,9 @@ l726:
 	VLD1R (R17), [V7.D2]
 	MOVD 24(RSP), R12
 	ADDS $-16, R12
-	BLT l729
+	BLT l753
 
-l728:
+l752:
 	ADD R12<<3, R1, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -7002,14 +7002,14 @@ l728:
 	FSTPQ (F12, F13), 64(R21)
 	FSTPQ (F14, F15), 96(R21)
 	ADDS $-16, R12
-	BGE l728
+	BGE l752
 
-l729:
+l753:
 	ADD $16, R12
 	ADDS $-2, R12
-	BLT l731
+	BLT l755
 
-l730:
+l754:
 	ADD R12<<3, R1, R20
 	FMOVQ 0(R20), F8
 	ADD R12<<3, R2, R21
@@ -7039,13 +7039,13 @@ l730:
 	ADD R12<<3, R1, R21
 	FMOVQ F8, 0(R21)
 	ADDS $-2, R12
-	BGE l730
+	BGE l754
 
-l731:
+l755:
 	ADD $2, R12
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l727
+	BEQ l751
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -7251,16 +7251,16 @@ l731:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R2)
 
-l727:
+l751:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l726
+	BGT l750
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l725
+	BGT l749
 	RET
 
 TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
@@ -7288,2775 +7288,284 @@ TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l732:
-	MOVD 0(R0), R1
-	MOVD 48(R0), R2
-	FMOVQ 72(R0), F0
-	MOVD 32(RSP), R16
-	ADD R16, R2
-	MOVWU 0(R2), R3
-	MOVD R3, R6
-	MOVD 16(RSP), R16
-	MUL R16, R6
-	MOVD 8(RSP), R16
-	ADD R16, R6
-	MOVD R6, 448(R0)
-	ADD R3<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V1.D2]
-	MOVD 40(RSP), R7
-	ADD $0, R7, R17
-	VLD1R (R17), [V2.D2]
-	WORD $0x6e60dc42 // fmul v2, v2, v0
-	WORD $0x6e62dc21 // fmul v1, v1, v2
-	FMOVQ F1, 192(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F2
-	MOVD 48(RSP), R7
-	FMOVD 0(R7), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	FMOVQ F2, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed422 // fadd v2, v1, v30
-	FMOVQ F2, 0(R3)
-	MOVWU 4(R2), R3
-	MOVD R3, R7
-	MOVD 16(RSP), R16
-	MUL R16, R7
-	MOVD 8(RSP), R16
-	ADD R16, R7
-	MOVD R7, 456(R0)
-	ADD R3<<3, R1, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V2.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	MOVD 40(RSP), R8
-	ADD $8, R8, R17
-	VLD1R (R17), [V3.D2]
-	WORD $0x6e60dc63 // fmul v3, v3, v0
-	WORD $0x6e63dc42 // fmul v2, v2, v3
-	FMOVQ F2, 224(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F3
-	MOVD 48(RSP), R8
-	FMOVD 8(R8), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	FMOVQ F3, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed443 // fadd v3, v2, v30
-	FMOVQ F3, 0(R3)
-	MOVWU 8(R2), R3
-	MOVD R3, R8
-	MOVD 16(RSP), R16
-	MUL R16, R8
-	MOVD 8(RSP), R16
-	ADD R16, R8
-	MOVD R8, 464(R0)
-	ADD R3<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V3.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	MOVD 40(RSP), R9
-	ADD $16, R9, R17
-	VLD1R (R17), [V4.D2]
-	WORD $0x6e60dc84 // fmul v4, v4, v0
-	WORD $0x6e64dc63 // fmul v3, v3, v4
-	FMOVQ F3, 256(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F4
-	MOVD 48(RSP), R9
-	FMOVD 16(R9), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	FMOVQ F4, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed464 // fadd v4, v3, v30
-	FMOVQ F4, 0(R3)
-	MOVWU 12(R2), R3
-	MOVD R3, R9
-	MOVD 16(RSP), R16
-	MUL R16, R9
-	MOVD 8(RSP), R16
-	ADD R16, R9
-	MOVD R9, 472(R0)
-	ADD R3<<3, R1, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V4.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	MOVD 40(RSP), R10
-	ADD $24, R10, R17
-	VLD1R (R17), [V5.D2]
-	WORD $0x6e60dca5 // fmul v5, v5, v0
-	WORD $0x6e65dc84 // fmul v4, v4, v5
-	FMOVQ F4, 288(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F5
-	MOVD 48(RSP), R10
-	FMOVD 24(R10), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	FMOVQ F5, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed485 // fadd v5, v4, v30
-	FMOVQ F5, 0(R3)
-	MOVWU 16(R2), R3
-	MOVD R3, R10
-	MOVD 16(RSP), R16
-	MUL R16, R10
-	MOVD 8(RSP), R16
-	ADD R16, R10
-	MOVD R10, 480(R0)
-	ADD R3<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V5.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	MOVD 40(RSP), R11
-	ADD $32, R11, R17
-	VLD1R (R17), [V6.D2]
-	WORD $0x6e60dcc6 // fmul v6, v6, v0
-	WORD $0x6e66dca5 // fmul v5, v5, v6
-	FMOVQ F5, 320(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F6
-	MOVD 48(RSP), R11
-	FMOVD 32(R11), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	FMOVQ F6, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed4a6 // fadd v6, v5, v30
-	FMOVQ F6, 0(R3)
-	MOVWU 20(R2), R3
-	MOVD R3, R11
-	MOVD 16(RSP), R16
-	MUL R16, R11
-	MOVD 8(RSP), R16
-	ADD R16, R11
-	MOVD R11, 488(R0)
-	ADD R3<<3, R1, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V6.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
-	FMOVD (R10)(R3<<3), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	MOVD 40(RSP), R12
-	ADD $40, R12, R17
-	VLD1R (R17), [V7.D2]
-	WORD $0x6e60dce7 // fmul v7, v7, v0
-	WORD $0x6e67dcc6 // fmul v6, v6, v7
-	FMOVQ F6, 352(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F7
-	MOVD 48(RSP), R12
-	FMOVD 40(R12), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	FMOVQ F7, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed4c7 // fadd v7, v6, v30
-	FMOVQ F7, 0(R3)
-	MOVWU 24(R2), R3
-	MOVD R3, R12
-	MOVD 16(RSP), R16
-	MUL R16, R12
-	MOVD 8(RSP), R16
-	ADD R16, R12
-	MOVD R12, 496(R0)
-	ADD R3<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V7.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
-	FMOVD (R10)(R3<<3), F29
-	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
-	FMOVD (R11)(R3<<3), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	MOVD 40(RSP), R13
-	ADD $48, R13, R17
-	VLD1R (R17), [V8.D2]
-	WORD $0x6e60dd08 // fmul v8, v8, v0
-	WORD $0x6e68dce7 // fmul v7, v7, v8
-	FMOVQ F7, 384(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F8
-	MOVD 48(RSP), R13
-	FMOVD 48(R13), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	FMOVQ F8, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed4e8 // fadd v8, v7, v30
-	FMOVQ F8, 0(R3)
-	MOVWU 28(R2), R2
-	MOVD R2, R3
-	MOVD 16(RSP), R16
-	MUL R16, R3
-	MOVD 8(RSP), R16
-	ADD R16, R3
-	MOVD R3, 504(R0)
-	ADD R2<<3, R1, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V8.D2]
-	FMOVD (R6)(R2<<3), F29
-	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
-	FMOVD (R7)(R2<<3), F29
-	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
-	FMOVD (R8)(R2<<3), F29
-	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
-	FMOVD (R9)(R2<<3), F29
-	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
-	FMOVD (R10)(R2<<3), F29
-	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
-	FMOVD (R11)(R2<<3), F29
-	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
-	FMOVD (R12)(R2<<3), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	MOVD 40(RSP), R1
-	ADD $56, R1, R17
-	VLD1R (R17), [V1.D2]
-	WORD $0x6e60dc20 // fmul v0, v1, v0
-	WORD $0x6e60dd00 // fmul v0, v8, v0
-	FMOVQ F0, 416(R0)
-	LSL $6, R2
-	MOVD 24(R0), R16
-	ADD R16, R2
-	FMOVQ 32(R2), F1
-	MOVD 48(RSP), R1
-	FMOVD 56(R1), F29
-	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
-	FMOVQ F1, 32(R2)
-	FMOVQ 0(R2), F30
-	WORD $0x4e7ed400 // fadd v0, v0, v30
-	FMOVQ F0, 0(R2)
-	ADD $512, R0
-	MOVD 56(RSP), R16
-	SUBS $1, R16
-	MOVD R16, 56(RSP)
-	BGT l732
-
-l733:
-	MOVD steps+32(FP), R16
-	ADD $-7, R16
-	MOVD R16, steps+32(FP)
-	MOVD 32(RSP), R16
-	ADD $32, R16
-	MOVD R16, 32(RSP)
-	MOVD 32(RSP), R0
-	MOVD m+0(FP), R1
-	MOVD 88(R1), R1
-	ADD R0<<1, R1, R20
-	ADD $0, R20, R1
-	MOVD R1, 40(RSP)
-	MOVD m+0(FP), R1
-	MOVD 136(R1), R1
-	ADD R0<<1, R1, R21
-	ADD $0, R21, R1
-	MOVD R1, 48(RSP)
-	MOVD bundles_base+8(FP), R0
-	MOVD bundles_len+16(FP), R1
-	MOVD R1, 64(RSP)
-
-l734:
-	MOVD 0(R0), R1
-	MOVD 448(R0), R2
-	ADD $192, R0, R17
-	VLD1R (R17), [V0.D2]
-	MOVD 456(R0), R3
-	ADD $224, R0, R17
-	VLD1R (R17), [V1.D2]
-	MOVD 464(R0), R6
-	ADD $256, R0, R17
-	VLD1R (R17), [V2.D2]
-	MOVD 472(R0), R7
-	ADD $288, R0, R17
-	VLD1R (R17), [V3.D2]
-	MOVD 480(R0), R8
-	ADD $320, R0, R17
-	VLD1R (R17), [V4.D2]
-	MOVD 488(R0), R9
-	ADD $352, R0, R17
-	VLD1R (R17), [V5.D2]
-	MOVD 496(R0), R10
-	ADD $384, R0, R17
-	VLD1R (R17), [V6.D2]
-	MOVD 504(R0), R11
-	ADD $416, R0, R17
-	VLD1R (R17), [V7.D2]
-	MOVD 24(RSP), R12
-	ADDS $-16, R12
-	BLT l737
-
-l736:
-	ADD R12<<3, R1, R20
-	FLDPQ 0(R20), (F8, F9)
-	FLDPQ 32(R20), (F10, F11)
-	FLDPQ 64(R20), (F12, F13)
-	FLDPQ 96(R20), (F14, F15)
-	ADD R12<<3, R2, R21
-	FLDPQ 0(R21), (F16, F17)
-	FLDPQ 32(R21), (F18, F19)
-	FLDPQ 64(R21), (F20, F21)
-	FLDPQ 96(R21), (F22, F23)
-	WORD $0x4e70cc08 // fmla v8, v0, v16
-	WORD $0x4e71cc09 // fmla v9, v0, v17
-	WORD $0x4e72cc0a // fmla v10, v0, v18
-	WORD $0x4e73cc0b // fmla v11, v0, v19
-	WORD $0x4e74cc0c // fmla v12, v0, v20
-	WORD $0x4e75cc0d // fmla v13, v0, v21
-	WORD $0x4e76cc0e // fmla v14, v0, v22
-	WORD $0x4e77cc0f // fmla v15, v0, v23
-	ADD R12<<3, R3, R22
-	FLDPQ 0(R22), (F16, F17)
-	FLDPQ 32(R22), (F18, F19)
-	FLDPQ 64(R22), (F20, F21)
-	FLDPQ 96(R22), (F22, F23)
-	WORD $0x4e70cc28 // fmla v8, v1, v16
-	WORD $0x4e71cc29 // fmla v9, v1, v17
-	WORD $0x4e72cc2a // fmla v10, v1, v18
-	WORD $0x4e73cc2b // fmla v11, v1, v19
-	WORD $0x4e74cc2c // fmla v12, v1, v20
-	WORD $0x4e75cc2d // fmla v13, v1, v21
-	WORD $0x4e76cc2e // fmla v14, v1, v22
-	WORD $0x4e77cc2f // fmla v15, v1, v23
-	ADD R12<<3, R6, R23
-	FLDPQ 0(R23), (F16, F17)
-	FLDPQ 32(R23), (F18, F19)
-	FLDPQ 64(R23), (F20, F21)
-	FLDPQ 96(R23), (F22, F23)
-	WORD $0x4e70cc48 // fmla v8, v2, v16
-	WORD $0x4e71cc49 // fmla v9, v2, v17
-	WORD $0x4e72cc4a // fmla v10, v2, v18
-	WORD $0x4e73cc4b // fmla v11, v2, v19
-	WORD $0x4e74cc4c // fmla v12, v2, v20
-	WORD $0x4e75cc4d // fmla v13, v2, v21
-	WORD $0x4e76cc4e // fmla v14, v2, v22
-	WORD $0x4e77cc4f // fmla v15, v2, v23
-	ADD R12<<3, R7, R24
-	FLDPQ 0(R24), (F16, F17)
-	FLDPQ 32(R24), (F18, F19)
-	FLDPQ 64(R24), (F20, F21)
-	FLDPQ 96(R24), (F22, F23)
-	WORD $0x4e70cc68 // fmla v8, v3, v16
-	WORD $0x4e71cc69 // fmla v9, v3, v17
-	WORD $0x4e72cc6a // fmla v10, v3, v18
-	WORD $0x4e73cc6b // fmla v11, v3, v19
-	WORD $0x4e74cc6c // fmla v12, v3, v20
-	WORD $0x4e75cc6d // fmla v13, v3, v21
-	WORD $0x4e76cc6e // fmla v14, v3, v22
-	WORD $0x4e77cc6f // fmla v15, v3, v23
-	ADD R12<<3, R8, R25
-	FLDPQ 0(R25), (F16, F17)
-	FLDPQ 32(R25), (F18, F19)
-	FLDPQ 64(R25), (F20, F21)
-	FLDPQ 96(R25), (F22, F23)
-	WORD $0x4e70cc88 // fmla v8, v4, v16
-	WORD $0x4e71cc89 // fmla v9, v4, v17
-	WORD $0x4e72cc8a // fmla v10, v4, v18
-	WORD $0x4e73cc8b // fmla v11, v4, v19
-	WORD $0x4e74cc8c // fmla v12, v4, v20
-	WORD $0x4e75cc8d // fmla v13, v4, v21
-	WORD $0x4e76cc8e // fmla v14, v4, v22
-	WORD $0x4e77cc8f // fmla v15, v4, v23
-	ADD R12<<3, R9, R26
-	FLDPQ 0(R26), (F16, F17)
-	FLDPQ 32(R26), (F18, F19)
-	FLDPQ 64(R26), (F20, F21)
-	FLDPQ 96(R26), (F22, F23)
-	WORD $0x4e70cca8 // fmla v8, v5, v16
-	WORD $0x4e71cca9 // fmla v9, v5, v17
-	WORD $0x4e72ccaa // fmla v10, v5, v18
-	WORD $0x4e73ccab // fmla v11, v5, v19
-	WORD $0x4e74ccac // fmla v12, v5, v20
-	WORD $0x4e75ccad // fmla v13, v5, v21
-	WORD $0x4e76ccae // fmla v14, v5, v22
-	WORD $0x4e77ccaf // fmla v15, v5, v23
-	ADD R12<<3, R10, R19
-	FLDPQ 0(R19), (F16, F17)
-	FLDPQ 32(R19), (F18, F19)
-	FLDPQ 64(R19), (F20, F21)
-	FLDPQ 96(R19), (F22, F23)
-	WORD $0x4e70ccc8 // fmla v8, v6, v16
-	WORD $0x4e71ccc9 // fmla v9, v6, v17
-	WORD $0x4e72ccca // fmla v10, v6, v18
-	WORD $0x4e73cccb // fmla v11, v6, v19
-	WORD $0x4e74cccc // fmla v12, v6, v20
-	WORD $0x4e75cccd // fmla v13, v6, v21
-	WORD $0x4e76ccce // fmla v14, v6, v22
-	WORD $0x4e77cccf // fmla v15, v6, v23
-	ADD R12<<3, R11, R20
-	FLDPQ 0(R20), (F16, F17)
-	FLDPQ 32(R20), (F18, F19)
-	FLDPQ 64(R20), (F20, F21)
-	FLDPQ 96(R20), (F22, F23)
-	WORD $0x4e70cce8 // fmla v8, v7, v16
-	WORD $0x4e71cce9 // fmla v9, v7, v17
-	WORD $0x4e72ccea // fmla v10, v7, v18
-	WORD $0x4e73cceb // fmla v11, v7, v19
-	WORD $0x4e74ccec // fmla v12, v7, v20
-	WORD $0x4e75cced // fmla v13, v7, v21
-	WORD $0x4e76ccee // fmla v14, v7, v22
-	WORD $0x4e77ccef // fmla v15, v7, v23
-	ADD R12<<3, R1, R21
-	FSTPQ (F8, F9), 0(R21)
-	FSTPQ (F10, F11), 32(R21)
-	FSTPQ (F12, F13), 64(R21)
-	FSTPQ (F14, F15), 96(R21)
-	ADDS $-16, R12
-	BGE l736
-
-l737:
-	ADD $16, R12
-	ADDS $-2, R12
-	BLT l739
-
-l738:
-	ADD R12<<3, R1, R20
-	FMOVQ 0(R20), F8
-	ADD R12<<3, R2, R21
-	FMOVQ 0(R21), F9
-	WORD $0x4e69cc08 // fmla v8, v0, v9
-	ADD R12<<3, R3, R22
-	FMOVQ 0(R22), F9
-	WORD $0x4e69cc28 // fmla v8, v1, v9
-	ADD R12<<3, R6, R23
-	FMOVQ 0(R23), F9
-	WORD $0x4e69cc48 // fmla v8, v2, v9
-	ADD R12<<3, R7, R24
-	FMOVQ 0(R24), F9
-	WORD $0x4e69cc68 // fmla v8, v3, v9
-	ADD R12<<3, R8, R25
-	FMOVQ 0(R25), F9
-	WORD $0x4e69cc88 // fmla v8, v4, v9
-	ADD R12<<3, R9, R26
-	FMOVQ 0(R26), F9
-	WORD $0x4e69cca8 // fmla v8, v5, v9
-	ADD R12<<3, R10, R19
-	FMOVQ 0(R19), F9
-	WORD $0x4e69ccc8 // fmla v8, v6, v9
-	ADD R12<<3, R11, R20
-	FMOVQ 0(R20), F9
-	WORD $0x4e69cce8 // fmla v8, v7, v9
-	ADD R12<<3, R1, R21
-	FMOVQ F8, 0(R21)
-	ADDS $-2, R12
-	BGE l738
-
-l739:
-	ADD $2, R12
-	MOVD steps+32(FP), R16
-	CMP $1, R16
-	BEQ l735
-	MOVD 48(R0), R2
-	FMOVQ 72(R0), F0
-	MOVD 32(RSP), R16
-	ADD R16, R2
-	MOVWU 0(R2), R3
-	MOVD R3, R6
-	MOVD 16(RSP), R16
-	MUL R16, R6
-	MOVD 8(RSP), R16
-	ADD R16, R6
-	MOVD R6, 448(R0)
-	ADD R3<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V1.D2]
-	MOVD 40(RSP), R7
-	ADD $0, R7, R17
-	VLD1R (R17), [V2.D2]
-	WORD $0x6e60dc42 // fmul v2, v2, v0
-	WORD $0x6e62dc21 // fmul v1, v1, v2
-	FMOVQ F1, 192(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F2
-	MOVD 48(RSP), R7
-	FMOVD 0(R7), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	FMOVQ F2, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed422 // fadd v2, v1, v30
-	FMOVQ F2, 0(R3)
-	MOVWU 4(R2), R3
-	MOVD R3, R7
-	MOVD 16(RSP), R16
-	MUL R16, R7
-	MOVD 8(RSP), R16
-	ADD R16, R7
-	MOVD R7, 456(R0)
-	ADD R3<<3, R1, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V2.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	MOVD 40(RSP), R8
-	ADD $8, R8, R17
-	VLD1R (R17), [V3.D2]
-	WORD $0x6e60dc63 // fmul v3, v3, v0
-	WORD $0x6e63dc42 // fmul v2, v2, v3
-	FMOVQ F2, 224(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F3
-	MOVD 48(RSP), R8
-	FMOVD 8(R8), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	FMOVQ F3, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed443 // fadd v3, v2, v30
-	FMOVQ F3, 0(R3)
-	MOVWU 8(R2), R3
-	MOVD R3, R8
-	MOVD 16(RSP), R16
-	MUL R16, R8
-	MOVD 8(RSP), R16
-	ADD R16, R8
-	MOVD R8, 464(R0)
-	ADD R3<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V3.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	MOVD 40(RSP), R9
-	ADD $16, R9, R17
-	VLD1R (R17), [V4.D2]
-	WORD $0x6e60dc84 // fmul v4, v4, v0
-	WORD $0x6e64dc63 // fmul v3, v3, v4
-	FMOVQ F3, 256(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F4
-	MOVD 48(RSP), R9
-	FMOVD 16(R9), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	FMOVQ F4, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed464 // fadd v4, v3, v30
-	FMOVQ F4, 0(R3)
-	MOVWU 12(R2), R3
-	MOVD R3, R9
-	MOVD 16(RSP), R16
-	MUL R16, R9
-	MOVD 8(RSP), R16
-	ADD R16, R9
-	MOVD R9, 472(R0)
-	ADD R3<<3, R1, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V4.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	MOVD 40(RSP), R10
-	ADD $24, R10, R17
-	VLD1R (R17), [V5.D2]
-	WORD $0x6e60dca5 // fmul v5, v5, v0
-	WORD $0x6e65dc84 // fmul v4, v4, v5
-	FMOVQ F4, 288(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F5
-	MOVD 48(RSP), R10
-	FMOVD 24(R10), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	FMOVQ F5, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed485 // fadd v5, v4, v30
-	FMOVQ F5, 0(R3)
-	MOVWU 16(R2), R3
-	MOVD R3, R10
-	MOVD 16(RSP), R16
-	MUL R16, R10
-	MOVD 8(RSP), R16
-	ADD R16, R10
-	MOVD R10, 480(R0)
-	ADD R3<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V5.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	MOVD 40(RSP), R11
-	ADD $32, R11, R17
-	VLD1R (R17), [V6.D2]
-	WORD $0x6e60dcc6 // fmul v6, v6, v0
-	WORD $0x6e66dca5 // fmul v5, v5, v6
-	FMOVQ F5, 320(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F6
-	MOVD 48(RSP), R11
-	FMOVD 32(R11), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	FMOVQ F6, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed4a6 // fadd v6, v5, v30
-	FMOVQ F6, 0(R3)
-	MOVWU 20(R2), R3
-	MOVD R3, R11
-	MOVD 16(RSP), R16
-	MUL R16, R11
-	MOVD 8(RSP), R16
-	ADD R16, R11
-	MOVD R11, 488(R0)
-	ADD R3<<3, R1, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V6.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
-	FMOVD (R10)(R3<<3), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	MOVD 40(RSP), R12
-	ADD $40, R12, R17
-	VLD1R (R17), [V7.D2]
-	WORD $0x6e60dce7 // fmul v7, v7, v0
-	WORD $0x6e67dcc6 // fmul v6, v6, v7
-	FMOVQ F6, 352(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F7
-	MOVD 48(RSP), R12
-	FMOVD 40(R12), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	FMOVQ F7, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed4c7 // fadd v7, v6, v30
-	FMOVQ F7, 0(R3)
-	MOVWU 24(R2), R3
-	MOVD R3, R12
-	MOVD 16(RSP), R16
-	MUL R16, R12
-	MOVD 8(RSP), R16
-	ADD R16, R12
-	MOVD R12, 496(R0)
-	ADD R3<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V7.D2]
-	FMOVD (R6)(R3<<3), F29
-	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
-	FMOVD (R10)(R3<<3), F29
-	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
-	FMOVD (R11)(R3<<3), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	MOVD 40(RSP), R13
-	ADD $48, R13, R17
-	VLD1R (R17), [V8.D2]
-	WORD $0x6e60dd08 // fmul v8, v8, v0
-	WORD $0x6e68dce7 // fmul v7, v7, v8
-	FMOVQ F7, 384(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F8
-	MOVD 48(RSP), R13
-	FMOVD 48(R13), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	FMOVQ F8, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed4e8 // fadd v8, v7, v30
-	FMOVQ F8, 0(R3)
-	MOVWU 28(R2), R2
-	MOVD R2, R3
-	MOVD 16(RSP), R16
-	MUL R16, R3
-	MOVD 8(RSP), R16
-	ADD R16, R3
-	MOVD R3, 504(R0)
-	ADD R2<<3, R1, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V8.D2]
-	FMOVD (R6)(R2<<3), F29
-	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
-	FMOVD (R7)(R2<<3), F29
-	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
-	FMOVD (R8)(R2<<3), F29
-	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
-	FMOVD (R9)(R2<<3), F29
-	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
-	FMOVD (R10)(R2<<3), F29
-	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
-	FMOVD (R11)(R2<<3), F29
-	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
-	FMOVD (R12)(R2<<3), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	MOVD 40(RSP), R1
-	ADD $56, R1, R17
-	VLD1R (R17), [V1.D2]
-	WORD $0x6e60dc20 // fmul v0, v1, v0
-	WORD $0x6e60dd00 // fmul v0, v8, v0
-	FMOVQ F0, 416(R0)
-	LSL $6, R2
-	MOVD 24(R0), R16
-	ADD R16, R2
-	FMOVQ 32(R2), F1
-	MOVD 48(RSP), R1
-	FMOVD 56(R1), F29
-	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
-	FMOVQ F1, 32(R2)
-	FMOVQ 0(R2), F30
-	WORD $0x4e7ed400 // fadd v0, v0, v30
-	FMOVQ F0, 0(R2)
-
-l735:
-	ADD $512, R0
-	MOVD 64(RSP), R16
-	SUBS $1, R16
-	MOVD R16, 64(RSP)
-	BGT l734
-	MOVD steps+32(FP), R16
-	SUBS $1, R16
-	MOVD R16, steps+32(FP)
-	BGT l733
-	RET
-
-TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
-	MOVD m+0(FP), R0
-	MOVD 48(R0), R1
-	LSL $3, R1
-	MOVD R1, 16(RSP)
-	MOVD 0(R0), R1
-	MOVD R1, 8(RSP)
-	MOVD 56(R0), R0
-	MOVD R0, 24(RSP)
-	MOVD $0, 32(RSP)
-	MOVD bundles_base+8(FP), R0
-	MOVD bundles_len+16(FP), R1
-	MOVD R1, 56(RSP)
-
-l740:
-	MOVD 0(R0), R1
-	MOVD R1, R2
-	MOVD 16(RSP), R16
-	ADD R16, R2
-	MOVD 48(R0), R3
-	FMOVQ 72(R0), F0
-	MOVD 32(RSP), R16
-	ADD R16, R3
-	MOVWU 0(R3), R6
-	MOVD R6, R7
-	MOVD 16(RSP), R16
-	MUL R16, R7
-	MOVD 8(RSP), R16
-	ADD R16, R7
-	MOVD R7, 448(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V1.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V2.D2]
-	VMOV V2.D[1], V1.D[1]
-	WORD $0x6e60dc21 // fmul v1, v1, v0
-	FMOVQ F1, 192(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed422 // fadd v2, v1, v30
-	FMOVQ F2, 0(R6)
-	MOVWU 4(R3), R6
-	MOVD R6, R8
-	MOVD 16(RSP), R16
-	MUL R16, R8
-	MOVD 8(RSP), R16
-	ADD R16, R8
-	MOVD R8, 456(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V2.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V3.D2]
-	VMOV V3.D[1], V2.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	WORD $0x6e60dc42 // fmul v2, v2, v0
-	FMOVQ F2, 224(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed443 // fadd v3, v2, v30
-	FMOVQ F3, 0(R6)
-	MOVWU 8(R3), R6
-	MOVD R6, R9
-	MOVD 16(RSP), R16
-	MUL R16, R9
-	MOVD 8(RSP), R16
-	ADD R16, R9
-	MOVD R9, 464(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V3.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V4.D2]
-	VMOV V4.D[1], V3.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	WORD $0x6e60dc63 // fmul v3, v3, v0
-	FMOVQ F3, 256(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed464 // fadd v4, v3, v30
-	FMOVQ F4, 0(R6)
-	MOVWU 12(R3), R6
-	MOVD R6, R10
-	MOVD 16(RSP), R16
-	MUL R16, R10
-	MOVD 8(RSP), R16
-	ADD R16, R10
-	MOVD R10, 472(R0)
-	ADD R6<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V4.D2]
-	ADD R6<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V5.D2]
-	VMOV V5.D[1], V4.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	WORD $0x6e60dc84 // fmul v4, v4, v0
-	FMOVQ F4, 288(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed485 // fadd v5, v4, v30
-	FMOVQ F5, 0(R6)
-	MOVWU 16(R3), R6
-	MOVD R6, R11
-	MOVD 16(RSP), R16
-	MUL R16, R11
-	MOVD 8(RSP), R16
-	ADD R16, R11
-	MOVD R11, 480(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V5.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V6.D2]
-	VMOV V6.D[1], V5.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	WORD $0x6e60dca5 // fmul v5, v5, v0
-	FMOVQ F5, 320(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4a6 // fadd v6, v5, v30
-	FMOVQ F6, 0(R6)
-	MOVWU 20(R3), R6
-	MOVD R6, R12
-	MOVD 16(RSP), R16
-	MUL R16, R12
-	MOVD 8(RSP), R16
-	ADD R16, R12
-	MOVD R12, 488(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V6.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V7.D2]
-	VMOV V7.D[1], V6.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	WORD $0x6e60dcc6 // fmul v6, v6, v0
-	FMOVQ F6, 352(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4c7 // fadd v7, v6, v30
-	FMOVQ F7, 0(R6)
-	MOVWU 24(R3), R6
-	MOVD R6, R13
-	MOVD 16(RSP), R16
-	MUL R16, R13
-	MOVD 8(RSP), R16
-	ADD R16, R13
-	MOVD R13, 496(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V7.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V8.D2]
-	VMOV V8.D[1], V7.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
-	FMOVD (R12)(R6<<3), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	WORD $0x6e60dce7 // fmul v7, v7, v0
-	FMOVQ F7, 384(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4e8 // fadd v8, v7, v30
-	FMOVQ F8, 0(R6)
-	MOVWU 28(R3), R3
-	MOVD R3, R6
-	MOVD 16(RSP), R16
-	MUL R16, R6
-	MOVD 8(RSP), R16
-	ADD R16, R6
-	MOVD R6, 504(R0)
-	ADD R3<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V8.D2]
-	ADD R3<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V9.D2]
-	VMOV V9.D[1], V8.D[1]
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
-	FMOVD (R10)(R3<<3), F29
-	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
-	FMOVD (R11)(R3<<3), F29
-	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
-	FMOVD (R12)(R3<<3), F29
-	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
-	FMOVD (R13)(R3<<3), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	WORD $0x6e60dd00 // fmul v0, v8, v0
-	FMOVQ F0, 416(R0)
-	LSL $5, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed400 // fadd v0, v0, v30
-	FMOVQ F0, 0(R3)
-	ADD $512, R0
-	MOVD 56(RSP), R16
-	SUBS $1, R16
-	MOVD R16, 56(RSP)
-	BGT l740
-
-l741:
-	MOVD steps+32(FP), R16
-	ADD $-7, R16
-	MOVD R16, steps+32(FP)
-	MOVD 32(RSP), R16
-	ADD $32, R16
-	MOVD R16, 32(RSP)
-	MOVD bundles_base+8(FP), R0
-	MOVD bundles_len+16(FP), R1
-	MOVD R1, 64(RSP)
-
-l742:
-	MOVD 0(R0), R1
-	MOVD R1, R2
-	MOVD 16(RSP), R16
-	ADD R16, R2
-	MOVD 448(R0), R3
-	ADD $192, R0, R17
-	VLD1R (R17), [V0.D2]
-	ADD $200, R0, R17
-	VLD1R (R17), [V1.D2]
-	MOVD 456(R0), R6
-	ADD $224, R0, R17
-	VLD1R (R17), [V2.D2]
-	ADD $232, R0, R17
-	VLD1R (R17), [V3.D2]
-	MOVD 464(R0), R7
-	ADD $256, R0, R17
-	VLD1R (R17), [V4.D2]
-	ADD $264, R0, R17
-	VLD1R (R17), [V5.D2]
-	MOVD 472(R0), R8
-	ADD $288, R0, R17
-	VLD1R (R17), [V6.D2]
-	ADD $296, R0, R17
-	VLD1R (R17), [V7.D2]
-	MOVD 480(R0), R9
-	ADD $320, R0, R17
-	VLD1R (R17), [V8.D2]
-	ADD $328, R0, R17
-	VLD1R (R17), [V9.D2]
-	MOVD 488(R0), R10
-	ADD $352, R0, R17
-	VLD1R (R17), [V10.D2]
-	ADD $360, R0, R17
-	VLD1R (R17), [V11.D2]
-	MOVD 496(R0), R11
-	ADD $384, R0, R17
-	VLD1R (R17), [V12.D2]
-	ADD $392, R0, R17
-	VLD1R (R17), [V13.D2]
-	MOVD 504(R0), R12
-	ADD $416, R0, R17
-	VLD1R (R17), [V14.D2]
-	ADD $424, R0, R17
-	VLD1R (R17), [V15.D2]
-	MOVD 24(RSP), R13
-	ADDS $-8, R13
-	BLT l745
-
-l744:
-	ADD R13<<3, R1, R20
-	FLDPQ 0(R20), (F16, F17)
-	FLDPQ 32(R20), (F18, F19)
-	ADD R13<<3, R2, R21
-	FLDPQ 0(R21), (F20, F21)
-	FLDPQ 32(R21), (F22, F23)
-	ADD R13<<3, R3, R22
-	FLDPQ 0(R22), (F24, F25)
-	FLDPQ 32(R22), (F26, F27)
-	WORD $0x4e78cc10 // fmla v16, v0, v24
-	WORD $0x4e79cc11 // fmla v17, v0, v25
-	WORD $0x4e7acc12 // fmla v18, v0, v26
-	WORD $0x4e7bcc13 // fmla v19, v0, v27
-	WORD $0x4e78cc34 // fmla v20, v1, v24
-	WORD $0x4e79cc35 // fmla v21, v1, v25
-	WORD $0x4e7acc36 // fmla v22, v1, v26
-	WORD $0x4e7bcc37 // fmla v23, v1, v27
-	ADD R13<<3, R6, R23
-	FLDPQ 0(R23), (F24, F25)
-	FLDPQ 32(R23), (F26, F27)
-	WORD $0x4e78cc50 // fmla v16, v2, v24
-	WORD $0x4e79cc51 // fmla v17, v2, v25
-	WORD $0x4e7acc52 // fmla v18, v2, v26
-	WORD $0x4e7bcc53 // fmla v19, v2, v27
-	WORD $0x4e78cc74 // fmla v20, v3, v24
-	WORD $0x4e79cc75 // fmla v21, v3, v25
-	WORD $0x4e7acc76 // fmla v22, v3, v26
-	WORD $0x4e7bcc77 // fmla v23, v3, v27
-	ADD R13<<3, R7, R24
-	FLDPQ 0(R24), (F24, F25)
-	FLDPQ 32(R24), (F26, F27)
-	WORD $0x4e78cc90 // fmla v16, v4, v24
-	WORD $0x4e79cc91 // fmla v17, v4, v25
-	WORD $0x4e7acc92 // fmla v18, v4, v26
-	WORD $0x4e7bcc93 // fmla v19, v4, v27
-	WORD $0x4e78ccb4 // fmla v20, v5, v24
-	WORD $0x4e79ccb5 // fmla v21, v5, v25
-	WORD $0x4e7accb6 // fmla v22, v5, v26
-	WORD $0x4e7bccb7 // fmla v23, v5, v27
-	ADD R13<<3, R8, R25
-	FLDPQ 0(R25), (F24, F25)
-	FLDPQ 32(R25), (F26, F27)
-	WORD $0x4e78ccd0 // fmla v16, v6, v24
-	WORD $0x4e79ccd1 // fmla v17, v6, v25
-	WORD $0x4e7accd2 // fmla v18, v6, v26
-	WORD $0x4e7bccd3 // fmla v19, v6, v27
-	WORD $0x4e78ccf4 // fmla v20, v7, v24
-	WORD $0x4e79ccf5 // fmla v21, v7, v25
-	WORD $0x4e7accf6 // fmla v22, v7, v26
-	WORD $0x4e7bccf7 // fmla v23, v7, v27
-	ADD R13<<3, R9, R26
-	FLDPQ 0(R26), (F24, F25)
-	FLDPQ 32(R26), (F26, F27)
-	WORD $0x4e78cd10 // fmla v16, v8, v24
-	WORD $0x4e79cd11 // fmla v17, v8, v25
-	WORD $0x4e7acd12 // fmla v18, v8, v26
-	WORD $0x4e7bcd13 // fmla v19, v8, v27
-	WORD $0x4e78cd34 // fmla v20, v9, v24
-	WORD $0x4e79cd35 // fmla v21, v9, v25
-	WORD $0x4e7acd36 // fmla v22, v9, v26
-	WORD $0x4e7bcd37 // fmla v23, v9, v27
-	ADD R13<<3, R10, R19
-	FLDPQ 0(R19), (F24, F25)
-	FLDPQ 32(R19), (F26, F27)
-	WORD $0x4e78cd50 // fmla v16, v10, v24
-	WORD $0x4e79cd51 // fmla v17, v10, v25
-	WORD $0x4e7acd52 // fmla v18, v10, v26
-	WORD $0x4e7bcd53 // fmla v19, v10, v27
-	WORD $0x4e78cd74 // fmla v20, v11, v24
-	WORD $0x4e79cd75 // fmla v21, v11, v25
-	WORD $0x4e7acd76 // fmla v22, v11, v26
-	WORD $0x4e7bcd77 // fmla v23, v11, v27
-	ADD R13<<3, R11, R20
-	FLDPQ 0(R20), (F24, F25)
-	FLDPQ 32(R20), (F26, F27)
-	WORD $0x4e78cd90 // fmla v16, v12, v24
-	WORD $0x4e79cd91 // fmla v17, v12, v25
-	WORD $0x4e7acd92 // fmla v18, v12, v26
-	WORD $0x4e7bcd93 // fmla v19, v12, v27
-	WORD $0x4e78cdb4 // fmla v20, v13, v24
-	WORD $0x4e79cdb5 // fmla v21, v13, v25
-	WORD $0x4e7acdb6 // fmla v22, v13, v26
-	WORD $0x4e7bcdb7 // fmla v23, v13, v27
-	ADD R13<<3, R12, R21
-	FLDPQ 0(R21), (F24, F25)
-	FLDPQ 32(R21), (F26, F27)
-	WORD $0x4e78cdd0 // fmla v16, v14, v24
-	WORD $0x4e79cdd1 // fmla v17, v14, v25
-	WORD $0x4e7acdd2 // fmla v18, v14, v26
-	WORD $0x4e7bcdd3 // fmla v19, v14, v27
-	WORD $0x4e78cdf4 // fmla v20, v15, v24
-	WORD $0x4e79cdf5 // fmla v21, v15, v25
-	WORD $0x4e7acdf6 // fmla v22, v15, v26
-	WORD $0x4e7bcdf7 // fmla v23, v15, v27
-	ADD R13<<3, R1, R22
-	FSTPQ (F16, F17), 0(R22)
-	FSTPQ (F18, F19), 32(R22)
-	ADD R13<<3, R2, R23
-	FSTPQ (F20, F21), 0(R23)
-	FSTPQ (F22, F23), 32(R23)
-	ADDS $-8, R13
-	BGE l744
-
-l745:
-	ADD $8, R13
-	ADDS $-2, R13
-	BLT l747
-
-l746:
-	ADD R13<<3, R1, R20
-	FMOVQ 0(R20), F16
-	ADD R13<<3, R2, R21
-	FMOVQ 0(R21), F17
-	ADD R13<<3, R3, R22
-	FMOVQ 0(R22), F18
-	WORD $0x4e72cc10 // fmla v16, v0, v18
-	WORD $0x4e72cc31 // fmla v17, v1, v18
-	ADD R13<<3, R6, R23
-	FMOVQ 0(R23), F18
-	WORD $0x4e72cc50 // fmla v16, v2, v18
-	WORD $0x4e72cc71 // fmla v17, v3, v18
-	ADD R13<<3, R7, R24
-	FMOVQ 0(R24), F18
-	WORD $0x4e72cc90 // fmla v16, v4, v18
-	WORD $0x4e72ccb1 // fmla v17, v5, v18
-	ADD R13<<3, R8, R25
-	FMOVQ 0(R25), F18
-	WORD $0x4e72ccd0 // fmla v16, v6, v18
-	WORD $0x4e72ccf1 // fmla v17, v7, v18
-	ADD R13<<3, R9, R26
-	FMOVQ 0(R26), F18
-	WORD $0x4e72cd10 // fmla v16, v8, v18
-	WORD $0x4e72cd31 // fmla v17, v9, v18
-	ADD R13<<3, R10, R19
-	FMOVQ 0(R19), F18
-	WORD $0x4e72cd50 // fmla v16, v10, v18
-	WORD $0x4e72cd71 // fmla v17, v11, v18
-	ADD R13<<3, R11, R20
-	FMOVQ 0(R20), F18
-	WORD $0x4e72cd90 // fmla v16, v12, v18
-	WORD $0x4e72cdb1 // fmla v17, v13, v18
-	ADD R13<<3, R12, R21
-	FMOVQ 0(R21), F18
-	WORD $0x4e72cdd0 // fmla v16, v14, v18
-	WORD $0x4e72cdf1 // fmla v17, v15, v18
-	ADD R13<<3, R1, R22
-	FMOVQ F16, 0(R22)
-	ADD R13<<3, R2, R23
-	FMOVQ F17, 0(R23)
-	ADDS $-2, R13
-	BGE l746
-
-l747:
-	ADD $2, R13
-	MOVD steps+32(FP), R16
-	CMP $1, R16
-	BEQ l743
-	MOVD 48(R0), R3
-	FMOVQ 72(R0), F0
-	MOVD 32(RSP), R16
-	ADD R16, R3
-	MOVWU 0(R3), R6
-	MOVD R6, R7
-	MOVD 16(RSP), R16
-	MUL R16, R7
-	MOVD 8(RSP), R16
-	ADD R16, R7
-	MOVD R7, 448(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V1.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V2.D2]
-	VMOV V2.D[1], V1.D[1]
-	WORD $0x6e60dc21 // fmul v1, v1, v0
-	FMOVQ F1, 192(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed422 // fadd v2, v1, v30
-	FMOVQ F2, 0(R6)
-	MOVWU 4(R3), R6
-	MOVD R6, R8
-	MOVD 16(RSP), R16
-	MUL R16, R8
-	MOVD 8(RSP), R16
-	ADD R16, R8
-	MOVD R8, 456(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V2.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V3.D2]
-	VMOV V3.D[1], V2.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	WORD $0x6e60dc42 // fmul v2, v2, v0
-	FMOVQ F2, 224(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed443 // fadd v3, v2, v30
-	FMOVQ F3, 0(R6)
-	MOVWU 8(R3), R6
-	MOVD R6, R9
-	MOVD 16(RSP), R16
-	MUL R16, R9
-	MOVD 8(RSP), R16
-	ADD R16, R9
-	MOVD R9, 464(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V3.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V4.D2]
-	VMOV V4.D[1], V3.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	WORD $0x6e60dc63 // fmul v3, v3, v0
-	FMOVQ F3, 256(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed464 // fadd v4, v3, v30
-	FMOVQ F4, 0(R6)
-	MOVWU 12(R3), R6
-	MOVD R6, R10
-	MOVD 16(RSP), R16
-	MUL R16, R10
-	MOVD 8(RSP), R16
-	ADD R16, R10
-	MOVD R10, 472(R0)
-	ADD R6<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V4.D2]
-	ADD R6<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V5.D2]
-	VMOV V5.D[1], V4.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	WORD $0x6e60dc84 // fmul v4, v4, v0
-	FMOVQ F4, 288(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed485 // fadd v5, v4, v30
-	FMOVQ F5, 0(R6)
-	MOVWU 16(R3), R6
-	MOVD R6, R11
-	MOVD 16(RSP), R16
-	MUL R16, R11
-	MOVD 8(RSP), R16
-	ADD R16, R11
-	MOVD R11, 480(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V5.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V6.D2]
-	VMOV V6.D[1], V5.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	WORD $0x6e60dca5 // fmul v5, v5, v0
-	FMOVQ F5, 320(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4a6 // fadd v6, v5, v30
-	FMOVQ F6, 0(R6)
-	MOVWU 20(R3), R6
-	MOVD R6, R12
-	MOVD 16(RSP), R16
-	MUL R16, R12
-	MOVD 8(RSP), R16
-	ADD R16, R12
-	MOVD R12, 488(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V6.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V7.D2]
-	VMOV V7.D[1], V6.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	WORD $0x6e60dcc6 // fmul v6, v6, v0
-	FMOVQ F6, 352(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4c7 // fadd v7, v6, v30
-	FMOVQ F7, 0(R6)
-	MOVWU 24(R3), R6
-	MOVD R6, R13
-	MOVD 16(RSP), R16
-	MUL R16, R13
-	MOVD 8(RSP), R16
-	ADD R16, R13
-	MOVD R13, 496(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V7.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V8.D2]
-	VMOV V8.D[1], V7.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
-	FMOVD (R12)(R6<<3), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	WORD $0x6e60dce7 // fmul v7, v7, v0
-	FMOVQ F7, 384(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4e8 // fadd v8, v7, v30
-	FMOVQ F8, 0(R6)
-	MOVWU 28(R3), R3
-	MOVD R3, R6
-	MOVD 16(RSP), R16
-	MUL R16, R6
-	MOVD 8(RSP), R16
-	ADD R16, R6
-	MOVD R6, 504(R0)
-	ADD R3<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V8.D2]
-	ADD R3<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V9.D2]
-	VMOV V9.D[1], V8.D[1]
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
-	FMOVD (R10)(R3<<3), F29
-	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
-	FMOVD (R11)(R3<<3), F29
-	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
-	FMOVD (R12)(R3<<3), F29
-	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
-	FMOVD (R13)(R3<<3), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	WORD $0x6e60dd00 // fmul v0, v8, v0
-	FMOVQ F0, 416(R0)
-	LSL $5, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed400 // fadd v0, v0, v30
-	FMOVQ F0, 0(R3)
-
-l743:
-	ADD $512, R0
-	MOVD 64(RSP), R16
-	SUBS $1, R16
-	MOVD R16, 64(RSP)
-	BGT l742
-	MOVD steps+32(FP), R16
-	SUBS $1, R16
-	MOVD R16, steps+32(FP)
-	BGT l741
-	RET
-
-TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
-	MOVD m+0(FP), R0
-	MOVD 48(R0), R1
-	LSL $3, R1
-	MOVD R1, 16(RSP)
-	MOVD 0(R0), R1
-	MOVD R1, 8(RSP)
-	MOVD 56(R0), R0
-	MOVD R0, 24(RSP)
-	MOVD $0, 32(RSP)
-	MOVD 32(RSP), R0
-	MOVD m+0(FP), R1
-	MOVD 88(R1), R1
-	ADD R0<<1, R1, R20
-	ADD $0, R20, R1
-	MOVD R1, 40(RSP)
-	MOVD m+0(FP), R1
-	MOVD 136(R1), R1
-	ADD R0<<1, R1, R21
-	ADD $0, R21, R1
-	MOVD R1, 48(RSP)
-	MOVD bundles_base+8(FP), R0
-	MOVD bundles_len+16(FP), R1
-	MOVD R1, 56(RSP)
-
-l748:
-	MOVD 0(R0), R1
-	MOVD R1, R2
-	MOVD 16(RSP), R16
-	ADD R16, R2
-	MOVD 48(R0), R3
-	FMOVQ 72(R0), F0
-	MOVD 32(RSP), R16
-	ADD R16, R3
-	MOVWU 0(R3), R6
-	MOVD R6, R7
-	MOVD 16(RSP), R16
-	MUL R16, R7
-	MOVD 8(RSP), R16
-	ADD R16, R7
-	MOVD R7, 448(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V1.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V2.D2]
-	VMOV V2.D[1], V1.D[1]
-	MOVD 40(RSP), R8
-	ADD $0, R8, R17
-	VLD1R (R17), [V2.D2]
-	WORD $0x6e60dc42 // fmul v2, v2, v0
-	WORD $0x6e62dc21 // fmul v1, v1, v2
-	FMOVQ F1, 192(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F2
-	MOVD 48(RSP), R8
-	FMOVD 0(R8), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	FMOVQ F2, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed422 // fadd v2, v1, v30
-	FMOVQ F2, 0(R6)
-	MOVWU 4(R3), R6
-	MOVD R6, R8
-	MOVD 16(RSP), R16
-	MUL R16, R8
-	MOVD 8(RSP), R16
-	ADD R16, R8
-	MOVD R8, 456(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V2.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V3.D2]
-	VMOV V3.D[1], V2.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	MOVD 40(RSP), R9
-	ADD $8, R9, R17
-	VLD1R (R17), [V3.D2]
-	WORD $0x6e60dc63 // fmul v3, v3, v0
-	WORD $0x6e63dc42 // fmul v2, v2, v3
-	FMOVQ F2, 224(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F3
-	MOVD 48(RSP), R9
-	FMOVD 8(R9), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	FMOVQ F3, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed443 // fadd v3, v2, v30
-	FMOVQ F3, 0(R6)
-	MOVWU 8(R3), R6
-	MOVD R6, R9
-	MOVD 16(RSP), R16
-	MUL R16, R9
-	MOVD 8(RSP), R16
-	ADD R16, R9
-	MOVD R9, 464(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V3.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V4.D2]
-	VMOV V4.D[1], V3.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	MOVD 40(RSP), R10
-	ADD $16, R10, R17
-	VLD1R (R17), [V4.D2]
-	WORD $0x6e60dc84 // fmul v4, v4, v0
-	WORD $0x6e64dc63 // fmul v3, v3, v4
-	FMOVQ F3, 256(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F4
-	MOVD 48(RSP), R10
-	FMOVD 16(R10), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	FMOVQ F4, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed464 // fadd v4, v3, v30
-	FMOVQ F4, 0(R6)
-	MOVWU 12(R3), R6
-	MOVD R6, R10
-	MOVD 16(RSP), R16
-	MUL R16, R10
-	MOVD 8(RSP), R16
-	ADD R16, R10
-	MOVD R10, 472(R0)
-	ADD R6<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V4.D2]
-	ADD R6<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V5.D2]
-	VMOV V5.D[1], V4.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	MOVD 40(RSP), R11
-	ADD $24, R11, R17
-	VLD1R (R17), [V5.D2]
-	WORD $0x6e60dca5 // fmul v5, v5, v0
-	WORD $0x6e65dc84 // fmul v4, v4, v5
-	FMOVQ F4, 288(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F5
-	MOVD 48(RSP), R11
-	FMOVD 24(R11), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	FMOVQ F5, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed485 // fadd v5, v4, v30
-	FMOVQ F5, 0(R6)
-	MOVWU 16(R3), R6
-	MOVD R6, R11
-	MOVD 16(RSP), R16
-	MUL R16, R11
-	MOVD 8(RSP), R16
-	ADD R16, R11
-	MOVD R11, 480(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V5.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V6.D2]
-	VMOV V6.D[1], V5.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	MOVD 40(RSP), R12
-	ADD $32, R12, R17
-	VLD1R (R17), [V6.D2]
-	WORD $0x6e60dcc6 // fmul v6, v6, v0
-	WORD $0x6e66dca5 // fmul v5, v5, v6
-	FMOVQ F5, 320(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F6
-	MOVD 48(RSP), R12
-	FMOVD 32(R12), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	FMOVQ F6, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4a6 // fadd v6, v5, v30
-	FMOVQ F6, 0(R6)
-	MOVWU 20(R3), R6
-	MOVD R6, R12
-	MOVD 16(RSP), R16
-	MUL R16, R12
-	MOVD 8(RSP), R16
-	ADD R16, R12
-	MOVD R12, 488(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V6.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V7.D2]
-	VMOV V7.D[1], V6.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	MOVD 40(RSP), R13
-	ADD $40, R13, R17
-	VLD1R (R17), [V7.D2]
-	WORD $0x6e60dce7 // fmul v7, v7, v0
-	WORD $0x6e67dcc6 // fmul v6, v6, v7
-	FMOVQ F6, 352(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F7
-	MOVD 48(RSP), R13
-	FMOVD 40(R13), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	FMOVQ F7, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4c7 // fadd v7, v6, v30
-	FMOVQ F7, 0(R6)
-	MOVWU 24(R3), R6
-	MOVD R6, R13
-	MOVD 16(RSP), R16
-	MUL R16, R13
-	MOVD 8(RSP), R16
-	ADD R16, R13
-	MOVD R13, 496(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V7.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V8.D2]
-	VMOV V8.D[1], V7.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
-	FMOVD (R12)(R6<<3), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	MOVD 40(RSP), R14
-	ADD $48, R14, R17
-	VLD1R (R17), [V8.D2]
-	WORD $0x6e60dd08 // fmul v8, v8, v0
-	WORD $0x6e68dce7 // fmul v7, v7, v8
-	FMOVQ F7, 384(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F8
-	MOVD 48(RSP), R14
-	FMOVD 48(R14), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	FMOVQ F8, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4e8 // fadd v8, v7, v30
-	FMOVQ F8, 0(R6)
-	MOVWU 28(R3), R3
-	MOVD R3, R6
-	MOVD 16(RSP), R16
-	MUL R16, R6
-	MOVD 8(RSP), R16
-	ADD R16, R6
-	MOVD R6, 504(R0)
-	ADD R3<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V8.D2]
-	ADD R3<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V9.D2]
-	VMOV V9.D[1], V8.D[1]
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
-	FMOVD (R10)(R3<<3), F29
-	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
-	FMOVD (R11)(R3<<3), F29
-	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
-	FMOVD (R12)(R3<<3), F29
-	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
-	FMOVD (R13)(R3<<3), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	MOVD 40(RSP), R1
-	ADD $56, R1, R17
-	VLD1R (R17), [V1.D2]
-	WORD $0x6e60dc20 // fmul v0, v1, v0
-	WORD $0x6e60dd00 // fmul v0, v8, v0
-	FMOVQ F0, 416(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F1
-	MOVD 48(RSP), R1
-	FMOVD 56(R1), F29
-	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
-	FMOVQ F1, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed400 // fadd v0, v0, v30
-	FMOVQ F0, 0(R3)
-	ADD $512, R0
-	MOVD 56(RSP), R16
-	SUBS $1, R16
-	MOVD R16, 56(RSP)
-	BGT l748
-
-l749:
-	MOVD steps+32(FP), R16
-	ADD $-7, R16
-	MOVD R16, steps+32(FP)
-	MOVD 32(RSP), R16
-	ADD $32, R16
-	MOVD R16, 32(RSP)
-	MOVD 32(RSP), R0
-	MOVD m+0(FP), R1
-	MOVD 88(R1), R1
-	ADD R0<<1, R1, R20
-	ADD $0, R20, R1
-	MOVD R1, 40(RSP)
-	MOVD m+0(FP), R1
-	MOVD 136(R1), R1
-	ADD R0<<1, R1, R21
-	ADD $0, R21, R1
-	MOVD R1, 48(RSP)
-	MOVD bundles_base+8(FP), R0
-	MOVD bundles_len+16(FP), R1
-	MOVD R1, 64(RSP)
-
-l750:
-	MOVD 0(R0), R1
-	MOVD R1, R2
-	MOVD 16(RSP), R16
-	ADD R16, R2
-	MOVD 448(R0), R3
-	ADD $192, R0, R17
-	VLD1R (R17), [V0.D2]
-	ADD $200, R0, R17
-	VLD1R (R17), [V1.D2]
-	MOVD 456(R0), R6
-	ADD $224, R0, R17
-	VLD1R (R17), [V2.D2]
-	ADD $232, R0, R17
-	VLD1R (R17), [V3.D2]
-	MOVD 464(R0), R7
-	ADD $256, R0, R17
-	VLD1R (R17), [V4.D2]
-	ADD $264, R0, R17
-	VLD1R (R17), [V5.D2]
-	MOVD 472(R0), R8
-	ADD $288, R0, R17
-	VLD1R (R17), [V6.D2]
-	ADD $296, R0, R17
-	VLD1R (R17), [V7.D2]
-	MOVD 480(R0), R9
-	ADD $320, R0, R17
-	VLD1R (R17), [V8.D2]
-	ADD $328, R0, R17
-	VLD1R (R17), [V9.D2]
-	MOVD 488(R0), R10
-	ADD $352, R0, R17
-	VLD1R (R17), [V10.D2]
-	ADD $360, R0, R17
-	VLD1R (R17), [V11.D2]
-	MOVD 496(R0), R11
-	ADD $384, R0, R17
-	VLD1R (R17), [V12.D2]
-	ADD $392, R0, R17
-	VLD1R (R17), [V13.D2]
-	MOVD 504(R0), R12
-	ADD $416, R0, R17
-	VLD1R (R17), [V14.D2]
-	ADD $424, R0, R17
-	VLD1R (R17), [V15.D2]
-	MOVD 24(RSP), R13
-	ADDS $-8, R13
-	BLT l753
-
-l752:
-	ADD R13<<3, R1, R20
-	FLDPQ 0(R20), (F16, F17)
-	FLDPQ 32(R20), (F18, F19)
-	ADD R13<<3, R2, R21
-	FLDPQ 0(R21), (F20, F21)
-	FLDPQ 32(R21), (F22, F23)
-	ADD R13<<3, R3, R22
-	FLDPQ 0(R22), (F24, F25)
-	FLDPQ 32(R22), (F26, F27)
-	WORD $0x4e78cc10 // fmla v16, v0, v24
-	WORD $0x4e79cc11 // fmla v17, v0, v25
-	WORD $0x4e7acc12 // fmla v18, v0, v26
-	WORD $0x4e7bcc13 // fmla v19, v0, v27
-	WORD $0x4e78cc34 // fmla v20, v1, v24
-	WORD $0x4e79cc35 // fmla v21, v1, v25
-	WORD $0x4e7acc36 // fmla v22, v1, v26
-	WORD $0x4e7bcc37 // fmla v23, v1, v27
-	ADD R13<<3, R6, R23
-	FLDPQ 0(R23), (F24, F25)
-	FLDPQ 32(R23), (F26, F27)
-	WORD $0x4e78cc50 // fmla v16, v2, v24
-	WORD $0x4e79cc51 // fmla v17, v2, v25
-	WORD $0x4e7acc52 // fmla v18, v2, v26
-	WORD $0x4e7bcc53 // fmla v19, v2, v27
-	WORD $0x4e78cc74 // fmla v20, v3, v24
-	WORD $0x4e79cc75 // fmla v21, v3, v25
-	WORD $0x4e7acc76 // fmla v22, v3, v26
-	WORD $0x4e7bcc77 // fmla v23, v3, v27
-	ADD R13<<3, R7, R24
-	FLDPQ 0(R24), (F24, F25)
-	FLDPQ 32(R24), (F26, F27)
-	WORD $0x4e78cc90 // fmla v16, v4, v24
-	WORD $0x4e79cc91 // fmla v17, v4, v25
-	WORD $0x4e7acc92 // fmla v18, v4, v26
-	WORD $0x4e7bcc93 // fmla v19, v4, v27
-	WORD $0x4e78ccb4 // fmla v20, v5, v24
-	WORD $0x4e79ccb5 // fmla v21, v5, v25
-	WORD $0x4e7accb6 // fmla v22, v5, v26
-	WORD $0x4e7bccb7 // fmla v23, v5, v27
-	ADD R13<<3, R8, R25
-	FLDPQ 0(R25), (F24, F25)
-	FLDPQ 32(R25), (F26, F27)
-	WORD $0x4e78ccd0 // fmla v16, v6, v24
-	WORD $0x4e79ccd1 // fmla v17, v6, v25
-	WORD $0x4e7accd2 // fmla v18, v6, v26
-	WORD $0x4e7bccd3 // fmla v19, v6, v27
-	WORD $0x4e78ccf4 // fmla v20, v7, v24
-	WORD $0x4e79ccf5 // fmla v21, v7, v25
-	WORD $0x4e7accf6 // fmla v22, v7, v26
-	WORD $0x4e7bccf7 // fmla v23, v7, v27
-	ADD R13<<3, R9, R26
-	FLDPQ 0(R26), (F24, F25)
-	FLDPQ 32(R26), (F26, F27)
-	WORD $0x4e78cd10 // fmla v16, v8, v24
-	WORD $0x4e79cd11 // fmla v17, v8, v25
-	WORD $0x4e7acd12 // fmla v18, v8, v26
-	WORD $0x4e7bcd13 // fmla v19, v8, v27
-	WORD $0x4e78cd34 // fmla v20, v9, v24
-	WORD $0x4e79cd35 // fmla v21, v9, v25
-	WORD $0x4e7acd36 // fmla v22, v9, v26
-	WORD $0x4e7bcd37 // fmla v23, v9, v27
-	ADD R13<<3, R10, R19
-	FLDPQ 0(R19), (F24, F25)
-	FLDPQ 32(R19), (F26, F27)
-	WORD $0x4e78cd50 // fmla v16, v10, v24
-	WORD $0x4e79cd51 // fmla v17, v10, v25
-	WORD $0x4e7acd52 // fmla v18, v10, v26
-	WORD $0x4e7bcd53 // fmla v19, v10, v27
-	WORD $0x4e78cd74 // fmla v20, v11, v24
-	WORD $0x4e79cd75 // fmla v21, v11, v25
-	WORD $0x4e7acd76 // fmla v22, v11, v26
-	WORD $0x4e7bcd77 // fmla v23, v11, v27
-	ADD R13<<3, R11, R20
-	FLDPQ 0(R20), (F24, F25)
-	FLDPQ 32(R20), (F26, F27)
-	WORD $0x4e78cd90 // fmla v16, v12, v24
-	WORD $0x4e79cd91 // fmla v17, v12, v25
-	WORD $0x4e7acd92 // fmla v18, v12, v26
-	WORD $0x4e7bcd93 // fmla v19, v12, v27
-	WORD $0x4e78cdb4 // fmla v20, v13, v24
-	WORD $0x4e79cdb5 // fmla v21, v13, v25
-	WORD $0x4e7acdb6 // fmla v22, v13, v26
-	WORD $0x4e7bcdb7 // fmla v23, v13, v27
-	ADD R13<<3, R12, R21
-	FLDPQ 0(R21), (F24, F25)
-	FLDPQ 32(R21), (F26, F27)
-	WORD $0x4e78cdd0 // fmla v16, v14, v24
-	WORD $0x4e79cdd1 // fmla v17, v14, v25
-	WORD $0x4e7acdd2 // fmla v18, v14, v26
-	WORD $0x4e7bcdd3 // fmla v19, v14, v27
-	WORD $0x4e78cdf4 // fmla v20, v15, v24
-	WORD $0x4e79cdf5 // fmla v21, v15, v25
-	WORD $0x4e7acdf6 // fmla v22, v15, v26
-	WORD $0x4e7bcdf7 // fmla v23, v15, v27
-	ADD R13<<3, R1, R22
-	FSTPQ (F16, F17), 0(R22)
-	FSTPQ (F18, F19), 32(R22)
-	ADD R13<<3, R2, R23
-	FSTPQ (F20, F21), 0(R23)
-	FSTPQ (F22, F23), 32(R23)
-	ADDS $-8, R13
-	BGE l752
-
-l753:
-	ADD $8, R13
-	ADDS $-2, R13
-	BLT l755
-
-l754:
-	ADD R13<<3, R1, R20
-	FMOVQ 0(R20), F16
-	ADD R13<<3, R2, R21
-	FMOVQ 0(R21), F17
-	ADD R13<<3, R3, R22
-	FMOVQ 0(R22), F18
-	WORD $0x4e72cc10 // fmla v16, v0, v18
-	WORD $0x4e72cc31 // fmla v17, v1, v18
-	ADD R13<<3, R6, R23
-	FMOVQ 0(R23), F18
-	WORD $0x4e72cc50 // fmla v16, v2, v18
-	WORD $0x4e72cc71 // fmla v17, v3, v18
-	ADD R13<<3, R7, R24
-	FMOVQ 0(R24), F18
-	WORD $0x4e72cc90 // fmla v16, v4, v18
-	WORD $0x4e72ccb1 // fmla v17, v5, v18
-	ADD R13<<3, R8, R25
-	FMOVQ 0(R25), F18
-	WORD $0x4e72ccd0 // fmla v16, v6, v18
-	WORD $0x4e72ccf1 // fmla v17, v7, v18
-	ADD R13<<3, R9, R26
-	FMOVQ 0(R26), F18
-	WORD $0x4e72cd10 // fmla v16, v8, v18
-	WORD $0x4e72cd31 // fmla v17, v9, v18
-	ADD R13<<3, R10, R19
-	FMOVQ 0(R19), F18
-	WORD $0x4e72cd50 // fmla v16, v10, v18
-	WORD $0x4e72cd71 // fmla v17, v11, v18
-	ADD R13<<3, R11, R20
-	FMOVQ 0(R20), F18
-	WORD $0x4e72cd90 // fmla v16, v12, v18
-	WORD $0x4e72cdb1 // fmla v17, v13, v18
-	ADD R13<<3, R12, R21
-	FMOVQ 0(R21), F18
-	WORD $0x4e72cdd0 // fmla v16, v14, v18
-	WORD $0x4e72cdf1 // fmla v17, v15, v18
-	ADD R13<<3, R1, R22
-	FMOVQ F16, 0(R22)
-	ADD R13<<3, R2, R23
-	FMOVQ F17, 0(R23)
-	ADDS $-2, R13
-	BGE l754
-
-l755:
-	ADD $2, R13
-	MOVD steps+32(FP), R16
-	CMP $1, R16
-	BEQ l751
-	MOVD 48(R0), R3
-	FMOVQ 72(R0), F0
-	MOVD 32(RSP), R16
-	ADD R16, R3
-	MOVWU 0(R3), R6
-	MOVD R6, R7
-	MOVD 16(RSP), R16
-	MUL R16, R7
-	MOVD 8(RSP), R16
-	ADD R16, R7
-	MOVD R7, 448(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V1.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V2.D2]
-	VMOV V2.D[1], V1.D[1]
-	MOVD 40(RSP), R8
-	ADD $0, R8, R17
-	VLD1R (R17), [V2.D2]
-	WORD $0x6e60dc42 // fmul v2, v2, v0
-	WORD $0x6e62dc21 // fmul v1, v1, v2
-	FMOVQ F1, 192(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F2
-	MOVD 48(RSP), R8
-	FMOVD 0(R8), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	FMOVQ F2, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed422 // fadd v2, v1, v30
-	FMOVQ F2, 0(R6)
-	MOVWU 4(R3), R6
-	MOVD R6, R8
-	MOVD 16(RSP), R16
-	MUL R16, R8
-	MOVD 8(RSP), R16
-	ADD R16, R8
-	MOVD R8, 456(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V2.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V3.D2]
-	VMOV V3.D[1], V2.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	MOVD 40(RSP), R9
-	ADD $8, R9, R17
-	VLD1R (R17), [V3.D2]
-	WORD $0x6e60dc63 // fmul v3, v3, v0
-	WORD $0x6e63dc42 // fmul v2, v2, v3
-	FMOVQ F2, 224(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F3
-	MOVD 48(RSP), R9
-	FMOVD 8(R9), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	FMOVQ F3, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed443 // fadd v3, v2, v30
-	FMOVQ F3, 0(R6)
-	MOVWU 8(R3), R6
-	MOVD R6, R9
-	MOVD 16(RSP), R16
-	MUL R16, R9
-	MOVD 8(RSP), R16
-	ADD R16, R9
-	MOVD R9, 464(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V3.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V4.D2]
-	VMOV V4.D[1], V3.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	MOVD 40(RSP), R10
-	ADD $16, R10, R17
-	VLD1R (R17), [V4.D2]
-	WORD $0x6e60dc84 // fmul v4, v4, v0
-	WORD $0x6e64dc63 // fmul v3, v3, v4
-	FMOVQ F3, 256(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F4
-	MOVD 48(RSP), R10
-	FMOVD 16(R10), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	FMOVQ F4, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed464 // fadd v4, v3, v30
-	FMOVQ F4, 0(R6)
-	MOVWU 12(R3), R6
-	MOVD R6, R10
-	MOVD 16(RSP), R16
-	MUL R16, R10
-	MOVD 8(RSP), R16
-	ADD R16, R10
-	MOVD R10, 472(R0)
-	ADD R6<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V4.D2]
-	ADD R6<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V5.D2]
-	VMOV V5.D[1], V4.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	MOVD 40(RSP), R11
-	ADD $24, R11, R17
-	VLD1R (R17), [V5.D2]
-	WORD $0x6e60dca5 // fmul v5, v5, v0
-	WORD $0x6e65dc84 // fmul v4, v4, v5
-	FMOVQ F4, 288(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F5
-	MOVD 48(RSP), R11
-	FMOVD 24(R11), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	FMOVQ F5, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed485 // fadd v5, v4, v30
-	FMOVQ F5, 0(R6)
-	MOVWU 16(R3), R6
-	MOVD R6, R11
-	MOVD 16(RSP), R16
-	MUL R16, R11
-	MOVD 8(RSP), R16
-	ADD R16, R11
-	MOVD R11, 480(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V5.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V6.D2]
-	VMOV V6.D[1], V5.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	MOVD 40(RSP), R12
-	ADD $32, R12, R17
-	VLD1R (R17), [V6.D2]
-	WORD $0x6e60dcc6 // fmul v6, v6, v0
-	WORD $0x6e66dca5 // fmul v5, v5, v6
-	FMOVQ F5, 320(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F6
-	MOVD 48(RSP), R12
-	FMOVD 32(R12), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	FMOVQ F6, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4a6 // fadd v6, v5, v30
-	FMOVQ F6, 0(R6)
-	MOVWU 20(R3), R6
-	MOVD R6, R12
-	MOVD 16(RSP), R16
-	MUL R16, R12
-	MOVD 8(RSP), R16
-	ADD R16, R12
-	MOVD R12, 488(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V6.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V7.D2]
-	VMOV V7.D[1], V6.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	MOVD 40(RSP), R13
-	ADD $40, R13, R17
-	VLD1R (R17), [V7.D2]
-	WORD $0x6e60dce7 // fmul v7, v7, v0
-	WORD $0x6e67dcc6 // fmul v6, v6, v7
-	FMOVQ F6, 352(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F7
-	MOVD 48(RSP), R13
-	FMOVD 40(R13), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	FMOVQ F7, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4c7 // fadd v7, v6, v30
-	FMOVQ F7, 0(R6)
-	MOVWU 24(R3), R6
-	MOVD R6, R13
-	MOVD 16(RSP), R16
-	MUL R16, R13
-	MOVD 8(RSP), R16
-	ADD R16, R13
-	MOVD R13, 496(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V7.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V8.D2]
-	VMOV V8.D[1], V7.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
-	FMOVD (R12)(R6<<3), F29
-	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	MOVD 40(RSP), R14
-	ADD $48, R14, R17
-	VLD1R (R17), [V8.D2]
-	WORD $0x6e60dd08 // fmul v8, v8, v0
-	WORD $0x6e68dce7 // fmul v7, v7, v8
-	FMOVQ F7, 384(R0)
-	LSL $6, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 32(R6), F8
-	MOVD 48(RSP), R14
-	FMOVD 48(R14), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	FMOVQ F8, 32(R6)
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4e8 // fadd v8, v7, v30
-	FMOVQ F8, 0(R6)
-	MOVWU 28(R3), R3
-	MOVD R3, R6
-	MOVD 16(RSP), R16
-	MUL R16, R6
-	MOVD 8(RSP), R16
-	ADD R16, R6
-	MOVD R6, 504(R0)
-	ADD R3<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V8.D2]
-	ADD R3<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V9.D2]
-	VMOV V9.D[1], V8.D[1]
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
-	FMOVD (R8)(R3<<3), F29
-	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
-	FMOVD (R9)(R3<<3), F29
-	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
-	FMOVD (R10)(R3<<3), F29
-	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
-	FMOVD (R11)(R3<<3), F29
-	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
-	FMOVD (R12)(R3<<3), F29
-	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
-	FMOVD (R13)(R3<<3), F29
-	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
-	MOVD 40(RSP), R1
-	ADD $56, R1, R17
-	VLD1R (R17), [V1.D2]
-	WORD $0x6e60dc20 // fmul v0, v1, v0
-	WORD $0x6e60dd00 // fmul v0, v8, v0
-	FMOVQ F0, 416(R0)
-	LSL $6, R3
-	MOVD 24(R0), R16
-	ADD R16, R3
-	FMOVQ 32(R3), F1
-	MOVD 48(RSP), R1
-	FMOVD 56(R1), F29
-	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
-	FMOVQ F1, 32(R3)
-	FMOVQ 0(R3), F30
-	WORD $0x4e7ed400 // fadd v0, v0, v30
-	FMOVQ F0, 0(R3)
-
-l751:
-	ADD $512, R0
-	MOVD 64(RSP), R16
-	SUBS $1, R16
-	MOVD R16, 64(RSP)
-	BGT l750
-	MOVD steps+32(FP), R16
-	SUBS $1, R16
-	MOVD R16, steps+32(FP)
-	BGT l749
-	RET
-
-TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
-	MOVD m+0(FP), R0
-	MOVD 48(R0), R1
-	LSL $3, R1
-	MOVD R1, 16(RSP)
-	MOVD 0(R0), R1
-	MOVD R1, 8(RSP)
-	MOVD 56(R0), R0
-	MOVD R0, 24(RSP)
-	MOVD $0, 32(RSP)
-	MOVD 32(RSP), R0
-	MOVD m+0(FP), R1
-	MOVD 88(R1), R1
-	ADD R0<<1, R1, R20
-	ADD $0, R20, R1
-	MOVD R1, 40(RSP)
-	MOVD m+0(FP), R1
-	MOVD 136(R1), R1
-	ADD R0<<1, R1, R21
-	ADD $0, R21, R1
-	MOVD R1, 48(RSP)
-	MOVD bundles_base+8(FP), R0
-	MOVD bundles_len+16(FP), R1
-	MOVD R1, 56(RSP)
-
 l756:
 	MOVD 0(R0), R1
-	MOVD R1, R2
-	MOVD 16(RSP), R16
-	ADD R16, R2
-	MOVD 48(R0), R3
+	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
-	ADD R16, R3
-	MOVWU 0(R3), R6
-	MOVD R6, R7
-	MOVD 16(RSP), R16
-	MUL R16, R7
-	MOVD 8(RSP), R16
-	ADD R16, R7
-	MOVD R7, 448(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V0.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V1.D2]
-	VMOV V1.D[1], V0.D[1]
-	MOVD 32(RSP), R8
-	LSL $4, R8
-	MOVD 136(R0), R16
-	ADD R16, R8
-	FMOVQ 0(R8), F30
-	WORD $0x6e7edc00 // fmul v0, v0, v30
-	WORD $0x6e60d400 // faddp v0, v0, v0
-	FMOVQ 32(R8), F1
-	MOVD 40(RSP), R8
-	ADD $0, R8, R17
-	VLD1R (R17), [V2.D2]
-	WORD $0x6e61dc41 // fmul v1, v2, v1
-	WORD $0x6e61dc00 // fmul v0, v0, v1
-	FMOVQ F0, 192(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed401 // fadd v1, v0, v30
-	FMOVQ F1, 0(R6)
-	MOVWU 4(R3), R6
-	MOVD R6, R8
-	MOVD 16(RSP), R16
-	MUL R16, R8
-	MOVD 8(RSP), R16
-	ADD R16, R8
-	MOVD R8, 456(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V1.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V2.D2]
-	VMOV V2.D[1], V1.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
-	MOVD 32(RSP), R9
-	LSL $4, R9
-	MOVD 136(R0), R16
-	ADD R16, R9
-	FMOVQ 64(R9), F30
-	WORD $0x6e7edc21 // fmul v1, v1, v30
-	WORD $0x6e61d421 // faddp v1, v1, v1
-	FMOVQ 96(R9), F2
-	MOVD 40(RSP), R9
-	ADD $8, R9, R17
-	VLD1R (R17), [V3.D2]
-	WORD $0x6e62dc62 // fmul v2, v3, v2
-	WORD $0x6e62dc21 // fmul v1, v1, v2
-	FMOVQ F1, 224(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed422 // fadd v2, v1, v30
-	FMOVQ F2, 0(R6)
-	MOVWU 8(R3), R6
-	MOVD R6, R9
-	MOVD 16(RSP), R16
-	MUL R16, R9
-	MOVD 8(RSP), R16
-	ADD R16, R9
-	MOVD R9, 464(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V2.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V3.D2]
-	VMOV V3.D[1], V2.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1002 // fmla[0] v2, v0, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
-	MOVD 32(RSP), R10
-	LSL $4, R10
-	MOVD 136(R0), R16
-	ADD R16, R10
-	FMOVQ 128(R10), F30
-	WORD $0x6e7edc42 // fmul v2, v2, v30
-	WORD $0x6e62d442 // faddp v2, v2, v2
-	FMOVQ 160(R10), F3
-	MOVD 40(RSP), R10
-	ADD $16, R10, R17
-	VLD1R (R17), [V4.D2]
-	WORD $0x6e63dc83 // fmul v3, v4, v3
-	WORD $0x6e63dc42 // fmul v2, v2, v3
-	FMOVQ F2, 256(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed443 // fadd v3, v2, v30
-	FMOVQ F3, 0(R6)
-	MOVWU 12(R3), R6
-	MOVD R6, R10
-	MOVD 16(RSP), R16
-	MUL R16, R10
-	MOVD 8(RSP), R16
-	ADD R16, R10
-	MOVD R10, 472(R0)
-	ADD R6<<3, R1, R26
-	ADD $0, R26, R17
-	VLD1R (R17), [V3.D2]
-	ADD R6<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V4.D2]
-	VMOV V4.D[1], V3.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1003 // fmla[0] v3, v0, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
-	MOVD 32(RSP), R11
-	LSL $4, R11
-	MOVD 136(R0), R16
-	ADD R16, R11
-	FMOVQ 192(R11), F30
-	WORD $0x6e7edc63 // fmul v3, v3, v30
-	WORD $0x6e63d463 // faddp v3, v3, v3
-	FMOVQ 224(R11), F4
-	MOVD 40(RSP), R11
-	ADD $24, R11, R17
-	VLD1R (R17), [V5.D2]
-	WORD $0x6e64dca4 // fmul v4, v5, v4
-	WORD $0x6e64dc63 // fmul v3, v3, v4
-	FMOVQ F3, 288(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed464 // fadd v4, v3, v30
-	FMOVQ F4, 0(R6)
-	MOVWU 16(R3), R6
-	MOVD R6, R11
-	MOVD 16(RSP), R16
-	MUL R16, R11
-	MOVD 8(RSP), R16
-	ADD R16, R11
-	MOVD R11, 480(R0)
-	ADD R6<<3, R1, R20
-	ADD $0, R20, R17
-	VLD1R (R17), [V4.D2]
-	ADD R6<<3, R2, R21
-	ADD $0, R21, R17
-	VLD1R (R17), [V5.D2]
-	VMOV V5.D[1], V4.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1004 // fmla[0] v4, v0, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
-	MOVD 32(RSP), R12
-	LSL $4, R12
-	MOVD 136(R0), R16
-	ADD R16, R12
-	FMOVQ 256(R12), F30
-	WORD $0x6e7edc84 // fmul v4, v4, v30
-	WORD $0x6e64d484 // faddp v4, v4, v4
-	FMOVQ 288(R12), F5
-	MOVD 40(RSP), R12
-	ADD $32, R12, R17
-	VLD1R (R17), [V6.D2]
-	WORD $0x6e65dcc5 // fmul v5, v6, v5
-	WORD $0x6e65dc84 // fmul v4, v4, v5
-	FMOVQ F4, 320(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed485 // fadd v5, v4, v30
-	FMOVQ F5, 0(R6)
-	MOVWU 20(R3), R6
-	MOVD R6, R12
-	MOVD 16(RSP), R16
-	MUL R16, R12
-	MOVD 8(RSP), R16
-	ADD R16, R12
-	MOVD R12, 488(R0)
-	ADD R6<<3, R1, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V5.D2]
-	ADD R6<<3, R2, R23
-	ADD $0, R23, R17
-	VLD1R (R17), [V6.D2]
-	VMOV V6.D[1], V5.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1005 // fmla[0] v5, v0, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
-	MOVD 32(RSP), R13
-	LSL $4, R13
-	MOVD 136(R0), R16
-	ADD R16, R13
-	FMOVQ 320(R13), F30
-	WORD $0x6e7edca5 // fmul v5, v5, v30
-	WORD $0x6e65d4a5 // faddp v5, v5, v5
-	FMOVQ 352(R13), F6
-	MOVD 40(RSP), R13
-	ADD $40, R13, R17
-	VLD1R (R17), [V7.D2]
-	WORD $0x6e66dce6 // fmul v6, v7, v6
-	WORD $0x6e66dca5 // fmul v5, v5, v6
-	FMOVQ F5, 352(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4a6 // fadd v6, v5, v30
-	FMOVQ F6, 0(R6)
-	MOVWU 24(R3), R6
-	MOVD R6, R13
-	MOVD 16(RSP), R16
-	MUL R16, R13
-	MOVD 8(RSP), R16
-	ADD R16, R13
-	MOVD R13, 496(R0)
-	ADD R6<<3, R1, R24
-	ADD $0, R24, R17
-	VLD1R (R17), [V6.D2]
-	ADD R6<<3, R2, R25
-	ADD $0, R25, R17
-	VLD1R (R17), [V7.D2]
-	VMOV V7.D[1], V6.D[1]
-	FMOVD (R7)(R6<<3), F29
-	WORD $0x4fdd1006 // fmla[0] v6, v0, v29
-	FMOVD (R8)(R6<<3), F29
-	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
-	FMOVD (R9)(R6<<3), F29
-	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
-	FMOVD (R10)(R6<<3), F29
-	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
-	FMOVD (R11)(R6<<3), F29
-	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
-	FMOVD (R12)(R6<<3), F29
-	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
-	MOVD 32(RSP), R14
-	LSL $4, R14
-	MOVD 136(R0), R16
-	ADD R16, R14
-	FMOVQ 384(R14), F30
-	WORD $0x6e7edcc6 // fmul v6, v6, v30
-	WORD $0x6e66d4c6 // faddp v6, v6, v6
-	FMOVQ 416(R14), F7
-	MOVD 40(RSP), R14
-	ADD $48, R14, R17
-	VLD1R (R17), [V8.D2]
-	WORD $0x6e67dd07 // fmul v7, v8, v7
-	WORD $0x6e67dcc6 // fmul v6, v6, v7
-	FMOVQ F6, 384(R0)
-	LSL $5, R6
-	MOVD 24(R0), R16
-	ADD R16, R6
-	FMOVQ 0(R6), F30
-	WORD $0x4e7ed4c7 // fadd v7, v6, v30
-	FMOVQ F7, 0(R6)
-	MOVWU 28(R3), R3
+	ADD R16, R2
+	MOVWU 0(R2), R3
 	MOVD R3, R6
 	MOVD 16(RSP), R16
 	MUL R16, R6
 	MOVD 8(RSP), R16
 	ADD R16, R6
-	MOVD R6, 504(R0)
+	MOVD R6, 448(R0)
+	ADD R3<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V1.D2]
+	MOVD 40(RSP), R7
+	ADD $0, R7, R17
+	VLD1R (R17), [V2.D2]
+	WORD $0x6e60dc42 // fmul v2, v2, v0
+	WORD $0x6e62dc21 // fmul v1, v1, v2
+	FMOVQ F1, 192(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F2
+	MOVD 48(RSP), R7
+	FMOVD 0(R7), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	FMOVQ F2, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed422 // fadd v2, v1, v30
+	FMOVQ F2, 0(R3)
+	MOVWU 4(R2), R3
+	MOVD R3, R7
+	MOVD 16(RSP), R16
+	MUL R16, R7
+	MOVD 8(RSP), R16
+	ADD R16, R7
+	MOVD R7, 456(R0)
+	ADD R3<<3, R1, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V2.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	MOVD 40(RSP), R8
+	ADD $8, R8, R17
+	VLD1R (R17), [V3.D2]
+	WORD $0x6e60dc63 // fmul v3, v3, v0
+	WORD $0x6e63dc42 // fmul v2, v2, v3
+	FMOVQ F2, 224(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F3
+	MOVD 48(RSP), R8
+	FMOVD 8(R8), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	FMOVQ F3, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed443 // fadd v3, v2, v30
+	FMOVQ F3, 0(R3)
+	MOVWU 8(R2), R3
+	MOVD R3, R8
+	MOVD 16(RSP), R16
+	MUL R16, R8
+	MOVD 8(RSP), R16
+	ADD R16, R8
+	MOVD R8, 464(R0)
+	ADD R3<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V3.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	MOVD 40(RSP), R9
+	ADD $16, R9, R17
+	VLD1R (R17), [V4.D2]
+	WORD $0x6e60dc84 // fmul v4, v4, v0
+	WORD $0x6e64dc63 // fmul v3, v3, v4
+	FMOVQ F3, 256(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F4
+	MOVD 48(RSP), R9
+	FMOVD 16(R9), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	FMOVQ F4, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed464 // fadd v4, v3, v30
+	FMOVQ F4, 0(R3)
+	MOVWU 12(R2), R3
+	MOVD R3, R9
+	MOVD 16(RSP), R16
+	MUL R16, R9
+	MOVD 8(RSP), R16
+	ADD R16, R9
+	MOVD R9, 472(R0)
+	ADD R3<<3, R1, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V4.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	MOVD 40(RSP), R10
+	ADD $24, R10, R17
+	VLD1R (R17), [V5.D2]
+	WORD $0x6e60dca5 // fmul v5, v5, v0
+	WORD $0x6e65dc84 // fmul v4, v4, v5
+	FMOVQ F4, 288(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F5
+	MOVD 48(RSP), R10
+	FMOVD 24(R10), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	FMOVQ F5, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed485 // fadd v5, v4, v30
+	FMOVQ F5, 0(R3)
+	MOVWU 16(R2), R3
+	MOVD R3, R10
+	MOVD 16(RSP), R16
+	MUL R16, R10
+	MOVD 8(RSP), R16
+	ADD R16, R10
+	MOVD R10, 480(R0)
+	ADD R3<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V5.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	MOVD 40(RSP), R11
+	ADD $32, R11, R17
+	VLD1R (R17), [V6.D2]
+	WORD $0x6e60dcc6 // fmul v6, v6, v0
+	WORD $0x6e66dca5 // fmul v5, v5, v6
+	FMOVQ F5, 320(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F6
+	MOVD 48(RSP), R11
+	FMOVD 32(R11), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	FMOVQ F6, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed4a6 // fadd v6, v5, v30
+	FMOVQ F6, 0(R3)
+	MOVWU 20(R2), R3
+	MOVD R3, R11
+	MOVD 16(RSP), R16
+	MUL R16, R11
+	MOVD 8(RSP), R16
+	ADD R16, R11
+	MOVD R11, 488(R0)
+	ADD R3<<3, R1, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V6.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
+	FMOVD (R10)(R3<<3), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	MOVD 40(RSP), R12
+	ADD $40, R12, R17
+	VLD1R (R17), [V7.D2]
+	WORD $0x6e60dce7 // fmul v7, v7, v0
+	WORD $0x6e67dcc6 // fmul v6, v6, v7
+	FMOVQ F6, 352(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F7
+	MOVD 48(RSP), R12
+	FMOVD 40(R12), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	FMOVQ F7, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed4c7 // fadd v7, v6, v30
+	FMOVQ F7, 0(R3)
+	MOVWU 24(R2), R3
+	MOVD R3, R12
+	MOVD 16(RSP), R16
+	MUL R16, R12
+	MOVD 8(RSP), R16
+	ADD R16, R12
+	MOVD R12, 496(R0)
 	ADD R3<<3, R1, R26
 	ADD $0, R26, R17
 	VLD1R (R17), [V7.D2]
-	ADD R3<<3, R2, R19
-	ADD $0, R19, R17
-	VLD1R (R17), [V8.D2]
-	VMOV V8.D[1], V7.D[1]
-	FMOVD (R7)(R3<<3), F29
-	WORD $0x4fdd1007 // fmla[0] v7, v0, v29
-	FMOVD (R8)(R3<<3), F29
+	FMOVD (R6)(R3<<3), F29
 	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
-	FMOVD (R9)(R3<<3), F29
+	FMOVD (R7)(R3<<3), F29
 	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
-	FMOVD (R10)(R3<<3), F29
+	FMOVD (R8)(R3<<3), F29
 	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
-	FMOVD (R11)(R3<<3), F29
+	FMOVD (R9)(R3<<3), F29
 	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
-	FMOVD (R12)(R3<<3), F29
+	FMOVD (R10)(R3<<3), F29
 	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
-	FMOVD (R13)(R3<<3), F29
+	FMOVD (R11)(R3<<3), F29
 	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
-	MOVD 32(RSP), R1
-	LSL $4, R1
-	MOVD 136(R0), R16
-	ADD R16, R1
-	FMOVQ 448(R1), F30
-	WORD $0x6e7edce0 // fmul v0, v7, v30
-	WORD $0x6e60d400 // faddp v0, v0, v0
-	FMOVQ 480(R1), F1
-	MOVD 40(RSP), R1
-	ADD $56, R1, R17
-	VLD1R (R17), [V2.D2]
-	WORD $0x6e61dc41 // fmul v1, v2, v1
-	WORD $0x6e61dc00 // fmul v0, v0, v1
-	FMOVQ F0, 416(R0)
-	LSL $5, R3
+	MOVD 40(RSP), R13
+	ADD $48, R13, R17
+	VLD1R (R17), [V8.D2]
+	WORD $0x6e60dd08 // fmul v8, v8, v0
+	WORD $0x6e68dce7 // fmul v7, v7, v8
+	FMOVQ F7, 384(R0)
+	LSL $6, R3
 	MOVD 24(R0), R16
 	ADD R16, R3
+	FMOVQ 32(R3), F8
+	MOVD 48(RSP), R13
+	FMOVD 48(R13), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	FMOVQ F8, 32(R3)
 	FMOVQ 0(R3), F30
+	WORD $0x4e7ed4e8 // fadd v8, v7, v30
+	FMOVQ F8, 0(R3)
+	MOVWU 28(R2), R2
+	MOVD R2, R3
+	MOVD 16(RSP), R16
+	MUL R16, R3
+	MOVD 8(RSP), R16
+	ADD R16, R3
+	MOVD R3, 504(R0)
+	ADD R2<<3, R1, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V8.D2]
+	FMOVD (R6)(R2<<3), F29
+	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
+	FMOVD (R7)(R2<<3), F29
+	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
+	FMOVD (R8)(R2<<3), F29
+	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
+	FMOVD (R9)(R2<<3), F29
+	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
+	FMOVD (R10)(R2<<3), F29
+	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
+	FMOVD (R11)(R2<<3), F29
+	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
+	FMOVD (R12)(R2<<3), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	MOVD 40(RSP), R1
+	ADD $56, R1, R17
+	VLD1R (R17), [V1.D2]
+	WORD $0x6e60dc20 // fmul v0, v1, v0
+	WORD $0x6e60dd00 // fmul v0, v8, v0
+	FMOVQ F0, 416(R0)
+	LSL $6, R2
+	MOVD 24(R0), R16
+	ADD R16, R2
+	FMOVQ 32(R2), F1
+	MOVD 48(RSP), R1
+	FMOVD 56(R1), F29
+	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
+	FMOVQ F1, 32(R2)
+	FMOVQ 0(R2), F30
 	WORD $0x4e7ed400 // fadd v0, v0, v30
-	FMOVQ F0, 0(R3)
+	FMOVQ F0, 0(R2)
 	ADD $512, R0
 	MOVD 56(RSP), R16
 	SUBS $1, R16
@@ -10087,6 +7596,757 @@ l757:
 
 l758:
 	MOVD 0(R0), R1
+	MOVD 448(R0), R2
+	ADD $192, R0, R17
+	VLD1R (R17), [V0.D2]
+	MOVD 456(R0), R3
+	ADD $224, R0, R17
+	VLD1R (R17), [V1.D2]
+	MOVD 464(R0), R6
+	ADD $256, R0, R17
+	VLD1R (R17), [V2.D2]
+	MOVD 472(R0), R7
+	ADD $288, R0, R17
+	VLD1R (R17), [V3.D2]
+	MOVD 480(R0), R8
+	ADD $320, R0, R17
+	VLD1R (R17), [V4.D2]
+	MOVD 488(R0), R9
+	ADD $352, R0, R17
+	VLD1R (R17), [V5.D2]
+	MOVD 496(R0), R10
+	ADD $384, R0, R17
+	VLD1R (R17), [V6.D2]
+	MOVD 504(R0), R11
+	ADD $416, R0, R17
+	VLD1R (R17), [V7.D2]
+	MOVD 24(RSP), R12
+	ADDS $-16, R12
+	BLT l761
+
+l760:
+	ADD R12<<3, R1, R20
+	FLDPQ 0(R20), (F8, F9)
+	FLDPQ 32(R20), (F10, F11)
+	FLDPQ 64(R20), (F12, F13)
+	FLDPQ 96(R20), (F14, F15)
+	ADD R12<<3, R2, R21
+	FLDPQ 0(R21), (F16, F17)
+	FLDPQ 32(R21), (F18, F19)
+	FLDPQ 64(R21), (F20, F21)
+	FLDPQ 96(R21), (F22, F23)
+	WORD $0x4e70cc08 // fmla v8, v0, v16
+	WORD $0x4e71cc09 // fmla v9, v0, v17
+	WORD $0x4e72cc0a // fmla v10, v0, v18
+	WORD $0x4e73cc0b // fmla v11, v0, v19
+	WORD $0x4e74cc0c // fmla v12, v0, v20
+	WORD $0x4e75cc0d // fmla v13, v0, v21
+	WORD $0x4e76cc0e // fmla v14, v0, v22
+	WORD $0x4e77cc0f // fmla v15, v0, v23
+	ADD R12<<3, R3, R22
+	FLDPQ 0(R22), (F16, F17)
+	FLDPQ 32(R22), (F18, F19)
+	FLDPQ 64(R22), (F20, F21)
+	FLDPQ 96(R22), (F22, F23)
+	WORD $0x4e70cc28 // fmla v8, v1, v16
+	WORD $0x4e71cc29 // fmla v9, v1, v17
+	WORD $0x4e72cc2a // fmla v10, v1, v18
+	WORD $0x4e73cc2b // fmla v11, v1, v19
+	WORD $0x4e74cc2c // fmla v12, v1, v20
+	WORD $0x4e75cc2d // fmla v13, v1, v21
+	WORD $0x4e76cc2e // fmla v14, v1, v22
+	WORD $0x4e77cc2f // fmla v15, v1, v23
+	ADD R12<<3, R6, R23
+	FLDPQ 0(R23), (F16, F17)
+	FLDPQ 32(R23), (F18, F19)
+	FLDPQ 64(R23), (F20, F21)
+	FLDPQ 96(R23), (F22, F23)
+	WORD $0x4e70cc48 // fmla v8, v2, v16
+	WORD $0x4e71cc49 // fmla v9, v2, v17
+	WORD $0x4e72cc4a // fmla v10, v2, v18
+	WORD $0x4e73cc4b // fmla v11, v2, v19
+	WORD $0x4e74cc4c // fmla v12, v2, v20
+	WORD $0x4e75cc4d // fmla v13, v2, v21
+	WORD $0x4e76cc4e // fmla v14, v2, v22
+	WORD $0x4e77cc4f // fmla v15, v2, v23
+	ADD R12<<3, R7, R24
+	FLDPQ 0(R24), (F16, F17)
+	FLDPQ 32(R24), (F18, F19)
+	FLDPQ 64(R24), (F20, F21)
+	FLDPQ 96(R24), (F22, F23)
+	WORD $0x4e70cc68 // fmla v8, v3, v16
+	WORD $0x4e71cc69 // fmla v9, v3, v17
+	WORD $0x4e72cc6a // fmla v10, v3, v18
+	WORD $0x4e73cc6b // fmla v11, v3, v19
+	WORD $0x4e74cc6c // fmla v12, v3, v20
+	WORD $0x4e75cc6d // fmla v13, v3, v21
+	WORD $0x4e76cc6e // fmla v14, v3, v22
+	WORD $0x4e77cc6f // fmla v15, v3, v23
+	ADD R12<<3, R8, R25
+	FLDPQ 0(R25), (F16, F17)
+	FLDPQ 32(R25), (F18, F19)
+	FLDPQ 64(R25), (F20, F21)
+	FLDPQ 96(R25), (F22, F23)
+	WORD $0x4e70cc88 // fmla v8, v4, v16
+	WORD $0x4e71cc89 // fmla v9, v4, v17
+	WORD $0x4e72cc8a // fmla v10, v4, v18
+	WORD $0x4e73cc8b // fmla v11, v4, v19
+	WORD $0x4e74cc8c // fmla v12, v4, v20
+	WORD $0x4e75cc8d // fmla v13, v4, v21
+	WORD $0x4e76cc8e // fmla v14, v4, v22
+	WORD $0x4e77cc8f // fmla v15, v4, v23
+	ADD R12<<3, R9, R26
+	FLDPQ 0(R26), (F16, F17)
+	FLDPQ 32(R26), (F18, F19)
+	FLDPQ 64(R26), (F20, F21)
+	FLDPQ 96(R26), (F22, F23)
+	WORD $0x4e70cca8 // fmla v8, v5, v16
+	WORD $0x4e71cca9 // fmla v9, v5, v17
+	WORD $0x4e72ccaa // fmla v10, v5, v18
+	WORD $0x4e73ccab // fmla v11, v5, v19
+	WORD $0x4e74ccac // fmla v12, v5, v20
+	WORD $0x4e75ccad // fmla v13, v5, v21
+	WORD $0x4e76ccae // fmla v14, v5, v22
+	WORD $0x4e77ccaf // fmla v15, v5, v23
+	ADD R12<<3, R10, R19
+	FLDPQ 0(R19), (F16, F17)
+	FLDPQ 32(R19), (F18, F19)
+	FLDPQ 64(R19), (F20, F21)
+	FLDPQ 96(R19), (F22, F23)
+	WORD $0x4e70ccc8 // fmla v8, v6, v16
+	WORD $0x4e71ccc9 // fmla v9, v6, v17
+	WORD $0x4e72ccca // fmla v10, v6, v18
+	WORD $0x4e73cccb // fmla v11, v6, v19
+	WORD $0x4e74cccc // fmla v12, v6, v20
+	WORD $0x4e75cccd // fmla v13, v6, v21
+	WORD $0x4e76ccce // fmla v14, v6, v22
+	WORD $0x4e77cccf // fmla v15, v6, v23
+	ADD R12<<3, R11, R20
+	FLDPQ 0(R20), (F16, F17)
+	FLDPQ 32(R20), (F18, F19)
+	FLDPQ 64(R20), (F20, F21)
+	FLDPQ 96(R20), (F22, F23)
+	WORD $0x4e70cce8 // fmla v8, v7, v16
+	WORD $0x4e71cce9 // fmla v9, v7, v17
+	WORD $0x4e72ccea // fmla v10, v7, v18
+	WORD $0x4e73cceb // fmla v11, v7, v19
+	WORD $0x4e74ccec // fmla v12, v7, v20
+	WORD $0x4e75cced // fmla v13, v7, v21
+	WORD $0x4e76ccee // fmla v14, v7, v22
+	WORD $0x4e77ccef // fmla v15, v7, v23
+	ADD R12<<3, R1, R21
+	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F10, F11), 32(R21)
+	FSTPQ (F12, F13), 64(R21)
+	FSTPQ (F14, F15), 96(R21)
+	ADDS $-16, R12
+	BGE l760
+
+l761:
+	ADD $16, R12
+	ADDS $-2, R12
+	BLT l763
+
+l762:
+	ADD R12<<3, R1, R20
+	FMOVQ 0(R20), F8
+	ADD R12<<3, R2, R21
+	FMOVQ 0(R21), F9
+	WORD $0x4e69cc08 // fmla v8, v0, v9
+	ADD R12<<3, R3, R22
+	FMOVQ 0(R22), F9
+	WORD $0x4e69cc28 // fmla v8, v1, v9
+	ADD R12<<3, R6, R23
+	FMOVQ 0(R23), F9
+	WORD $0x4e69cc48 // fmla v8, v2, v9
+	ADD R12<<3, R7, R24
+	FMOVQ 0(R24), F9
+	WORD $0x4e69cc68 // fmla v8, v3, v9
+	ADD R12<<3, R8, R25
+	FMOVQ 0(R25), F9
+	WORD $0x4e69cc88 // fmla v8, v4, v9
+	ADD R12<<3, R9, R26
+	FMOVQ 0(R26), F9
+	WORD $0x4e69cca8 // fmla v8, v5, v9
+	ADD R12<<3, R10, R19
+	FMOVQ 0(R19), F9
+	WORD $0x4e69ccc8 // fmla v8, v6, v9
+	ADD R12<<3, R11, R20
+	FMOVQ 0(R20), F9
+	WORD $0x4e69cce8 // fmla v8, v7, v9
+	ADD R12<<3, R1, R21
+	FMOVQ F8, 0(R21)
+	ADDS $-2, R12
+	BGE l762
+
+l763:
+	ADD $2, R12
+	MOVD steps+32(FP), R16
+	CMP $1, R16
+	BEQ l759
+	MOVD 48(R0), R2
+	FMOVQ 72(R0), F0
+	MOVD 32(RSP), R16
+	ADD R16, R2
+	MOVWU 0(R2), R3
+	MOVD R3, R6
+	MOVD 16(RSP), R16
+	MUL R16, R6
+	MOVD 8(RSP), R16
+	ADD R16, R6
+	MOVD R6, 448(R0)
+	ADD R3<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V1.D2]
+	MOVD 40(RSP), R7
+	ADD $0, R7, R17
+	VLD1R (R17), [V2.D2]
+	WORD $0x6e60dc42 // fmul v2, v2, v0
+	WORD $0x6e62dc21 // fmul v1, v1, v2
+	FMOVQ F1, 192(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F2
+	MOVD 48(RSP), R7
+	FMOVD 0(R7), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	FMOVQ F2, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed422 // fadd v2, v1, v30
+	FMOVQ F2, 0(R3)
+	MOVWU 4(R2), R3
+	MOVD R3, R7
+	MOVD 16(RSP), R16
+	MUL R16, R7
+	MOVD 8(RSP), R16
+	ADD R16, R7
+	MOVD R7, 456(R0)
+	ADD R3<<3, R1, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V2.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	MOVD 40(RSP), R8
+	ADD $8, R8, R17
+	VLD1R (R17), [V3.D2]
+	WORD $0x6e60dc63 // fmul v3, v3, v0
+	WORD $0x6e63dc42 // fmul v2, v2, v3
+	FMOVQ F2, 224(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F3
+	MOVD 48(RSP), R8
+	FMOVD 8(R8), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	FMOVQ F3, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed443 // fadd v3, v2, v30
+	FMOVQ F3, 0(R3)
+	MOVWU 8(R2), R3
+	MOVD R3, R8
+	MOVD 16(RSP), R16
+	MUL R16, R8
+	MOVD 8(RSP), R16
+	ADD R16, R8
+	MOVD R8, 464(R0)
+	ADD R3<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V3.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	MOVD 40(RSP), R9
+	ADD $16, R9, R17
+	VLD1R (R17), [V4.D2]
+	WORD $0x6e60dc84 // fmul v4, v4, v0
+	WORD $0x6e64dc63 // fmul v3, v3, v4
+	FMOVQ F3, 256(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F4
+	MOVD 48(RSP), R9
+	FMOVD 16(R9), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	FMOVQ F4, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed464 // fadd v4, v3, v30
+	FMOVQ F4, 0(R3)
+	MOVWU 12(R2), R3
+	MOVD R3, R9
+	MOVD 16(RSP), R16
+	MUL R16, R9
+	MOVD 8(RSP), R16
+	ADD R16, R9
+	MOVD R9, 472(R0)
+	ADD R3<<3, R1, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V4.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	MOVD 40(RSP), R10
+	ADD $24, R10, R17
+	VLD1R (R17), [V5.D2]
+	WORD $0x6e60dca5 // fmul v5, v5, v0
+	WORD $0x6e65dc84 // fmul v4, v4, v5
+	FMOVQ F4, 288(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F5
+	MOVD 48(RSP), R10
+	FMOVD 24(R10), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	FMOVQ F5, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed485 // fadd v5, v4, v30
+	FMOVQ F5, 0(R3)
+	MOVWU 16(R2), R3
+	MOVD R3, R10
+	MOVD 16(RSP), R16
+	MUL R16, R10
+	MOVD 8(RSP), R16
+	ADD R16, R10
+	MOVD R10, 480(R0)
+	ADD R3<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V5.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	MOVD 40(RSP), R11
+	ADD $32, R11, R17
+	VLD1R (R17), [V6.D2]
+	WORD $0x6e60dcc6 // fmul v6, v6, v0
+	WORD $0x6e66dca5 // fmul v5, v5, v6
+	FMOVQ F5, 320(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F6
+	MOVD 48(RSP), R11
+	FMOVD 32(R11), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	FMOVQ F6, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed4a6 // fadd v6, v5, v30
+	FMOVQ F6, 0(R3)
+	MOVWU 20(R2), R3
+	MOVD R3, R11
+	MOVD 16(RSP), R16
+	MUL R16, R11
+	MOVD 8(RSP), R16
+	ADD R16, R11
+	MOVD R11, 488(R0)
+	ADD R3<<3, R1, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V6.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
+	FMOVD (R10)(R3<<3), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	MOVD 40(RSP), R12
+	ADD $40, R12, R17
+	VLD1R (R17), [V7.D2]
+	WORD $0x6e60dce7 // fmul v7, v7, v0
+	WORD $0x6e67dcc6 // fmul v6, v6, v7
+	FMOVQ F6, 352(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F7
+	MOVD 48(RSP), R12
+	FMOVD 40(R12), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	FMOVQ F7, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed4c7 // fadd v7, v6, v30
+	FMOVQ F7, 0(R3)
+	MOVWU 24(R2), R3
+	MOVD R3, R12
+	MOVD 16(RSP), R16
+	MUL R16, R12
+	MOVD 8(RSP), R16
+	ADD R16, R12
+	MOVD R12, 496(R0)
+	ADD R3<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V7.D2]
+	FMOVD (R6)(R3<<3), F29
+	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
+	FMOVD (R10)(R3<<3), F29
+	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
+	FMOVD (R11)(R3<<3), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	MOVD 40(RSP), R13
+	ADD $48, R13, R17
+	VLD1R (R17), [V8.D2]
+	WORD $0x6e60dd08 // fmul v8, v8, v0
+	WORD $0x6e68dce7 // fmul v7, v7, v8
+	FMOVQ F7, 384(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F8
+	MOVD 48(RSP), R13
+	FMOVD 48(R13), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	FMOVQ F8, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed4e8 // fadd v8, v7, v30
+	FMOVQ F8, 0(R3)
+	MOVWU 28(R2), R2
+	MOVD R2, R3
+	MOVD 16(RSP), R16
+	MUL R16, R3
+	MOVD 8(RSP), R16
+	ADD R16, R3
+	MOVD R3, 504(R0)
+	ADD R2<<3, R1, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V8.D2]
+	FMOVD (R6)(R2<<3), F29
+	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
+	FMOVD (R7)(R2<<3), F29
+	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
+	FMOVD (R8)(R2<<3), F29
+	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
+	FMOVD (R9)(R2<<3), F29
+	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
+	FMOVD (R10)(R2<<3), F29
+	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
+	FMOVD (R11)(R2<<3), F29
+	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
+	FMOVD (R12)(R2<<3), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	MOVD 40(RSP), R1
+	ADD $56, R1, R17
+	VLD1R (R17), [V1.D2]
+	WORD $0x6e60dc20 // fmul v0, v1, v0
+	WORD $0x6e60dd00 // fmul v0, v8, v0
+	FMOVQ F0, 416(R0)
+	LSL $6, R2
+	MOVD 24(R0), R16
+	ADD R16, R2
+	FMOVQ 32(R2), F1
+	MOVD 48(RSP), R1
+	FMOVD 56(R1), F29
+	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
+	FMOVQ F1, 32(R2)
+	FMOVQ 0(R2), F30
+	WORD $0x4e7ed400 // fadd v0, v0, v30
+	FMOVQ F0, 0(R2)
+
+l759:
+	ADD $512, R0
+	MOVD 64(RSP), R16
+	SUBS $1, R16
+	MOVD R16, 64(RSP)
+	BGT l758
+	MOVD steps+32(FP), R16
+	SUBS $1, R16
+	MOVD R16, steps+32(FP)
+	BGT l757
+	RET
+
+TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
+	MOVD m+0(FP), R0
+	MOVD 48(R0), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD 0(R0), R1
+	MOVD R1, 8(RSP)
+	MOVD 56(R0), R0
+	MOVD R0, 24(RSP)
+	MOVD $0, 32(RSP)
+	MOVD bundles_base+8(FP), R0
+	MOVD bundles_len+16(FP), R1
+	MOVD R1, 56(RSP)
+
+l764:
+	MOVD 0(R0), R1
+	MOVD R1, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD 48(R0), R3
+	FMOVQ 72(R0), F0
+	MOVD 32(RSP), R16
+	ADD R16, R3
+	MOVWU 0(R3), R6
+	MOVD R6, R7
+	MOVD 16(RSP), R16
+	MUL R16, R7
+	MOVD 8(RSP), R16
+	ADD R16, R7
+	MOVD R7, 448(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V1.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V2.D2]
+	VMOV V2.D[1], V1.D[1]
+	WORD $0x6e60dc21 // fmul v1, v1, v0
+	FMOVQ F1, 192(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed422 // fadd v2, v1, v30
+	FMOVQ F2, 0(R6)
+	MOVWU 4(R3), R6
+	MOVD R6, R8
+	MOVD 16(RSP), R16
+	MUL R16, R8
+	MOVD 8(RSP), R16
+	ADD R16, R8
+	MOVD R8, 456(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V2.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V3.D2]
+	VMOV V3.D[1], V2.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	WORD $0x6e60dc42 // fmul v2, v2, v0
+	FMOVQ F2, 224(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed443 // fadd v3, v2, v30
+	FMOVQ F3, 0(R6)
+	MOVWU 8(R3), R6
+	MOVD R6, R9
+	MOVD 16(RSP), R16
+	MUL R16, R9
+	MOVD 8(RSP), R16
+	ADD R16, R9
+	MOVD R9, 464(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V3.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V4.D2]
+	VMOV V4.D[1], V3.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	WORD $0x6e60dc63 // fmul v3, v3, v0
+	FMOVQ F3, 256(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed464 // fadd v4, v3, v30
+	FMOVQ F4, 0(R6)
+	MOVWU 12(R3), R6
+	MOVD R6, R10
+	MOVD 16(RSP), R16
+	MUL R16, R10
+	MOVD 8(RSP), R16
+	ADD R16, R10
+	MOVD R10, 472(R0)
+	ADD R6<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V4.D2]
+	ADD R6<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V5.D2]
+	VMOV V5.D[1], V4.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	WORD $0x6e60dc84 // fmul v4, v4, v0
+	FMOVQ F4, 288(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed485 // fadd v5, v4, v30
+	FMOVQ F5, 0(R6)
+	MOVWU 16(R3), R6
+	MOVD R6, R11
+	MOVD 16(RSP), R16
+	MUL R16, R11
+	MOVD 8(RSP), R16
+	ADD R16, R11
+	MOVD R11, 480(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V5.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V6.D2]
+	VMOV V6.D[1], V5.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	WORD $0x6e60dca5 // fmul v5, v5, v0
+	FMOVQ F5, 320(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4a6 // fadd v6, v5, v30
+	FMOVQ F6, 0(R6)
+	MOVWU 20(R3), R6
+	MOVD R6, R12
+	MOVD 16(RSP), R16
+	MUL R16, R12
+	MOVD 8(RSP), R16
+	ADD R16, R12
+	MOVD R12, 488(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V6.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V7.D2]
+	VMOV V7.D[1], V6.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	WORD $0x6e60dcc6 // fmul v6, v6, v0
+	FMOVQ F6, 352(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4c7 // fadd v7, v6, v30
+	FMOVQ F7, 0(R6)
+	MOVWU 24(R3), R6
+	MOVD R6, R13
+	MOVD 16(RSP), R16
+	MUL R16, R13
+	MOVD 8(RSP), R16
+	ADD R16, R13
+	MOVD R13, 496(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V7.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V8.D2]
+	VMOV V8.D[1], V7.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
+	FMOVD (R12)(R6<<3), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	WORD $0x6e60dce7 // fmul v7, v7, v0
+	FMOVQ F7, 384(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4e8 // fadd v8, v7, v30
+	FMOVQ F8, 0(R6)
+	MOVWU 28(R3), R3
+	MOVD R3, R6
+	MOVD 16(RSP), R16
+	MUL R16, R6
+	MOVD 8(RSP), R16
+	ADD R16, R6
+	MOVD R6, 504(R0)
+	ADD R3<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V8.D2]
+	ADD R3<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V9.D2]
+	VMOV V9.D[1], V8.D[1]
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
+	FMOVD (R10)(R3<<3), F29
+	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
+	FMOVD (R11)(R3<<3), F29
+	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
+	FMOVD (R12)(R3<<3), F29
+	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
+	FMOVD (R13)(R3<<3), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	WORD $0x6e60dd00 // fmul v0, v8, v0
+	FMOVQ F0, 416(R0)
+	LSL $5, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed400 // fadd v0, v0, v30
+	FMOVQ F0, 0(R3)
+	ADD $512, R0
+	MOVD 56(RSP), R16
+	SUBS $1, R16
+	MOVD R16, 56(RSP)
+	BGT l764
+
+l765:
+	MOVD steps+32(FP), R16
+	ADD $-7, R16
+	MOVD R16, steps+32(FP)
+	MOVD 32(RSP), R16
+	ADD $32, R16
+	MOVD R16, 32(RSP)
+	MOVD bundles_base+8(FP), R0
+	MOVD bundles_len+16(FP), R1
+	MOVD R1, 64(RSP)
+
+l766:
+	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
 	ADD R16, R2
@@ -10132,9 +8392,9 @@ l758:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l761
+	BLT l769
 
-l760:
+l768:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -10236,14 +8496,14 @@ l760:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l760
+	BGE l768
 
-l761:
+l769:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l763
+	BLT l771
 
-l762:
+l770:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -10285,13 +8545,1753 @@ l762:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l762
+	BGE l770
 
-l763:
+l771:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l759
+	BEQ l767
+	MOVD 48(R0), R3
+	FMOVQ 72(R0), F0
+	MOVD 32(RSP), R16
+	ADD R16, R3
+	MOVWU 0(R3), R6
+	MOVD R6, R7
+	MOVD 16(RSP), R16
+	MUL R16, R7
+	MOVD 8(RSP), R16
+	ADD R16, R7
+	MOVD R7, 448(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V1.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V2.D2]
+	VMOV V2.D[1], V1.D[1]
+	WORD $0x6e60dc21 // fmul v1, v1, v0
+	FMOVQ F1, 192(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed422 // fadd v2, v1, v30
+	FMOVQ F2, 0(R6)
+	MOVWU 4(R3), R6
+	MOVD R6, R8
+	MOVD 16(RSP), R16
+	MUL R16, R8
+	MOVD 8(RSP), R16
+	ADD R16, R8
+	MOVD R8, 456(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V2.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V3.D2]
+	VMOV V3.D[1], V2.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	WORD $0x6e60dc42 // fmul v2, v2, v0
+	FMOVQ F2, 224(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed443 // fadd v3, v2, v30
+	FMOVQ F3, 0(R6)
+	MOVWU 8(R3), R6
+	MOVD R6, R9
+	MOVD 16(RSP), R16
+	MUL R16, R9
+	MOVD 8(RSP), R16
+	ADD R16, R9
+	MOVD R9, 464(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V3.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V4.D2]
+	VMOV V4.D[1], V3.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	WORD $0x6e60dc63 // fmul v3, v3, v0
+	FMOVQ F3, 256(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed464 // fadd v4, v3, v30
+	FMOVQ F4, 0(R6)
+	MOVWU 12(R3), R6
+	MOVD R6, R10
+	MOVD 16(RSP), R16
+	MUL R16, R10
+	MOVD 8(RSP), R16
+	ADD R16, R10
+	MOVD R10, 472(R0)
+	ADD R6<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V4.D2]
+	ADD R6<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V5.D2]
+	VMOV V5.D[1], V4.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	WORD $0x6e60dc84 // fmul v4, v4, v0
+	FMOVQ F4, 288(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed485 // fadd v5, v4, v30
+	FMOVQ F5, 0(R6)
+	MOVWU 16(R3), R6
+	MOVD R6, R11
+	MOVD 16(RSP), R16
+	MUL R16, R11
+	MOVD 8(RSP), R16
+	ADD R16, R11
+	MOVD R11, 480(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V5.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V6.D2]
+	VMOV V6.D[1], V5.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	WORD $0x6e60dca5 // fmul v5, v5, v0
+	FMOVQ F5, 320(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4a6 // fadd v6, v5, v30
+	FMOVQ F6, 0(R6)
+	MOVWU 20(R3), R6
+	MOVD R6, R12
+	MOVD 16(RSP), R16
+	MUL R16, R12
+	MOVD 8(RSP), R16
+	ADD R16, R12
+	MOVD R12, 488(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V6.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V7.D2]
+	VMOV V7.D[1], V6.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	WORD $0x6e60dcc6 // fmul v6, v6, v0
+	FMOVQ F6, 352(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4c7 // fadd v7, v6, v30
+	FMOVQ F7, 0(R6)
+	MOVWU 24(R3), R6
+	MOVD R6, R13
+	MOVD 16(RSP), R16
+	MUL R16, R13
+	MOVD 8(RSP), R16
+	ADD R16, R13
+	MOVD R13, 496(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V7.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V8.D2]
+	VMOV V8.D[1], V7.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
+	FMOVD (R12)(R6<<3), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	WORD $0x6e60dce7 // fmul v7, v7, v0
+	FMOVQ F7, 384(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4e8 // fadd v8, v7, v30
+	FMOVQ F8, 0(R6)
+	MOVWU 28(R3), R3
+	MOVD R3, R6
+	MOVD 16(RSP), R16
+	MUL R16, R6
+	MOVD 8(RSP), R16
+	ADD R16, R6
+	MOVD R6, 504(R0)
+	ADD R3<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V8.D2]
+	ADD R3<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V9.D2]
+	VMOV V9.D[1], V8.D[1]
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
+	FMOVD (R10)(R3<<3), F29
+	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
+	FMOVD (R11)(R3<<3), F29
+	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
+	FMOVD (R12)(R3<<3), F29
+	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
+	FMOVD (R13)(R3<<3), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	WORD $0x6e60dd00 // fmul v0, v8, v0
+	FMOVQ F0, 416(R0)
+	LSL $5, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed400 // fadd v0, v0, v30
+	FMOVQ F0, 0(R3)
+
+l767:
+	ADD $512, R0
+	MOVD 64(RSP), R16
+	SUBS $1, R16
+	MOVD R16, 64(RSP)
+	BGT l766
+	MOVD steps+32(FP), R16
+	SUBS $1, R16
+	MOVD R16, steps+32(FP)
+	BGT l765
+	RET
+
+TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
+	MOVD m+0(FP), R0
+	MOVD 48(R0), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD 0(R0), R1
+	MOVD R1, 8(RSP)
+	MOVD 56(R0), R0
+	MOVD R0, 24(RSP)
+	MOVD $0, 32(RSP)
+	MOVD 32(RSP), R0
+	MOVD m+0(FP), R1
+	MOVD 88(R1), R1
+	ADD R0<<1, R1, R20
+	ADD $0, R20, R1
+	MOVD R1, 40(RSP)
+	MOVD m+0(FP), R1
+	MOVD 136(R1), R1
+	ADD R0<<1, R1, R21
+	ADD $0, R21, R1
+	MOVD R1, 48(RSP)
+	MOVD bundles_base+8(FP), R0
+	MOVD bundles_len+16(FP), R1
+	MOVD R1, 56(RSP)
+
+l772:
+	MOVD 0(R0), R1
+	MOVD R1, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD 48(R0), R3
+	FMOVQ 72(R0), F0
+	MOVD 32(RSP), R16
+	ADD R16, R3
+	MOVWU 0(R3), R6
+	MOVD R6, R7
+	MOVD 16(RSP), R16
+	MUL R16, R7
+	MOVD 8(RSP), R16
+	ADD R16, R7
+	MOVD R7, 448(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V1.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V2.D2]
+	VMOV V2.D[1], V1.D[1]
+	MOVD 40(RSP), R8
+	ADD $0, R8, R17
+	VLD1R (R17), [V2.D2]
+	WORD $0x6e60dc42 // fmul v2, v2, v0
+	WORD $0x6e62dc21 // fmul v1, v1, v2
+	FMOVQ F1, 192(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F2
+	MOVD 48(RSP), R8
+	FMOVD 0(R8), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	FMOVQ F2, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed422 // fadd v2, v1, v30
+	FMOVQ F2, 0(R6)
+	MOVWU 4(R3), R6
+	MOVD R6, R8
+	MOVD 16(RSP), R16
+	MUL R16, R8
+	MOVD 8(RSP), R16
+	ADD R16, R8
+	MOVD R8, 456(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V2.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V3.D2]
+	VMOV V3.D[1], V2.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	MOVD 40(RSP), R9
+	ADD $8, R9, R17
+	VLD1R (R17), [V3.D2]
+	WORD $0x6e60dc63 // fmul v3, v3, v0
+	WORD $0x6e63dc42 // fmul v2, v2, v3
+	FMOVQ F2, 224(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F3
+	MOVD 48(RSP), R9
+	FMOVD 8(R9), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	FMOVQ F3, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed443 // fadd v3, v2, v30
+	FMOVQ F3, 0(R6)
+	MOVWU 8(R3), R6
+	MOVD R6, R9
+	MOVD 16(RSP), R16
+	MUL R16, R9
+	MOVD 8(RSP), R16
+	ADD R16, R9
+	MOVD R9, 464(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V3.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V4.D2]
+	VMOV V4.D[1], V3.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	MOVD 40(RSP), R10
+	ADD $16, R10, R17
+	VLD1R (R17), [V4.D2]
+	WORD $0x6e60dc84 // fmul v4, v4, v0
+	WORD $0x6e64dc63 // fmul v3, v3, v4
+	FMOVQ F3, 256(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F4
+	MOVD 48(RSP), R10
+	FMOVD 16(R10), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	FMOVQ F4, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed464 // fadd v4, v3, v30
+	FMOVQ F4, 0(R6)
+	MOVWU 12(R3), R6
+	MOVD R6, R10
+	MOVD 16(RSP), R16
+	MUL R16, R10
+	MOVD 8(RSP), R16
+	ADD R16, R10
+	MOVD R10, 472(R0)
+	ADD R6<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V4.D2]
+	ADD R6<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V5.D2]
+	VMOV V5.D[1], V4.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	MOVD 40(RSP), R11
+	ADD $24, R11, R17
+	VLD1R (R17), [V5.D2]
+	WORD $0x6e60dca5 // fmul v5, v5, v0
+	WORD $0x6e65dc84 // fmul v4, v4, v5
+	FMOVQ F4, 288(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F5
+	MOVD 48(RSP), R11
+	FMOVD 24(R11), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	FMOVQ F5, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed485 // fadd v5, v4, v30
+	FMOVQ F5, 0(R6)
+	MOVWU 16(R3), R6
+	MOVD R6, R11
+	MOVD 16(RSP), R16
+	MUL R16, R11
+	MOVD 8(RSP), R16
+	ADD R16, R11
+	MOVD R11, 480(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V5.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V6.D2]
+	VMOV V6.D[1], V5.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	MOVD 40(RSP), R12
+	ADD $32, R12, R17
+	VLD1R (R17), [V6.D2]
+	WORD $0x6e60dcc6 // fmul v6, v6, v0
+	WORD $0x6e66dca5 // fmul v5, v5, v6
+	FMOVQ F5, 320(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F6
+	MOVD 48(RSP), R12
+	FMOVD 32(R12), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	FMOVQ F6, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4a6 // fadd v6, v5, v30
+	FMOVQ F6, 0(R6)
+	MOVWU 20(R3), R6
+	MOVD R6, R12
+	MOVD 16(RSP), R16
+	MUL R16, R12
+	MOVD 8(RSP), R16
+	ADD R16, R12
+	MOVD R12, 488(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V6.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V7.D2]
+	VMOV V7.D[1], V6.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	MOVD 40(RSP), R13
+	ADD $40, R13, R17
+	VLD1R (R17), [V7.D2]
+	WORD $0x6e60dce7 // fmul v7, v7, v0
+	WORD $0x6e67dcc6 // fmul v6, v6, v7
+	FMOVQ F6, 352(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F7
+	MOVD 48(RSP), R13
+	FMOVD 40(R13), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	FMOVQ F7, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4c7 // fadd v7, v6, v30
+	FMOVQ F7, 0(R6)
+	MOVWU 24(R3), R6
+	MOVD R6, R13
+	MOVD 16(RSP), R16
+	MUL R16, R13
+	MOVD 8(RSP), R16
+	ADD R16, R13
+	MOVD R13, 496(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V7.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V8.D2]
+	VMOV V8.D[1], V7.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
+	FMOVD (R12)(R6<<3), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	MOVD 40(RSP), R14
+	ADD $48, R14, R17
+	VLD1R (R17), [V8.D2]
+	WORD $0x6e60dd08 // fmul v8, v8, v0
+	WORD $0x6e68dce7 // fmul v7, v7, v8
+	FMOVQ F7, 384(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F8
+	MOVD 48(RSP), R14
+	FMOVD 48(R14), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	FMOVQ F8, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4e8 // fadd v8, v7, v30
+	FMOVQ F8, 0(R6)
+	MOVWU 28(R3), R3
+	MOVD R3, R6
+	MOVD 16(RSP), R16
+	MUL R16, R6
+	MOVD 8(RSP), R16
+	ADD R16, R6
+	MOVD R6, 504(R0)
+	ADD R3<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V8.D2]
+	ADD R3<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V9.D2]
+	VMOV V9.D[1], V8.D[1]
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
+	FMOVD (R10)(R3<<3), F29
+	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
+	FMOVD (R11)(R3<<3), F29
+	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
+	FMOVD (R12)(R3<<3), F29
+	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
+	FMOVD (R13)(R3<<3), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	MOVD 40(RSP), R1
+	ADD $56, R1, R17
+	VLD1R (R17), [V1.D2]
+	WORD $0x6e60dc20 // fmul v0, v1, v0
+	WORD $0x6e60dd00 // fmul v0, v8, v0
+	FMOVQ F0, 416(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F1
+	MOVD 48(RSP), R1
+	FMOVD 56(R1), F29
+	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
+	FMOVQ F1, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed400 // fadd v0, v0, v30
+	FMOVQ F0, 0(R3)
+	ADD $512, R0
+	MOVD 56(RSP), R16
+	SUBS $1, R16
+	MOVD R16, 56(RSP)
+	BGT l772
+
+l773:
+	MOVD steps+32(FP), R16
+	ADD $-7, R16
+	MOVD R16, steps+32(FP)
+	MOVD 32(RSP), R16
+	ADD $32, R16
+	MOVD R16, 32(RSP)
+	MOVD 32(RSP), R0
+	MOVD m+0(FP), R1
+	MOVD 88(R1), R1
+	ADD R0<<1, R1, R20
+	ADD $0, R20, R1
+	MOVD R1, 40(RSP)
+	MOVD m+0(FP), R1
+	MOVD 136(R1), R1
+	ADD R0<<1, R1, R21
+	ADD $0, R21, R1
+	MOVD R1, 48(RSP)
+	MOVD bundles_base+8(FP), R0
+	MOVD bundles_len+16(FP), R1
+	MOVD R1, 64(RSP)
+
+l774:
+	MOVD 0(R0), R1
+	MOVD R1, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD 448(R0), R3
+	ADD $192, R0, R17
+	VLD1R (R17), [V0.D2]
+	ADD $200, R0, R17
+	VLD1R (R17), [V1.D2]
+	MOVD 456(R0), R6
+	ADD $224, R0, R17
+	VLD1R (R17), [V2.D2]
+	ADD $232, R0, R17
+	VLD1R (R17), [V3.D2]
+	MOVD 464(R0), R7
+	ADD $256, R0, R17
+	VLD1R (R17), [V4.D2]
+	ADD $264, R0, R17
+	VLD1R (R17), [V5.D2]
+	MOVD 472(R0), R8
+	ADD $288, R0, R17
+	VLD1R (R17), [V6.D2]
+	ADD $296, R0, R17
+	VLD1R (R17), [V7.D2]
+	MOVD 480(R0), R9
+	ADD $320, R0, R17
+	VLD1R (R17), [V8.D2]
+	ADD $328, R0, R17
+	VLD1R (R17), [V9.D2]
+	MOVD 488(R0), R10
+	ADD $352, R0, R17
+	VLD1R (R17), [V10.D2]
+	ADD $360, R0, R17
+	VLD1R (R17), [V11.D2]
+	MOVD 496(R0), R11
+	ADD $384, R0, R17
+	VLD1R (R17), [V12.D2]
+	ADD $392, R0, R17
+	VLD1R (R17), [V13.D2]
+	MOVD 504(R0), R12
+	ADD $416, R0, R17
+	VLD1R (R17), [V14.D2]
+	ADD $424, R0, R17
+	VLD1R (R17), [V15.D2]
+	MOVD 24(RSP), R13
+	ADDS $-8, R13
+	BLT l777
+
+l776:
+	ADD R13<<3, R1, R20
+	FLDPQ 0(R20), (F16, F17)
+	FLDPQ 32(R20), (F18, F19)
+	ADD R13<<3, R2, R21
+	FLDPQ 0(R21), (F20, F21)
+	FLDPQ 32(R21), (F22, F23)
+	ADD R13<<3, R3, R22
+	FLDPQ 0(R22), (F24, F25)
+	FLDPQ 32(R22), (F26, F27)
+	WORD $0x4e78cc10 // fmla v16, v0, v24
+	WORD $0x4e79cc11 // fmla v17, v0, v25
+	WORD $0x4e7acc12 // fmla v18, v0, v26
+	WORD $0x4e7bcc13 // fmla v19, v0, v27
+	WORD $0x4e78cc34 // fmla v20, v1, v24
+	WORD $0x4e79cc35 // fmla v21, v1, v25
+	WORD $0x4e7acc36 // fmla v22, v1, v26
+	WORD $0x4e7bcc37 // fmla v23, v1, v27
+	ADD R13<<3, R6, R23
+	FLDPQ 0(R23), (F24, F25)
+	FLDPQ 32(R23), (F26, F27)
+	WORD $0x4e78cc50 // fmla v16, v2, v24
+	WORD $0x4e79cc51 // fmla v17, v2, v25
+	WORD $0x4e7acc52 // fmla v18, v2, v26
+	WORD $0x4e7bcc53 // fmla v19, v2, v27
+	WORD $0x4e78cc74 // fmla v20, v3, v24
+	WORD $0x4e79cc75 // fmla v21, v3, v25
+	WORD $0x4e7acc76 // fmla v22, v3, v26
+	WORD $0x4e7bcc77 // fmla v23, v3, v27
+	ADD R13<<3, R7, R24
+	FLDPQ 0(R24), (F24, F25)
+	FLDPQ 32(R24), (F26, F27)
+	WORD $0x4e78cc90 // fmla v16, v4, v24
+	WORD $0x4e79cc91 // fmla v17, v4, v25
+	WORD $0x4e7acc92 // fmla v18, v4, v26
+	WORD $0x4e7bcc93 // fmla v19, v4, v27
+	WORD $0x4e78ccb4 // fmla v20, v5, v24
+	WORD $0x4e79ccb5 // fmla v21, v5, v25
+	WORD $0x4e7accb6 // fmla v22, v5, v26
+	WORD $0x4e7bccb7 // fmla v23, v5, v27
+	ADD R13<<3, R8, R25
+	FLDPQ 0(R25), (F24, F25)
+	FLDPQ 32(R25), (F26, F27)
+	WORD $0x4e78ccd0 // fmla v16, v6, v24
+	WORD $0x4e79ccd1 // fmla v17, v6, v25
+	WORD $0x4e7accd2 // fmla v18, v6, v26
+	WORD $0x4e7bccd3 // fmla v19, v6, v27
+	WORD $0x4e78ccf4 // fmla v20, v7, v24
+	WORD $0x4e79ccf5 // fmla v21, v7, v25
+	WORD $0x4e7accf6 // fmla v22, v7, v26
+	WORD $0x4e7bccf7 // fmla v23, v7, v27
+	ADD R13<<3, R9, R26
+	FLDPQ 0(R26), (F24, F25)
+	FLDPQ 32(R26), (F26, F27)
+	WORD $0x4e78cd10 // fmla v16, v8, v24
+	WORD $0x4e79cd11 // fmla v17, v8, v25
+	WORD $0x4e7acd12 // fmla v18, v8, v26
+	WORD $0x4e7bcd13 // fmla v19, v8, v27
+	WORD $0x4e78cd34 // fmla v20, v9, v24
+	WORD $0x4e79cd35 // fmla v21, v9, v25
+	WORD $0x4e7acd36 // fmla v22, v9, v26
+	WORD $0x4e7bcd37 // fmla v23, v9, v27
+	ADD R13<<3, R10, R19
+	FLDPQ 0(R19), (F24, F25)
+	FLDPQ 32(R19), (F26, F27)
+	WORD $0x4e78cd50 // fmla v16, v10, v24
+	WORD $0x4e79cd51 // fmla v17, v10, v25
+	WORD $0x4e7acd52 // fmla v18, v10, v26
+	WORD $0x4e7bcd53 // fmla v19, v10, v27
+	WORD $0x4e78cd74 // fmla v20, v11, v24
+	WORD $0x4e79cd75 // fmla v21, v11, v25
+	WORD $0x4e7acd76 // fmla v22, v11, v26
+	WORD $0x4e7bcd77 // fmla v23, v11, v27
+	ADD R13<<3, R11, R20
+	FLDPQ 0(R20), (F24, F25)
+	FLDPQ 32(R20), (F26, F27)
+	WORD $0x4e78cd90 // fmla v16, v12, v24
+	WORD $0x4e79cd91 // fmla v17, v12, v25
+	WORD $0x4e7acd92 // fmla v18, v12, v26
+	WORD $0x4e7bcd93 // fmla v19, v12, v27
+	WORD $0x4e78cdb4 // fmla v20, v13, v24
+	WORD $0x4e79cdb5 // fmla v21, v13, v25
+	WORD $0x4e7acdb6 // fmla v22, v13, v26
+	WORD $0x4e7bcdb7 // fmla v23, v13, v27
+	ADD R13<<3, R12, R21
+	FLDPQ 0(R21), (F24, F25)
+	FLDPQ 32(R21), (F26, F27)
+	WORD $0x4e78cdd0 // fmla v16, v14, v24
+	WORD $0x4e79cdd1 // fmla v17, v14, v25
+	WORD $0x4e7acdd2 // fmla v18, v14, v26
+	WORD $0x4e7bcdd3 // fmla v19, v14, v27
+	WORD $0x4e78cdf4 // fmla v20, v15, v24
+	WORD $0x4e79cdf5 // fmla v21, v15, v25
+	WORD $0x4e7acdf6 // fmla v22, v15, v26
+	WORD $0x4e7bcdf7 // fmla v23, v15, v27
+	ADD R13<<3, R1, R22
+	FSTPQ (F16, F17), 0(R22)
+	FSTPQ (F18, F19), 32(R22)
+	ADD R13<<3, R2, R23
+	FSTPQ (F20, F21), 0(R23)
+	FSTPQ (F22, F23), 32(R23)
+	ADDS $-8, R13
+	BGE l776
+
+l777:
+	ADD $8, R13
+	ADDS $-2, R13
+	BLT l779
+
+l778:
+	ADD R13<<3, R1, R20
+	FMOVQ 0(R20), F16
+	ADD R13<<3, R2, R21
+	FMOVQ 0(R21), F17
+	ADD R13<<3, R3, R22
+	FMOVQ 0(R22), F18
+	WORD $0x4e72cc10 // fmla v16, v0, v18
+	WORD $0x4e72cc31 // fmla v17, v1, v18
+	ADD R13<<3, R6, R23
+	FMOVQ 0(R23), F18
+	WORD $0x4e72cc50 // fmla v16, v2, v18
+	WORD $0x4e72cc71 // fmla v17, v3, v18
+	ADD R13<<3, R7, R24
+	FMOVQ 0(R24), F18
+	WORD $0x4e72cc90 // fmla v16, v4, v18
+	WORD $0x4e72ccb1 // fmla v17, v5, v18
+	ADD R13<<3, R8, R25
+	FMOVQ 0(R25), F18
+	WORD $0x4e72ccd0 // fmla v16, v6, v18
+	WORD $0x4e72ccf1 // fmla v17, v7, v18
+	ADD R13<<3, R9, R26
+	FMOVQ 0(R26), F18
+	WORD $0x4e72cd10 // fmla v16, v8, v18
+	WORD $0x4e72cd31 // fmla v17, v9, v18
+	ADD R13<<3, R10, R19
+	FMOVQ 0(R19), F18
+	WORD $0x4e72cd50 // fmla v16, v10, v18
+	WORD $0x4e72cd71 // fmla v17, v11, v18
+	ADD R13<<3, R11, R20
+	FMOVQ 0(R20), F18
+	WORD $0x4e72cd90 // fmla v16, v12, v18
+	WORD $0x4e72cdb1 // fmla v17, v13, v18
+	ADD R13<<3, R12, R21
+	FMOVQ 0(R21), F18
+	WORD $0x4e72cdd0 // fmla v16, v14, v18
+	WORD $0x4e72cdf1 // fmla v17, v15, v18
+	ADD R13<<3, R1, R22
+	FMOVQ F16, 0(R22)
+	ADD R13<<3, R2, R23
+	FMOVQ F17, 0(R23)
+	ADDS $-2, R13
+	BGE l778
+
+l779:
+	ADD $2, R13
+	MOVD steps+32(FP), R16
+	CMP $1, R16
+	BEQ l775
+	MOVD 48(R0), R3
+	FMOVQ 72(R0), F0
+	MOVD 32(RSP), R16
+	ADD R16, R3
+	MOVWU 0(R3), R6
+	MOVD R6, R7
+	MOVD 16(RSP), R16
+	MUL R16, R7
+	MOVD 8(RSP), R16
+	ADD R16, R7
+	MOVD R7, 448(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V1.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V2.D2]
+	VMOV V2.D[1], V1.D[1]
+	MOVD 40(RSP), R8
+	ADD $0, R8, R17
+	VLD1R (R17), [V2.D2]
+	WORD $0x6e60dc42 // fmul v2, v2, v0
+	WORD $0x6e62dc21 // fmul v1, v1, v2
+	FMOVQ F1, 192(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F2
+	MOVD 48(RSP), R8
+	FMOVD 0(R8), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	FMOVQ F2, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed422 // fadd v2, v1, v30
+	FMOVQ F2, 0(R6)
+	MOVWU 4(R3), R6
+	MOVD R6, R8
+	MOVD 16(RSP), R16
+	MUL R16, R8
+	MOVD 8(RSP), R16
+	ADD R16, R8
+	MOVD R8, 456(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V2.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V3.D2]
+	VMOV V3.D[1], V2.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	MOVD 40(RSP), R9
+	ADD $8, R9, R17
+	VLD1R (R17), [V3.D2]
+	WORD $0x6e60dc63 // fmul v3, v3, v0
+	WORD $0x6e63dc42 // fmul v2, v2, v3
+	FMOVQ F2, 224(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F3
+	MOVD 48(RSP), R9
+	FMOVD 8(R9), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	FMOVQ F3, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed443 // fadd v3, v2, v30
+	FMOVQ F3, 0(R6)
+	MOVWU 8(R3), R6
+	MOVD R6, R9
+	MOVD 16(RSP), R16
+	MUL R16, R9
+	MOVD 8(RSP), R16
+	ADD R16, R9
+	MOVD R9, 464(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V3.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V4.D2]
+	VMOV V4.D[1], V3.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	MOVD 40(RSP), R10
+	ADD $16, R10, R17
+	VLD1R (R17), [V4.D2]
+	WORD $0x6e60dc84 // fmul v4, v4, v0
+	WORD $0x6e64dc63 // fmul v3, v3, v4
+	FMOVQ F3, 256(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F4
+	MOVD 48(RSP), R10
+	FMOVD 16(R10), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	FMOVQ F4, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed464 // fadd v4, v3, v30
+	FMOVQ F4, 0(R6)
+	MOVWU 12(R3), R6
+	MOVD R6, R10
+	MOVD 16(RSP), R16
+	MUL R16, R10
+	MOVD 8(RSP), R16
+	ADD R16, R10
+	MOVD R10, 472(R0)
+	ADD R6<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V4.D2]
+	ADD R6<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V5.D2]
+	VMOV V5.D[1], V4.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	MOVD 40(RSP), R11
+	ADD $24, R11, R17
+	VLD1R (R17), [V5.D2]
+	WORD $0x6e60dca5 // fmul v5, v5, v0
+	WORD $0x6e65dc84 // fmul v4, v4, v5
+	FMOVQ F4, 288(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F5
+	MOVD 48(RSP), R11
+	FMOVD 24(R11), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	FMOVQ F5, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed485 // fadd v5, v4, v30
+	FMOVQ F5, 0(R6)
+	MOVWU 16(R3), R6
+	MOVD R6, R11
+	MOVD 16(RSP), R16
+	MUL R16, R11
+	MOVD 8(RSP), R16
+	ADD R16, R11
+	MOVD R11, 480(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V5.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V6.D2]
+	VMOV V6.D[1], V5.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	MOVD 40(RSP), R12
+	ADD $32, R12, R17
+	VLD1R (R17), [V6.D2]
+	WORD $0x6e60dcc6 // fmul v6, v6, v0
+	WORD $0x6e66dca5 // fmul v5, v5, v6
+	FMOVQ F5, 320(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F6
+	MOVD 48(RSP), R12
+	FMOVD 32(R12), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	FMOVQ F6, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4a6 // fadd v6, v5, v30
+	FMOVQ F6, 0(R6)
+	MOVWU 20(R3), R6
+	MOVD R6, R12
+	MOVD 16(RSP), R16
+	MUL R16, R12
+	MOVD 8(RSP), R16
+	ADD R16, R12
+	MOVD R12, 488(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V6.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V7.D2]
+	VMOV V7.D[1], V6.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	MOVD 40(RSP), R13
+	ADD $40, R13, R17
+	VLD1R (R17), [V7.D2]
+	WORD $0x6e60dce7 // fmul v7, v7, v0
+	WORD $0x6e67dcc6 // fmul v6, v6, v7
+	FMOVQ F6, 352(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F7
+	MOVD 48(RSP), R13
+	FMOVD 40(R13), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	FMOVQ F7, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4c7 // fadd v7, v6, v30
+	FMOVQ F7, 0(R6)
+	MOVWU 24(R3), R6
+	MOVD R6, R13
+	MOVD 16(RSP), R16
+	MUL R16, R13
+	MOVD 8(RSP), R16
+	ADD R16, R13
+	MOVD R13, 496(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V7.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V8.D2]
+	VMOV V8.D[1], V7.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
+	FMOVD (R12)(R6<<3), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	MOVD 40(RSP), R14
+	ADD $48, R14, R17
+	VLD1R (R17), [V8.D2]
+	WORD $0x6e60dd08 // fmul v8, v8, v0
+	WORD $0x6e68dce7 // fmul v7, v7, v8
+	FMOVQ F7, 384(R0)
+	LSL $6, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 32(R6), F8
+	MOVD 48(RSP), R14
+	FMOVD 48(R14), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	FMOVQ F8, 32(R6)
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4e8 // fadd v8, v7, v30
+	FMOVQ F8, 0(R6)
+	MOVWU 28(R3), R3
+	MOVD R3, R6
+	MOVD 16(RSP), R16
+	MUL R16, R6
+	MOVD 8(RSP), R16
+	ADD R16, R6
+	MOVD R6, 504(R0)
+	ADD R3<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V8.D2]
+	ADD R3<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V9.D2]
+	VMOV V9.D[1], V8.D[1]
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1028 // fmla[0] v8, v1, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1048 // fmla[0] v8, v2, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1068 // fmla[0] v8, v3, v29
+	FMOVD (R10)(R3<<3), F29
+	WORD $0x4fdd1088 // fmla[0] v8, v4, v29
+	FMOVD (R11)(R3<<3), F29
+	WORD $0x4fdd10a8 // fmla[0] v8, v5, v29
+	FMOVD (R12)(R3<<3), F29
+	WORD $0x4fdd10c8 // fmla[0] v8, v6, v29
+	FMOVD (R13)(R3<<3), F29
+	WORD $0x4fdd10e8 // fmla[0] v8, v7, v29
+	MOVD 40(RSP), R1
+	ADD $56, R1, R17
+	VLD1R (R17), [V1.D2]
+	WORD $0x6e60dc20 // fmul v0, v1, v0
+	WORD $0x6e60dd00 // fmul v0, v8, v0
+	FMOVQ F0, 416(R0)
+	LSL $6, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 32(R3), F1
+	MOVD 48(RSP), R1
+	FMOVD 56(R1), F29
+	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
+	FMOVQ F1, 32(R3)
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed400 // fadd v0, v0, v30
+	FMOVQ F0, 0(R3)
+
+l775:
+	ADD $512, R0
+	MOVD 64(RSP), R16
+	SUBS $1, R16
+	MOVD R16, 64(RSP)
+	BGT l774
+	MOVD steps+32(FP), R16
+	SUBS $1, R16
+	MOVD R16, steps+32(FP)
+	BGT l773
+	RET
+
+TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
+	MOVD m+0(FP), R0
+	MOVD 48(R0), R1
+	LSL $3, R1
+	MOVD R1, 16(RSP)
+	MOVD 0(R0), R1
+	MOVD R1, 8(RSP)
+	MOVD 56(R0), R0
+	MOVD R0, 24(RSP)
+	MOVD $0, 32(RSP)
+	MOVD 32(RSP), R0
+	MOVD m+0(FP), R1
+	MOVD 88(R1), R1
+	ADD R0<<1, R1, R20
+	ADD $0, R20, R1
+	MOVD R1, 40(RSP)
+	MOVD m+0(FP), R1
+	MOVD 136(R1), R1
+	ADD R0<<1, R1, R21
+	ADD $0, R21, R1
+	MOVD R1, 48(RSP)
+	MOVD bundles_base+8(FP), R0
+	MOVD bundles_len+16(FP), R1
+	MOVD R1, 56(RSP)
+
+l780:
+	MOVD 0(R0), R1
+	MOVD R1, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD 48(R0), R3
+	FMOVQ 72(R0), F0
+	MOVD 32(RSP), R16
+	ADD R16, R3
+	MOVWU 0(R3), R6
+	MOVD R6, R7
+	MOVD 16(RSP), R16
+	MUL R16, R7
+	MOVD 8(RSP), R16
+	ADD R16, R7
+	MOVD R7, 448(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V0.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V1.D2]
+	VMOV V1.D[1], V0.D[1]
+	MOVD 32(RSP), R8
+	LSL $4, R8
+	MOVD 136(R0), R16
+	ADD R16, R8
+	FMOVQ 0(R8), F30
+	WORD $0x6e7edc00 // fmul v0, v0, v30
+	WORD $0x6e60d400 // faddp v0, v0, v0
+	FMOVQ 32(R8), F1
+	MOVD 40(RSP), R8
+	ADD $0, R8, R17
+	VLD1R (R17), [V2.D2]
+	WORD $0x6e61dc41 // fmul v1, v2, v1
+	WORD $0x6e61dc00 // fmul v0, v0, v1
+	FMOVQ F0, 192(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed401 // fadd v1, v0, v30
+	FMOVQ F1, 0(R6)
+	MOVWU 4(R3), R6
+	MOVD R6, R8
+	MOVD 16(RSP), R16
+	MUL R16, R8
+	MOVD 8(RSP), R16
+	ADD R16, R8
+	MOVD R8, 456(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V1.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V2.D2]
+	VMOV V2.D[1], V1.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1001 // fmla[0] v1, v0, v29
+	MOVD 32(RSP), R9
+	LSL $4, R9
+	MOVD 136(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R9), F30
+	WORD $0x6e7edc21 // fmul v1, v1, v30
+	WORD $0x6e61d421 // faddp v1, v1, v1
+	FMOVQ 96(R9), F2
+	MOVD 40(RSP), R9
+	ADD $8, R9, R17
+	VLD1R (R17), [V3.D2]
+	WORD $0x6e62dc62 // fmul v2, v3, v2
+	WORD $0x6e62dc21 // fmul v1, v1, v2
+	FMOVQ F1, 224(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed422 // fadd v2, v1, v30
+	FMOVQ F2, 0(R6)
+	MOVWU 8(R3), R6
+	MOVD R6, R9
+	MOVD 16(RSP), R16
+	MUL R16, R9
+	MOVD 8(RSP), R16
+	ADD R16, R9
+	MOVD R9, 464(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V2.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V3.D2]
+	VMOV V3.D[1], V2.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1002 // fmla[0] v2, v0, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1022 // fmla[0] v2, v1, v29
+	MOVD 32(RSP), R10
+	LSL $4, R10
+	MOVD 136(R0), R16
+	ADD R16, R10
+	FMOVQ 128(R10), F30
+	WORD $0x6e7edc42 // fmul v2, v2, v30
+	WORD $0x6e62d442 // faddp v2, v2, v2
+	FMOVQ 160(R10), F3
+	MOVD 40(RSP), R10
+	ADD $16, R10, R17
+	VLD1R (R17), [V4.D2]
+	WORD $0x6e63dc83 // fmul v3, v4, v3
+	WORD $0x6e63dc42 // fmul v2, v2, v3
+	FMOVQ F2, 256(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed443 // fadd v3, v2, v30
+	FMOVQ F3, 0(R6)
+	MOVWU 12(R3), R6
+	MOVD R6, R10
+	MOVD 16(RSP), R16
+	MUL R16, R10
+	MOVD 8(RSP), R16
+	ADD R16, R10
+	MOVD R10, 472(R0)
+	ADD R6<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V3.D2]
+	ADD R6<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V4.D2]
+	VMOV V4.D[1], V3.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1003 // fmla[0] v3, v0, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1023 // fmla[0] v3, v1, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1043 // fmla[0] v3, v2, v29
+	MOVD 32(RSP), R11
+	LSL $4, R11
+	MOVD 136(R0), R16
+	ADD R16, R11
+	FMOVQ 192(R11), F30
+	WORD $0x6e7edc63 // fmul v3, v3, v30
+	WORD $0x6e63d463 // faddp v3, v3, v3
+	FMOVQ 224(R11), F4
+	MOVD 40(RSP), R11
+	ADD $24, R11, R17
+	VLD1R (R17), [V5.D2]
+	WORD $0x6e64dca4 // fmul v4, v5, v4
+	WORD $0x6e64dc63 // fmul v3, v3, v4
+	FMOVQ F3, 288(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed464 // fadd v4, v3, v30
+	FMOVQ F4, 0(R6)
+	MOVWU 16(R3), R6
+	MOVD R6, R11
+	MOVD 16(RSP), R16
+	MUL R16, R11
+	MOVD 8(RSP), R16
+	ADD R16, R11
+	MOVD R11, 480(R0)
+	ADD R6<<3, R1, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V4.D2]
+	ADD R6<<3, R2, R21
+	ADD $0, R21, R17
+	VLD1R (R17), [V5.D2]
+	VMOV V5.D[1], V4.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1004 // fmla[0] v4, v0, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1024 // fmla[0] v4, v1, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1044 // fmla[0] v4, v2, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1064 // fmla[0] v4, v3, v29
+	MOVD 32(RSP), R12
+	LSL $4, R12
+	MOVD 136(R0), R16
+	ADD R16, R12
+	FMOVQ 256(R12), F30
+	WORD $0x6e7edc84 // fmul v4, v4, v30
+	WORD $0x6e64d484 // faddp v4, v4, v4
+	FMOVQ 288(R12), F5
+	MOVD 40(RSP), R12
+	ADD $32, R12, R17
+	VLD1R (R17), [V6.D2]
+	WORD $0x6e65dcc5 // fmul v5, v6, v5
+	WORD $0x6e65dc84 // fmul v4, v4, v5
+	FMOVQ F4, 320(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed485 // fadd v5, v4, v30
+	FMOVQ F5, 0(R6)
+	MOVWU 20(R3), R6
+	MOVD R6, R12
+	MOVD 16(RSP), R16
+	MUL R16, R12
+	MOVD 8(RSP), R16
+	ADD R16, R12
+	MOVD R12, 488(R0)
+	ADD R6<<3, R1, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V5.D2]
+	ADD R6<<3, R2, R23
+	ADD $0, R23, R17
+	VLD1R (R17), [V6.D2]
+	VMOV V6.D[1], V5.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1005 // fmla[0] v5, v0, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1025 // fmla[0] v5, v1, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1045 // fmla[0] v5, v2, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1065 // fmla[0] v5, v3, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd1085 // fmla[0] v5, v4, v29
+	MOVD 32(RSP), R13
+	LSL $4, R13
+	MOVD 136(R0), R16
+	ADD R16, R13
+	FMOVQ 320(R13), F30
+	WORD $0x6e7edca5 // fmul v5, v5, v30
+	WORD $0x6e65d4a5 // faddp v5, v5, v5
+	FMOVQ 352(R13), F6
+	MOVD 40(RSP), R13
+	ADD $40, R13, R17
+	VLD1R (R17), [V7.D2]
+	WORD $0x6e66dce6 // fmul v6, v7, v6
+	WORD $0x6e66dca5 // fmul v5, v5, v6
+	FMOVQ F5, 352(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4a6 // fadd v6, v5, v30
+	FMOVQ F6, 0(R6)
+	MOVWU 24(R3), R6
+	MOVD R6, R13
+	MOVD 16(RSP), R16
+	MUL R16, R13
+	MOVD 8(RSP), R16
+	ADD R16, R13
+	MOVD R13, 496(R0)
+	ADD R6<<3, R1, R24
+	ADD $0, R24, R17
+	VLD1R (R17), [V6.D2]
+	ADD R6<<3, R2, R25
+	ADD $0, R25, R17
+	VLD1R (R17), [V7.D2]
+	VMOV V7.D[1], V6.D[1]
+	FMOVD (R7)(R6<<3), F29
+	WORD $0x4fdd1006 // fmla[0] v6, v0, v29
+	FMOVD (R8)(R6<<3), F29
+	WORD $0x4fdd1026 // fmla[0] v6, v1, v29
+	FMOVD (R9)(R6<<3), F29
+	WORD $0x4fdd1046 // fmla[0] v6, v2, v29
+	FMOVD (R10)(R6<<3), F29
+	WORD $0x4fdd1066 // fmla[0] v6, v3, v29
+	FMOVD (R11)(R6<<3), F29
+	WORD $0x4fdd1086 // fmla[0] v6, v4, v29
+	FMOVD (R12)(R6<<3), F29
+	WORD $0x4fdd10a6 // fmla[0] v6, v5, v29
+	MOVD 32(RSP), R14
+	LSL $4, R14
+	MOVD 136(R0), R16
+	ADD R16, R14
+	FMOVQ 384(R14), F30
+	WORD $0x6e7edcc6 // fmul v6, v6, v30
+	WORD $0x6e66d4c6 // faddp v6, v6, v6
+	FMOVQ 416(R14), F7
+	MOVD 40(RSP), R14
+	ADD $48, R14, R17
+	VLD1R (R17), [V8.D2]
+	WORD $0x6e67dd07 // fmul v7, v8, v7
+	WORD $0x6e67dcc6 // fmul v6, v6, v7
+	FMOVQ F6, 384(R0)
+	LSL $5, R6
+	MOVD 24(R0), R16
+	ADD R16, R6
+	FMOVQ 0(R6), F30
+	WORD $0x4e7ed4c7 // fadd v7, v6, v30
+	FMOVQ F7, 0(R6)
+	MOVWU 28(R3), R3
+	MOVD R3, R6
+	MOVD 16(RSP), R16
+	MUL R16, R6
+	MOVD 8(RSP), R16
+	ADD R16, R6
+	MOVD R6, 504(R0)
+	ADD R3<<3, R1, R26
+	ADD $0, R26, R17
+	VLD1R (R17), [V7.D2]
+	ADD R3<<3, R2, R19
+	ADD $0, R19, R17
+	VLD1R (R17), [V8.D2]
+	VMOV V8.D[1], V7.D[1]
+	FMOVD (R7)(R3<<3), F29
+	WORD $0x4fdd1007 // fmla[0] v7, v0, v29
+	FMOVD (R8)(R3<<3), F29
+	WORD $0x4fdd1027 // fmla[0] v7, v1, v29
+	FMOVD (R9)(R3<<3), F29
+	WORD $0x4fdd1047 // fmla[0] v7, v2, v29
+	FMOVD (R10)(R3<<3), F29
+	WORD $0x4fdd1067 // fmla[0] v7, v3, v29
+	FMOVD (R11)(R3<<3), F29
+	WORD $0x4fdd1087 // fmla[0] v7, v4, v29
+	FMOVD (R12)(R3<<3), F29
+	WORD $0x4fdd10a7 // fmla[0] v7, v5, v29
+	FMOVD (R13)(R3<<3), F29
+	WORD $0x4fdd10c7 // fmla[0] v7, v6, v29
+	MOVD 32(RSP), R1
+	LSL $4, R1
+	MOVD 136(R0), R16
+	ADD R16, R1
+	FMOVQ 448(R1), F30
+	WORD $0x6e7edce0 // fmul v0, v7, v30
+	WORD $0x6e60d400 // faddp v0, v0, v0
+	FMOVQ 480(R1), F1
+	MOVD 40(RSP), R1
+	ADD $56, R1, R17
+	VLD1R (R17), [V2.D2]
+	WORD $0x6e61dc41 // fmul v1, v2, v1
+	WORD $0x6e61dc00 // fmul v0, v0, v1
+	FMOVQ F0, 416(R0)
+	LSL $5, R3
+	MOVD 24(R0), R16
+	ADD R16, R3
+	FMOVQ 0(R3), F30
+	WORD $0x4e7ed400 // fadd v0, v0, v30
+	FMOVQ F0, 0(R3)
+	ADD $512, R0
+	MOVD 56(RSP), R16
+	SUBS $1, R16
+	MOVD R16, 56(RSP)
+	BGT l780
+
+l781:
+	MOVD steps+32(FP), R16
+	ADD $-7, R16
+	MOVD R16, steps+32(FP)
+	MOVD 32(RSP), R16
+	ADD $32, R16
+	MOVD R16, 32(RSP)
+	MOVD 32(RSP), R0
+	MOVD m+0(FP), R1
+	MOVD 88(R1), R1
+	ADD R0<<1, R1, R20
+	ADD $0, R20, R1
+	MOVD R1, 40(RSP)
+	MOVD m+0(FP), R1
+	MOVD 136(R1), R1
+	ADD R0<<1, R1, R21
+	ADD $0, R21, R1
+	MOVD R1, 48(RSP)
+	MOVD bundles_base+8(FP), R0
+	MOVD bundles_len+16(FP), R1
+	MOVD R1, 64(RSP)
+
+l782:
+	MOVD 0(R0), R1
+	MOVD R1, R2
+	MOVD 16(RSP), R16
+	ADD R16, R2
+	MOVD 448(R0), R3
+	ADD $192, R0, R17
+	VLD1R (R17), [V0.D2]
+	ADD $200, R0, R17
+	VLD1R (R17), [V1.D2]
+	MOVD 456(R0), R6
+	ADD $224, R0, R17
+	VLD1R (R17), [V2.D2]
+	ADD $232, R0, R17
+	VLD1R (R17), [V3.D2]
+	MOVD 464(R0), R7
+	ADD $256, R0, R17
+	VLD1R (R17), [V4.D2]
+	ADD $264, R0, R17
+	VLD1R (R17), [V5.D2]
+	MOVD 472(R0), R8
+	ADD $288, R0, R17
+	VLD1R (R17), [V6.D2]
+	ADD $296, R0, R17
+	VLD1R (R17), [V7.D2]
+	MOVD 480(R0), R9
+	ADD $320, R0, R17
+	VLD1R (R17), [V8.D2]
+	ADD $328, R0, R17
+	VLD1R (R17), [V9.D2]
+	MOVD 488(R0), R10
+	ADD $352, R0, R17
+	VLD1R (R17), [V10.D2]
+	ADD $360, R0, R17
+	VLD1R (R17), [V11.D2]
+	MOVD 496(R0), R11
+	ADD $384, R0, R17
+	VLD1R (R17), [V12.D2]
+	ADD $392, R0, R17
+	VLD1R (R17), [V13.D2]
+	MOVD 504(R0), R12
+	ADD $416, R0, R17
+	VLD1R (R17), [V14.D2]
+	ADD $424, R0, R17
+	VLD1R (R17), [V15.D2]
+	MOVD 24(RSP), R13
+	ADDS $-8, R13
+	BLT l785
+
+l784:
+	ADD R13<<3, R1, R20
+	FLDPQ 0(R20), (F16, F17)
+	FLDPQ 32(R20), (F18, F19)
+	ADD R13<<3, R2, R21
+	FLDPQ 0(R21), (F20, F21)
+	FLDPQ 32(R21), (F22, F23)
+	ADD R13<<3, R3, R22
+	FLDPQ 0(R22), (F24, F25)
+	FLDPQ 32(R22), (F26, F27)
+	WORD $0x4e78cc10 // fmla v16, v0, v24
+	WORD $0x4e79cc11 // fmla v17, v0, v25
+	WORD $0x4e7acc12 // fmla v18, v0, v26
+	WORD $0x4e7bcc13 // fmla v19, v0, v27
+	WORD $0x4e78cc34 // fmla v20, v1, v24
+	WORD $0x4e79cc35 // fmla v21, v1, v25
+	WORD $0x4e7acc36 // fmla v22, v1, v26
+	WORD $0x4e7bcc37 // fmla v23, v1, v27
+	ADD R13<<3, R6, R23
+	FLDPQ 0(R23), (F24, F25)
+	FLDPQ 32(R23), (F26, F27)
+	WORD $0x4e78cc50 // fmla v16, v2, v24
+	WORD $0x4e79cc51 // fmla v17, v2, v25
+	WORD $0x4e7acc52 // fmla v18, v2, v26
+	WORD $0x4e7bcc53 // fmla v19, v2, v27
+	WORD $0x4e78cc74 // fmla v20, v3, v24
+	WORD $0x4e79cc75 // fmla v21, v3, v25
+	WORD $0x4e7acc76 // fmla v22, v3, v26
+	WORD $0x4e7bcc77 // fmla v23, v3, v27
+	ADD R13<<3, R7, R24
+	FLDPQ 0(R24), (F24, F25)
+	FLDPQ 32(R24), (F26, F27)
+	WORD $0x4e78cc90 // fmla v16, v4, v24
+	WORD $0x4e79cc91 // fmla v17, v4, v25
+	WORD $0x4e7acc92 // fmla v18, v4, v26
+	WORD $0x4e7bcc93 // fmla v19, v4, v27
+	WORD $0x4e78ccb4 // fmla v20, v5, v24
+	WORD $0x4e79ccb5 // fmla v21, v5, v25
+	WORD $0x4e7accb6 // fmla v22, v5, v26
+	WORD $0x4e7bccb7 // fmla v23, v5, v27
+	ADD R13<<3, R8, R25
+	FLDPQ 0(R25), (F24, F25)
+	FLDPQ 32(R25), (F26, F27)
+	WORD $0x4e78ccd0 // fmla v16, v6, v24
+	WORD $0x4e79ccd1 // fmla v17, v6, v25
+	WORD $0x4e7accd2 // fmla v18, v6, v26
+	WORD $0x4e7bccd3 // fmla v19, v6, v27
+	WORD $0x4e78ccf4 // fmla v20, v7, v24
+	WORD $0x4e79ccf5 // fmla v21, v7, v25
+	WORD $0x4e7accf6 // fmla v22, v7, v26
+	WORD $0x4e7bccf7 // fmla v23, v7, v27
+	ADD R13<<3, R9, R26
+	FLDPQ 0(R26), (F24, F25)
+	FLDPQ 32(R26), (F26, F27)
+	WORD $0x4e78cd10 // fmla v16, v8, v24
+	WORD $0x4e79cd11 // fmla v17, v8, v25
+	WORD $0x4e7acd12 // fmla v18, v8, v26
+	WORD $0x4e7bcd13 // fmla v19, v8, v27
+	WORD $0x4e78cd34 // fmla v20, v9, v24
+	WORD $0x4e79cd35 // fmla v21, v9, v25
+	WORD $0x4e7acd36 // fmla v22, v9, v26
+	WORD $0x4e7bcd37 // fmla v23, v9, v27
+	ADD R13<<3, R10, R19
+	FLDPQ 0(R19), (F24, F25)
+	FLDPQ 32(R19), (F26, F27)
+	WORD $0x4e78cd50 // fmla v16, v10, v24
+	WORD $0x4e79cd51 // fmla v17, v10, v25
+	WORD $0x4e7acd52 // fmla v18, v10, v26
+	WORD $0x4e7bcd53 // fmla v19, v10, v27
+	WORD $0x4e78cd74 // fmla v20, v11, v24
+	WORD $0x4e79cd75 // fmla v21, v11, v25
+	WORD $0x4e7acd76 // fmla v22, v11, v26
+	WORD $0x4e7bcd77 // fmla v23, v11, v27
+	ADD R13<<3, R11, R20
+	FLDPQ 0(R20), (F24, F25)
+	FLDPQ 32(R20), (F26, F27)
+	WORD $0x4e78cd90 // fmla v16, v12, v24
+	WORD $0x4e79cd91 // fmla v17, v12, v25
+	WORD $0x4e7acd92 // fmla v18, v12, v26
+	WORD $0x4e7bcd93 // fmla v19, v12, v27
+	WORD $0x4e78cdb4 // fmla v20, v13, v24
+	WORD $0x4e79cdb5 // fmla v21, v13, v25
+	WORD $0x4e7acdb6 // fmla v22, v13, v26
+	WORD $0x4e7bcdb7 // fmla v23, v13, v27
+	ADD R13<<3, R12, R21
+	FLDPQ 0(R21), (F24, F25)
+	FLDPQ 32(R21), (F26, F27)
+	WORD $0x4e78cdd0 // fmla v16, v14, v24
+	WORD $0x4e79cdd1 // fmla v17, v14, v25
+	WORD $0x4e7acdd2 // fmla v18, v14, v26
+	WORD $0x4e7bcdd3 // fmla v19, v14, v27
+	WORD $0x4e78cdf4 // fmla v20, v15, v24
+	WORD $0x4e79cdf5 // fmla v21, v15, v25
+	WORD $0x4e7acdf6 // fmla v22, v15, v26
+	WORD $0x4e7bcdf7 // fmla v23, v15, v27
+	ADD R13<<3, R1, R22
+	FSTPQ (F16, F17), 0(R22)
+	FSTPQ (F18, F19), 32(R22)
+	ADD R13<<3, R2, R23
+	FSTPQ (F20, F21), 0(R23)
+	FSTPQ (F22, F23), 32(R23)
+	ADDS $-8, R13
+	BGE l784
+
+l785:
+	ADD $8, R13
+	ADDS $-2, R13
+	BLT l787
+
+l786:
+	ADD R13<<3, R1, R20
+	FMOVQ 0(R20), F16
+	ADD R13<<3, R2, R21
+	FMOVQ 0(R21), F17
+	ADD R13<<3, R3, R22
+	FMOVQ 0(R22), F18
+	WORD $0x4e72cc10 // fmla v16, v0, v18
+	WORD $0x4e72cc31 // fmla v17, v1, v18
+	ADD R13<<3, R6, R23
+	FMOVQ 0(R23), F18
+	WORD $0x4e72cc50 // fmla v16, v2, v18
+	WORD $0x4e72cc71 // fmla v17, v3, v18
+	ADD R13<<3, R7, R24
+	FMOVQ 0(R24), F18
+	WORD $0x4e72cc90 // fmla v16, v4, v18
+	WORD $0x4e72ccb1 // fmla v17, v5, v18
+	ADD R13<<3, R8, R25
+	FMOVQ 0(R25), F18
+	WORD $0x4e72ccd0 // fmla v16, v6, v18
+	WORD $0x4e72ccf1 // fmla v17, v7, v18
+	ADD R13<<3, R9, R26
+	FMOVQ 0(R26), F18
+	WORD $0x4e72cd10 // fmla v16, v8, v18
+	WORD $0x4e72cd31 // fmla v17, v9, v18
+	ADD R13<<3, R10, R19
+	FMOVQ 0(R19), F18
+	WORD $0x4e72cd50 // fmla v16, v10, v18
+	WORD $0x4e72cd71 // fmla v17, v11, v18
+	ADD R13<<3, R11, R20
+	FMOVQ 0(R20), F18
+	WORD $0x4e72cd90 // fmla v16, v12, v18
+	WORD $0x4e72cdb1 // fmla v17, v13, v18
+	ADD R13<<3, R12, R21
+	FMOVQ 0(R21), F18
+	WORD $0x4e72cdd0 // fmla v16, v14, v18
+	WORD $0x4e72cdf1 // fmla v17, v15, v18
+	ADD R13<<3, R1, R22
+	FMOVQ F16, 0(R22)
+	ADD R13<<3, R2, R23
+	FMOVQ F17, 0(R23)
+	ADDS $-2, R13
+	BGE l786
+
+l787:
+	ADD $2, R13
+	MOVD steps+32(FP), R16
+	CMP $1, R16
+	BEQ l783
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -10625,27 +10625,27 @@ l763:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l759:
+l783:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l758
+	BGT l782
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l757
+	BGT l781
 	RET
 
 TEXT ·gramLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l764:
+l788:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l765:
+l789:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -10967,7 +10967,7 @@ l765:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l766:
+l790:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -11091,7 +11091,7 @@ l766:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l766
+	BLT l790
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11409,7 +11409,7 @@ l766:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l767:
+l791:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -11533,7 +11533,7 @@ l767:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l767
+	BLT l791
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11851,7 +11851,7 @@ l767:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l768:
+l792:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -11975,7 +11975,7 @@ l768:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l768
+	BLT l792
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -12293,7 +12293,7 @@ l768:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l769:
+l793:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -12417,27 +12417,27 @@ l769:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l769
+	BLT l793
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l765
+	BGT l789
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l764
+	BLT l788
 	RET
 
 TEXT ·scheduledLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l770:
+l794:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l771:
+l795:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -12843,7 +12843,7 @@ l771:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l772:
+l796:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -12967,7 +12967,7 @@ l772:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l772
+	BLT l796
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13357,7 +13357,7 @@ l772:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l773:
+l797:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -13481,7 +13481,7 @@ l773:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l773
+	BLT l797
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13871,7 +13871,7 @@ l773:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l774:
+l798:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -13995,7 +13995,7 @@ l774:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l774
+	BLT l798
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -14385,7 +14385,7 @@ l774:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l775:
+l799:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -14509,27 +14509,27 @@ l775:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l775
+	BLT l799
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l771
+	BGT l795
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l770
+	BLT l794
 	RET
 
 TEXT ·primal1NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l776:
+l800:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l777:
+l801:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14599,7 +14599,7 @@ l777:
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l778:
+l802:
 	FLDPQ 0(R9), (F10, F11)
 	FLDPQ 32(R9), (F12, F13)
 	ADD R10<<3, R3, R20
@@ -14647,7 +14647,7 @@ l778:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l778
+	BLT l802
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14723,7 +14723,7 @@ l778:
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l779:
+l803:
 	FLDPQ 128(R9), (F12, F13)
 	FLDPQ 160(R9), (F14, F15)
 	ADD R10<<3, R3, R20
@@ -14771,7 +14771,7 @@ l779:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l779
+	BLT l803
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -14796,22 +14796,22 @@ l779:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l777
+	BGT l801
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l776
+	BLT l800
 	RET
 
 TEXT ·primal2NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l780:
+l804:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l781:
+l805:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14855,7 +14855,7 @@ l781:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l782:
+l806:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -14889,7 +14889,7 @@ l782:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l782
+	BLT l806
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14939,7 +14939,7 @@ l782:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l783:
+l807:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F12, F13)
 	FLDPQ 32(R20), (F14, F15)
@@ -14973,7 +14973,7 @@ l783:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l783
+	BLT l807
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -14998,22 +14998,22 @@ l783:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l781
+	BGT l805
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l780
+	BLT l804
 	RET
 
 TEXT ·primal4NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l784:
+l808:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l785:
+l809:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -15057,7 +15057,7 @@ l785:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l786:
+l810:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -15091,7 +15091,7 @@ l786:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l786
+	BLT l810
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -15141,7 +15141,7 @@ l786:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l787:
+l811:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F12, F13)
 	FLDPQ 32(R20), (F14, F15)
@@ -15175,7 +15175,7 @@ l787:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l787
+	BLT l811
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -15200,23 +15200,241 @@ l787:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l785
+	BGT l809
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l784
+	BLT l808
+	RET
+
+TEXT ·ruleAloneNEON(SB), NOSPLIT, $0-24
+	MOVD m+0(FP), R0
+	MOVD w+8(FP), R1
+	MOVD 32(R1), R2
+	MOVD 56(R1), R3
+	MOVD 128(R1), R6
+	EORW R7, R7
+
+l812:
+	MOVD 152(R1), R8
+	MOVWU (R8)(R7<<2), R8
+	MOVD 24(R0), R9
+	WORD $0x6f00e400 // movi #0 v0
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	FMOVD (R9)(R8<<3), F0
+	MOVD 48(R0), R16
+	MUL R16, R8
+	LSL $3, R8
+	MOVD 0(R0), R16
+	ADD R16, R8
+	MOVD 0(R1), R16
+	CMP $0, R16
+	BNE l813
+	EORW R9, R9
+
+l815:
+	ADD R9<<3, R2, R20
+	FLDPQ 0(R20), (F4, F5)
+	FLDPQ 32(R20), (F6, F7)
+	ADD R9<<3, R8, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4efecc80 // fmls v0, v4, v30
+	FMOVQ 16(R21), F30
+	WORD $0x4efecca1 // fmls v1, v5, v30
+	FMOVQ 32(R21), F30
+	WORD $0x4efeccc2 // fmls v2, v6, v30
+	FMOVQ 48(R21), F30
+	WORD $0x4efecce3 // fmls v3, v7, v30
+	ADD $8, R9
+	MOVD 56(R0), R16
+	CMP R16, R9
+	BLT l815
+	B l814
+
+l813:
+	EORW R9, R9
+
+l816:
+	ADD R9<<3, R2, R20
+	FLDPQ 0(R20), (F4, F5)
+	FLDPQ 32(R20), (F6, F7)
+	ADD $0, R1, R17
+	VLD1R (R17), [V8.D2]
+	ADD R9<<3, R3, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4e7ecd04 // fmla v4, v8, v30
+	FMOVQ 16(R21), F30
+	WORD $0x4e7ecd05 // fmla v5, v8, v30
+	FMOVQ 32(R21), F30
+	WORD $0x4e7ecd06 // fmla v6, v8, v30
+	FMOVQ 48(R21), F30
+	WORD $0x4e7ecd07 // fmla v7, v8, v30
+	ADD R9<<3, R8, R22
+	FMOVQ 0(R22), F30
+	WORD $0x4efecc80 // fmls v0, v4, v30
+	FMOVQ 16(R22), F30
+	WORD $0x4efecca1 // fmls v1, v5, v30
+	FMOVQ 32(R22), F30
+	WORD $0x4efeccc2 // fmls v2, v6, v30
+	FMOVQ 48(R22), F30
+	WORD $0x4efecce3 // fmls v3, v7, v30
+	ADD $8, R9
+	MOVD 56(R0), R16
+	CMP R16, R9
+	BLT l816
+
+l814:
+	ADD $24, R1, R17
+	VLD1R (R17), [V4.D2]
+	MOVD 88(R0), R9
+	ADD R7<<3, R9, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4, v4, v5
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x4e62d400 // fadd v0, v0, v2
+	WORD $0x4e63d421 // fadd v1, v1, v3
+	WORD $0x6e61d400 // faddp v0, v0, v1
+	WORD $0x6e60d400 // faddp v0, v0, v0
+	VDUP V0.D[0], V0.D2
+	WORD $0x4ee0d4a0 // fsub v0, v5, v0
+	WORD $0x6e64dc00 // fmul v0, v0, v4
+	MOVD 56(R1), R16
+	CMP $0, R16
+	BNE l817
+	EORW R9, R9
+
+l819:
+	ADD R9<<3, R2, R20
+	FLDPQ 0(R20), (F1, F2)
+	FLDPQ 32(R20), (F3, F4)
+	ADD R9<<3, R8, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4e7ecc01 // fmla v1, v0, v30
+	FMOVQ 16(R21), F30
+	WORD $0x4e7ecc02 // fmla v2, v0, v30
+	FMOVQ 32(R21), F30
+	WORD $0x4e7ecc03 // fmla v3, v0, v30
+	FMOVQ 48(R21), F30
+	WORD $0x4e7ecc04 // fmla v4, v0, v30
+	FSTPQ (F1, F2), 0(R20)
+	FSTPQ (F3, F4), 32(R20)
+	ADD $8, R9
+	MOVD 56(R0), R16
+	CMP R16, R9
+	BLT l819
+	B l818
+
+l817:
+	EORW R9, R9
+
+l820:
+	ADD R9<<3, R8, R20
+	FMOVQ 0(R20), F30
+	WORD $0x6e7edc01 // fmul v1, v0, v30
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc02 // fmul v2, v0, v30
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc04 // fmul v4, v0, v30
+	ADD $8, R1, R17
+	VLD1R (R17), [V5.D2]
+	ADD R9<<3, R3, R21
+	FMOVQ 0(R21), F30
+	WORD $0x6e7edca6 // fmul v6, v5, v30
+	FMOVQ 16(R21), F30
+	WORD $0x6e7edca7 // fmul v7, v5, v30
+	FMOVQ 32(R21), F30
+	WORD $0x6e7edca8 // fmul v8, v5, v30
+	FMOVQ 48(R21), F30
+	WORD $0x6e7edca5 // fmul v5, v5, v30
+	WORD $0x4e66d421 // fadd v1, v1, v6
+	WORD $0x4e67d442 // fadd v2, v2, v7
+	WORD $0x4e68d463 // fadd v3, v3, v8
+	WORD $0x4e65d484 // fadd v4, v4, v5
+	FSTPQ (F1, F2), 0(R21)
+	FSTPQ (F3, F4), 32(R21)
+	ADD R9<<3, R2, R22
+	FMOVQ 0(R22), F30
+	WORD $0x4e7ed421 // fadd v1, v1, v30
+	FMOVQ 16(R22), F30
+	WORD $0x4e7ed442 // fadd v2, v2, v30
+	FMOVQ 32(R22), F30
+	WORD $0x4e7ed463 // fadd v3, v3, v30
+	FMOVQ 48(R22), F30
+	WORD $0x4e7ed484 // fadd v4, v4, v30
+	FSTPQ (F1, F2), 0(R22)
+	FSTPQ (F3, F4), 32(R22)
+	ADD $8, R9
+	MOVD 56(R0), R16
+	CMP R16, R9
+	BLT l820
+
+l818:
+	MOVD 128(R1), R16
+	CMP $0, R16
+	BNE l821
+	B l822
+
+l821:
+	MOVD 112(R0), R8
+	ADD R7<<3, R8, R20
+	ADD $0, R20, R17
+	VLD1R (R17), [V0.D2]
+	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V1
+	WORD $0x4ee0d421 // fsub v1, v1, v0
+	EORW R8, R8
+
+l823:
+	ADD R8<<3, R6, R20
+	FMOVQ 0(R20), F30
+	WORD $0x6e7edc02 // fmul v2, v0, v30
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc03 // fmul v3, v0, v30
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc04 // fmul v4, v0, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc05 // fmul v5, v0, v30
+	ADD R8<<3, R2, R21
+	FMOVQ 0(R21), F30
+	WORD $0x6e7edc26 // fmul v6, v1, v30
+	FMOVQ 16(R21), F30
+	WORD $0x6e7edc27 // fmul v7, v1, v30
+	FMOVQ 32(R21), F30
+	WORD $0x6e7edc28 // fmul v8, v1, v30
+	FMOVQ 48(R21), F30
+	WORD $0x6e7edc29 // fmul v9, v1, v30
+	WORD $0x4e66d442 // fadd v2, v2, v6
+	WORD $0x4e67d463 // fadd v3, v3, v7
+	WORD $0x4e68d484 // fadd v4, v4, v8
+	WORD $0x4e69d4a5 // fadd v5, v5, v9
+	FSTPQ (F2, F3), 0(R20)
+	FSTPQ (F4, F5), 32(R20)
+	ADD $8, R8
+	MOVD 56(R0), R16
+	CMP R16, R8
+	BLT l823
+
+l822:
+	ADD $1, R7
+	MOVD steps+16(FP), R16
+	CMP R16, R7
+	BLT l812
 	RET
 
 TEXT ·ruleGramNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l788:
+l824:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l789:
+l825:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -15242,32 +15460,32 @@ l789:
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l790:
+l826:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 32(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l791
-	B l792
+	BNE l827
+	B l828
 
-l791:
+l827:
 	MOVD 56(R2), R9
 	FMOVD (R9)(R8<<3), F1
 	FMOVD 0(R2), F30
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 
-l792:
+l828:
 	FMOVD 32(RSP), F30
 	WORD $0x1e7e0800 // fmul.d v0, v0, v30
 	FMOVD F0, (R3)(R7<<3)
 	ADD $1, R7
 	CMP R6, R7
-	BLT l790
+	BLT l826
 	MOVD c_len+48(FP), R3
 	CMP $1, R3
-	BNE l793
+	BNE l829
 	MOVD c_base+40(FP), R3
 	MOVD 0(R3), R3
 	MOVD R3, 48(RSP)
@@ -15278,16 +15496,16 @@ l792:
 	LSL $3, R3
 	MOVD 0(R0), R16
 	ADD R16, R3
-	B l794
+	B l830
 
-l793:
+l829:
 	MOVD sum_base+64(FP), R3
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V0
 	FMOVD F0, 48(RSP)
 	WORD $0x6f00e400 // movi #0 v0
 	EORW R6, R6
 
-l795:
+l831:
 	ADD R6<<3, R3, R20
 	FMOVQ F0, 0(R20)
 	FMOVQ F0, 16(R20)
@@ -15296,12 +15514,12 @@ l795:
 	ADD $8, R6
 	MOVD 56(R0), R16
 	CMP R16, R6
-	BLT l795
+	BLT l831
 	MOVD c_base+40(FP), R6
 	MOVD c_len+48(FP), R7
 	EORW R8, R8
 
-l796:
+l832:
 	MOVD 8(RSP), R9
 	MOVWU (R9)(R8<<2), R9
 	ADD R8<<3, R6, R20
@@ -15314,7 +15532,7 @@ l796:
 	ADD R16, R9
 	EORW R10, R10
 
-l797:
+l833:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15332,18 +15550,18 @@ l797:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l797
+	BLT l833
 	ADD $1, R8
 	CMP R7, R8
-	BLT l796
+	BLT l832
 
-l794:
+l830:
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l798
+	BNE l834
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l800
+	BNE l836
 	MOVD 32(R2), R6
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -15351,7 +15569,7 @@ l794:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l802:
+l838:
 	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15376,10 +15594,10 @@ l802:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l802
-	B l801
+	BLT l838
+	B l837
 
-l800:
+l836:
 	MOVD 32(R2), R6
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -15390,7 +15608,7 @@ l800:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l803:
+l839:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15428,15 +15646,15 @@ l803:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l803
+	BLT l839
 
-l801:
-	B l799
+l837:
+	B l835
 
-l798:
+l834:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l804
+	BNE l840
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15447,7 +15665,7 @@ l798:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l806:
+l842:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15485,10 +15703,10 @@ l806:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l806
-	B l805
+	BLT l842
+	B l841
 
-l804:
+l840:
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15502,7 +15720,7 @@ l804:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l807:
+l843:
 	ADD R10<<3, R6, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15553,23 +15771,23 @@ l807:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l807
+	BLT l843
 
-l805:
+l841:
 
-l799:
+l835:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l808
+	BNE l844
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l810
+	BNE l846
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l812
-	B l813
+	BNE l848
+	B l849
 
-l812:
+l848:
 	MOVD 80(R2), R3
 	MOVD 128(R2), R6
 	ADD $40, RSP, R17
@@ -15578,7 +15796,7 @@ l812:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l814:
+l850:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15617,15 +15835,15 @@ l814:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l814
+	BLT l850
 
-l813:
-	B l811
+l849:
+	B l847
 
-l810:
+l846:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l815
+	BNE l851
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15634,7 +15852,7 @@ l810:
 	MOVD 56(R0), R6
 	EORW R7, R7
 
-l817:
+l853:
 	ADD R7<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15654,10 +15872,10 @@ l817:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R7
 	CMP R6, R7
-	BLT l817
-	B l816
+	BLT l853
+	B l852
 
-l815:
+l851:
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15669,7 +15887,7 @@ l815:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l818:
+l854:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15712,20 +15930,20 @@ l818:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l818
+	BLT l854
 
-l816:
+l852:
 
-l811:
-	B l809
+l847:
+	B l845
 
-l808:
+l844:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l819
+	BNE l855
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l821
+	BNE l857
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15734,7 +15952,7 @@ l808:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l823:
+l859:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15763,10 +15981,10 @@ l823:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l823
-	B l822
+	BLT l859
+	B l858
 
-l821:
+l857:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15778,7 +15996,7 @@ l821:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l824:
+l860:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15830,15 +16048,15 @@ l824:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l824
+	BLT l860
 
-l822:
-	B l820
+l858:
+	B l856
 
-l819:
+l855:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l825
+	BNE l861
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15850,7 +16068,7 @@ l819:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l827:
+l863:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15883,10 +16101,10 @@ l827:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l827
-	B l826
+	BLT l863
+	B l862
 
-l825:
+l861:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15901,7 +16119,7 @@ l825:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l828:
+l864:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15957,52 +16175,52 @@ l828:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l828
+	BLT l864
 
-l826:
+l862:
 
-l820:
+l856:
 
-l809:
+l845:
 	MOVD c_base+40(FP), R3
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l829:
+l865:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 80(R2), R16
 	CMP $0, R16
-	BNE l830
-	B l831
+	BNE l866
+	B l867
 
-l830:
+l866:
 	MOVD 80(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l831:
+l867:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l832
-	B l833
+	BNE l868
+	B l869
 
-l832:
+l868:
 	MOVD 104(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l833:
+l869:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l834
-	B l835
+	BNE l870
+	B l871
 
-l834:
+l870:
 	MOVD 128(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
@@ -16010,31 +16228,31 @@ l834:
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 	FMOVD F0, (R9)(R8<<3)
 
-l835:
+l871:
 	ADD $1, R7
 	CMP R6, R7
-	BLT l829
+	BLT l865
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l789
+	BGT l825
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l788
+	BLT l824
 	RET
 
 TEXT ·ruleGaussianNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l836:
+l872:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l837:
+l873:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -16076,13 +16294,13 @@ l837:
 	WORD $0x6f00e407 // movi #0 v7
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l838
+	BNE l874
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R9, R9
 
-l840:
+l876:
 	ADD R9<<3, R7, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -16111,16 +16329,16 @@ l840:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l840
-	B l839
+	BLT l876
+	B l875
 
-l838:
+l874:
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R10, R10
 
-l841:
+l877:
 	ADD R10<<3, R7, R20
 	FLDPQ 0(R20), (F9, F10)
 	FLDPQ 32(R20), (F11, F12)
@@ -16158,9 +16376,9 @@ l841:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l841
+	BLT l877
 
-l839:
+l875:
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -16191,13 +16409,13 @@ l839:
 	FMOVD F2, 56(RSP)
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l842
+	BNE l878
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l844
+	BNE l880
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l846
+	BNE l882
 	MOVD 32(R2), R3
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -16208,7 +16426,7 @@ l839:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l848:
+l884:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -16246,10 +16464,10 @@ l848:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l848
-	B l847
+	BLT l884
+	B l883
 
-l846:
+l882:
 	MOVD 32(R2), R3
 	MOVD 128(R2), R7
 	ADD $40, RSP, R17
@@ -16263,7 +16481,7 @@ l846:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l849:
+l885:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -16324,15 +16542,15 @@ l849:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l849
+	BLT l885
 
-l847:
-	B l845
+l883:
+	B l881
 
-l844:
+l880:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l850
+	BNE l886
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -16346,7 +16564,7 @@ l844:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l852:
+l888:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -16397,10 +16615,10 @@ l852:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l852
-	B l851
+	BLT l888
+	B l887
 
-l850:
+l886:
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -16417,7 +16635,7 @@ l850:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l853:
+l889:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -16491,20 +16709,20 @@ l853:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l853
+	BLT l889
 
-l851:
+l887:
 
-l845:
-	B l843
+l881:
+	B l879
 
-l842:
+l878:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l854
+	BNE l890
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l856
+	BNE l892
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16520,7 +16738,7 @@ l842:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l858:
+l894:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -16583,10 +16801,10 @@ l858:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l858
-	B l857
+	BLT l894
+	B l893
 
-l856:
+l892:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16605,7 +16823,7 @@ l856:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l859:
+l895:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -16691,15 +16909,15 @@ l859:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l859
+	BLT l895
 
-l857:
-	B l855
+l893:
+	B l891
 
-l854:
+l890:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l860
+	BNE l896
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16718,7 +16936,7 @@ l854:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l862:
+l898:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -16794,10 +17012,10 @@ l862:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l862
-	B l861
+	BLT l898
+	B l897
 
-l860:
+l896:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16819,7 +17037,7 @@ l860:
 	MOVD 56(R0), R11
 	EORW R12, R12
 
-l863:
+l899:
 	ADD R12<<3, R3, R20
 	FLDPQ 0(R20), (F7, F8)
 	FLDPQ 32(R20), (F9, F10)
@@ -16918,22 +17136,22 @@ l863:
 	FSTPQ (F9, F10), 32(R20)
 	ADD $8, R12
 	CMP R11, R12
-	BLT l863
+	BLT l899
 
-l861:
+l897:
 
-l855:
+l891:
 
-l843:
+l879:
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l837
+	BGT l873
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l836
+	BLT l872
 	RET
 
 TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
@@ -16944,7 +17162,7 @@ TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
 	MOVD tiles_len+16(FP), R3
 	MOVD R3, 8(RSP)
 
-l864:
+l900:
 	MOVD 0(R0), R3
 	MOVD 56(R2), R6
 	ADD R6<<3, R3, R20
@@ -16968,7 +17186,7 @@ l864:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l866:
+l902:
 	FLDPQ 0(R8), (F11, F12)
 	FLDPQ 32(R8), (F13, F14)
 	FLDPQ 64(R8), (F15, F16)
@@ -17008,11 +17226,11 @@ l866:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l866
+	BGT l902
 	SUBS $1, R3
-	BEQ l865
+	BEQ l901
 
-l867:
+l903:
 	ADD $24, R2, R17
 	VLD1R (R17), [V10.D2]
 	WORD $0x6e6adc4b // fmul v11, v2, v10
@@ -17035,7 +17253,7 @@ l867:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l868:
+l904:
 	FMOVQ 128(R8), F30
 	WORD $0x6e7edc32 // fmul v18, v1, v30
 	FMOVQ 0(R7), F30
@@ -17127,12 +17345,12 @@ l868:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l868
+	BGT l904
 	ADD $128, R6
 	SUBS $1, R3
-	BGT l867
+	BGT l903
 
-l865:
+l901:
 	ADD $24, R2, R17
 	VLD1R (R17), [V0.D2]
 	WORD $0x6e60dc4a // fmul v10, v2, v0
@@ -17155,7 +17373,7 @@ l865:
 	MOVD 32(R2), R7
 	MOVD 24(R0), R8
 
-l869:
+l905:
 	FMOVQ 128(R7), F30
 	WORD $0x6e7edc22 // fmul v2, v1, v30
 	FMOVQ 0(R3), F30
@@ -17223,13 +17441,13 @@ l869:
 	ADD R1, R3
 	ADD $256, R7
 	SUBS $1, R8
-	BGT l869
+	BGT l905
 	ADD $128, R6
 	ADD $192, R2
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l864
+	BGT l900
 	RET
 
 TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
@@ -17239,18 +17457,18 @@ TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
 	LSL $3, R2
 	MOVD 72(R0), R3
 
-l870:
+l906:
 	MOVD tiles_base+8(FP), R6
 	MOVD tiles_len+16(FP), R7
 	MOVD R7, 8(RSP)
 
-l871:
+l907:
 	MOVD 56(R6), R7
 	ADD R7<<3, R1, R20
 	ADD $0, R20, R7
 	EORW R8, R8
 
-l872:
+l908:
 	ADD R8<<3, R7, R20
 	ADD $0, R20, R9
 	WORD $0x6f00e400 // movi #0 v0
@@ -17266,7 +17484,7 @@ l872:
 	MOVD 32(R6), R10
 	MOVD 24(R0), R11
 
-l873:
+l909:
 	FLDPQ 0(R10), (F9, F10)
 	FLDPQ 32(R10), (F11, F12)
 	FLDPQ 64(R10), (F13, F14)
@@ -17306,13 +17524,13 @@ l873:
 	ADD R2, R9
 	ADD $256, R10
 	SUBS $1, R11
-	BGT l873
+	BGT l909
 	MOVD 40(R0), R16
 	CMP $0, R16
-	BNE l874
-	B l875
+	BNE l910
+	B l911
 
-l874:
+l910:
 	FMOVQ 0(R9), F30
 	WORD $0x4efed400 // fsub v0, v0, v30
 	FMOVQ 16(R9), F30
@@ -17330,7 +17548,7 @@ l874:
 	FMOVQ 112(R9), F30
 	WORD $0x4efed4e7 // fsub v7, v7, v30
 
-l875:
+l911:
 	ADD $24, R6, R17
 	VLD1R (R17), [V8.D2]
 	WORD $0x6e68dc00 // fmul v0, v0, v8
@@ -17349,7 +17567,7 @@ l875:
 	ADD $16, R8
 	MOVD 80(R0), R16
 	CMP R16, R8
-	BLT l872
+	BLT l908
 	ADD $8, R6, R17
 	VLD1R (R17), [V0.D2]
 	ADD $16, R6, R17
@@ -17358,7 +17576,7 @@ l875:
 	MOVD 32(R6), R9
 	MOVD 24(R0), R10
 
-l876:
+l912:
 	FMOVQ 128(R9), F30
 	WORD $0x6e7edc02 // fmul v2, v0, v30
 	FMOVQ 144(R9), F30
@@ -17403,7 +17621,7 @@ l876:
 	WORD $0x4e6acc29 // fmla v9, v1, v10
 	EORW R11, R11
 
-l877:
+l913:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -17429,7 +17647,7 @@ l877:
 	ADD $16, R11
 	MOVD 80(R0), R16
 	CMP R16, R11
-	BLT l877
+	BLT l913
 	FSTPQ (F2, F3), 128(R9)
 	FSTPQ (F4, F5), 160(R9)
 	FSTPQ (F6, F7), 192(R9)
@@ -17458,19 +17676,19 @@ l877:
 	ADD $8, R8
 	ADD $256, R9
 	SUBS $1, R10
-	BGT l876
+	BGT l912
 	ADD $192, R6
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l871
+	BGT l907
 	MOVD 80(R0), R6
 	ADD R6<<3, R1, R22
 	ADD $0, R22, R1
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l870
+	BGT l906
 	RET
 
 TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
@@ -17478,14 +17696,14 @@ TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
 	MOVD tiles_len+8(FP), R1
 	MOVD R1, 8(RSP)
 
-l878:
+l914:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l879:
+l915:
 	FMOVQ 0(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R1), F30
@@ -17500,7 +17718,7 @@ l879:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l879
+	BGT l915
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17522,7 +17740,7 @@ l879:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l880:
+l916:
 	FMOVQ 0(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 16(R1), F30
@@ -17535,14 +17753,14 @@ l880:
 	FSTPQ (F0, F1), 128(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l880
+	BGT l916
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l881:
+l917:
 	FMOVQ 32(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R1), F30
@@ -17557,7 +17775,7 @@ l881:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l881
+	BGT l917
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17579,7 +17797,7 @@ l881:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l882:
+l918:
 	FMOVQ 32(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 48(R1), F30
@@ -17592,14 +17810,14 @@ l882:
 	FSTPQ (F0, F1), 160(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l882
+	BGT l918
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l883:
+l919:
 	FMOVQ 64(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R1), F30
@@ -17614,7 +17832,7 @@ l883:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l883
+	BGT l919
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17636,7 +17854,7 @@ l883:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l884:
+l920:
 	FMOVQ 64(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 80(R1), F30
@@ -17649,14 +17867,14 @@ l884:
 	FSTPQ (F0, F1), 192(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l884
+	BGT l920
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l885:
+l921:
 	FMOVQ 96(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R1), F30
@@ -17671,7 +17889,7 @@ l885:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l885
+	BGT l921
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17693,7 +17911,7 @@ l885:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l886:
+l922:
 	FMOVQ 96(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 112(R1), F30
@@ -17706,12 +17924,12 @@ l886:
 	FSTPQ (F0, F1), 224(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l886
+	BGT l922
 	ADD $192, R0
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l878
+	BGT l914
 	RET
 
 TEXT ·measureNEON(SB), NOSPLIT, $8-56
@@ -17720,14 +17938,14 @@ TEXT ·measureNEON(SB), NOSPLIT, $8-56
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l887:
+l923:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l888:
+l924:
 	FMOVQ 0(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R2), F30
@@ -17742,7 +17960,7 @@ l888:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l888
+	BGT l924
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17765,7 +17983,7 @@ l888:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l889:
+l925:
 	FMOVQ 0(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 16(R2), F30
@@ -17782,7 +18000,7 @@ l889:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l889
+	BGT l925
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -17807,7 +18025,7 @@ l889:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l890:
+l926:
 	FMOVQ 32(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R2), F30
@@ -17822,7 +18040,7 @@ l890:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l890
+	BGT l926
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17845,7 +18063,7 @@ l890:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l891:
+l927:
 	FMOVQ 32(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 48(R2), F30
@@ -17862,7 +18080,7 @@ l891:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l891
+	BGT l927
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -17887,7 +18105,7 @@ l891:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l892:
+l928:
 	FMOVQ 64(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R2), F30
@@ -17902,7 +18120,7 @@ l892:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l892
+	BGT l928
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17925,7 +18143,7 @@ l892:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l893:
+l929:
 	FMOVQ 64(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 80(R2), F30
@@ -17942,7 +18160,7 @@ l893:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l893
+	BGT l929
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -17967,7 +18185,7 @@ l893:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l894:
+l930:
 	FMOVQ 96(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R2), F30
@@ -17982,7 +18200,7 @@ l894:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l894
+	BGT l930
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18005,7 +18223,7 @@ l894:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l895:
+l931:
 	FMOVQ 96(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 112(R2), F30
@@ -18022,7 +18240,7 @@ l895:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l895
+	BGT l931
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18046,7 +18264,7 @@ l895:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l887
+	BGT l923
 	RET
 
 TEXT ·ratesNEON(SB), NOSPLIT, $8-56
@@ -18055,10 +18273,10 @@ TEXT ·ratesNEON(SB), NOSPLIT, $8-56
 	MOVD to_len+32(FP), R2
 	MOVD R2, 8(RSP)
 
-l896:
+l932:
 	EORW R2, R2
 
-l897:
+l933:
 	ADD R2, R0, R20
 	FMOVQ 0(R20), F0
 	ADD R2, R1, R21
@@ -18131,13 +18349,13 @@ l897:
 	FMOVQ F0, 384(R21)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l897
+	BLT l933
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l896
+	BGT l932
 	RET
 
 TEXT ·weighNEON(SB), NOSPLIT, $8-72
@@ -18146,14 +18364,14 @@ TEXT ·weighNEON(SB), NOSPLIT, $8-72
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l898:
+l934:
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l899:
+l935:
 	FLDPQ 0(R6), (F2, F3)
 	FLDPQ 128(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18175,7 +18393,7 @@ l899:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l899
+	BGT l935
 	FSTPQ (F0, F1), 0(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18183,7 +18401,7 @@ l899:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l900:
+l936:
 	FLDPQ 32(R6), (F2, F3)
 	FLDPQ 160(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18205,7 +18423,7 @@ l900:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l900
+	BGT l936
 	FSTPQ (F0, F1), 32(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18213,7 +18431,7 @@ l900:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l901:
+l937:
 	FLDPQ 64(R6), (F2, F3)
 	FLDPQ 192(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18235,7 +18453,7 @@ l901:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l901
+	BGT l937
 	FSTPQ (F0, F1), 64(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18243,7 +18461,7 @@ l901:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l902:
+l938:
 	FLDPQ 96(R6), (F2, F3)
 	FLDPQ 224(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18265,14 +18483,14 @@ l902:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l902
+	BGT l938
 	FSTPQ (F0, F1), 96(R0)
 	ADD $128, R0
 	ADD $192, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l898
+	BGT l934
 	RET
 
 TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
@@ -18293,7 +18511,7 @@ TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l903:
+l939:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -18356,7 +18574,7 @@ l903:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l903
+	BGT l939
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18382,7 +18600,7 @@ TEXT ·nodeMoments1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l904:
+l940:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -18609,7 +18827,7 @@ l904:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l904
+	BGT l940
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18635,7 +18853,7 @@ TEXT ·nodeMeans2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l905:
+l941:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -18750,7 +18968,7 @@ l905:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l905
+	BGT l941
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18776,7 +18994,7 @@ TEXT ·nodeMoments2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l906:
+l942:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -19291,7 +19509,7 @@ l906:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l906
+	BGT l942
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19317,7 +19535,7 @@ TEXT ·nodeMeans3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l907:
+l943:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -19500,7 +19718,7 @@ l907:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l907
+	BGT l943
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19526,7 +19744,7 @@ TEXT ·nodeMoments3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l908:
+l944:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -20561,7 +20779,7 @@ l908:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l908
+	BGT l944
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -20587,7 +20805,7 @@ TEXT ·nodeMeans4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l909:
+l945:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -20854,7 +21072,7 @@ l909:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l909
+	BGT l945
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -20880,7 +21098,7 @@ TEXT ·nodeMoments4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l910:
+l946:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -22739,7 +22957,7 @@ l910:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l910
+	BGT l946
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -22787,7 +23005,7 @@ TEXT ·combineNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l911:
+l947:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -22809,11 +23027,11 @@ l911:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l913
+	BLT l949
 	CMP R11, R10
-	BGT l913
+	BGT l949
 
-l912:
+l948:
 	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -22841,16 +23059,16 @@ l912:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l912
+	BLE l948
 
-l913:
+l949:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l911
+	BLT l947
 	RET
 
 TEXT ·addScaledNEON(SB), NOSPLIT, $56-16
@@ -22887,7 +23105,7 @@ TEXT ·addScaledNEON(SB), NOSPLIT, $56-16
 	MOVD R1, 56(RSP)
 	EORW R1, R1
 
-l914:
+l950:
 	MOVWU (R2)(R1<<2), R7
 	MOVD 24(RSP), R16
 	MUL R16, R7
@@ -22905,11 +23123,11 @@ l914:
 	EORW R9, R9
 	MOVD 8(RSP), R10
 	ADDS $-8, R10
-	BLT l916
+	BLT l952
 	CMP R10, R9
-	BGT l916
+	BGT l952
 
-l915:
+l951:
 	ADD R9<<3, R7, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -22927,16 +23145,16 @@ l915:
 	FSTPQ (F6, F7), 32(R22)
 	ADD $8, R9
 	CMP R10, R9
-	BLE l915
+	BLE l951
 
-l916:
+l952:
 	MOVD 8(RSP), R7
 	ADD R7<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 56(RSP), R16
 	CMP R16, R1
-	BLT l914
+	BLT l950
 	RET
 
 TEXT ·scaleNEON(SB), NOSPLIT, $40-16
@@ -22965,7 +23183,7 @@ TEXT ·scaleNEON(SB), NOSPLIT, $40-16
 	MOVD R1, 40(RSP)
 	EORW R1, R1
 
-l917:
+l953:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -22978,11 +23196,11 @@ l917:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l919
+	BLT l955
 	CMP R8, R7
-	BGT l919
+	BGT l955
 
-l918:
+l954:
 	ADD R7<<3, R6, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc04 // fmul v4, v0, v30
@@ -22997,16 +23215,16 @@ l918:
 	FSTPQ (F6, F7), 32(R21)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l918
+	BLE l954
 
-l919:
+l955:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 40(RSP), R16
 	CMP R16, R1
-	BLT l917
+	BLT l953
 	RET
 
 TEXT ·timesNEON(SB), NOSPLIT, $48-16
@@ -23037,7 +23255,7 @@ TEXT ·timesNEON(SB), NOSPLIT, $48-16
 	MOVD R1, 48(RSP)
 	EORW R1, R1
 
-l920:
+l956:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -23051,11 +23269,11 @@ l920:
 	EORW R8, R8
 	MOVD 8(RSP), R9
 	ADDS $-8, R9
-	BLT l922
+	BLT l958
 	CMP R9, R8
-	BGT l922
+	BGT l958
 
-l921:
+l957:
 	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
@@ -23073,16 +23291,16 @@ l921:
 	FSTPQ (F2, F3), 32(R22)
 	ADD $8, R8
 	CMP R9, R8
-	BLE l921
+	BLE l957
 
-l922:
+l958:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 48(RSP), R16
 	CMP R16, R1
-	BLT l920
+	BLT l956
 	RET
 
 TEXT ·quotientNEON(SB), NOSPLIT, $64-16
@@ -23125,7 +23343,7 @@ TEXT ·quotientNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l923:
+l959:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23147,11 +23365,11 @@ l923:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l925
+	BLT l961
 	CMP R11, R10
-	BGT l925
+	BGT l961
 
-l924:
+l960:
 	ADD R10<<3, R8, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -23177,16 +23395,16 @@ l924:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l924
+	BLE l960
 
-l925:
+l961:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l923
+	BLT l959
 	RET
 
 TEXT ·rootNEON(SB), NOSPLIT, $40-16
@@ -23215,7 +23433,7 @@ TEXT ·rootNEON(SB), NOSPLIT, $40-16
 	MOVD R1, 40(RSP)
 	EORW R1, R1
 
-l926:
+l962:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -23228,11 +23446,11 @@ l926:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l928
+	BLT l964
 	CMP R8, R7
-	BGT l928
+	BGT l964
 
-l927:
+l963:
 	ADD R7<<3, R6, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc04 // fmul v4, v0, v30
@@ -23251,16 +23469,16 @@ l927:
 	FSTPQ (F6, F7), 32(R21)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l927
+	BLE l963
 
-l928:
+l964:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 40(RSP), R16
 	CMP R16, R1
-	BLT l926
+	BLT l962
 	RET
 
 TEXT ·overRootNEON(SB), NOSPLIT, $64-16
@@ -23303,7 +23521,7 @@ TEXT ·overRootNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l929:
+l965:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23325,11 +23543,11 @@ l929:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l931
+	BLT l967
 	CMP R11, R10
-	BGT l931
+	BGT l967
 
-l930:
+l966:
 	ADD R10<<3, R9, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23359,16 +23577,16 @@ l930:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l930
+	BLE l966
 
-l931:
+l967:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l929
+	BLT l965
 	RET
 
 TEXT ·plusSquareNEON(SB), NOSPLIT, $64-16
@@ -23411,7 +23629,7 @@ TEXT ·plusSquareNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l932:
+l968:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23433,11 +23651,11 @@ l932:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l934
+	BLT l970
 	CMP R11, R10
-	BGT l934
+	BGT l970
 
-l933:
+l969:
 	ADD R10<<3, R9, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -23467,16 +23685,16 @@ l933:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l933
+	BLE l969
 
-l934:
+l970:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l932
+	BLT l968
 	RET
 
 TEXT ·magnitudeNEON(SB), NOSPLIT, $32-16
@@ -23499,7 +23717,7 @@ TEXT ·magnitudeNEON(SB), NOSPLIT, $32-16
 	MOVD R1, 32(RSP)
 	EORW R1, R1
 
-l935:
+l971:
 	MOVWU (R2)(R1<<2), R3
 	MOVD 24(RSP), R16
 	MUL R16, R3
@@ -23508,11 +23726,11 @@ l935:
 	EORW R6, R6
 	MOVD 8(RSP), R7
 	ADDS $-8, R7
-	BLT l937
+	BLT l973
 	CMP R7, R6
-	BGT l937
+	BGT l973
 
-l936:
+l972:
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V0
 	ADD R6<<3, R3, R20
 	FMOVQ 0(R20), F30
@@ -23528,16 +23746,16 @@ l936:
 	FSTPQ (F3, F0), 32(R21)
 	ADD $8, R6
 	CMP R7, R6
-	BLE l936
+	BLE l972
 
-l937:
+l973:
 	MOVD 8(RSP), R3
 	ADD R3<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 32(RSP), R16
 	CMP R16, R1
-	BLT l935
+	BLT l971
 	RET
 
 TEXT ·signsNEON(SB), NOSPLIT, $32-16
@@ -23560,7 +23778,7 @@ TEXT ·signsNEON(SB), NOSPLIT, $32-16
 	MOVD R1, 32(RSP)
 	EORW R1, R1
 
-l938:
+l974:
 	MOVWU (R2)(R1<<2), R3
 	MOVD 24(RSP), R16
 	MUL R16, R3
@@ -23569,11 +23787,11 @@ l938:
 	EORW R6, R6
 	MOVD 8(RSP), R7
 	ADDS $-8, R7
-	BLT l940
+	BLT l976
 	CMP R7, R6
-	BGT l940
+	BGT l976
 
-l939:
+l975:
 	VMOVQ $0x6570000000000000, $0x6570000000000000, V0
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
@@ -23616,16 +23834,16 @@ l939:
 	FSTPQ (F4, F0), 32(R21)
 	ADD $8, R6
 	CMP R7, R6
-	BLE l939
+	BLE l975
 
-l940:
+l976:
 	MOVD 8(RSP), R3
 	ADD R3<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 32(RSP), R16
 	CMP R16, R1
-	BLT l938
+	BLT l974
 	RET
 
 TEXT ·leastNEON(SB), NOSPLIT, $64-16
@@ -23668,7 +23886,7 @@ TEXT ·leastNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l941:
+l977:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23690,11 +23908,11 @@ l941:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l943
+	BLT l979
 	CMP R11, R10
-	BGT l943
+	BGT l979
 
-l942:
+l978:
 	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23730,16 +23948,16 @@ l942:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l942
+	BLE l978
 
-l943:
+l979:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l941
+	BLT l977
 	RET
 
 TEXT ·numberSumNEON(SB), NOSPLIT, $16-16
@@ -23761,7 +23979,7 @@ TEXT ·numberSumNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l944:
+l980:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23778,7 +23996,7 @@ l944:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l944
+	BGT l980
 	RET
 
 TEXT ·numberDifferenceNEON(SB), NOSPLIT, $16-16
@@ -23800,7 +24018,7 @@ TEXT ·numberDifferenceNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l945:
+l981:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23817,7 +24035,7 @@ l945:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l945
+	BGT l981
 	RET
 
 TEXT ·numberProductNEON(SB), NOSPLIT, $16-16
@@ -23839,7 +24057,7 @@ TEXT ·numberProductNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l946:
+l982:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23856,7 +24074,7 @@ l946:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l946
+	BGT l982
 	RET
 
 TEXT ·numberQuotientNEON(SB), NOSPLIT, $16-16
@@ -23878,7 +24096,7 @@ TEXT ·numberQuotientNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l947:
+l983:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23895,7 +24113,7 @@ l947:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l947
+	BGT l983
 	RET
 
 TEXT ·numberLeastNEON(SB), NOSPLIT, $16-16
@@ -23917,7 +24135,7 @@ TEXT ·numberLeastNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l948:
+l984:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23942,7 +24160,7 @@ l948:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l948
+	BGT l984
 	RET
 
 TEXT ·numberGreatestNEON(SB), NOSPLIT, $16-16
@@ -23964,7 +24182,7 @@ TEXT ·numberGreatestNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l949:
+l985:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24002,7 +24220,7 @@ l949:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l949
+	BGT l985
 	RET
 
 TEXT ·numberRootNEON(SB), NOSPLIT, $16-16
@@ -24024,7 +24242,7 @@ TEXT ·numberRootNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l950:
+l986:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24043,7 +24261,7 @@ l950:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l950
+	BGT l986
 	RET
 
 TEXT ·combineThenAddNEON(SB), NOSPLIT, $16-32
@@ -24055,7 +24273,7 @@ TEXT ·combineThenAddNEON(SB), NOSPLIT, $16-32
 	MOVD R0, 16(RSP)
 	EORW R0, R0
 
-l951:
+l987:
 	MOVD list_base+0(FP), R1
 	MOVD 0(R1), R1
 	MOVD R0, R2
@@ -24126,11 +24344,11 @@ l951:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l953
+	BLT l989
 	CMP R8, R1
-	BGT l953
+	BGT l989
 
-l952:
+l988:
 	ADD R1<<3, R3, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24155,16 +24373,16 @@ l952:
 	FMOVQ F6, 64(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l952
+	BLE l988
 
-l953:
+l989:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l955
+	BLT l991
 	CMP R8, R1
-	BGT l955
+	BGT l991
 
-l954:
+l990:
 	ADD R1<<3, R3, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24180,9 +24398,9 @@ l954:
 	FMOVQ F4, 0(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l954
+	BLE l990
 
-l955:
+l991:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -24213,11 +24431,11 @@ l955:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l957
+	BLT l993
 	CMP R8, R1
-	BGT l957
+	BGT l993
 
-l956:
+l992:
 	ADD R1<<3, R3, R20
 	FMOVQ 16(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24242,16 +24460,16 @@ l956:
 	FMOVQ F6, 80(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l956
+	BLE l992
 
-l957:
+l993:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l959
+	BLT l995
 	CMP R8, R1
-	BGT l959
+	BGT l995
 
-l958:
+l994:
 	ADD R1<<3, R3, R20
 	FMOVQ 16(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24267,9 +24485,9 @@ l958:
 	FMOVQ F4, 16(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l958
+	BLE l994
 
-l959:
+l995:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -24300,11 +24518,11 @@ l959:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l961
+	BLT l997
 	CMP R8, R1
-	BGT l961
+	BGT l997
 
-l960:
+l996:
 	ADD R1<<3, R3, R20
 	FMOVQ 32(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24329,16 +24547,16 @@ l960:
 	FMOVQ F6, 96(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l960
+	BLE l996
 
-l961:
+l997:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l963
+	BLT l999
 	CMP R8, R1
-	BGT l963
+	BGT l999
 
-l962:
+l998:
 	ADD R1<<3, R3, R20
 	FMOVQ 32(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24354,9 +24572,9 @@ l962:
 	FMOVQ F4, 32(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l962
+	BLE l998
 
-l963:
+l999:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -24387,11 +24605,11 @@ l963:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l965
+	BLT l1001
 	CMP R8, R1
-	BGT l965
+	BGT l1001
 
-l964:
+l1000:
 	ADD R1<<3, R3, R20
 	FMOVQ 48(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24416,16 +24634,16 @@ l964:
 	FMOVQ F6, 112(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l964
+	BLE l1000
 
-l965:
+l1001:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l967
+	BLT l1003
 	CMP R8, R1
-	BGT l967
+	BGT l1003
 
-l966:
+l1002:
 	ADD R1<<3, R3, R20
 	FMOVQ 48(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24441,13 +24659,13 @@ l966:
 	FMOVQ F4, 48(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l966
+	BLE l1002
 
-l967:
+l1003:
 	ADD $1, R0
 	MOVD 16(RSP), R16
 	CMP R16, R0
-	BLT l951
+	BLT l987
 	RET
 
 TEXT ·momentsThenAddNEON(SB), NOSPLIT, $16-32
@@ -24459,7 +24677,7 @@ TEXT ·momentsThenAddNEON(SB), NOSPLIT, $16-32
 	MOVD R0, 16(RSP)
 	EORW R0, R0
 
-l968:
+l1004:
 	MOVD list_base+0(FP), R1
 	MOVD 16(R1), R1
 	MOVD R0, R2
@@ -24566,11 +24784,11 @@ l968:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l970
+	BLT l1006
 	CMP R8, R1
-	BGT l970
+	BGT l1006
 
-l969:
+l1005:
 	ADD R1<<3, R2, R20
 	FMOVQ 0(R20), F7
 	FMOVQ 64(R20), F8
@@ -24617,16 +24835,16 @@ l969:
 	FMOVQ F10, 64(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l969
+	BLE l1005
 
-l970:
+l1006:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l972
+	BLT l1008
 	CMP R8, R1
-	BGT l972
+	BGT l1008
 
-l971:
+l1007:
 	ADD R1<<3, R2, R20
 	FMOVQ 0(R20), F7
 	ADD R1<<3, R6, R21
@@ -24653,9 +24871,9 @@ l971:
 	FMOVQ F8, 0(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l971
+	BLE l1007
 
-l972:
+l1008:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -24722,11 +24940,11 @@ l972:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l974
+	BLT l1010
 	CMP R8, R1
-	BGT l974
+	BGT l1010
 
-l973:
+l1009:
 	ADD R1<<3, R2, R20
 	FMOVQ 16(R20), F7
 	FMOVQ 80(R20), F8
@@ -24773,16 +24991,16 @@ l973:
 	FMOVQ F10, 80(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l973
+	BLE l1009
 
-l974:
+l1010:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l976
+	BLT l1012
 	CMP R8, R1
-	BGT l976
+	BGT l1012
 
-l975:
+l1011:
 	ADD R1<<3, R2, R20
 	FMOVQ 16(R20), F7
 	ADD R1<<3, R6, R21
@@ -24809,9 +25027,9 @@ l975:
 	FMOVQ F8, 16(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l975
+	BLE l1011
 
-l976:
+l1012:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -24878,11 +25096,11 @@ l976:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l978
+	BLT l1014
 	CMP R8, R1
-	BGT l978
+	BGT l1014
 
-l977:
+l1013:
 	ADD R1<<3, R2, R20
 	FMOVQ 32(R20), F7
 	FMOVQ 96(R20), F8
@@ -24929,16 +25147,16 @@ l977:
 	FMOVQ F10, 96(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l977
+	BLE l1013
 
-l978:
+l1014:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l980
+	BLT l1016
 	CMP R8, R1
-	BGT l980
+	BGT l1016
 
-l979:
+l1015:
 	ADD R1<<3, R2, R20
 	FMOVQ 32(R20), F7
 	ADD R1<<3, R6, R21
@@ -24965,9 +25183,9 @@ l979:
 	FMOVQ F8, 32(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l979
+	BLE l1015
 
-l980:
+l1016:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -25034,11 +25252,11 @@ l980:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l982
+	BLT l1018
 	CMP R8, R1
-	BGT l982
+	BGT l1018
 
-l981:
+l1017:
 	ADD R1<<3, R2, R20
 	FMOVQ 48(R20), F7
 	FMOVQ 112(R20), F8
@@ -25085,16 +25303,16 @@ l981:
 	FMOVQ F10, 112(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l981
+	BLE l1017
 
-l982:
+l1018:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l984
+	BLT l1020
 	CMP R8, R1
-	BGT l984
+	BGT l1020
 
-l983:
+l1019:
 	ADD R1<<3, R2, R20
 	FMOVQ 48(R20), F7
 	ADD R1<<3, R6, R21
@@ -25121,13 +25339,13 @@ l983:
 	FMOVQ F8, 48(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l983
+	BLE l1019
 
-l984:
+l1020:
 	ADD $1, R0
 	MOVD 16(RSP), R16
 	CMP R16, R0
-	BLT l968
+	BLT l1004
 	RET
 
 TEXT ·residualAlongNEON(SB), NOSPLIT, $64-16
@@ -25166,7 +25384,7 @@ TEXT ·residualAlongNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l985:
+l1021:
 	MOVWU (R3)(R1<<2), R6
 	MOVD R6, R7
 	LSL $3, R7
@@ -25201,9 +25419,9 @@ l985:
 	EORW R7, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l987
+	BGE l1023
 
-l986:
+l1022:
 	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -25249,14 +25467,14 @@ l986:
 	ADD $32, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BLT l986
+	BLT l1022
 
-l987:
+l1023:
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BGE l989
+	BGE l1025
 
-l988:
+l1024:
 	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -25272,9 +25490,9 @@ l988:
 	ADD $8, R7
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BLT l988
+	BLT l1024
 
-l989:
+l1025:
 	MOVD s+8(FP), R9
 	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
@@ -25329,7 +25547,7 @@ l989:
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l985
+	BLT l1021
 	RET
 
 TEXT ·residualAcrossNEON(SB), NOSPLIT, $64-16
@@ -25368,7 +25586,7 @@ TEXT ·residualAcrossNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l990:
+l1026:
 	MOVWU (R3)(R1<<2), R6
 	MOVD R6, R7
 	LSL $6, R7
@@ -25394,9 +25612,9 @@ l990:
 	EORW R9, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BGE l992
+	BGE l1028
 
-l991:
+l1027:
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F8
 	ADD R9<<3, R6, R21
@@ -25426,12 +25644,12 @@ l991:
 	ADD $64, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BLT l991
+	BLT l1027
 
-l992:
+l1028:
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l993
+	BGE l1029
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F8
 	ADD R9<<3, R6, R21
@@ -25440,7 +25658,7 @@ l992:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l993
+	BGE l1029
 	ADD R9<<3, R8, R22
 	FMOVQ 0(R22), F8
 	ADD R9<<3, R6, R23
@@ -25449,7 +25667,7 @@ l992:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l993
+	BGE l1029
 	ADD R9<<3, R8, R24
 	FMOVQ 0(R24), F8
 	ADD R9<<3, R6, R25
@@ -25458,7 +25676,7 @@ l992:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l993
+	BGE l1029
 	ADD R9<<3, R8, R26
 	FMOVQ 0(R26), F8
 	ADD R9<<3, R6, R19
@@ -25467,7 +25685,7 @@ l992:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l993
+	BGE l1029
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F8
 	ADD R9<<3, R6, R21
@@ -25476,7 +25694,7 @@ l992:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l993
+	BGE l1029
 	ADD R9<<3, R8, R22
 	FMOVQ 0(R22), F8
 	ADD R9<<3, R6, R23
@@ -25485,7 +25703,7 @@ l992:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l993
+	BGE l1029
 	ADD R9<<3, R8, R24
 	FMOVQ 0(R24), F8
 	ADD R9<<3, R6, R25
@@ -25493,7 +25711,7 @@ l992:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R9
 
-l993:
+l1029:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25515,9 +25733,9 @@ l993:
 	EORW R9, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BGE l995
+	BGE l1031
 
-l994:
+l1030:
 	ADD R9<<3, R8, R20
 	FMOVQ 16(R20), F8
 	ADD R9<<3, R6, R21
@@ -25547,12 +25765,12 @@ l994:
 	ADD $64, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BLT l994
+	BLT l1030
 
-l995:
+l1031:
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l996
+	BGE l1032
 	ADD R9<<3, R8, R20
 	FMOVQ 16(R20), F8
 	ADD R9<<3, R6, R21
@@ -25561,7 +25779,7 @@ l995:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l996
+	BGE l1032
 	ADD R9<<3, R8, R22
 	FMOVQ 16(R22), F8
 	ADD R9<<3, R6, R23
@@ -25570,7 +25788,7 @@ l995:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l996
+	BGE l1032
 	ADD R9<<3, R8, R24
 	FMOVQ 16(R24), F8
 	ADD R9<<3, R6, R25
@@ -25579,7 +25797,7 @@ l995:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l996
+	BGE l1032
 	ADD R9<<3, R8, R26
 	FMOVQ 16(R26), F8
 	ADD R9<<3, R6, R19
@@ -25588,7 +25806,7 @@ l995:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l996
+	BGE l1032
 	ADD R9<<3, R8, R20
 	FMOVQ 16(R20), F8
 	ADD R9<<3, R6, R21
@@ -25597,7 +25815,7 @@ l995:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l996
+	BGE l1032
 	ADD R9<<3, R8, R22
 	FMOVQ 16(R22), F8
 	ADD R9<<3, R6, R23
@@ -25606,7 +25824,7 @@ l995:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l996
+	BGE l1032
 	ADD R9<<3, R8, R24
 	FMOVQ 16(R24), F8
 	ADD R9<<3, R6, R25
@@ -25614,7 +25832,7 @@ l995:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R9
 
-l996:
+l1032:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25636,9 +25854,9 @@ l996:
 	EORW R9, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BGE l998
+	BGE l1034
 
-l997:
+l1033:
 	ADD R9<<3, R8, R20
 	FMOVQ 32(R20), F8
 	ADD R9<<3, R6, R21
@@ -25668,12 +25886,12 @@ l997:
 	ADD $64, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BLT l997
+	BLT l1033
 
-l998:
+l1034:
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l999
+	BGE l1035
 	ADD R9<<3, R8, R20
 	FMOVQ 32(R20), F8
 	ADD R9<<3, R6, R21
@@ -25682,7 +25900,7 @@ l998:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l999
+	BGE l1035
 	ADD R9<<3, R8, R22
 	FMOVQ 32(R22), F8
 	ADD R9<<3, R6, R23
@@ -25691,7 +25909,7 @@ l998:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l999
+	BGE l1035
 	ADD R9<<3, R8, R24
 	FMOVQ 32(R24), F8
 	ADD R9<<3, R6, R25
@@ -25700,7 +25918,7 @@ l998:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l999
+	BGE l1035
 	ADD R9<<3, R8, R26
 	FMOVQ 32(R26), F8
 	ADD R9<<3, R6, R19
@@ -25709,7 +25927,7 @@ l998:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l999
+	BGE l1035
 	ADD R9<<3, R8, R20
 	FMOVQ 32(R20), F8
 	ADD R9<<3, R6, R21
@@ -25718,7 +25936,7 @@ l998:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l999
+	BGE l1035
 	ADD R9<<3, R8, R22
 	FMOVQ 32(R22), F8
 	ADD R9<<3, R6, R23
@@ -25727,7 +25945,7 @@ l998:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l999
+	BGE l1035
 	ADD R9<<3, R8, R24
 	FMOVQ 32(R24), F8
 	ADD R9<<3, R6, R25
@@ -25735,7 +25953,7 @@ l998:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R9
 
-l999:
+l1035:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25757,9 +25975,9 @@ l999:
 	EORW R7, R7
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BGE l1001
+	BGE l1037
 
-l1000:
+l1036:
 	ADD R7<<3, R8, R20
 	FMOVQ 48(R20), F8
 	ADD R7<<3, R6, R21
@@ -25789,12 +26007,12 @@ l1000:
 	ADD $64, R7
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BLT l1000
+	BLT l1036
 
-l1001:
+l1037:
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1002
+	BGE l1038
 	ADD R7<<3, R8, R20
 	FMOVQ 48(R20), F8
 	ADD R7<<3, R6, R21
@@ -25803,7 +26021,7 @@ l1001:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1002
+	BGE l1038
 	ADD R7<<3, R8, R22
 	FMOVQ 48(R22), F8
 	ADD R7<<3, R6, R23
@@ -25812,7 +26030,7 @@ l1001:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1002
+	BGE l1038
 	ADD R7<<3, R8, R24
 	FMOVQ 48(R24), F8
 	ADD R7<<3, R6, R25
@@ -25821,7 +26039,7 @@ l1001:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1002
+	BGE l1038
 	ADD R7<<3, R8, R26
 	FMOVQ 48(R26), F8
 	ADD R7<<3, R6, R19
@@ -25830,7 +26048,7 @@ l1001:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1002
+	BGE l1038
 	ADD R7<<3, R8, R20
 	FMOVQ 48(R20), F8
 	ADD R7<<3, R6, R21
@@ -25839,7 +26057,7 @@ l1001:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1002
+	BGE l1038
 	ADD R7<<3, R8, R22
 	FMOVQ 48(R22), F8
 	ADD R7<<3, R6, R23
@@ -25848,7 +26066,7 @@ l1001:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1002
+	BGE l1038
 	ADD R7<<3, R8, R24
 	FMOVQ 48(R24), F8
 	ADD R7<<3, R6, R25
@@ -25856,7 +26074,7 @@ l1001:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R7
 
-l1002:
+l1038:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25871,7 +26089,7 @@ l1002:
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l990
+	BLT l1026
 	RET
 
 TEXT ·gatherNEON(SB), NOSPLIT, $64-40
@@ -25892,7 +26110,7 @@ TEXT ·gatherNEON(SB), NOSPLIT, $64-40
 	MOVD R0, 40(RSP)
 	EORW R0, R0
 
-l1003:
+l1039:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -25921,7 +26139,7 @@ l1003:
 	MOVD 40(RSP), R1
 	EORW R6, R6
 
-l1004:
+l1040:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -25934,7 +26152,7 @@ l1004:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1004
+	BLT l1040
 	MOVD 32(RSP), R1
 	MOVD 40(RSP), R16
 	ADD R1, R16
@@ -25942,13 +26160,13 @@ l1004:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1003
+	BLT l1039
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 48(RSP)
 	EORW R0, R0
 
-l1005:
+l1041:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -25977,7 +26195,7 @@ l1005:
 	MOVD 48(RSP), R1
 	EORW R6, R6
 
-l1006:
+l1042:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -25990,7 +26208,7 @@ l1006:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1006
+	BLT l1042
 	MOVD 32(RSP), R1
 	MOVD 48(RSP), R16
 	ADD R1, R16
@@ -25998,13 +26216,13 @@ l1006:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1005
+	BLT l1041
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 56(RSP)
 	EORW R0, R0
 
-l1007:
+l1043:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26033,7 +26251,7 @@ l1007:
 	MOVD 56(RSP), R1
 	EORW R6, R6
 
-l1008:
+l1044:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26046,7 +26264,7 @@ l1008:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1008
+	BLT l1044
 	MOVD 32(RSP), R1
 	MOVD 56(RSP), R16
 	ADD R1, R16
@@ -26054,13 +26272,13 @@ l1008:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1007
+	BLT l1043
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 64(RSP)
 	EORW R0, R0
 
-l1009:
+l1045:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26089,7 +26307,7 @@ l1009:
 	MOVD 64(RSP), R1
 	EORW R6, R6
 
-l1010:
+l1046:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26102,7 +26320,7 @@ l1010:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1010
+	BLT l1046
 	MOVD 32(RSP), R1
 	MOVD 64(RSP), R16
 	ADD R1, R16
@@ -26110,7 +26328,7 @@ l1010:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1009
+	BLT l1045
 	RET
 
 TEXT ·copyUnitsNEON(SB), NOSPLIT, $0-64
@@ -26119,7 +26337,7 @@ TEXT ·copyUnitsNEON(SB), NOSPLIT, $0-64
 	MOVD step+56(FP), R2
 	MOVD units+48(FP), R3
 
-l1011:
+l1047:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FSTPQ (F0, F1), 0(R0)
@@ -26128,7 +26346,7 @@ l1011:
 	ADD R2<<3, R1, R20
 	ADD $0, R20, R1
 	SUBS $1, R3
-	BGT l1011
+	BGT l1047
 	RET
 
 TEXT ·batchGradient1NEON(SB), NOSPLIT, $32-88
@@ -26145,11 +26363,11 @@ TEXT ·batchGradient1NEON(SB), NOSPLIT, $32-88
 	EORW R0, R0
 	MOVD 32(RSP), R1
 	ADDS $-4, R1
-	BLT l1013
+	BLT l1049
 	CMP R1, R0
-	BGT l1013
+	BGT l1049
 
-l1012:
+l1048:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 16(R20), R3
@@ -26241,7 +26459,7 @@ l1012:
 	MOVD z_base+24(FP), R8
 	EORW R9, R9
 
-l1014:
+l1050:
 	ADD R9<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R9<<3, R3, R21
@@ -26286,7 +26504,7 @@ l1014:
 	ADD $8, R9
 	MOVD length+80(FP), R16
 	CMP R16, R9
-	BLT l1014
+	BLT l1050
 	WORD $0x6f00e410 // movi #0 v16
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26318,7 +26536,7 @@ l1014:
 	MOVD out_base+0(FP), R8
 	EORW R9, R9
 
-l1015:
+l1051:
 	ADD R9<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R9<<3, R3, R21
@@ -26367,19 +26585,19 @@ l1015:
 	ADD $8, R9
 	MOVD length+80(FP), R16
 	CMP R16, R9
-	BLT l1015
+	BLT l1051
 	ADD $4, R0
 	CMP R1, R0
-	BLE l1012
+	BLE l1048
 
-l1013:
+l1049:
 	MOVD 32(RSP), R1
 	ADDS $-1, R1
-	BLT l1017
+	BLT l1053
 	CMP R1, R0
-	BGT l1017
+	BGT l1053
 
-l1016:
+l1052:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 4(R20), R3
@@ -26405,7 +26623,7 @@ l1016:
 	MOVD z_base+24(FP), R3
 	EORW R6, R6
 
-l1018:
+l1054:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R6<<3, R3, R21
@@ -26423,7 +26641,7 @@ l1018:
 	ADD $8, R6
 	MOVD length+80(FP), R16
 	CMP R16, R6
-	BLT l1018
+	BLT l1054
 	WORD $0x6f00e404 // movi #0 v4
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26434,7 +26652,7 @@ l1018:
 	MOVD out_base+0(FP), R3
 	EORW R6, R6
 
-l1019:
+l1055:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F1
 	ADD R6<<3, R3, R21
@@ -26456,12 +26674,12 @@ l1019:
 	ADD $8, R6
 	MOVD length+80(FP), R16
 	CMP R16, R6
-	BLT l1019
+	BLT l1055
 	ADD $1, R0
 	CMP R1, R0
-	BLE l1016
+	BLE l1052
 
-l1017:
+l1053:
 	RET
 
 TEXT ·batchGradient2NEON(SB), NOSPLIT, $32-88
@@ -26478,11 +26696,11 @@ TEXT ·batchGradient2NEON(SB), NOSPLIT, $32-88
 	EORW R0, R0
 	MOVD 32(RSP), R1
 	ADDS $-2, R1
-	BLT l1021
+	BLT l1057
 	CMP R1, R0
-	BGT l1021
+	BGT l1057
 
-l1020:
+l1056:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 8(R20), R3
@@ -26545,7 +26763,7 @@ l1020:
 	ADD $0, R22, R7
 	EORW R8, R8
 
-l1022:
+l1058:
 	ADD R8<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R8<<3, R3, R21
@@ -26585,7 +26803,7 @@ l1022:
 	ADD $8, R8
 	MOVD length+80(FP), R16
 	CMP R16, R8
-	BLT l1022
+	BLT l1058
 	WORD $0x6f00e410 // movi #0 v16
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26620,7 +26838,7 @@ l1022:
 	ADD $0, R24, R7
 	EORW R8, R8
 
-l1023:
+l1059:
 	ADD R8<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R8<<3, R3, R21
@@ -26668,19 +26886,19 @@ l1023:
 	ADD $8, R8
 	MOVD length+80(FP), R16
 	CMP R16, R8
-	BLT l1023
+	BLT l1059
 	ADD $2, R0
 	CMP R1, R0
-	BLE l1020
+	BLE l1056
 
-l1021:
+l1057:
 	MOVD 32(RSP), R1
 	ADDS $-1, R1
-	BLT l1025
+	BLT l1061
 	CMP R1, R0
-	BGT l1025
+	BGT l1061
 
-l1024:
+l1060:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 4(R20), R3
@@ -26715,7 +26933,7 @@ l1024:
 	ADD $0, R21, R6
 	EORW R7, R7
 
-l1026:
+l1062:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F8
 	ADD R7<<3, R3, R21
@@ -26742,7 +26960,7 @@ l1026:
 	ADD $8, R7
 	MOVD length+80(FP), R16
 	CMP R16, R7
-	BLT l1026
+	BLT l1062
 	WORD $0x6f00e408 // movi #0 v8
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26763,7 +26981,7 @@ l1026:
 	ADD $0, R23, R6
 	EORW R7, R7
 
-l1027:
+l1063:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F2
 	ADD R7<<3, R3, R21
@@ -26798,12 +27016,12 @@ l1027:
 	ADD $8, R7
 	MOVD length+80(FP), R16
 	CMP R16, R7
-	BLT l1027
+	BLT l1063
 	ADD $1, R0
 	CMP R1, R0
-	BLE l1024
+	BLE l1060
 
-l1025:
+l1061:
 	RET
 
 TEXT ·halveNEON(SB), NOSPLIT, $0-32
@@ -26817,7 +27035,7 @@ TEXT ·halveNEON(SB), NOSPLIT, $0-32
 	MOVD blocks_len+8(FP), R2
 	EORW R3, R3
 
-l1028:
+l1064:
 	FMOVQ 256(R0), F4
 	FMOVQ 272(R0), F30
 	WORD $0x4ede3885 // zip1 v5, v4, v30
@@ -27182,7 +27400,7 @@ l1028:
 	ADD $512, R1
 	ADD $2, R3
 	CMP R2, R3
-	BLT l1028
+	BLT l1064
 	RET
 
 TEXT ·joinNEON(SB), NOSPLIT, $8-56
@@ -27196,10 +27414,10 @@ TEXT ·joinNEON(SB), NOSPLIT, $8-56
 	MOVD left_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l1029:
+l1065:
 	EORW R2, R2
 
-l1030:
+l1066:
 	ADD R2, R1, R20
 	FMOVQ 256(R20), F4
 	ADD R2, R0, R21
@@ -27237,11 +27455,11 @@ l1030:
 	FMOVQ F4, 384(R20)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l1030
+	BLT l1066
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l1029
+	BGT l1065
 	RET

@@ -42,6 +42,8 @@ type Path struct {
 	Primal                 []func(m *Model, groups []PrimalGroup, steps int)
 	RuleGram, RuleGaussian func(m *Model, states []RuleState, steps int, c, sum []float64)
 
+	RuleAlone func(m *Model, w *RuleState, steps int)
+
 	// ChainsPlain and ChainsSmall[d-1] equal ChainsFull for a batch of one without ridge or noise.
 	ChainsFull, ChainsPlain func(s *Samples, tiles []Tile, steps int)
 	ChainsSmall             []func(s *Samples, tiles []Tile, steps int)
@@ -78,7 +80,7 @@ var generic = Path{
 	ScheduledRows: []func(*Model, []Bundle, int){scheduledRows}, ScheduledLanes: scheduledLanes,
 	MomentumRows: []func(*Model, []Bundle, int){momentumRows},
 	Primal:       []func(*Model, []PrimalGroup, int){primal, primal, primal},
-	RuleGram:     ruleGram, RuleGaussian: ruleGaussian,
+	RuleGram:     ruleGram, RuleGaussian: ruleGaussian, RuleAlone: ruleAlone,
 	ChainsFull: chains, ChainsPlain: chains, Rescale: rescale, Measure: measure, Rates: rates, Weigh: weigh,
 	Combine: combine, Times: times, Quotient: quotient, Root: root, Magnitude: magnitude, Signs: signs, Least: least,
 	OverRoot: overRoot, PlusSquare: plusSquare, AddScaled: addScaled, Scale: scale,

@@ -152,3 +152,29 @@ func GaussianBatch(residual, square, chi float64) (along, across float64) {
 	norm, root := math.Sqrt(square), math.Sqrt(chi)
 	return math.FMA(-root, residual/(norm+leastNorm), chi), root * norm
 }
+
+// ruleAlone takes steps of one row each on w itself, with the bits of the general path up to d = 64. Lag is the
+// average itself, and Shrink is not used. Without a Speed, Alpha and Beta must be 0.
+func ruleAlone(m *Model, w *RuleState, steps int) {
+	var room [64]float64
+	z := room[:m.Width]
+	for t, i := range w.Picks[:steps] {
+		x := m.row(i)
+		copy(z, w.X)
+		if w.Alpha != 0 {
+			axpy(w.Alpha, w.Speed, z)
+		}
+		c := residual(z, x, 1, 0, m.Y[i]) * float64(w.Gain*m.Factors[t])
+		for j := range x {
+			if w.Speed == nil {
+				w.X[j] = math.FMA(c, x[j], w.X[j])
+			} else {
+				w.Speed[j] = float64(c*x[j]) + float64(w.Beta*w.Speed[j])
+				w.X[j] += w.Speed[j]
+			}
+			if w.Lag != nil {
+				w.Lag[j] = float64(m.Retains[t]*w.Lag[j]) + float64((1-m.Retains[t])*w.X[j])
+			}
+		}
+	}
+}

@@ -215,6 +215,9 @@ var exercises = map[string]func(*Path, *arena){
 			for n := range states {
 				states[n] = a.ruleState(m.Width, steps*batch)
 			}
+			if m.Width <= 64 {
+				p.RuleAlone(m, &states[0], steps)
+			}
 			kernel(m, states, steps, make([]float64, batch), make([]float64, m.Width))
 		}
 	},

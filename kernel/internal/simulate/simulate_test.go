@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
@@ -79,6 +81,22 @@ func agree(x, y []float64) bool {
 	})
 }
 
+// checkLayouts holds a trajectory that runs alone, along the lanes, against itself among others.
+func checkLayouts(t *testing.T, name string, ds *problem.Dataset, task *pb.Task) {
+	diverging := proto.CloneOf(task.GetRules()[0])
+	diverging.Eta = 1e40
+	last := func(rules []*pb.Rule, first uint64) *pb.Summary {
+		tree := summary.NewTree(len(rules), observe.RecordOf(task.GetFamily()).Len(), first)
+		some := &pb.Task{Family: task.GetFamily(), Rules: rules, First: first, End: 11}
+		Repeats(job.NewPacer(t.Context()), ds, some, tree)
+		nodes := tree.Summaries(0)
+		return nodes[len(nodes)-1]
+	}
+	if !proto.Equal(last(task.GetRules()[:1], 10), last(append(task.GetRules(), diverging), 0)) {
+		t.Errorf("%s: a trajectory has other bits alone than beside others, some of which diverge", name)
+	}
+}
+
 func TestAcceleratorsFollowTheGeneralPathAndThatANaiveLoop(t *testing.T) {
 	all := Paths
 	defer func() { Paths, simd.On = all, simd.Paths[0] }()
@@ -107,6 +125,7 @@ func TestAcceleratorsFollowTheGeneralPathAndThatANaiveLoop(t *testing.T) {
 				t.Errorf("%s: the general path has other bits on %s", name, simd.On.Name)
 			}
 		}
+		checkLayouts(t, name, ds, task)
 		for _, path := range all[:len(all)-1] {
 			Paths = append(Paths[:0:0], path, &general.Path)
 			c := NewChooser(f)

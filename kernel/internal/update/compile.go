@@ -15,6 +15,8 @@ type Setting struct {
 	Layout
 	// Batch is the number of samples that a gradient is the mean of.
 	Batch int
+	// BuiltIn is a rule whose built-in update this is, or nil for a typed one.
+	BuiltIn *pb.Rule
 	// These say what the cells have.
 	Ridge, Schedule, Average bool
 	// Spectrum has the variances of the coordinates.
@@ -101,7 +103,7 @@ type compiler struct {
 
 // Compile makes a machine for a checked update.
 func Compile(u *pb.Update, setting Setting) *Machine {
-	m := &Machine{Layout: setting.Layout, shape: setting.Shape()}
+	m := &Machine{Layout: setting.Layout, shape: setting.Shape(), alone: newAlone(setting)}
 	c := &compiler{Machine: m, setting: setting, inOrder: random.Identity(m.Groups)}
 	c.noLabels = make([]float64, simd.Unit*m.Groups)
 	c.one, c.zero = c.constant(1), c.constant(0)

@@ -33,6 +33,7 @@ type Machine struct {
 	block   *Block
 	samples *Samples
 	states  []state
+	alone   *alone
 }
 
 type instruction struct {
@@ -118,6 +119,10 @@ func (m *Machine) execute(list []instruction) {
 // Run takes the prepared steps, with a schedule and a 1 − ρ for each. The first reads the picks from that place on.
 func (b *Block) Run(samples *Samples, first int, schedule, retain []float64) {
 	m := b.machine
+	if m.alone != nil && len(b.Picks) == 1 {
+		m.alone.run(b, &samples.Rows, first, schedule, retain)
+		return
+	}
 	m.block, m.samples, m.shape.Groups = b, samples, len(b.Picks)
 	m.row.Data, m.row.Stride, m.row.Labels = samples.Rows.Data, samples.Rows.Stride, samples.Rows.Labels
 	for g := range b.Picks {

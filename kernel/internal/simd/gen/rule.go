@@ -18,6 +18,7 @@ const (
 const flushBelow, leastNorm = 0x1p-700, 0x1p-500
 
 func (a isa) rule() {
+	a.kernel("ruleAlone", "func(m *Model, w *RuleState, steps int)", a.ruleAlone)
 	a.ruleKernel("ruleGram", func(s ruleStep) {
 		s.solve()
 		s.move(stateX, stateSpeed, false, s.push())
@@ -247,4 +248,48 @@ func (s ruleStep) addCoefficient(i reg.Register, c op.Mem) {
 	update(stateA, add)
 	update(stateASpeed, add)
 	update(stateLag, func(c, x reg.VecVirtual) { b.VFMADD231SD(s.retain, c, x) })
+}
+
+func (a isa) ruleAlone() {
+	m, w := arg("m"), arg("w")
+	x, speed, average := word(at(w, stateX)), word(at(w, stateSpeed)), word(at(w, stateLag))
+	count(slot("steps"), 1, func(t reg.Register) {
+		eachEight := func(body func(of func(reg.Register) vectors)) {
+			count(at(m, modelWidth), 8, func(j reg.Register) {
+				body(func(p reg.Register) vectors { return a.span(indexed(p, j, 8), 8) })
+			})
+		}
+		i := pick(indexed(word(at(w, statePicks)), t, 4))
+		sum := a.fromLabel(indexed(word(at(m, modelY)), i, 8))
+		sample := row(m, i)
+		either(at(w, stateAlpha), func(ahead bool) {
+			eachEight(func(of func(reg.Register) vectors) {
+				z := a.load(of(x))
+				if ahead {
+					fma(z, a.splat(at(w, stateAlpha)), of(speed))
+				}
+				lessProduct(sum, z, of(sample))
+			})
+		})
+		gain := a.mul(a.splat(at(w, stateGain)), a.splat(indexed(word(at(m, modelFactors)), t, 8)))
+		c := a.mul(a.negatedTotal(sum), gain)
+		either(at(w, stateSpeed), func(momentum bool) {
+			eachEight(func(of func(reg.Register) vectors) {
+				if !momentum {
+					store(fma(a.load(of(x)), c, of(sample)), of(x))
+					return
+				}
+				step := a.add(a.mul(c, of(sample)), a.mul(a.splat(at(w, stateBeta)), of(speed)))
+				store(step, of(speed))
+				store(a.add(step, of(x)), of(x))
+			})
+		})
+		ifZero(at(w, stateLag), func() {}, func() {
+			retain := a.splat(indexed(word(at(m, modelRetains)), t, 8))
+			weight := a.sub(a.number(1), retain)
+			eachEight(func(of func(reg.Register) vectors) {
+				store(a.add(a.mul(retain, of(average)), a.mul(weight, of(x))), of(average))
+			})
+		})
+	})
 }

@@ -28,13 +28,14 @@ var OnErrors = stepping.Path{
 	Form:  problem.Errors, Cost: cost, Runners: runners(problem.Errors),
 }
 
-// inFirstCache is the number of values in a block's vector, so that the few which an update keeps stay in that cache.
-const inFirstCache = 1280
+// These are the most values in a block's vector, so that the few which an update keeps stay in the first cache. Across
+// the lanes, the samples take as much room as any of them.
+const valuesAcross, valuesAlong = 512, 1280
 
 // Together is how many repeats of a family fill the blocks.
 func Together(c *stepping.Case) int {
 	if d := int(c.Family.GetProblem().GetD()); mayLieAcross(c, d) {
-		return simd.Lanes * min(max(1, inFirstCache/(simd.Lanes*d)), 16)
+		return simd.Lanes * min(max(1, valuesAcross/(simd.Lanes*d)), 8)
 	}
 	if c.Scheme == sample.NarrowDraws {
 		return simd.Lanes
@@ -68,11 +69,10 @@ func layoutOf(s *stepping.Shared, rules int) update.Layout {
 	l := update.Layout{D: s.Dataset.Inputs(), Across: LiesAcross(s), RowsPerStep: s.Scheme.RowsPerStep(s.Family)}
 	l.OneRule = l.Across || rules == 1
 	all := rules * len(s.Samples.Picks)
+	most := max(2, min(16, valuesAlong/l.Shape().Length))
 	if l.Across {
-		all = (len(s.Samples.Picks) + simd.Unit - 1) / simd.Unit
-	}
-	most := max(2, min(32, inFirstCache/l.Shape().Length))
-	if !l.Across && l.RowsPerStep > 1 {
+		all, most = (len(s.Samples.Picks)+simd.Unit-1)/simd.Unit, Together(s.Case)/simd.Unit
+	} else if l.RowsPerStep > 1 {
 		most = min(rules, 32) * max(1, most/rules)
 	}
 	l.Groups = min(all, most)

@@ -72,6 +72,9 @@ func (r *runner) compile(rule *pb.Rule, layout update.Layout) *update.Machine {
 		Layout: layout, Batch: int(f.GetBatch()), Spectrum: ds.Spectrum, Rotation: ds.Rotation,
 		Ridge: rule.GetRidge() != 0, Schedule: f.GetSchedule() != nil, Average: f.GetAverage() != nil,
 	}
+	if f.GetUpdate() == nil {
+		setting.BuiltIn = rule
+	}
 	target := ds.DrawnTarget
 	if r.form == problem.Errors {
 		setting.Origin, target = target, nil
