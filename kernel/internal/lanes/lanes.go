@@ -31,7 +31,7 @@ func Plain(r *pb.Rule, batch int) bool {
 func New(sampler *random.Sampler, rules []*pb.Rule, d, batch int) *Chains {
 	c := &Chains{Tiles: make([]simd.Tile, len(rules)), Sampler: sampler}
 	c.Samples = simd.Samples{
-		D: d, Stride: sampler.Stride, Target: make([]float64, d), Dots: simd.Floats(simd.Lanes * batch),
+		D: d, Stride: sampler.Stride, Dots: simd.Floats(simd.Lanes * batch),
 	}
 	kernel := simd.On.ChainsPlain
 	if d <= len(simd.On.ChainsSmall) {

@@ -4,7 +4,7 @@ import "math"
 
 // Coefficients is the whole update rule. With m = w − w_prev it reads
 //
-//	w⁺ = w + Keep·m + Shrink·w + Gain·Σ x(xᵀ(w + Alpha·m) − y).
+//	w⁺ = w + Keep·m + Shrink·w + Gain·Σ x(xᵀ(w + Alpha·m)).
 type Coefficients struct {
 	Alpha, Keep, Shrink, Gain float64
 }
@@ -30,10 +30,6 @@ type Samples struct {
 	// X holds coordinate j of sample k in lane l at j·Stride + k·Lanes + l.
 	X         []float64
 	D, Stride int
-	// Noisy is 1 if coordinate D exists and is label noise.
-	Noisy int
-	// Target is w*, where v = w − w*.
-	Target []float64
 	// Dots is scratch, of Lanes times the batch size.
 	Dots []float64
 }
@@ -50,15 +46,12 @@ func chains(s *Samples, tiles []Tile, steps int) {
 					v, m := t.at(j, k%Lanes)
 					sum = math.FMA(math.FMA(t.Alpha, *m, *v), x[j*s.Stride+k], sum)
 				}
-				if s.Noisy != 0 {
-					sum -= x[s.D*s.Stride+k]
-				}
 				s.Dots[k] = sum * t.Gain
 			}
 			for j := range s.D {
 				for l := range Lanes {
 					v, m := t.at(j, l)
-					*m = math.FMA(t.Shrink, s.Target[j]+*v, float64(t.Keep**m))
+					*m = math.FMA(t.Shrink, *v, float64(t.Keep**m))
 					for k := l; k < len(s.Dots); k += Lanes {
 						*m = math.FMA(s.Dots[k], x[j*s.Stride+k], *m)
 					}

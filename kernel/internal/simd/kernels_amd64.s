@@ -8225,7 +8225,7 @@ TEXT ·chainsFullAVX512(SB), NOSPLIT, $8-40
 	MOVQ (AX), CX
 	MOVQ 32(AX), DX
 	SHLQ $0x03, DX
-	MOVQ 72(AX), BX
+	MOVQ 40(AX), BX
 
 l207:
 	MOVQ tiles_base+8(FP), SI
@@ -8246,72 +8246,58 @@ l209:
 	MOVQ         24(AX), R11
 
 l210:
-	VMOVUPD     (R10), Z3
-	VMOVUPD     64(R10), Z4
-	VFMADD231PD 128(R10), Z2, Z3
-	VFMADD231PD 192(R10), Z2, Z4
-	VFMADD231PD (R9), Z3, Z0
-	VFMADD231PD 64(R9), Z4, Z1
-	ADDQ        DX, R9
-	ADDQ        $+256, R10
-	DECQ        R11
-	JG          l210
-	CMPQ        40(AX), $0x00
-	JNE         l211
-	JMP         l212
-
-l211:
-	VSUBPD (R9), Z0, Z0
-	VSUBPD 64(R9), Z1, Z1
-
-l212:
+	VMOVUPD      (R10), Z3
+	VMOVUPD      64(R10), Z4
+	VFMADD231PD  128(R10), Z2, Z3
+	VFMADD231PD  192(R10), Z2, Z4
+	VFMADD231PD  (R9), Z3, Z0
+	VFMADD231PD  64(R9), Z4, Z1
+	ADDQ         DX, R9
+	ADDQ         $+256, R10
+	DECQ         R11
+	JG           l210
 	VBROADCASTSD 24(SI), Z2
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	VMOVUPD      Z0, (BX)(R8*8)
 	VMOVUPD      Z1, 64(BX)(R8*8)
 	ADDQ         $+16, R8
-	CMPQ         R8, 80(AX)
+	CMPQ         R8, 48(AX)
 	JLT          l209
 	VBROADCASTSD 8(SI), Z0
 	VBROADCASTSD 16(SI), Z1
-	MOVQ         48(AX), R8
-	MOVQ         32(SI), R9
-	MOVQ         24(AX), R10
+	MOVQ         32(SI), R8
+	MOVQ         24(AX), R9
 
-l213:
-	VMULPD       128(R9), Z0, Z2
-	VMULPD       192(R9), Z0, Z3
-	VBROADCASTSD (R8), Z4
-	VADDPD       (R9), Z4, Z5
-	VADDPD       64(R9), Z4, Z4
-	VFMADD231PD  Z5, Z1, Z2
-	VFMADD231PD  Z4, Z1, Z3
-	XORL         R11, R11
+l211:
+	VMULPD      128(R8), Z0, Z2
+	VMULPD      192(R8), Z0, Z3
+	VFMADD231PD (R8), Z1, Z2
+	VFMADD231PD 64(R8), Z1, Z3
+	XORL        R10, R10
 
-l214:
-	VMOVUPD     (BX)(R11*8), Z4
-	VMOVUPD     64(BX)(R11*8), Z5
-	VFMADD231PD (DI)(R11*8), Z4, Z2
-	VFMADD231PD 64(DI)(R11*8), Z5, Z3
-	ADDQ        $+16, R11
-	CMPQ        R11, 80(AX)
-	JLT         l214
-	VMOVUPD     Z2, 128(R9)
-	VMOVUPD     Z3, 192(R9)
-	VADDPD      (R9), Z2, Z2
-	VADDPD      64(R9), Z3, Z3
-	VMOVUPD     Z2, (R9)
-	VMOVUPD     Z3, 64(R9)
+l212:
+	VMOVUPD     (BX)(R10*8), Z4
+	VMOVUPD     64(BX)(R10*8), Z5
+	VFMADD231PD (DI)(R10*8), Z4, Z2
+	VFMADD231PD 64(DI)(R10*8), Z5, Z3
+	ADDQ        $+16, R10
+	CMPQ        R10, 48(AX)
+	JLT         l212
+	VMOVUPD     Z2, 128(R8)
+	VMOVUPD     Z3, 192(R8)
+	VADDPD      (R8), Z2, Z2
+	VADDPD      64(R8), Z3, Z3
+	VMOVUPD     Z2, (R8)
+	VMOVUPD     Z3, 64(R8)
 	ADDQ        DX, DI
-	ADDQ        $+8, R8
-	ADDQ        $+256, R9
-	DECQ        R10
-	JG          l213
+	ADDQ        $+256, R8
+	DECQ        R9
+	JG          l211
 	ADDQ        $+192, SI
 	DECQ        (SP)
 	JG          l208
-	MOVQ        80(AX), SI
+	MOVQ        48(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
 	JG          l207
@@ -8324,9 +8310,9 @@ TEXT ·chainsSmall1AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l215:
+l213:
 	CMPQ         CX, $0x02
-	JLT          l216
+	JLT          l214
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8362,7 +8348,7 @@ l215:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l217:
+l215:
 	VMOVUPD     Z3, Z14
 	VMOVUPD     Z4, Z15
 	VFMADD231PD Z5, Z0, Z14
@@ -8393,7 +8379,7 @@ l217:
 	VADDPD      Z13, Z11, Z11
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l217
+	JLT         l215
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8404,12 +8390,12 @@ l217:
 	VMOVUPD     Z13, 192(R9)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l215
+	JMP         l213
 
+l214:
 l216:
-l218:
 	CMPQ         CX, $0x01
-	JLT          l219
+	JLT          l217
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8431,7 +8417,7 @@ l218:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l220:
+l218:
 	VMOVUPD     Z3, Z7
 	VMOVUPD     Z4, Z8
 	VFMADD231PD Z5, Z0, Z7
@@ -8448,16 +8434,16 @@ l220:
 	VADDPD      Z6, Z4, Z4
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l220
+	JLT         l218
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
 	VMOVUPD     Z6, 192(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l218
+	JMP         l216
 
-l219:
+l217:
 	VZEROUPPER
 	RET
 
@@ -8467,9 +8453,9 @@ TEXT ·chainsSmall2AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l221:
+l219:
 	CMPQ         CX, $0x02
-	JLT          l222
+	JLT          l220
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8517,7 +8503,7 @@ l221:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l223:
+l221:
 	VMOVUPD     Z3, Z22
 	VMOVUPD     Z4, Z23
 	VFMADD231PD Z5, Z0, Z22
@@ -8572,7 +8558,7 @@ l223:
 	VADDPD      Z21, Z19, Z19
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l223
+	JLT         l221
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8591,12 +8577,12 @@ l223:
 	VMOVUPD     Z21, 448(R10)
 	ADDQ        $+384, AX
 	ADDQ        $-2, CX
-	JMP         l221
+	JMP         l219
 
+l220:
 l222:
-l224:
 	CMPQ         CX, $0x01
-	JLT          l225
+	JLT          l223
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8624,7 +8610,7 @@ l224:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l226:
+l224:
 	VMOVUPD     Z3, Z11
 	VMOVUPD     Z4, Z12
 	VFMADD231PD Z5, Z0, Z11
@@ -8653,7 +8639,7 @@ l226:
 	VADDPD      Z10, Z8, Z8
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l226
+	JLT         l224
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8664,9 +8650,9 @@ l226:
 	VMOVUPD     Z10, 448(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l224
+	JMP         l222
 
-l225:
+l223:
 	VZEROUPPER
 	RET
 
@@ -8676,9 +8662,9 @@ TEXT ·chainsSmall3AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l227:
+l225:
 	CMPQ         CX, $0x01
-	JLT          l228
+	JLT          l226
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8712,7 +8698,7 @@ l227:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l229:
+l227:
 	VMOVUPD     Z3, Z15
 	VMOVUPD     Z4, Z16
 	VFMADD231PD Z5, Z0, Z15
@@ -8753,7 +8739,7 @@ l229:
 	VADDPD      Z14, Z12, Z12
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l229
+	JLT         l227
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8768,9 +8754,9 @@ l229:
 	VMOVUPD     Z14, 704(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l227
+	JMP         l225
 
-l228:
+l226:
 	VZEROUPPER
 	RET
 
@@ -8780,9 +8766,9 @@ TEXT ·chainsSmall4AVX512(SB), NOSPLIT, $0-40
 	MOVQ tiles_base+8(FP), AX
 	MOVQ tiles_len+16(FP), CX
 
-l230:
+l228:
 	CMPQ         CX, $0x01
-	JLT          l231
+	JLT          l229
 	MOVQ         s+0(FP), DX
 	MOVQ         32(DX), BX
 	SHLQ         $0x03, BX
@@ -8822,7 +8808,7 @@ l230:
 	SHLQ         $0x07, BX
 	XORL         SI, SI
 
-l232:
+l230:
 	VMOVUPD     Z3, Z19
 	VMOVUPD     Z4, Z20
 	VFMADD231PD Z5, Z0, Z19
@@ -8875,7 +8861,7 @@ l232:
 	VADDPD      Z18, Z16, Z16
 	ADDQ        $+128, SI
 	CMPQ        SI, BX
-	JLT         l232
+	JLT         l230
 	VMOVUPD     Z3, (DI)
 	VMOVUPD     Z4, 64(DI)
 	VMOVUPD     Z5, 128(DI)
@@ -8894,9 +8880,9 @@ l232:
 	VMOVUPD     Z18, 960(DI)
 	ADDQ        $+192, AX
 	ADDQ        $-1, CX
-	JMP         l230
+	JMP         l228
 
-l231:
+l229:
 	VZEROUPPER
 	RET
 
@@ -8907,21 +8893,21 @@ TEXT ·rescaleAVX512(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l233:
+l231:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l234:
+l232:
 	VRANGEPD     $0x0b, (CX), Z0, Z0
 	VRANGEPD     $0x0b, 64(CX), Z1, Z1
 	VRANGEPD     $0x0b, 128(CX), Z0, Z0
 	VRANGEPD     $0x0b, 192(CX), Z1, Z1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l234
+	JG           l232
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -8942,7 +8928,7 @@ l234:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l235:
+l233:
 	VMULPD  (CX), Z3, Z0
 	VMULPD  64(CX), Z2, Z1
 	VMOVUPD Z0, (CX)
@@ -8953,10 +8939,10 @@ l235:
 	VMOVUPD Z1, 192(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l235
+	JG      l233
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l233
+	JG      l231
 	VZEROUPPER
 	RET
 
@@ -8974,21 +8960,21 @@ TEXT ·measureAVX512(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l236:
+l234:
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l237:
+l235:
 	VRANGEPD     $0x0b, (DX), Z0, Z0
 	VRANGEPD     $0x0b, 64(DX), Z1, Z1
 	VRANGEPD     $0x0b, 128(DX), Z0, Z0
 	VRANGEPD     $0x0b, 192(DX), Z1, Z1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l237
+	JG           l235
 	VPSRLQ       $0x34, Z0, Z0
 	VPSRLQ       $0x34, Z1, Z1
 	VBROADCASTSD c7fe<>+0(SB), Z2
@@ -9009,7 +8995,7 @@ l237:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l238:
+l236:
 	VMULPD       (DX), Z3, Z6
 	VMULPD       64(DX), Z2, Z7
 	VMULPD       128(DX), Z3, Z8
@@ -9022,7 +9008,7 @@ l238:
 	VFMADD231PD  Z9, Z9, Z5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l238
+	JG           l236
 	VADDPD       Z0, Z0, Z0
 	VADDPD       Z1, Z1, Z1
 	VMOVUPD      Z4, Z2
@@ -9045,7 +9031,7 @@ l238:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l236
+	JG           l234
 	VZEROUPPER
 	RET
 
@@ -9063,10 +9049,10 @@ TEXT ·ratesAVX512(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l239:
+l237:
 	XORL DX, DX
 
-l240:
+l238:
 	VMOVUPD          (AX)(DX*1), Z0
 	VMOVUPD          (CX)(DX*1), Z1
 	VMOVUPD          256(AX)(DX*1), Z2
@@ -9119,11 +9105,11 @@ l240:
 	VMOVUPD          Z0, 384(CX)(DX*1)
 	ADDQ             $+64, DX
 	CMPQ             DX, $+128
-	JLT              l240
+	JLT              l238
 	ADDQ             $+512, AX
 	ADDQ             $+512, CX
 	DECQ             (SP)
-	JG               l239
+	JG               l237
 	VZEROUPPER
 	RET
 
@@ -9141,14 +9127,14 @@ TEXT ·weighAVX512(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l241:
+l239:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l242:
+l240:
 	VMOVUPD      (SI), Z2
 	VMOVUPD      64(SI), Z3
 	VMOVUPD      128(SI), Z4
@@ -9169,13 +9155,13 @@ l242:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l242
+	JG           l240
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l241
+	JG           l239
 	VZEROUPPER
 	RET
 
@@ -9194,7 +9180,7 @@ TEXT ·nodeMeans1AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l243:
+l241:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       320(SI), Z4
@@ -9210,7 +9196,7 @@ l243:
 	ADDQ          $+64, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l243
+	JG            l241
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9236,7 +9222,7 @@ TEXT ·nodeMoments1AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l244:
+l242:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       320(SI), Z5
@@ -9278,7 +9264,7 @@ l244:
 	ADDQ          $+64, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l244
+	JG            l242
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9307,7 +9293,7 @@ TEXT ·nodeMeans2AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l245:
+l243:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       64(DX), Z4
@@ -9331,7 +9317,7 @@ l245:
 	ADDQ          $+192, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l245
+	JG            l243
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9357,7 +9343,7 @@ TEXT ·nodeMoments2AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l246:
+l244:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       64(DX), Z5
@@ -9439,7 +9425,7 @@ l246:
 	ADDQ          $+192, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l246
+	JG            l244
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9465,7 +9451,7 @@ TEXT ·nodeMeans3AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l247:
+l245:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       64(DX), Z4
@@ -9499,7 +9485,7 @@ l247:
 	ADDQ          $+384, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l247
+	JG            l245
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9525,7 +9511,7 @@ TEXT ·nodeMoments3AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l248:
+l246:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       64(DX), Z5
@@ -9677,7 +9663,7 @@ l248:
 	ADDQ          $+384, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l248
+	JG            l246
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9703,7 +9689,7 @@ TEXT ·nodeMeans4AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 
-l249:
+l247:
 	VADDPD        (CX), Z0, Z2
 	VMOVUPD       (DX), Z3
 	VMOVUPD       64(DX), Z4
@@ -9749,7 +9735,7 @@ l249:
 	ADDQ          $+640, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l249
+	JG            l247
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPD        Y0, Y1, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -9775,7 +9761,7 @@ TEXT ·nodeMoments4AVX512(SB), NOSPLIT, $0-24
 	VXORPD       Z2, Z2, Z2
 	MOVQ         128(AX), AX
 
-l250:
+l248:
 	VADDPD        (CX), Z0, Z3
 	VMOVUPD       (DX), Z4
 	VMOVUPD       64(DX), Z5
@@ -10036,7 +10022,7 @@ l250:
 	ADDQ          $+640, BX
 	LEAQ          (SI)(DI*8), SI
 	DECQ          AX
-	JG            l250
+	JG            l248
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VADDPD        Y0, Y2, Y0
 	VUNPCKHPD     Y0, Y0, Y1
@@ -10089,7 +10075,7 @@ TEXT ·combineAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l251:
+l249:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -10103,11 +10089,11 @@ l251:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l253
+	JLT     l251
 	CMPQ    R10, R11
-	JGT     l253
+	JGT     l251
 
-l252:
+l250:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  64(R8)(R10*8), Z0, Z3
 	VMULPD  128(R8)(R10*8), Z0, Z4
@@ -10126,30 +10112,30 @@ l252:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l252
+	JLE     l250
 
-l253:
+l251:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l255
+	JLT  l253
 	CMPQ R10, R11
-	JGT  l255
+	JGT  l253
 
-l254:
+l252:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  (R9)(R10*8), Z1, Z3
 	VADDPD  Z3, Z2, Z2
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l254
+	JLE     l252
 
-l255:
+l253:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l251
+	JLT  l249
 	VZEROUPPER
 	RET
 
@@ -10189,7 +10175,7 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $56-16
 	MOVQ CX, 48(SP)
 	XORL CX, CX
 
-l256:
+l254:
 	MOVL    (DX)(CX*4), DI
 	IMULQ   16(SP), DI
 	ADDQ    8(SP), DI
@@ -10201,11 +10187,11 @@ l256:
 	XORL    R9, R9
 	MOVQ    (SP), R10
 	ADDQ    $-32, R10
-	JLT     l258
+	JLT     l256
 	CMPQ    R9, R10
-	JGT     l258
+	JGT     l256
 
-l257:
+l255:
 	VMOVUPD     (DI)(R9*8), Z1
 	VMOVUPD     64(DI)(R9*8), Z2
 	VMOVUPD     128(DI)(R9*8), Z3
@@ -10220,29 +10206,29 @@ l257:
 	VMOVUPD     Z4, 192(AX)(R9*8)
 	ADDQ        $+32, R9
 	CMPQ        R9, R10
-	JLE         l257
+	JLE         l255
 
-l258:
+l256:
 	MOVQ (SP), R10
 	ADDQ $-8, R10
-	JLT  l260
+	JLT  l258
 	CMPQ R9, R10
-	JGT  l260
+	JGT  l258
 
-l259:
+l257:
 	VMOVUPD     (DI)(R9*8), Z1
 	VFMADD231PD (R8)(R9*8), Z0, Z1
 	VMOVUPD     Z1, (AX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
-	JLE         l259
+	JLE         l257
 
-l260:
+l258:
 	MOVQ (SP), DI
 	LEAQ (AX)(DI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 48(SP)
-	JLT  l256
+	JLT  l254
 	VZEROUPPER
 	RET
 
@@ -10274,7 +10260,7 @@ TEXT ·scaleAVX512(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l261:
+l259:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -10283,11 +10269,11 @@ l261:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-32, R8
-	JLT     l263
+	JLT     l261
 	CMPQ    DI, R8
-	JGT     l263
+	JGT     l261
 
-l262:
+l260:
 	VMULPD  (SI)(DI*8), Z0, Z1
 	VMULPD  64(SI)(DI*8), Z0, Z2
 	VMULPD  128(SI)(DI*8), Z0, Z3
@@ -10298,28 +10284,28 @@ l262:
 	VMOVUPD Z4, 192(AX)(DI*8)
 	ADDQ    $+32, DI
 	CMPQ    DI, R8
-	JLE     l262
+	JLE     l260
 
-l263:
+l261:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l265
+	JLT  l263
 	CMPQ DI, R8
-	JGT  l265
+	JGT  l263
 
-l264:
+l262:
 	VMULPD  (SI)(DI*8), Z0, Z1
 	VMOVUPD Z1, (AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l264
+	JLE     l262
 
-l265:
+l263:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l261
+	JLT  l259
 	VZEROUPPER
 	RET
 
@@ -10353,7 +10339,7 @@ TEXT ·timesAVX512(SB), NOSPLIT, $48-16
 	MOVQ CX, 40(SP)
 	XORL CX, CX
 
-l266:
+l264:
 	MOVL  (DX)(CX*4), SI
 	IMULQ 16(SP), SI
 	ADDQ  8(SP), SI
@@ -10363,11 +10349,11 @@ l266:
 	XORL  R8, R8
 	MOVQ  (SP), R9
 	ADDQ  $-32, R9
-	JLT   l268
+	JLT   l266
 	CMPQ  R8, R9
-	JGT   l268
+	JGT   l266
 
-l267:
+l265:
 	VMOVUPD (SI)(R8*8), Z0
 	VMOVUPD 64(SI)(R8*8), Z1
 	VMOVUPD 128(SI)(R8*8), Z2
@@ -10382,29 +10368,29 @@ l267:
 	VMOVUPD Z3, 192(AX)(R8*8)
 	ADDQ    $+32, R8
 	CMPQ    R8, R9
-	JLE     l267
+	JLE     l265
 
-l268:
+l266:
 	MOVQ (SP), R9
 	ADDQ $-8, R9
-	JLT  l270
+	JLT  l268
 	CMPQ R8, R9
-	JGT  l270
+	JGT  l268
 
-l269:
+l267:
 	VMOVUPD (SI)(R8*8), Z0
 	VMULPD  (DI)(R8*8), Z0, Z0
 	VMOVUPD Z0, (AX)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     l269
+	JLE     l267
 
-l270:
+l268:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 40(SP)
-	JLT  l266
+	JLT  l264
 	VZEROUPPER
 	RET
 
@@ -10450,7 +10436,7 @@ TEXT ·quotientAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l271:
+l269:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -10464,11 +10450,11 @@ l271:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l273
+	JLT     l271
 	CMPQ    R10, R11
-	JGT     l273
+	JGT     l271
 
-l272:
+l270:
 	VMOVUPD (R8)(R10*8), Z2
 	VMOVUPD 64(R8)(R10*8), Z3
 	VMOVUPD 128(R8)(R10*8), Z4
@@ -10491,16 +10477,16 @@ l272:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l272
+	JLE     l270
 
-l273:
+l271:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l275
+	JLT  l273
 	CMPQ R10, R11
-	JGT  l275
+	JGT  l273
 
-l274:
+l272:
 	VMOVUPD (R8)(R10*8), Z2
 	VMULPD  (R9)(R10*8), Z0, Z3
 	VADDPD  Z1, Z3, Z3
@@ -10508,14 +10494,14 @@ l274:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l274
+	JLE     l272
 
-l275:
+l273:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l271
+	JLT  l269
 	VZEROUPPER
 	RET
 
@@ -10547,7 +10533,7 @@ TEXT ·rootAVX512(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l276:
+l274:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -10556,11 +10542,11 @@ l276:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-32, R8
-	JLT     l278
+	JLT     l276
 	CMPQ    DI, R8
-	JGT     l278
+	JGT     l276
 
-l277:
+l275:
 	VMULPD       (SI)(DI*8), Z0, Z1
 	VMULPD       64(SI)(DI*8), Z0, Z2
 	VMULPD       128(SI)(DI*8), Z0, Z3
@@ -10611,40 +10597,40 @@ l277:
 	VCMPPD       $0x00, Z11, Z7, K1, K1
 	VCMPPD       $0x00, Z12, Z8, K1, K1
 	KORTESTB     K1, K1
-	JCS          l279
+	JCS          l277
 	VSQRTPD      Z3, Z7
 	VSQRTPD      Z4, Z8
 
-l279:
+l277:
 	VMOVUPD Z1, (AX)(DI*8)
 	VMOVUPD Z2, 64(AX)(DI*8)
 	VMOVUPD Z7, 128(AX)(DI*8)
 	VMOVUPD Z8, 192(AX)(DI*8)
 	ADDQ    $+32, DI
 	CMPQ    DI, R8
-	JLE     l277
+	JLE     l275
 
-l278:
+l276:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l281
+	JLT  l279
 	CMPQ DI, R8
-	JGT  l281
+	JGT  l279
 
-l280:
+l278:
 	VMULPD  (SI)(DI*8), Z0, Z1
 	VSQRTPD Z1, Z1
 	VMOVUPD Z1, (AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l280
+	JLE     l278
 
-l281:
+l279:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l276
+	JLT  l274
 	VZEROUPPER
 	RET
 
@@ -10699,7 +10685,7 @@ TEXT ·overRootAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l282:
+l280:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -10713,11 +10699,11 @@ l282:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l284
+	JLT     l282
 	CMPQ    R10, R11
-	JGT     l284
+	JGT     l282
 
-l283:
+l281:
 	VMULPD       (R9)(R10*8), Z0, Z2
 	VMULPD       64(R9)(R10*8), Z0, Z3
 	VMULPD       128(R9)(R10*8), Z0, Z4
@@ -10768,11 +10754,11 @@ l283:
 	VCMPPD       $0x00, Z12, Z8, K1, K1
 	VCMPPD       $0x00, Z13, Z9, K1, K1
 	KORTESTB     K1, K1
-	JCS          l285
+	JCS          l283
 	VSQRTPD      Z4, Z8
 	VSQRTPD      Z5, Z9
 
-l285:
+l283:
 	VADDPD  Z1, Z2, Z2
 	VADDPD  Z1, Z3, Z3
 	VADDPD  Z1, Z8, Z4
@@ -10791,16 +10777,16 @@ l285:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l283
+	JLE     l281
 
-l284:
+l282:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l287
+	JLT  l285
 	CMPQ R10, R11
-	JGT  l287
+	JGT  l285
 
-l286:
+l284:
 	VMULPD  (R9)(R10*8), Z0, Z2
 	VSQRTPD Z2, Z2
 	VADDPD  Z1, Z2, Z2
@@ -10809,14 +10795,14 @@ l286:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l286
+	JLE     l284
 
-l287:
+l285:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l282
+	JLT  l280
 	VZEROUPPER
 	RET
 
@@ -10862,7 +10848,7 @@ TEXT ·plusSquareAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l288:
+l286:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -10876,11 +10862,11 @@ l288:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l290
+	JLT     l288
 	CMPQ    R10, R11
-	JGT     l290
+	JGT     l288
 
-l289:
+l287:
 	VMOVUPD (R9)(R10*8), Z2
 	VMOVUPD 64(R9)(R10*8), Z3
 	VMOVUPD 128(R9)(R10*8), Z4
@@ -10907,16 +10893,16 @@ l289:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l289
+	JLE     l287
 
-l290:
+l288:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l292
+	JLT  l290
 	CMPQ R10, R11
-	JGT  l292
+	JGT  l290
 
-l291:
+l289:
 	VMOVUPD (R9)(R10*8), Z2
 	VMULPD  Z2, Z2, Z2
 	VMULPD  Z2, Z1, Z2
@@ -10925,14 +10911,14 @@ l291:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l291
+	JLE     l289
 
-l292:
+l290:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l288
+	JLT  l286
 	VZEROUPPER
 	RET
 
@@ -10958,18 +10944,18 @@ TEXT ·magnitudeAVX512(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l293:
+l291:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-32, DI
-	JLT   l295
+	JLT   l293
 	CMPQ  SI, DI
-	JGT   l295
+	JGT   l293
 
-l294:
+l292:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z0
 	VANDPD       (BX)(SI*8), Z0, Z1
 	VANDPD       64(BX)(SI*8), Z0, Z2
@@ -10981,29 +10967,29 @@ l294:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	CMPQ         SI, DI
-	JLE          l294
+	JLE          l292
 
-l295:
+l293:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l297
+	JLT  l295
 	CMPQ SI, DI
-	JGT  l297
+	JGT  l295
 
-l296:
+l294:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z0
 	VANDPD       (BX)(SI*8), Z0, Z0
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l296
+	JLE          l294
 
-l297:
+l295:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l293
+	JLT  l291
 	VZEROUPPER
 	RET
 
@@ -11029,18 +11015,18 @@ TEXT ·signsAVX512(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l298:
+l296:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-32, DI
-	JLT   l300
+	JLT   l298
 	CMPQ  SI, DI
-	JGT   l300
+	JGT   l298
 
-l299:
+l297:
 	VBROADCASTSD c6570000000000000<>+0(SB), Z0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
@@ -11075,16 +11061,16 @@ l299:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	CMPQ         SI, DI
-	JLE          l299
+	JLE          l297
 
-l300:
+l298:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l302
+	JLT  l300
 	CMPQ SI, DI
-	JGT  l302
+	JGT  l300
 
-l301:
+l299:
 	VBROADCASTSD c6570000000000000<>+0(SB), Z0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z2
@@ -11098,14 +11084,14 @@ l301:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l301
+	JLE          l299
 
-l302:
+l300:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l298
+	JLT  l296
 	VZEROUPPER
 	RET
 
@@ -11154,7 +11140,7 @@ TEXT ·leastAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l303:
+l301:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -11168,11 +11154,11 @@ l303:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-32, R11
-	JLT     l305
+	JLT     l303
 	CMPQ    R10, R11
-	JGT     l305
+	JGT     l303
 
-l304:
+l302:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  64(R8)(R10*8), Z0, Z3
 	VMULPD  128(R8)(R10*8), Z0, Z4
@@ -11199,16 +11185,16 @@ l304:
 	VMOVUPD Z5, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	CMPQ    R10, R11
-	JLE     l304
+	JLE     l302
 
-l305:
+l303:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l307
+	JLT  l305
 	CMPQ R10, R11
-	JGT  l307
+	JGT  l305
 
-l306:
+l304:
 	VMULPD  (R8)(R10*8), Z0, Z2
 	VMULPD  (R9)(R10*8), Z1, Z3
 	VMINPD  Z3, Z2, Z4
@@ -11217,14 +11203,14 @@ l306:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l306
+	JLE     l304
 
-l307:
+l305:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l303
+	JLT  l301
 	VZEROUPPER
 	RET
 
@@ -11249,7 +11235,7 @@ TEXT ·numberSumAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l308:
+l306:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11258,7 +11244,7 @@ l308:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l308
+	JG      l306
 	VZEROUPPER
 	RET
 
@@ -11283,7 +11269,7 @@ TEXT ·numberDifferenceAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l309:
+l307:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11292,7 +11278,7 @@ l309:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l309
+	JG      l307
 	VZEROUPPER
 	RET
 
@@ -11317,7 +11303,7 @@ TEXT ·numberProductAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l310:
+l308:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11326,7 +11312,7 @@ l310:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l310
+	JG      l308
 	VZEROUPPER
 	RET
 
@@ -11351,7 +11337,7 @@ TEXT ·numberQuotientAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l311:
+l309:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11360,7 +11346,7 @@ l311:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l311
+	JG      l309
 	VZEROUPPER
 	RET
 
@@ -11385,7 +11371,7 @@ TEXT ·numberLeastAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l312:
+l310:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11396,7 +11382,7 @@ l312:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l312
+	JG      l310
 	VZEROUPPER
 	RET
 
@@ -11421,7 +11407,7 @@ TEXT ·numberGreatestAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l313:
+l311:
 	VMOVUPD      (DX), Z0
 	ADDQ         (SP), DX
 	VMOVUPD      (BX), Z1
@@ -11436,7 +11422,7 @@ l313:
 	VMOVUPD      Z0, (AX)
 	ADDQ         $+64, AX
 	DECQ         CX
-	JG           l313
+	JG           l311
 	VZEROUPPER
 	RET
 
@@ -11461,7 +11447,7 @@ TEXT ·numberRootAVX512(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l314:
+l312:
 	VMOVUPD (DX), Z0
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Z1
@@ -11470,7 +11456,7 @@ l314:
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l314
+	JG      l312
 	VZEROUPPER
 	RET
 
@@ -11485,7 +11471,7 @@ TEXT ·combineThenAddAVX512(SB), NOSPLIT, $16-32
 	MOVQ AX, 8(SP)
 	XORL AX, AX
 
-l315:
+l313:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -11542,11 +11528,11 @@ l315:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-32, R8
-	JLT     l317
+	JLT     l315
 	CMPQ    CX, R8
-	JGT     l317
+	JGT     l315
 
-l316:
+l314:
 	VMULPD      (BX)(CX*8), Z0, Z3
 	VMULPD      64(BX)(CX*8), Z0, Z4
 	VMULPD      128(BX)(CX*8), Z0, Z5
@@ -11577,16 +11563,16 @@ l316:
 	VMOVUPD     Z10, 192(DI)(CX*8)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JLE         l316
+	JLE         l314
 
-l317:
+l315:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l319
+	JLT  l317
 	CMPQ CX, R8
-	JGT  l319
+	JGT  l317
 
-l318:
+l316:
 	VMULPD      (BX)(CX*8), Z0, Z3
 	VMULPD      (SI)(CX*8), Z1, Z4
 	VADDPD      Z4, Z3, Z3
@@ -11596,12 +11582,12 @@ l318:
 	VMOVUPD     Z4, (DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l318
+	JLE         l316
 
-l319:
+l317:
 	ADDQ $+1, AX
 	CMPQ AX, 8(SP)
-	JLT  l315
+	JLT  l313
 	VZEROUPPER
 	RET
 
@@ -11616,7 +11602,7 @@ TEXT ·momentsThenAddAVX512(SB), NOSPLIT, $16-32
 	MOVQ AX, 8(SP)
 	XORL AX, AX
 
-l320:
+l318:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    16(CX), CX
 	MOVQ    AX, DX
@@ -11701,11 +11687,11 @@ l320:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-32, R8
-	JLT     l322
+	JLT     l320
 	CMPQ    CX, R8
-	JGT     l322
+	JGT     l320
 
-l321:
+l319:
 	VMOVUPD      (DX)(CX*8), Z7
 	VMOVUPD      64(DX)(CX*8), Z8
 	VMOVUPD      128(DX)(CX*8), Z9
@@ -11780,11 +11766,11 @@ l321:
 	VCMPPD       $0x00, Z17, Z13, K1, K1
 	VCMPPD       $0x00, Z18, Z14, K1, K1
 	KORTESTB     K1, K1
-	JCS          l323
+	JCS          l321
 	VSQRTPD      Z9, Z13
 	VSQRTPD      Z10, Z14
 
-l323:
+l321:
 	VADDPD      Z5, Z7, Z7
 	VADDPD      Z5, Z8, Z8
 	VADDPD      Z5, Z13, Z9
@@ -11823,16 +11809,16 @@ l323:
 	VMOVUPD     Z14, 192(DI)(CX*8)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JLE         l321
+	JLE         l319
 
-l322:
+l320:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l325
+	JLT  l323
 	CMPQ CX, R8
-	JGT  l325
+	JGT  l323
 
-l324:
+l322:
 	VMOVUPD     (DX)(CX*8), Z7
 	VMULPD      (SI)(CX*8), Z2, Z8
 	VMULPD      Z7, Z7, Z7
@@ -11852,12 +11838,12 @@ l324:
 	VMOVUPD     Z8, (DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l324
+	JLE         l322
 
-l325:
+l323:
 	ADDQ $+1, AX
 	CMPQ AX, 8(SP)
-	JLT  l320
+	JLT  l318
 	VZEROUPPER
 	RET
 
@@ -11897,7 +11883,7 @@ TEXT ·residualAlongAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l326:
+l324:
 	MOVL   (BX)(CX*4), SI
 	MOVQ   SI, DI
 	SHLQ   $0x03, DI
@@ -11914,9 +11900,9 @@ l326:
 	VXORPD Z3, Z3, Z3
 	XORL   DI, DI
 	CMPQ   DI, (SP)
-	JGE    l328
+	JGE    l326
 
-l327:
+l325:
 	VMOVUPD      (R8)(DI*8), Z4
 	VFNMADD231PD (SI)(DI*8), Z4, Z0
 	VMOVUPD      64(R8)(DI*8), Z4
@@ -11927,20 +11913,20 @@ l327:
 	VFNMADD231PD 192(SI)(DI*8), Z4, Z3
 	ADDQ         $+32, DI
 	CMPQ         DI, (SP)
-	JLT          l327
+	JLT          l325
 
-l328:
+l326:
 	CMPQ DI, 8(SP)
-	JGE  l330
+	JGE  l328
 
-l329:
+l327:
 	VMOVUPD      (R8)(DI*8), Z4
 	VFNMADD231PD (SI)(DI*8), Z4, Z0
 	ADDQ         $+8, DI
 	CMPQ         DI, 8(SP)
-	JLT          l329
+	JLT          l327
 
-l330:
+l328:
 	MOVQ          s+8(FP), R9
 	VMOVUPD       (R8)(DI*8), Z4
 	VANDPD        24(R9), Z4, Z4
@@ -11963,7 +11949,7 @@ l330:
 	ADDQ          $+64, AX
 	ADDQ          $+1, CX
 	CMPQ          CX, 56(SP)
-	JLT           l326
+	JLT           l324
 	VZEROUPPER
 	RET
 
@@ -12003,7 +11989,7 @@ TEXT ·residualAcrossAVX512(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l331:
+l329:
 	MOVL    (BX)(CX*4), SI
 	MOVQ    SI, DI
 	SHLQ    $0x06, DI
@@ -12023,9 +12009,9 @@ l331:
 	VXORPD  Z7, Z7, Z7
 	XORL    DI, DI
 	CMPQ    DI, 8(SP)
-	JGE     l333
+	JGE     l331
 
-l332:
+l330:
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z0
 	VMOVUPD      64(R8)(DI*8), Z8
@@ -12044,46 +12030,46 @@ l332:
 	VFNMADD231PD 448(SI)(DI*8), Z8, Z7
 	ADDQ         $+64, DI
 	CMPQ         DI, 8(SP)
-	JLT          l332
+	JLT          l330
 
-l333:
+l331:
 	CMPQ         DI, (SP)
-	JGE          l334
+	JGE          l332
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z0
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l334
+	JGE          l332
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z1
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l334
+	JGE          l332
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z2
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l334
+	JGE          l332
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z3
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l334
+	JGE          l332
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z4
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l334
+	JGE          l332
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z5
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l334
+	JGE          l332
 	VMOVUPD      (R8)(DI*8), Z8
 	VFNMADD231PD (SI)(DI*8), Z8, Z6
 	ADDQ         $+8, DI
 
-l334:
+l332:
 	VADDPD  Z4, Z0, Z0
 	VADDPD  Z5, Z1, Z1
 	VADDPD  Z6, Z2, Z2
@@ -12097,7 +12083,7 @@ l334:
 	ADDQ    $+64, AX
 	ADDQ    $+1, CX
 	CMPQ    CX, 56(SP)
-	JLT     l331
+	JLT     l329
 	VZEROUPPER
 	RET
 
@@ -12121,7 +12107,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $40-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l335:
+l333:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -12193,7 +12179,7 @@ l335:
 	MOVQ  32(SP), CX
 	XORL  R12, R12
 
-l336:
+l334:
 	VBROADCASTF64X2 (DX)(R12*8), Z0
 	VBROADCASTF64X2 (BX)(R12*8), Z1
 	VINSERTF64X2    $0x01, (SI)(R12*8), Z0, Z0
@@ -12209,12 +12195,12 @@ l336:
 	ADDQ            $+128, CX
 	ADDQ            $+2, R12
 	CMPQ            R12, width+32(FP)
-	JLT             l336
+	JLT             l334
 	MOVQ            24(SP), CX
 	ADDQ            CX, 32(SP)
 	ADDQ            $+1, AX
 	CMPQ            AX, rows+24(FP)
-	JLT             l335
+	JLT             l333
 	VZEROUPPER
 	RET
 
@@ -12226,13 +12212,13 @@ TEXT ·copyUnitsAVX512(SB), NOSPLIT, $0-64
 	MOVQ step+56(FP), DX
 	MOVQ units+48(FP), BX
 
-l337:
+l335:
 	VMOVUPD (CX), Z0
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	LEAQ    (CX)(DX*8), CX
 	DECQ    BX
-	JG      l337
+	JG      l335
 	VZEROUPPER
 	RET
 
@@ -12252,11 +12238,11 @@ TEXT ·batchGradient1AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l339
+	JLT  l337
 	CMPQ AX, CX
-	JGT  l339
+	JGT  l337
 
-l338:
+l336:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12316,7 +12302,7 @@ l338:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l340:
+l338:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VMOVUPD       (SI)(R9*8), Z6
@@ -12328,7 +12314,7 @@ l340:
 	VFNMADD231PD  Z7, Z8, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l340
+	JLT           l338
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -12368,7 +12354,7 @@ l340:
 	MOVQ          out_base+0(FP), R8
 	XORL          R9, R9
 
-l341:
+l339:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VMOVUPD     (SI)(R9*8), Z6
@@ -12381,19 +12367,19 @@ l341:
 	VMOVUPD     Z8, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l341
+	JLT         l339
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l338
+	JLE         l336
 
-l339:
+l337:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l343
+	JLT  l341
 	CMPQ AX, CX
-	JGT  l343
+	JGT  l341
 
-l342:
+l340:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12411,13 +12397,13 @@ l342:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l344:
+l342:
 	VMOVUPD       (DX)(SI*8), Z1
 	VMOVUPD       (BX)(SI*8), Z2
 	VFNMADD231PD  Z1, Z2, Z0
 	ADDQ          $+8, SI
 	CMPQ          SI, length+80(FP)
-	JLT           l344
+	JLT           l342
 	VXORPD        Z1, Z1, Z1
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VADDPD        Y2, Y0, Y2
@@ -12430,19 +12416,19 @@ l344:
 	MOVQ          out_base+0(FP), BX
 	XORL          SI, SI
 
-l345:
+l343:
 	VMOVUPD     (DX)(SI*8), Z1
 	VMOVUPD     (BX)(SI*8), Z2
 	VFMADD231PD Z1, Z0, Z2
 	VMOVUPD     Z2, (BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l345
+	JLT         l343
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l342
+	JLE         l340
 
-l343:
+l341:
 	VZEROUPPER
 	RET
 
@@ -12462,11 +12448,11 @@ TEXT ·batchGradient2AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l347
+	JLT  l345
 	CMPQ AX, CX
-	JGT  l347
+	JGT  l345
 
-l346:
+l344:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12540,7 +12526,7 @@ l346:
 	LEAQ       (R8)(R9*8), R9
 	XORL       R10, R10
 
-l348:
+l346:
 	VMOVUPD       (DX)(R10*8), Z8
 	VMOVUPD       (BX)(R10*8), Z9
 	VMOVUPD       (SI)(R10*8), Z10
@@ -12557,7 +12543,7 @@ l348:
 	VFNMADD231PD  Z11, Z12, Z7
 	ADDQ          $+8, R10
 	CMPQ          R10, length+80(FP)
-	JLT           l348
+	JLT           l346
 	VXORPD        Z8, Z8, Z8
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPD        Y9, Y0, Y9
@@ -12635,7 +12621,7 @@ l348:
 	LEAQ          (R8)(R9*8), R9
 	XORL          R10, R10
 
-l349:
+l347:
 	VMOVUPD     (DX)(R10*8), Z8
 	VMOVUPD     (BX)(R10*8), Z9
 	VMOVUPD     (SI)(R10*8), Z10
@@ -12654,19 +12640,19 @@ l349:
 	VMOVUPD     Z12, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, length+80(FP)
-	JLT         l349
+	JLT         l347
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l346
+	JLE         l344
 
-l347:
+l345:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l351
+	JLT  l349
 	CMPQ AX, CX
-	JGT  l351
+	JGT  l349
 
-l350:
+l348:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12689,7 +12675,7 @@ l350:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l352:
+l350:
 	VMOVUPD       (DX)(DI*8), Z2
 	VMOVUPD       (BX)(DI*8), Z3
 	VFNMADD231PD  Z2, Z3, Z0
@@ -12697,7 +12683,7 @@ l352:
 	VFNMADD231PD  Z2, Z3, Z1
 	ADDQ          $+8, DI
 	CMPQ          DI, length+80(FP)
-	JLT           l352
+	JLT           l350
 	VXORPD        Z2, Z2, Z2
 	VEXTRACTF64X4 $0x01, Z0, Y3
 	VADDPD        Y3, Y0, Y3
@@ -12721,7 +12707,7 @@ l352:
 	LEAQ          (BX)(SI*8), SI
 	XORL          DI, DI
 
-l353:
+l351:
 	VMOVUPD     (DX)(DI*8), Z2
 	VMOVUPD     (BX)(DI*8), Z3
 	VFMADD231PD Z2, Z0, Z3
@@ -12731,12 +12717,12 @@ l353:
 	VMOVUPD     Z3, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l353
+	JLT         l351
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l350
+	JLE         l348
 
-l351:
+l349:
 	VZEROUPPER
 	RET
 
@@ -12756,11 +12742,11 @@ TEXT ·batchGradient3AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l355
+	JLT  l353
 	CMPQ AX, CX
-	JGT  l355
+	JGT  l353
 
-l354:
+l352:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12848,7 +12834,7 @@ l354:
 	LEAQ       (R9)(R10*8), R10
 	XORL       R11, R11
 
-l356:
+l354:
 	VMOVUPD       (DX)(R11*8), Z12
 	VMOVUPD       (BX)(R11*8), Z13
 	VMOVUPD       (SI)(R11*8), Z14
@@ -12870,7 +12856,7 @@ l356:
 	VFNMADD231PD  Z15, Z16, Z11
 	ADDQ          $+8, R11
 	CMPQ          R11, length+80(FP)
-	JLT           l356
+	JLT           l354
 	VXORPD        Z12, Z12, Z12
 	VEXTRACTF64X4 $0x01, Z0, Y13
 	VADDPD        Y13, Y0, Y13
@@ -12986,7 +12972,7 @@ l356:
 	LEAQ          (R9)(R10*8), R10
 	XORL          R11, R11
 
-l357:
+l355:
 	VMOVUPD     (DX)(R11*8), Z12
 	VMOVUPD     (BX)(R11*8), Z13
 	VMOVUPD     (SI)(R11*8), Z14
@@ -13011,19 +12997,19 @@ l357:
 	VMOVUPD     Z16, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, length+80(FP)
-	JLT         l357
+	JLT         l355
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l354
+	JLE         l352
 
-l355:
+l353:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l359
+	JLT  l357
 	CMPQ AX, CX
-	JGT  l359
+	JGT  l357
 
-l358:
+l356:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13051,7 +13037,7 @@ l358:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l360:
+l358:
 	VMOVUPD       (DX)(R8*8), Z3
 	VMOVUPD       (BX)(R8*8), Z4
 	VFNMADD231PD  Z3, Z4, Z0
@@ -13061,7 +13047,7 @@ l360:
 	VFNMADD231PD  Z3, Z4, Z2
 	ADDQ          $+8, R8
 	CMPQ          R8, length+80(FP)
-	JLT           l360
+	JLT           l358
 	VXORPD        Z3, Z3, Z3
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y4
@@ -13096,7 +13082,7 @@ l360:
 	LEAQ          (SI)(DI*8), DI
 	XORL          R8, R8
 
-l361:
+l359:
 	VMOVUPD     (DX)(R8*8), Z3
 	VMOVUPD     (BX)(R8*8), Z4
 	VFMADD231PD Z3, Z0, Z4
@@ -13109,12 +13095,12 @@ l361:
 	VMOVUPD     Z4, (DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l361
+	JLT         l359
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l358
+	JLE         l356
 
-l359:
+l357:
 	VZEROUPPER
 	RET
 
@@ -13134,11 +13120,11 @@ TEXT ·batchGradient4AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l363
+	JLT  l361
 	CMPQ AX, CX
-	JGT  l363
+	JGT  l361
 
-l362:
+l360:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13240,7 +13226,7 @@ l362:
 	LEAQ       (R10)(R11*8), R11
 	XORL       R12, R12
 
-l364:
+l362:
 	VMOVUPD       (DX)(R12*8), Z16
 	VMOVUPD       (BX)(R12*8), Z17
 	VMOVUPD       (SI)(R12*8), Z18
@@ -13267,7 +13253,7 @@ l364:
 	VFNMADD231PD  Z19, Z20, Z15
 	ADDQ          $+8, R12
 	CMPQ          R12, length+80(FP)
-	JLT           l364
+	JLT           l362
 	VXORPD        Z16, Z16, Z16
 	VEXTRACTF64X4 $0x01, Z0, Y17
 	VADDPD        Y17, Y0, Y17
@@ -13421,7 +13407,7 @@ l364:
 	LEAQ          (R10)(R11*8), R11
 	XORL          R12, R12
 
-l365:
+l363:
 	VMOVUPD     (DX)(R12*8), Z16
 	VMOVUPD     (BX)(R12*8), Z17
 	VMOVUPD     (SI)(R12*8), Z18
@@ -13452,19 +13438,19 @@ l365:
 	VMOVUPD     Z20, (R11)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, length+80(FP)
-	JLT         l365
+	JLT         l363
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l362
+	JLE         l360
 
-l363:
+l361:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l367
+	JLT  l365
 	CMPQ AX, CX
-	JGT  l367
+	JGT  l365
 
-l366:
+l364:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13497,7 +13483,7 @@ l366:
 	LEAQ       (DI)(R8*8), R8
 	XORL       R9, R9
 
-l368:
+l366:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VFNMADD231PD  Z4, Z5, Z0
@@ -13509,7 +13495,7 @@ l368:
 	VFNMADD231PD  Z4, Z5, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l368
+	JLT           l366
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -13555,7 +13541,7 @@ l368:
 	LEAQ          (DI)(R8*8), R8
 	XORL          R9, R9
 
-l369:
+l367:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VFMADD231PD Z4, Z0, Z5
@@ -13571,12 +13557,12 @@ l369:
 	VMOVUPD     Z5, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l369
+	JLT         l367
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l366
+	JLE         l364
 
-l367:
+l365:
 	VZEROUPPER
 	RET
 
@@ -13593,7 +13579,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l370:
+l368:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -13680,7 +13666,7 @@ l370:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l370
+	JLT         l368
 	VZEROUPPER
 	RET
 
@@ -13702,10 +13688,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l371:
+l369:
 	XORL DX, DX
 
-l372:
+l370:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -13741,11 +13727,11 @@ l372:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l372
+	JLT         l370
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l371
+	JG          l369
 	VZEROUPPER
 	RET
 
@@ -13759,14 +13745,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l373:
+l371:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l373
+	JLT          l371
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -13792,11 +13778,11 @@ TEXT ·longDotAVX2(SB), NOSPLIT, $0-56
 	XORL   BX, BX
 	MOVQ   DX, SI
 	ADDQ   $-32, SI
-	JLT    l375
+	JLT    l373
 	CMPQ   BX, SI
-	JGT    l375
+	JGT    l373
 
-l374:
+l372:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
@@ -13815,24 +13801,24 @@ l374:
 	VFMADD231PD 224(CX)(BX*8), Y9, Y7
 	ADDQ        $+32, BX
 	CMPQ        BX, SI
-	JLE         l374
+	JLE         l372
 
-l375:
+l373:
 	ADDQ $-8, DX
-	JLT  l377
+	JLT  l375
 	CMPQ BX, DX
-	JGT  l377
+	JGT  l375
 
-l376:
+l374:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
 	VFMADD231PD 32(CX)(BX*8), Y9, Y1
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLE         l376
+	JLE         l374
 
-l377:
+l375:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y6, Y4, Y2
@@ -13856,7 +13842,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l378:
+l376:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -13865,7 +13851,7 @@ l378:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l378
+	JLT         l376
 	VZEROUPPER
 	RET
 
@@ -13877,7 +13863,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_len+8(FP), DX
 	XORL BX, BX
 
-l379:
+l377:
 	VMOVUPD (CX)(BX*8), Y0
 	VMOVUPD 32(CX)(BX*8), Y1
 	VMULPD  (AX)(BX*8), Y0, Y0
@@ -13886,7 +13872,7 @@ l379:
 	VMOVUPD Y1, 32(CX)(BX*8)
 	ADDQ    $+8, BX
 	CMPQ    BX, DX
-	JLT     l379
+	JLT     l377
 	VZEROUPPER
 	RET
 
@@ -13900,7 +13886,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l380:
+l378:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -13919,7 +13905,7 @@ l380:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l380
+	JLT          l378
 	VZEROUPPER
 	RET
 
@@ -13956,7 +13942,7 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-104
 	VXORPD Y7, Y7, Y7
 	XORL   AX, AX
 
-l381:
+l379:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -13975,7 +13961,7 @@ l381:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l381
+	JLT          l379
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, R12
@@ -14016,7 +14002,7 @@ l381:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l382:
+l380:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -14035,7 +14021,7 @@ l382:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l382
+	JLT          l380
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14076,7 +14062,7 @@ l382:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l383:
+l381:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -14095,7 +14081,7 @@ l383:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l383
+	JLT          l381
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14136,7 +14122,7 @@ l383:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l384:
+l382:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -14155,7 +14141,7 @@ l384:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l384
+	JLT          l382
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14216,7 +14202,7 @@ TEXT ·selfDotsAVX2(SB), NOSPLIT, $0-72
 	VXORPD Y11, Y11, Y11
 	XORL   AX, AX
 
-l385:
+l383:
 	VMOVUPD      (DX)(AX*8), Y12
 	VMOVUPD      (BX)(AX*8), Y13
 	VMOVUPD      (SI)(AX*8), Y14
@@ -14239,7 +14225,7 @@ l385:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         $+8, AX
 	CMPQ         AX, width+64(FP)
-	JLT          l385
+	JLT          l383
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+48(FP), CX
 	MOVQ         AX, DX
@@ -14288,7 +14274,7 @@ l385:
 TEXT ·panelAVX2(SB), NOSPLIT, $0-120
 	XORL AX, AX
 
-l386:
+l384:
 	MOVQ c_base+0(FP), CX
 	LEAQ (CX)(AX*8), CX
 	MOVQ x_base+24(FP), DX
@@ -14296,7 +14282,7 @@ l386:
 	SHLQ $0x03, BX
 	XORL SI, SI
 
-l387:
+l385:
 	MOVQ    SI, DI
 	ANDQ    $0x0c, DI
 	SHLQ    $0x04, DI
@@ -14331,7 +14317,7 @@ l387:
 	LEAQ    (R8)(AX*8), R8
 	XORL    R13, R13
 
-l388:
+l386:
 	PREFETCHT1   64(R8)(DI*1)
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
@@ -14350,7 +14336,7 @@ l388:
 	ADDQ         BX, R8
 	ADDQ         $+1, R13
 	CMPQ         R13, depth+104(FP)
-	JLT          l388
+	JLT          l386
 	MOVQ         cStride+72(FP), DI
 	MOVQ         CX, R8
 	LEAQ         (CX)(DI*8), CX
@@ -14370,10 +14356,10 @@ l388:
 	VMOVUPD      Y7, 32(R11)
 	ADDQ         $+4, SI
 	CMPQ         SI, rows+96(FP)
-	JLT          l387
+	JLT          l385
 	ADDQ         $+8, AX
 	CMPQ         AX, width+112(FP)
-	JLT          l386
+	JLT          l384
 	VZEROUPPER
 	RET
 
@@ -14393,7 +14379,7 @@ TEXT ·turnAVX2(SB), NOSPLIT, $32-48
 	MOVQ    steps_len+8(FP), DX
 	MOVQ    DX, (SP)
 
-l389:
+l387:
 	VMOVUPD      1024(AX), Y8
 	VMOVUPD      1056(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14441,7 +14427,7 @@ l389:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         (SP)
-	JG           l389
+	JG           l387
 	VMOVUPD      Y0, 768(AX)
 	VMOVUPD      Y1, 800(AX)
 	VMOVUPD      Y2, 512(AX)
@@ -14463,7 +14449,7 @@ l389:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 8(SP)
 
-l390:
+l388:
 	VMOVUPD      1088(AX), Y8
 	VMOVUPD      1120(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14511,7 +14497,7 @@ l390:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         8(SP)
-	JG           l390
+	JG           l388
 	VMOVUPD      Y0, 832(AX)
 	VMOVUPD      Y1, 864(AX)
 	VMOVUPD      Y2, 576(AX)
@@ -14533,7 +14519,7 @@ l390:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 16(SP)
 
-l391:
+l389:
 	VMOVUPD      1152(AX), Y8
 	VMOVUPD      1184(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14581,7 +14567,7 @@ l391:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         16(SP)
-	JG           l391
+	JG           l389
 	VMOVUPD      Y0, 896(AX)
 	VMOVUPD      Y1, 928(AX)
 	VMOVUPD      Y2, 640(AX)
@@ -14603,7 +14589,7 @@ l391:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 24(SP)
 
-l392:
+l390:
 	VMOVUPD      1216(AX), Y8
 	VMOVUPD      1248(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14651,7 +14637,7 @@ l392:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         24(SP)
-	JG           l392
+	JG           l390
 	VMOVUPD      Y0, 960(AX)
 	VMOVUPD      Y1, 992(AX)
 	VMOVUPD      Y2, 704(AX)
@@ -14687,9 +14673,9 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-80
 	XORL         R9, R9
 	ANDQ         $-8, CX
 	CMPQ         R9, CX
-	JEQ          l394
+	JEQ          l392
 
-l393:
+l391:
 	VMOVUPD      (DI)(R9*8), Y10
 	VMOVUPD      (R8)(R9*8), Y11
 	VMOVUPD      (BX)(R9*8), Y12
@@ -14726,9 +14712,9 @@ l393:
 	VMOVUPD      Y12, 32(AX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, CX
-	JLT          l393
+	JLT          l391
 
-l394:
+l392:
 	VMOVUPD      (DI)(R9*8), Y4
 	VMOVUPD      (R8)(R9*8), Y5
 	VMOVUPD      (BX)(R9*8), Y10
@@ -14784,7 +14770,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l395:
+l393:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -14819,7 +14805,7 @@ l395:
 	VMOVUPD Y9, 32(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l395
+	JLT     l393
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -14840,7 +14826,7 @@ l395:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l396:
+l394:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -14875,7 +14861,7 @@ l396:
 	VMOVUPD Y9, 96(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l396
+	JLT     l394
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -14898,7 +14884,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l397:
+l395:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -14913,7 +14899,7 @@ l397:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l397
+	JLT      l395
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -15045,7 +15031,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l398:
+l396:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -15203,7 +15189,7 @@ l398:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l398
+	JLT          l396
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -15320,7 +15306,7 @@ l398:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l399:
+l397:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -15478,7 +15464,7 @@ l399:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l399
+	JLT          l397
 	VZEROUPPER
 	RET
 
@@ -15616,9 +15602,9 @@ TEXT ·gaussianRowAVX2(SB), NOSPLIT, $0-56
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l400:
+l398:
 	ADDQ         $-32, BX
-	JEQ          l401
+	JEQ          l399
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y2
 	VMOVUPD      128(AX), Y4
@@ -15825,9 +15811,9 @@ l400:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l400
+	JMP          l398
 
-l401:
+l399:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -16033,9 +16019,9 @@ l401:
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l402:
+l400:
 	ADDQ         $-32, BX
-	JEQ          l403
+	JEQ          l401
 	VMOVUPD      64(AX), Y0
 	VMOVUPD      96(AX), Y2
 	VMOVUPD      192(AX), Y4
@@ -16242,9 +16228,9 @@ l402:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l402
+	JMP          l400
 
-l403:
+l401:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -16330,7 +16316,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l404:
+l402:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16418,7 +16404,7 @@ l404:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l404
+	JLT          l402
 	VZEROUPPER
 	RET
 
@@ -16430,7 +16416,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l405:
+l403:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16734,7 +16720,7 @@ l405:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l405
+	JLT          l403
 	VZEROUPPER
 	RET
 
@@ -16746,7 +16732,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l406:
+l404:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16842,7 +16828,7 @@ l406:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l406
+	JLT          l404
 	VZEROUPPER
 	RET
 
@@ -16862,7 +16848,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l407:
+l405:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -17021,16 +17007,16 @@ l407:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l407
+	JG           l405
 
-l408:
+l406:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l409:
+l407:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -17050,9 +17036,9 @@ l409:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l412
+	JLT          l410
 
-l411:
+l409:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -17090,14 +17076,14 @@ l411:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l411
+	JGE         l409
 
-l412:
+l410:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l414
+	JLT  l412
 
-l413:
+l411:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -17117,12 +17103,12 @@ l413:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l413
+	JGE         l411
 
-l414:
+l412:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l410
+	JEQ          l408
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -17279,12 +17265,12 @@ l414:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l410:
+l408:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l409
+	JG   l407
 	DECQ steps+32(FP)
-	JG   l408
+	JG   l406
 	VZEROUPPER
 	RET
 
@@ -17313,7 +17299,7 @@ TEXT ·scheduledRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l415:
+l413:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -17536,9 +17522,9 @@ l415:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l415
+	JG           l413
 
-l416:
+l414:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -17554,7 +17540,7 @@ l416:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l417:
+l415:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -17574,9 +17560,9 @@ l417:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l420
+	JLT          l418
 
-l419:
+l417:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -17614,14 +17600,14 @@ l419:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l419
+	JGE         l417
 
-l420:
+l418:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l422
+	JLT  l420
 
-l421:
+l419:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -17641,12 +17627,12 @@ l421:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l421
+	JGE         l419
 
-l422:
+l420:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l418
+	JEQ          l416
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -17867,12 +17853,12 @@ l422:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l418:
+l416:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l417
+	JG   l415
 	DECQ steps+32(FP)
-	JG   l416
+	JG   l414
 	VZEROUPPER
 	RET
 
@@ -17892,7 +17878,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l423:
+l421:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -17969,16 +17955,16 @@ l423:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l423
+	JG           l421
 
-l424:
+l422:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l425:
+l423:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -17996,9 +17982,9 @@ l425:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l428
+	JLT          l426
 
-l427:
+l425:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18016,12 +18002,12 @@ l427:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l427
+	JGE         l425
 
-l428:
+l426:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l426
+	JEQ          l424
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18094,12 +18080,12 @@ l428:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l426:
+l424:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l425
+	JG   l423
 	DECQ steps+32(FP)
-	JG   l424
+	JG   l422
 	VZEROUPPER
 	RET
 
@@ -18128,7 +18114,7 @@ TEXT ·scheduledRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l429:
+l427:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18237,9 +18223,9 @@ l429:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l429
+	JG           l427
 
-l430:
+l428:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -18255,7 +18241,7 @@ l430:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l431:
+l429:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18273,9 +18259,9 @@ l431:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l434
+	JLT          l432
 
-l433:
+l431:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18293,12 +18279,12 @@ l433:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l433
+	JGE         l431
 
-l434:
+l432:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l432
+	JEQ          l430
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18403,12 +18389,12 @@ l434:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l432:
+l430:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l431
+	JG   l429
 	DECQ steps+32(FP)
-	JG   l430
+	JG   l428
 	VZEROUPPER
 	RET
 
@@ -18437,7 +18423,7 @@ TEXT ·momentumRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l435:
+l433:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18550,9 +18536,9 @@ l435:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l435
+	JG           l433
 
-l436:
+l434:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -18568,7 +18554,7 @@ l436:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l437:
+l435:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18586,9 +18572,9 @@ l437:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l440
+	JLT          l438
 
-l439:
+l437:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18606,12 +18592,12 @@ l439:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l439
+	JGE         l437
 
-l440:
+l438:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l438
+	JEQ          l436
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18720,12 +18706,12 @@ l440:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l438:
+l436:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l437
+	JG   l435
 	DECQ steps+32(FP)
-	JG   l436
+	JG   l434
 	VZEROUPPER
 	RET
 
@@ -18734,12 +18720,12 @@ l438:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l441:
+l439:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l442:
+l440:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -18988,7 +18974,7 @@ l442:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l443:
+l441:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -19064,7 +19050,7 @@ l443:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l443
+	JLT            l441
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19086,7 +19072,7 @@ l443:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l444:
+l442:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -19162,7 +19148,7 @@ l444:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l444
+	JLT            l442
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -19408,7 +19394,7 @@ l444:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l445:
+l443:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -19484,7 +19470,7 @@ l445:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l445
+	JLT            l443
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19506,7 +19492,7 @@ l445:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l446:
+l444:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -19582,13 +19568,13 @@ l446:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l446
+	JLT            l444
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l442
+	JG             l440
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l441
+	JLT            l439
 	VZEROUPPER
 	RET
 
@@ -19597,12 +19583,12 @@ l446:
 TEXT ·scheduledLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l447:
+l445:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l448:
+l446:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -19924,7 +19910,7 @@ l448:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l449:
+l447:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -20000,7 +19986,7 @@ l449:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l449
+	JLT            l447
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -20022,7 +20008,7 @@ l449:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l450:
+l448:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -20098,7 +20084,7 @@ l450:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l450
+	JLT            l448
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -20408,7 +20394,7 @@ l450:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l451:
+l449:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -20484,7 +20470,7 @@ l451:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l451
+	JLT            l449
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -20506,7 +20492,7 @@ l451:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l452:
+l450:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -20582,13 +20568,13 @@ l452:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l452
+	JLT            l450
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l448
+	JG             l446
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l447
+	JLT            l445
 	VZEROUPPER
 	RET
 
@@ -20597,12 +20583,12 @@ l452:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l453:
+l451:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l454:
+l452:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20652,7 +20638,7 @@ l454:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l455:
+l453:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -20672,7 +20658,7 @@ l455:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l455
+	JLT          l453
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20724,7 +20710,7 @@ l455:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l456:
+l454:
 	VMOVUPD      128(R9), Y8
 	VMOVUPD      160(R9), Y9
 	VFMADD231PD  (BX)(R10*8), Y2, Y8
@@ -20744,7 +20730,7 @@ l456:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l456
+	JLT          l454
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20760,10 +20746,10 @@ l456:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l454
+	JG           l452
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l453
+	JLT          l451
 	VZEROUPPER
 	RET
 
@@ -20772,12 +20758,12 @@ l456:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l457:
+l455:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l458:
+l456:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20808,7 +20794,7 @@ l458:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l459:
+l457:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -20832,7 +20818,7 @@ l459:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l459
+	JLT          l457
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20865,7 +20851,7 @@ l459:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l460:
+l458:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -20889,7 +20875,7 @@ l460:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l460
+	JLT          l458
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20905,10 +20891,10 @@ l460:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l458
+	JG           l456
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l457
+	JLT          l455
 	VZEROUPPER
 	RET
 
@@ -20917,12 +20903,12 @@ l460:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l461:
+l459:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l462:
+l460:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20953,7 +20939,7 @@ l462:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l463:
+l461:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -20977,7 +20963,7 @@ l463:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l463
+	JLT          l461
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -21010,7 +20996,7 @@ l463:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l464:
+l462:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -21034,7 +21020,7 @@ l464:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l464
+	JLT          l462
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -21050,10 +21036,10 @@ l464:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l462
+	JG           l460
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l461
+	JLT          l459
 	VZEROUPPER
 	RET
 
@@ -21067,7 +21053,7 @@ TEXT ·ruleAloneAVX2(SB), NOSPLIT, $0-24
 	MOVQ 128(CX), SI
 	XORL DI, DI
 
-l465:
+l463:
 	MOVQ   152(CX), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   24(AX), R9
@@ -21078,23 +21064,23 @@ l465:
 	SHLQ   $0x03, R8
 	ADDQ   (AX), R8
 	CMPQ   (CX), $0x00
-	JNE    l466
+	JNE    l464
 	XORL   R9, R9
 
-l468:
+l466:
 	VMOVUPD      (DX)(R9*8), Y2
 	VMOVUPD      32(DX)(R9*8), Y3
 	VFNMADD231PD (R8)(R9*8), Y2, Y0
 	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l468
-	JMP          l467
+	JLT          l466
+	JMP          l465
 
-l466:
+l464:
 	XORL R9, R9
 
-l469:
+l467:
 	VMOVUPD      (DX)(R9*8), Y2
 	VMOVUPD      32(DX)(R9*8), Y3
 	VBROADCASTSD (CX), Y4
@@ -21104,9 +21090,9 @@ l469:
 	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l469
+	JLT          l467
 
-l467:
+l465:
 	VBROADCASTSD 24(CX), Y2
 	MOVQ         88(AX), R9
 	VBROADCASTSD (R9)(DI*8), Y3
@@ -21120,10 +21106,10 @@ l467:
 	VSUBPD       Y0, Y3, Y0
 	VMULPD       Y2, Y0, Y0
 	CMPQ         56(CX), $0x00
-	JNE          l470
+	JNE          l468
 	XORL         R9, R9
 
-l472:
+l470:
 	VMOVUPD     (DX)(R9*8), Y1
 	VMOVUPD     32(DX)(R9*8), Y2
 	VFMADD231PD (R8)(R9*8), Y0, Y1
@@ -21132,13 +21118,13 @@ l472:
 	VMOVUPD     Y2, 32(DX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l472
-	JMP         l471
+	JLT         l470
+	JMP         l469
 
-l470:
+l468:
 	XORL R9, R9
 
-l473:
+l471:
 	VMULPD       (R8)(R9*8), Y0, Y1
 	VMULPD       32(R8)(R9*8), Y0, Y2
 	VBROADCASTSD 8(CX), Y3
@@ -21154,21 +21140,21 @@ l473:
 	VMOVUPD      Y2, 32(DX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l473
+	JLT          l471
 
-l471:
+l469:
 	CMPQ 128(CX), $0x00
-	JNE  l474
-	JMP  l475
+	JNE  l472
+	JMP  l473
 
-l474:
+l472:
 	MOVQ         112(AX), R8
 	VBROADCASTSD (R8)(DI*8), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VSUBPD       Y0, Y1, Y1
 	XORL         R8, R8
 
-l476:
+l474:
 	VMULPD  (SI)(R8*8), Y0, Y2
 	VMULPD  32(SI)(R8*8), Y0, Y3
 	VMULPD  (DX)(R8*8), Y1, Y4
@@ -21179,12 +21165,12 @@ l476:
 	VMOVUPD Y3, 32(SI)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, 56(AX)
-	JLT     l476
+	JLT     l474
 
-l475:
+l473:
 	ADDQ $+1, DI
 	CMPQ DI, steps+16(FP)
-	JLT  l465
+	JLT  l463
 	VZEROUPPER
 	RET
 
@@ -21194,12 +21180,12 @@ TEXT ·ruleGramAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l477:
+l475:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l478:
+l476:
 	MOVQ        88(AX), BX
 	VMOVSD      (BX)(CX*8), X0
 	VMULSD      24(DX), X0, X1
@@ -21221,29 +21207,29 @@ l478:
 	MOVQ        c_len+48(FP), SI
 	XORL        DI, DI
 
-l479:
+l477:
 	MOVQ   (SP), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   32(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	CMPQ   (DX), $0x00
-	JNE    l480
-	JMP    l481
+	JNE    l478
+	JMP    l479
 
-l480:
+l478:
 	MOVQ        56(DX), R9
 	VMOVSD      (R9)(R8*8), X1
 	VFMADD231SD (DX), X1, X0
 
-l481:
+l479:
 	VMULSD 24(SP), X0, X0
 	VMOVSD X0, (BX)(DI*8)
 	ADDQ   $+1, DI
 	CMPQ   DI, SI
-	JLT    l479
+	JLT    l477
 	MOVQ   c_len+48(FP), BX
 	CMPQ   BX, $0x01
-	JNE    l482
+	JNE    l480
 	MOVQ   c_base+40(FP), BX
 	MOVQ   (BX), BX
 	MOVQ   BX, 40(SP)
@@ -21252,26 +21238,26 @@ l481:
 	IMULQ  48(AX), BX
 	SHLQ   $0x03, BX
 	ADDQ   (AX), BX
-	JMP    l483
+	JMP    l481
 
-l482:
+l480:
 	MOVQ         sum_base+64(FP), BX
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y0
 	VMOVSD       X0, 40(SP)
 	VXORPD       Y0, Y0, Y0
 	XORL         SI, SI
 
-l484:
+l482:
 	VMOVUPD Y0, (BX)(SI*8)
 	VMOVUPD Y0, 32(BX)(SI*8)
 	ADDQ    $+8, SI
 	CMPQ    SI, 56(AX)
-	JLT     l484
+	JLT     l482
 	MOVQ    c_base+40(FP), SI
 	MOVQ    c_len+48(FP), DI
 	XORL    R8, R8
 
-l485:
+l483:
 	MOVQ         (SP), R9
 	MOVL         (R9)(R8*4), R9
 	VBROADCASTSD (SI)(R8*8), Y0
@@ -21280,7 +21266,7 @@ l485:
 	ADDQ         (AX), R9
 	XORL         R10, R10
 
-l486:
+l484:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -21289,23 +21275,23 @@ l486:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l486
+	JLT         l484
 	ADDQ        $+1, R8
 	CMPQ        R8, DI
-	JLT         l485
+	JLT         l483
 
-l483:
+l481:
 	CMPQ         56(DX), $0x00
-	JNE          l487
+	JNE          l485
 	CMPQ         16(DX), $0x00
-	JNE          l489
+	JNE          l487
 	MOVQ         32(DX), SI
 	VBROADCASTSD 40(SP), Y0
 	VBROADCASTSD c1430000000000000<>+0(SB), Y1
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l491:
+l489:
 	VMOVUPD     (SI)(R8*8), Y1
 	VMOVUPD     32(SI)(R8*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -21318,10 +21304,10 @@ l491:
 	VMOVUPD     Y2, 32(SI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l491
-	JMP         l490
+	JLT         l489
+	JMP         l488
 
-l489:
+l487:
 	MOVQ         32(DX), SI
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21330,7 +21316,7 @@ l489:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l492:
+l490:
 	VMOVUPD     (SI)(R9*8), Y2
 	VMOVUPD     32(SI)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21347,14 +21333,14 @@ l492:
 	VMOVUPD     Y3, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l492
+	JLT         l490
 
-l490:
-	JMP l488
+l488:
+	JMP l486
 
-l487:
+l485:
 	CMPQ         16(DX), $0x00
-	JNE          l493
+	JNE          l491
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21363,7 +21349,7 @@ l487:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l495:
+l493:
 	VMOVUPD     (SI)(R9*8), Y3
 	VMOVUPD     32(SI)(R9*8), Y4
 	VMOVUPD     (DI)(R9*8), Y5
@@ -21382,10 +21368,10 @@ l495:
 	VMOVUPD     Y4, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l495
-	JMP         l494
+	JLT         l493
+	JMP         l492
 
-l493:
+l491:
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21396,7 +21382,7 @@ l493:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l496:
+l494:
 	VMOVUPD     (SI)(R10*8), Y4
 	VMOVUPD     32(SI)(R10*8), Y5
 	VMOVUPD     (DI)(R10*8), Y6
@@ -21419,19 +21405,19 @@ l496:
 	VMOVUPD     Y5, 32(SI)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l496
+	JLT         l494
 
-l494:
-l488:
+l492:
+l486:
 	CMPQ 104(DX), $0x00
-	JNE  l497
+	JNE  l495
 	CMPQ 16(DX), $0x00
-	JNE  l499
+	JNE  l497
 	CMPQ 128(DX), $0x00
-	JNE  l501
-	JMP  l502
+	JNE  l499
+	JMP  l500
 
-l501:
+l499:
 	MOVQ         80(DX), BX
 	MOVQ         128(DX), SI
 	VBROADCASTSD 32(SP), Y0
@@ -21439,7 +21425,7 @@ l501:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l503:
+l501:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21458,14 +21444,14 @@ l503:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l503
+	JLT         l501
 
-l502:
-	JMP l500
+l500:
+	JMP l498
 
-l499:
+l497:
 	CMPQ         128(DX), $0x00
-	JNE          l504
+	JNE          l502
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -21473,7 +21459,7 @@ l499:
 	MOVQ         56(AX), SI
 	XORL         DI, DI
 
-l506:
+l504:
 	VMOVUPD     (BX)(DI*8), Y1
 	VMOVUPD     32(BX)(DI*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -21486,10 +21472,10 @@ l506:
 	VMOVUPD     Y2, 32(BX)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, SI
-	JLT         l506
-	JMP         l505
+	JLT         l504
+	JMP         l503
 
-l504:
+l502:
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -21499,7 +21485,7 @@ l504:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l507:
+l505:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -21520,17 +21506,17 @@ l507:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l507
+	JLT         l505
 
-l505:
-l500:
-	JMP l498
+l503:
+l498:
+	JMP l496
 
-l497:
+l495:
 	CMPQ         16(DX), $0x00
-	JNE          l508
+	JNE          l506
 	CMPQ         128(DX), $0x00
-	JNE          l510
+	JNE          l508
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21538,7 +21524,7 @@ l497:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l512:
+l510:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VMOVUPD     (SI)(R8*8), Y4
@@ -21555,10 +21541,10 @@ l512:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l512
-	JMP         l511
+	JLT         l510
+	JMP         l509
 
-l510:
+l508:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21568,7 +21554,7 @@ l510:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l513:
+l511:
 	VMOVUPD     (BX)(R9*8), Y3
 	VMOVUPD     32(BX)(R9*8), Y4
 	VMOVUPD     (SI)(R9*8), Y5
@@ -21593,14 +21579,14 @@ l513:
 	VMOVUPD     Y4, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l513
+	JLT         l511
 
-l511:
-	JMP l509
+l509:
+	JMP l507
 
-l508:
+l506:
 	CMPQ         128(DX), $0x00
-	JNE          l514
+	JNE          l512
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21610,7 +21596,7 @@ l508:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l516:
+l514:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VMOVUPD     (SI)(R8*8), Y5
@@ -21629,10 +21615,10 @@ l516:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l516
-	JMP         l515
+	JLT         l514
+	JMP         l513
 
-l514:
+l512:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21644,7 +21630,7 @@ l514:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l517:
+l515:
 	VMOVUPD     (BX)(R9*8), Y4
 	VMOVUPD     32(BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -21671,63 +21657,63 @@ l517:
 	VMOVUPD     Y5, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l517
+	JLT         l515
 
-l515:
-l509:
-l498:
+l513:
+l507:
+l496:
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), SI
 	XORL DI, DI
 
-l518:
+l516:
 	MOVQ (SP), R8
 	MOVL (R8)(DI*4), R8
 	CMPQ 80(DX), $0x00
-	JNE  l519
-	JMP  l520
+	JNE  l517
+	JMP  l518
 
-l519:
+l517:
 	MOVQ   80(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l520:
+l518:
 	CMPQ 104(DX), $0x00
-	JNE  l521
-	JMP  l522
+	JNE  l519
+	JMP  l520
 
-l521:
+l519:
 	MOVQ   104(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l522:
+l520:
 	CMPQ 128(DX), $0x00
-	JNE  l523
-	JMP  l524
+	JNE  l521
+	JMP  l522
 
-l523:
+l521:
 	MOVQ        128(DX), R9
 	VMOVSD      (R9)(R8*8), X0
 	VMOVSD      (BX)(DI*8), X1
 	VFMADD231SD 32(SP), X1, X0
 	VMOVSD      X0, (R9)(R8*8)
 
-l524:
+l522:
 	ADDQ $+1, DI
 	CMPQ DI, SI
-	JLT  l518
+	JLT  l516
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l478
+	JG   l476
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l477
+	JLT  l475
 	VZEROUPPER
 	RET
 
@@ -21737,12 +21723,12 @@ TEXT ·ruleGaussianAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l525:
+l523:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l526:
+l524:
 	MOVQ         88(AX), BX
 	VMOVSD       (BX)(CX*8), X0
 	VMULSD       24(DX), X0, X1
@@ -21773,12 +21759,12 @@ l526:
 	VXORPD       Y2, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	CMPQ         (DX), $0x00
-	JNE          l527
+	JNE          l525
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R9, R9
 
-l529:
+l527:
 	VMOVUPD     (DI)(R9*8), Y4
 	VMOVUPD     32(DI)(R9*8), Y5
 	VFMADD231PD (SI)(R9*8), Y4, Y0
@@ -21789,15 +21775,15 @@ l529:
 	VFMADD231PD Y7, Y5, Y3
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l529
-	JMP         l528
+	JLT         l527
+	JMP         l526
 
-l527:
+l525:
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R10, R10
 
-l530:
+l528:
 	VMOVUPD     (DI)(R10*8), Y5
 	VMOVUPD     32(DI)(R10*8), Y6
 	VFMADD231PD (R9)(R10*8), Y4, Y5
@@ -21810,9 +21796,9 @@ l530:
 	VFMADD231PD Y8, Y6, Y3
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l530
+	JLT         l528
 
-l528:
+l526:
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -21838,11 +21824,11 @@ l528:
 	VMULSD       24(SP), X0, X0
 	VMOVSD       X0, 48(SP)
 	CMPQ         56(DX), $0x00
-	JNE          l531
+	JNE          l529
 	CMPQ         16(DX), $0x00
-	JNE          l533
+	JNE          l531
 	CMPQ         128(DX), $0x00
-	JNE          l535
+	JNE          l533
 	MOVQ         32(DX), BX
 	VBROADCASTSD 40(SP), Y0
 	MOVQ         160(AX), DI
@@ -21851,7 +21837,7 @@ l528:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l537:
+l535:
 	VMOVUPD     (BX)(R9*8), Y2
 	VMOVUPD     32(BX)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21868,10 +21854,10 @@ l537:
 	VMOVUPD     Y3, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l537
-	JMP         l536
+	JLT         l535
+	JMP         l534
 
-l535:
+l533:
 	MOVQ         32(DX), BX
 	MOVQ         128(DX), DI
 	VBROADCASTSD 32(SP), Y0
@@ -21882,7 +21868,7 @@ l535:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l538:
+l536:
 	VMOVUPD     (BX)(R10*8), Y4
 	VMOVUPD     32(BX)(R10*8), Y5
 	VXORPD      Y6, Y6, Y6
@@ -21907,14 +21893,14 @@ l538:
 	VMOVUPD     Y5, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l538
+	JLT         l536
 
-l536:
-	JMP l534
+l534:
+	JMP l532
 
-l533:
+l531:
 	CMPQ         128(DX), $0x00
-	JNE          l539
+	JNE          l537
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21925,7 +21911,7 @@ l533:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l541:
+l539:
 	VMOVUPD     (BX)(R10*8), Y3
 	VMOVUPD     32(BX)(R10*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -21946,10 +21932,10 @@ l541:
 	VMOVUPD     Y4, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l541
-	JMP         l540
+	JLT         l539
+	JMP         l538
 
-l539:
+l537:
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21962,7 +21948,7 @@ l539:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l542:
+l540:
 	VMOVUPD     (BX)(R11*8), Y5
 	VMOVUPD     32(BX)(R11*8), Y6
 	VXORPD      Y7, Y7, Y7
@@ -21991,17 +21977,17 @@ l542:
 	VMOVUPD     Y6, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l542
+	JLT         l540
 
-l540:
-l534:
-	JMP l532
+l538:
+l532:
+	JMP l530
 
-l531:
+l529:
 	CMPQ         16(DX), $0x00
-	JNE          l543
+	JNE          l541
 	CMPQ         128(DX), $0x00
-	JNE          l545
+	JNE          l543
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22013,7 +21999,7 @@ l531:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l547:
+l545:
 	VMOVUPD     (BX)(R10*8), Y5
 	VMOVUPD     32(BX)(R10*8), Y6
 	VMOVUPD     (DI)(R10*8), Y7
@@ -22040,10 +22026,10 @@ l547:
 	VMOVUPD     Y6, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l547
-	JMP         l546
+	JLT         l545
+	JMP         l544
 
-l545:
+l543:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22057,7 +22043,7 @@ l545:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l548:
+l546:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -22092,14 +22078,14 @@ l548:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l548
+	JLT         l546
 
-l546:
-	JMP l544
+l544:
+	JMP l542
 
-l543:
+l541:
 	CMPQ         128(DX), $0x00
-	JNE          l549
+	JNE          l547
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22113,7 +22099,7 @@ l543:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l551:
+l549:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -22144,10 +22130,10 @@ l551:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l551
-	JMP         l550
+	JLT         l549
+	JMP         l548
 
-l549:
+l547:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22163,7 +22149,7 @@ l549:
 	MOVQ         56(AX), R11
 	XORL         R12, R12
 
-l552:
+l550:
 	VMOVUPD     (BX)(R12*8), Y7
 	VMOVUPD     32(BX)(R12*8), Y8
 	VMOVUPD     (DI)(R12*8), Y9
@@ -22202,17 +22188,17 @@ l552:
 	VMOVUPD     Y8, 32(BX)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, R11
-	JLT         l552
+	JLT         l550
 
-l550:
-l544:
-l532:
+l548:
+l542:
+l530:
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l526
+	JG   l524
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l525
+	JLT  l523
 	VZEROUPPER
 	RET
 
@@ -22226,7 +22212,7 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l553:
+l551:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -22242,7 +22228,7 @@ l553:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l555:
+l553:
 	VMOVUPD     (R8), Y7
 	VMOVUPD     32(R8), Y8
 	VMOVUPD     64(R8), Y9
@@ -22258,11 +22244,11 @@ l555:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l555
+	JG          l553
 	DECQ        BX
-	JEQ         l554
+	JEQ         l552
 
-l556:
+l554:
 	VBROADCASTSD 24(DX), Y6
 	VMULPD       Y6, Y2, Y7
 	VMULPD       Y6, Y3, Y8
@@ -22276,7 +22262,7 @@ l556:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l557:
+l555:
 	VMULPD      128(R8), Y1, Y10
 	VFMADD231PD (DI), Y7, Y10
 	VADDPD      (R8), Y10, Y11
@@ -22308,12 +22294,12 @@ l557:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l557
+	JG          l555
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l556
+	JG          l554
 
-l554:
+l552:
 	VBROADCASTSD 24(DX), Y0
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y0, Y3, Y7
@@ -22327,7 +22313,7 @@ l554:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l558:
+l556:
 	VMULPD      128(DI), Y1, Y2
 	VFMADD231PD (BX), Y6, Y2
 	VADDPD      (DI), Y2, Y3
@@ -22351,11 +22337,11 @@ l558:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l558
+	JG          l556
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l553
+	JG          l551
 	VZEROUPPER
 	RET
 
@@ -22366,19 +22352,19 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	MOVQ (AX), CX
 	MOVQ 32(AX), DX
 	SHLQ $0x03, DX
-	MOVQ 72(AX), BX
+	MOVQ 40(AX), BX
 
-l559:
+l557:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l560:
+l558:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l561:
+l559:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -22388,34 +22374,23 @@ l561:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l562:
-	VMOVUPD     (R10), Y5
-	VMOVUPD     32(R10), Y6
-	VMOVUPD     64(R10), Y7
-	VMOVUPD     96(R10), Y8
-	VFMADD231PD 128(R10), Y4, Y5
-	VFMADD231PD 160(R10), Y4, Y6
-	VFMADD231PD 192(R10), Y4, Y7
-	VFMADD231PD 224(R10), Y4, Y8
-	VFMADD231PD (R9), Y5, Y0
-	VFMADD231PD 32(R9), Y6, Y1
-	VFMADD231PD 64(R9), Y7, Y2
-	VFMADD231PD 96(R9), Y8, Y3
-	ADDQ        DX, R9
-	ADDQ        $+256, R10
-	DECQ        R11
-	JG          l562
-	CMPQ        40(AX), $0x00
-	JNE         l563
-	JMP         l564
-
-l563:
-	VSUBPD (R9), Y0, Y0
-	VSUBPD 32(R9), Y1, Y1
-	VSUBPD 64(R9), Y2, Y2
-	VSUBPD 96(R9), Y3, Y3
-
-l564:
+l560:
+	VMOVUPD      (R10), Y5
+	VMOVUPD      32(R10), Y6
+	VMOVUPD      64(R10), Y7
+	VMOVUPD      96(R10), Y8
+	VFMADD231PD  128(R10), Y4, Y5
+	VFMADD231PD  160(R10), Y4, Y6
+	VFMADD231PD  192(R10), Y4, Y7
+	VFMADD231PD  224(R10), Y4, Y8
+	VFMADD231PD  (R9), Y5, Y0
+	VFMADD231PD  32(R9), Y6, Y1
+	VFMADD231PD  64(R9), Y7, Y2
+	VFMADD231PD  96(R9), Y8, Y3
+	ADDQ         DX, R9
+	ADDQ         $+256, R10
+	DECQ         R11
+	JG           l560
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -22426,66 +22401,59 @@ l564:
 	VMOVUPD      Y2, 64(BX)(R8*8)
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
-	CMPQ         R8, 80(AX)
-	JLT          l561
+	CMPQ         R8, 48(AX)
+	JLT          l559
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
-	MOVQ         48(AX), R8
-	MOVQ         32(SI), R9
-	MOVQ         24(AX), R10
+	MOVQ         32(SI), R8
+	MOVQ         24(AX), R9
 
-l565:
-	VMULPD       128(R9), Y0, Y2
-	VMULPD       160(R9), Y0, Y3
-	VMULPD       192(R9), Y0, Y4
-	VMULPD       224(R9), Y0, Y5
-	VBROADCASTSD (R8), Y6
-	VADDPD       (R9), Y6, Y7
-	VADDPD       32(R9), Y6, Y8
-	VADDPD       64(R9), Y6, Y9
-	VADDPD       96(R9), Y6, Y6
-	VFMADD231PD  Y7, Y1, Y2
-	VFMADD231PD  Y8, Y1, Y3
-	VFMADD231PD  Y9, Y1, Y4
-	VFMADD231PD  Y6, Y1, Y5
-	XORL         R11, R11
+l561:
+	VMULPD      128(R8), Y0, Y2
+	VMULPD      160(R8), Y0, Y3
+	VMULPD      192(R8), Y0, Y4
+	VMULPD      224(R8), Y0, Y5
+	VFMADD231PD (R8), Y1, Y2
+	VFMADD231PD 32(R8), Y1, Y3
+	VFMADD231PD 64(R8), Y1, Y4
+	VFMADD231PD 96(R8), Y1, Y5
+	XORL        R10, R10
 
-l566:
-	VMOVUPD     (BX)(R11*8), Y6
-	VMOVUPD     32(BX)(R11*8), Y7
-	VMOVUPD     64(BX)(R11*8), Y8
-	VMOVUPD     96(BX)(R11*8), Y9
-	VFMADD231PD (DI)(R11*8), Y6, Y2
-	VFMADD231PD 32(DI)(R11*8), Y7, Y3
-	VFMADD231PD 64(DI)(R11*8), Y8, Y4
-	VFMADD231PD 96(DI)(R11*8), Y9, Y5
-	ADDQ        $+16, R11
-	CMPQ        R11, 80(AX)
-	JLT         l566
-	VMOVUPD     Y2, 128(R9)
-	VMOVUPD     Y3, 160(R9)
-	VMOVUPD     Y4, 192(R9)
-	VMOVUPD     Y5, 224(R9)
-	VADDPD      (R9), Y2, Y2
-	VADDPD      32(R9), Y3, Y3
-	VADDPD      64(R9), Y4, Y4
-	VADDPD      96(R9), Y5, Y5
-	VMOVUPD     Y2, (R9)
-	VMOVUPD     Y3, 32(R9)
-	VMOVUPD     Y4, 64(R9)
-	VMOVUPD     Y5, 96(R9)
+l562:
+	VMOVUPD     (BX)(R10*8), Y6
+	VMOVUPD     32(BX)(R10*8), Y7
+	VMOVUPD     64(BX)(R10*8), Y8
+	VMOVUPD     96(BX)(R10*8), Y9
+	VFMADD231PD (DI)(R10*8), Y6, Y2
+	VFMADD231PD 32(DI)(R10*8), Y7, Y3
+	VFMADD231PD 64(DI)(R10*8), Y8, Y4
+	VFMADD231PD 96(DI)(R10*8), Y9, Y5
+	ADDQ        $+16, R10
+	CMPQ        R10, 48(AX)
+	JLT         l562
+	VMOVUPD     Y2, 128(R8)
+	VMOVUPD     Y3, 160(R8)
+	VMOVUPD     Y4, 192(R8)
+	VMOVUPD     Y5, 224(R8)
+	VADDPD      (R8), Y2, Y2
+	VADDPD      32(R8), Y3, Y3
+	VADDPD      64(R8), Y4, Y4
+	VADDPD      96(R8), Y5, Y5
+	VMOVUPD     Y2, (R8)
+	VMOVUPD     Y3, 32(R8)
+	VMOVUPD     Y4, 64(R8)
+	VMOVUPD     Y5, 96(R8)
 	ADDQ        DX, DI
-	ADDQ        $+8, R8
-	ADDQ        $+256, R9
-	DECQ        R10
-	JG          l565
+	ADDQ        $+256, R8
+	DECQ        R9
+	JG          l561
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l560
-	MOVQ        80(AX), SI
+	JG          l558
+	MOVQ        48(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l559
+	JG          l557
 	VZEROUPPER
 	RET
 
@@ -22496,14 +22464,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l567:
+l563:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l568:
+l564:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -22514,7 +22482,7 @@ l568:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l568
+	JG           l564
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22535,7 +22503,7 @@ l568:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l569:
+l565:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -22546,14 +22514,14 @@ l569:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l569
+	JG           l565
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l570:
+l566:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -22564,7 +22532,7 @@ l570:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l570
+	JG           l566
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22585,7 +22553,7 @@ l570:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l571:
+l567:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -22596,10 +22564,10 @@ l571:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l571
+	JG      l567
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l567
+	JG      l563
 	VZEROUPPER
 	RET
 
@@ -22611,14 +22579,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l572:
+l568:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l573:
+l569:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -22629,7 +22597,7 @@ l573:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l573
+	JG           l569
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22650,7 +22618,7 @@ l573:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l574:
+l570:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -22663,7 +22631,7 @@ l574:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l574
+	JG           l570
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22689,7 +22657,7 @@ l574:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l575:
+l571:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -22700,7 +22668,7 @@ l575:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l575
+	JG           l571
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22721,7 +22689,7 @@ l575:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l576:
+l572:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -22734,7 +22702,7 @@ l576:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l576
+	JG           l572
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22757,7 +22725,7 @@ l576:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l572
+	JG           l568
 	VZEROUPPER
 	RET
 
@@ -22769,10 +22737,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l577:
+l573:
 	XORL DX, DX
 
-l578:
+l574:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -22832,11 +22800,11 @@ l578:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l578
+	JLT          l574
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l577
+	JG           l573
 	VZEROUPPER
 	RET
 
@@ -22848,14 +22816,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l579:
+l575:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l580:
+l576:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -22876,7 +22844,7 @@ l580:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l580
+	JG           l576
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -22885,7 +22853,7 @@ l580:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l581:
+l577:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -22906,13 +22874,13 @@ l581:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l581
+	JG           l577
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l579
+	JG           l575
 	VZEROUPPER
 	RET
 
@@ -22932,7 +22900,7 @@ TEXT ·nodeMeans1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l582:
+l578:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      320(SI), Y5
@@ -22958,7 +22926,7 @@ l582:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l582
+	JG           l578
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22983,7 +22951,7 @@ TEXT ·nodeMoments1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l583:
+l579:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      320(SI), Y6
@@ -23061,7 +23029,7 @@ l583:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l583
+	JG           l579
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23086,7 +23054,7 @@ TEXT ·nodeMeans2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l584:
+l580:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23128,7 +23096,7 @@ l584:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l584
+	JG           l580
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23153,7 +23121,7 @@ TEXT ·nodeMoments2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l585:
+l581:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -23311,7 +23279,7 @@ l585:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l585
+	JG           l581
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23336,7 +23304,7 @@ TEXT ·nodeMeans3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l586:
+l582:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23398,7 +23366,7 @@ l586:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l586
+	JG           l582
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23423,7 +23391,7 @@ TEXT ·nodeMoments3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l587:
+l583:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -23805,7 +23773,7 @@ l587:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l587
+	JG           l583
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23830,7 +23798,7 @@ TEXT ·nodeMeans4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l588:
+l584:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23916,7 +23884,7 @@ l588:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l588
+	JG           l584
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23941,7 +23909,7 @@ TEXT ·nodeMoments4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l589:
+l585:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -24637,7 +24605,7 @@ l589:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l589
+	JG           l585
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -24688,7 +24656,7 @@ TEXT ·combineAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l590:
+l586:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -24704,11 +24672,11 @@ l590:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l592
+	JLT     l588
 	CMPQ    R10, R11
-	JGT     l592
+	JGT     l588
 
-l591:
+l587:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -24727,16 +24695,16 @@ l591:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l591
+	JLE     l587
 
-l592:
+l588:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l594
+	JLT  l590
 	CMPQ R10, R11
-	JGT  l594
+	JGT  l590
 
-l593:
+l589:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -24747,14 +24715,14 @@ l593:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l593
+	JLE     l589
 
-l594:
+l590:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l590
+	JLT  l586
 	VZEROUPPER
 	RET
 
@@ -24794,7 +24762,7 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $56-16
 	MOVQ CX, 48(SP)
 	XORL CX, CX
 
-l595:
+l591:
 	MOVL    (DX)(CX*4), DI
 	IMULQ   16(SP), DI
 	ADDQ    8(SP), DI
@@ -24807,11 +24775,11 @@ l595:
 	XORL    R9, R9
 	MOVQ    (SP), R10
 	ADDQ    $-16, R10
-	JLT     l597
+	JLT     l593
 	CMPQ    R9, R10
-	JGT     l597
+	JGT     l593
 
-l596:
+l592:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VMOVUPD     64(DI)(R9*8), Y4
@@ -24826,16 +24794,16 @@ l596:
 	VMOVUPD     Y5, 96(AX)(R9*8)
 	ADDQ        $+16, R9
 	CMPQ        R9, R10
-	JLE         l596
+	JLE         l592
 
-l597:
+l593:
 	MOVQ (SP), R10
 	ADDQ $-8, R10
-	JLT  l599
+	JLT  l595
 	CMPQ R9, R10
-	JGT  l599
+	JGT  l595
 
-l598:
+l594:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VFMADD231PD (R8)(R9*8), Y0, Y2
@@ -24844,14 +24812,14 @@ l598:
 	VMOVUPD     Y3, 32(AX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
-	JLE         l598
+	JLE         l594
 
-l599:
+l595:
 	MOVQ (SP), DI
 	LEAQ (AX)(DI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 48(SP)
-	JLT  l595
+	JLT  l591
 	VZEROUPPER
 	RET
 
@@ -24883,7 +24851,7 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l600:
+l596:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -24893,11 +24861,11 @@ l600:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l602
+	JLT     l598
 	CMPQ    DI, R8
-	JGT     l602
+	JGT     l598
 
-l601:
+l597:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -24908,30 +24876,30 @@ l601:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l601
+	JLE     l597
 
-l602:
+l598:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l604
+	JLT  l600
 	CMPQ DI, R8
-	JGT  l604
+	JGT  l600
 
-l603:
+l599:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMOVUPD Y2, (AX)(DI*8)
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l603
+	JLE     l599
 
-l604:
+l600:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l600
+	JLT  l596
 	VZEROUPPER
 	RET
 
@@ -24965,7 +24933,7 @@ TEXT ·timesAVX2(SB), NOSPLIT, $48-16
 	MOVQ CX, 40(SP)
 	XORL CX, CX
 
-l605:
+l601:
 	MOVL  (DX)(CX*4), SI
 	IMULQ 16(SP), SI
 	ADDQ  8(SP), SI
@@ -24975,11 +24943,11 @@ l605:
 	XORL  R8, R8
 	MOVQ  (SP), R9
 	ADDQ  $-16, R9
-	JLT   l607
+	JLT   l603
 	CMPQ  R8, R9
-	JGT   l607
+	JGT   l603
 
-l606:
+l602:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMOVUPD 64(SI)(R8*8), Y2
@@ -24994,16 +24962,16 @@ l606:
 	VMOVUPD Y3, 96(AX)(R8*8)
 	ADDQ    $+16, R8
 	CMPQ    R8, R9
-	JLE     l606
+	JLE     l602
 
-l607:
+l603:
 	MOVQ (SP), R9
 	ADDQ $-8, R9
-	JLT  l609
+	JLT  l605
 	CMPQ R8, R9
-	JGT  l609
+	JGT  l605
 
-l608:
+l604:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMULPD  (DI)(R8*8), Y0, Y0
@@ -25012,14 +24980,14 @@ l608:
 	VMOVUPD Y1, 32(AX)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     l608
+	JLE     l604
 
-l609:
+l605:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 40(SP)
-	JLT  l605
+	JLT  l601
 	VZEROUPPER
 	RET
 
@@ -25065,7 +25033,7 @@ TEXT ·quotientAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l610:
+l606:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25081,11 +25049,11 @@ l610:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l612
+	JLT     l608
 	CMPQ    R10, R11
-	JGT     l612
+	JGT     l608
 
-l611:
+l607:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMOVUPD 64(R8)(R10*8), Y6
@@ -25108,16 +25076,16 @@ l611:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l611
+	JLE     l607
 
-l612:
+l608:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l614
+	JLT  l610
 	CMPQ R10, R11
-	JGT  l614
+	JGT  l610
 
-l613:
+l609:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMULPD  (R9)(R10*8), Y0, Y6
@@ -25130,14 +25098,14 @@ l613:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l613
+	JLE     l609
 
-l614:
+l610:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l610
+	JLT  l606
 	VZEROUPPER
 	RET
 
@@ -25169,7 +25137,7 @@ TEXT ·rootAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l615:
+l611:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -25179,11 +25147,11 @@ l615:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l617
+	JLT     l613
 	CMPQ    DI, R8
-	JGT     l617
+	JGT     l613
 
-l616:
+l612:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -25198,16 +25166,16 @@ l616:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l616
+	JLE     l612
 
-l617:
+l613:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l619
+	JLT  l615
 	CMPQ DI, R8
-	JGT  l619
+	JGT  l615
 
-l618:
+l614:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VSQRTPD Y2, Y2
@@ -25216,14 +25184,14 @@ l618:
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l618
+	JLE     l614
 
-l619:
+l615:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l615
+	JLT  l611
 	VZEROUPPER
 	RET
 
@@ -25269,7 +25237,7 @@ TEXT ·overRootAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l620:
+l616:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25285,11 +25253,11 @@ l620:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l622
+	JLT     l618
 	CMPQ    R10, R11
-	JGT     l622
+	JGT     l618
 
-l621:
+l617:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VMULPD  64(R9)(R10*8), Y0, Y6
@@ -25316,16 +25284,16 @@ l621:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l621
+	JLE     l617
 
-l622:
+l618:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l624
+	JLT  l620
 	CMPQ R10, R11
-	JGT  l624
+	JGT  l620
 
-l623:
+l619:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VSQRTPD Y4, Y4
@@ -25340,14 +25308,14 @@ l623:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l623
+	JLE     l619
 
-l624:
+l620:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l620
+	JLT  l616
 	VZEROUPPER
 	RET
 
@@ -25393,7 +25361,7 @@ TEXT ·plusSquareAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l625:
+l621:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25409,11 +25377,11 @@ l625:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l627
+	JLT     l623
 	CMPQ    R10, R11
-	JGT     l627
+	JGT     l623
 
-l626:
+l622:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMOVUPD 64(R9)(R10*8), Y6
@@ -25440,16 +25408,16 @@ l626:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l626
+	JLE     l622
 
-l627:
+l623:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l629
+	JLT  l625
 	CMPQ R10, R11
-	JGT  l629
+	JGT  l625
 
-l628:
+l624:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMULPD  Y4, Y4, Y4
@@ -25464,14 +25432,14 @@ l628:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l628
+	JLE     l624
 
-l629:
+l625:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l625
+	JLT  l621
 	VZEROUPPER
 	RET
 
@@ -25497,18 +25465,18 @@ TEXT ·magnitudeAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l630:
+l626:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l632
+	JLT   l628
 	CMPQ  SI, DI
-	JGT   l632
+	JGT   l628
 
-l631:
+l627:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y2
@@ -25520,16 +25488,16 @@ l631:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l631
+	JLE          l627
 
-l632:
+l628:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l634
+	JLT  l630
 	CMPQ SI, DI
-	JGT  l634
+	JGT  l630
 
-l633:
+l629:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y0
@@ -25537,14 +25505,14 @@ l633:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l633
+	JLE          l629
 
-l634:
+l630:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l630
+	JLT  l626
 	VZEROUPPER
 	RET
 
@@ -25570,18 +25538,18 @@ TEXT ·signsAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l635:
+l631:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l637
+	JLT   l633
 	CMPQ  SI, DI
-	JGT   l637
+	JGT   l633
 
-l636:
+l632:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25616,16 +25584,16 @@ l636:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l636
+	JLE          l632
 
-l637:
+l633:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l639
+	JLT  l635
 	CMPQ SI, DI
-	JGT  l639
+	JGT  l635
 
-l638:
+l634:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25646,14 +25614,14 @@ l638:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l638
+	JLE          l634
 
-l639:
+l635:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l635
+	JLT  l631
 	VZEROUPPER
 	RET
 
@@ -25699,7 +25667,7 @@ TEXT ·leastAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l640:
+l636:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25715,11 +25683,11 @@ l640:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l642
+	JLT     l638
 	CMPQ    R10, R11
-	JGT     l642
+	JGT     l638
 
-l641:
+l637:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -25746,16 +25714,16 @@ l641:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l641
+	JLE     l637
 
-l642:
+l638:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l644
+	JLT  l640
 	CMPQ R10, R11
-	JGT  l644
+	JGT  l640
 
-l643:
+l639:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -25770,20 +25738,172 @@ l643:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l643
+	JLE     l639
 
-l644:
+l640:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l640
+	JLT  l636
 	VZEROUPPER
 	RET
 
 // func numberSumAVX2(in *byte, s *byte)
 // Requires: AVX
 TEXT ·numberSumAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l641:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l641
+	VZEROUPPER
+	RET
+
+// func numberDifferenceAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l642:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VSUBPD  Y2, Y0, Y0
+	VSUBPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l642
+	VZEROUPPER
+	RET
+
+// func numberProductAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberProductAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l643:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l643
+	VZEROUPPER
+	RET
+
+// func numberQuotientAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l644:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VDIVPD  Y2, Y0, Y0
+	VDIVPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l644
+	VZEROUPPER
+	RET
+
+// func numberLeastAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberLeastAVX2(SB), NOSPLIT, $16-16
 	MOVQ in+0(FP), AX
 	MOVQ (AX), AX
 	MOVQ (AX), AX
@@ -25809,158 +25929,6 @@ l645:
 	VMOVUPD (BX), Y2
 	VMOVUPD 32(BX), Y3
 	ADDQ    8(SP), BX
-	VADDPD  Y2, Y0, Y0
-	VADDPD  Y3, Y1, Y1
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	ADDQ    $+64, AX
-	DECQ    CX
-	JG      l645
-	VZEROUPPER
-	RET
-
-// func numberDifferenceAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $16-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), DX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), BX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-
-l646:
-	VMOVUPD (DX), Y0
-	VMOVUPD 32(DX), Y1
-	ADDQ    (SP), DX
-	VMOVUPD (BX), Y2
-	VMOVUPD 32(BX), Y3
-	ADDQ    8(SP), BX
-	VSUBPD  Y2, Y0, Y0
-	VSUBPD  Y3, Y1, Y1
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	ADDQ    $+64, AX
-	DECQ    CX
-	JG      l646
-	VZEROUPPER
-	RET
-
-// func numberProductAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·numberProductAVX2(SB), NOSPLIT, $16-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), DX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), BX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-
-l647:
-	VMOVUPD (DX), Y0
-	VMOVUPD 32(DX), Y1
-	ADDQ    (SP), DX
-	VMOVUPD (BX), Y2
-	VMOVUPD 32(BX), Y3
-	ADDQ    8(SP), BX
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y3, Y1, Y1
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	ADDQ    $+64, AX
-	DECQ    CX
-	JG      l647
-	VZEROUPPER
-	RET
-
-// func numberQuotientAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), DX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), BX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-
-l648:
-	VMOVUPD (DX), Y0
-	VMOVUPD 32(DX), Y1
-	ADDQ    (SP), DX
-	VMOVUPD (BX), Y2
-	VMOVUPD 32(BX), Y3
-	ADDQ    8(SP), BX
-	VDIVPD  Y2, Y0, Y0
-	VDIVPD  Y3, Y1, Y1
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	ADDQ    $+64, AX
-	DECQ    CX
-	JG      l648
-	VZEROUPPER
-	RET
-
-// func numberLeastAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·numberLeastAVX2(SB), NOSPLIT, $16-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), DX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), BX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-
-l649:
-	VMOVUPD (DX), Y0
-	VMOVUPD 32(DX), Y1
-	ADDQ    (SP), DX
-	VMOVUPD (BX), Y2
-	VMOVUPD 32(BX), Y3
-	ADDQ    8(SP), BX
 	VMINPD  Y2, Y0, Y4
 	VMINPD  Y3, Y1, Y5
 	VMINPD  Y0, Y2, Y0
@@ -25971,7 +25939,7 @@ l649:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l649
+	JG      l645
 	VZEROUPPER
 	RET
 
@@ -25996,7 +25964,7 @@ TEXT ·numberGreatestAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l650:
+l646:
 	VMOVUPD      (DX), Y0
 	VMOVUPD      32(DX), Y1
 	ADDQ         (SP), DX
@@ -26020,7 +25988,7 @@ l650:
 	VMOVUPD      Y1, 32(AX)
 	ADDQ         $+64, AX
 	DECQ         CX
-	JG           l650
+	JG           l646
 	VZEROUPPER
 	RET
 
@@ -26045,7 +26013,7 @@ TEXT ·numberRootAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l651:
+l647:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -26058,7 +26026,7 @@ l651:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l651
+	JG      l647
 	VZEROUPPER
 	RET
 
@@ -26073,7 +26041,7 @@ TEXT ·combineThenAddAVX2(SB), NOSPLIT, $16-32
 	MOVQ AX, 8(SP)
 	XORL AX, AX
 
-l652:
+l648:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -26130,11 +26098,11 @@ l652:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l654
+	JLT     l650
 	CMPQ    CX, R8
-	JGT     l654
+	JGT     l650
 
-l653:
+l649:
 	VMULPD      (BX)(CX*8), Y0, Y3
 	VMULPD      64(BX)(CX*8), Y0, Y4
 	VMULPD      (SI)(CX*8), Y1, Y5
@@ -26151,16 +26119,16 @@ l653:
 	VMOVUPD     Y6, 64(DI)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JLE         l653
+	JLE         l649
 
-l654:
+l650:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l656
+	JLT  l652
 	CMPQ CX, R8
-	JGT  l656
+	JGT  l652
 
-l655:
+l651:
 	VMULPD      (BX)(CX*8), Y0, Y3
 	VMULPD      (SI)(CX*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -26170,9 +26138,9 @@ l655:
 	VMOVUPD     Y4, (DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l655
+	JLE         l651
 
-l656:
+l652:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    AX, R8
@@ -26197,11 +26165,11 @@ l656:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l658
+	JLT     l654
 	CMPQ    CX, R8
-	JGT     l658
+	JGT     l654
 
-l657:
+l653:
 	VMULPD      32(BX)(CX*8), Y0, Y3
 	VMULPD      96(BX)(CX*8), Y0, Y4
 	VMULPD      32(SI)(CX*8), Y1, Y5
@@ -26218,16 +26186,16 @@ l657:
 	VMOVUPD     Y6, 96(DI)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JLE         l657
+	JLE         l653
 
-l658:
+l654:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l660
+	JLT  l656
 	CMPQ CX, R8
-	JGT  l660
+	JGT  l656
 
-l659:
+l655:
 	VMULPD      32(BX)(CX*8), Y0, Y3
 	VMULPD      32(SI)(CX*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -26237,12 +26205,12 @@ l659:
 	VMOVUPD     Y4, 32(DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l659
+	JLE         l655
 
-l660:
+l656:
 	ADDQ $+1, AX
 	CMPQ AX, 8(SP)
-	JLT  l652
+	JLT  l648
 	VZEROUPPER
 	RET
 
@@ -26257,7 +26225,7 @@ TEXT ·momentsThenAddAVX2(SB), NOSPLIT, $16-32
 	MOVQ AX, 8(SP)
 	XORL AX, AX
 
-l661:
+l657:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    16(CX), CX
 	MOVQ    AX, DX
@@ -26342,11 +26310,11 @@ l661:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l663
+	JLT     l659
 	CMPQ    CX, R8
-	JGT     l663
+	JGT     l659
 
-l662:
+l658:
 	VMOVUPD     (DX)(CX*8), Y7
 	VMOVUPD     64(DX)(CX*8), Y8
 	VMULPD      (SI)(CX*8), Y2, Y9
@@ -26383,16 +26351,16 @@ l662:
 	VMOVUPD     Y10, 64(DI)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JLE         l662
+	JLE         l658
 
-l663:
+l659:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l665
+	JLT  l661
 	CMPQ CX, R8
-	JGT  l665
+	JGT  l661
 
-l664:
+l660:
 	VMOVUPD     (DX)(CX*8), Y7
 	VMULPD      (SI)(CX*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -26412,9 +26380,9 @@ l664:
 	VMOVUPD     Y8, (DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l664
+	JLE         l660
 
-l665:
+l661:
 	MOVQ    list_base+0(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    AX, R8
@@ -26467,11 +26435,11 @@ l665:
 	XORL    CX, CX
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l667
+	JLT     l663
 	CMPQ    CX, R8
-	JGT     l667
+	JGT     l663
 
-l666:
+l662:
 	VMOVUPD     32(DX)(CX*8), Y7
 	VMOVUPD     96(DX)(CX*8), Y8
 	VMULPD      32(SI)(CX*8), Y2, Y9
@@ -26508,16 +26476,16 @@ l666:
 	VMOVUPD     Y10, 96(DI)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JLE         l666
+	JLE         l662
 
-l667:
+l663:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l669
+	JLT  l665
 	CMPQ CX, R8
-	JGT  l669
+	JGT  l665
 
-l668:
+l664:
 	VMOVUPD     32(DX)(CX*8), Y7
 	VMULPD      32(SI)(CX*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -26537,12 +26505,12 @@ l668:
 	VMOVUPD     Y8, 32(DI)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R8
-	JLE         l668
+	JLE         l664
 
-l669:
+l665:
 	ADDQ $+1, AX
 	CMPQ AX, 8(SP)
-	JLT  l661
+	JLT  l657
 	VZEROUPPER
 	RET
 
@@ -26582,7 +26550,7 @@ TEXT ·residualAlongAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l670:
+l666:
 	MOVL   (BX)(CX*4), SI
 	MOVQ   SI, DI
 	SHLQ   $0x03, DI
@@ -26603,9 +26571,9 @@ l670:
 	VXORPD Y7, Y7, Y7
 	XORL   DI, DI
 	CMPQ   DI, (SP)
-	JGE    l672
+	JGE    l668
 
-l671:
+l667:
 	VMOVUPD      (R8)(DI*8), Y8
 	VMOVUPD      32(R8)(DI*8), Y9
 	VFNMADD231PD (SI)(DI*8), Y8, Y0
@@ -26624,22 +26592,22 @@ l671:
 	VFNMADD231PD 224(SI)(DI*8), Y9, Y7
 	ADDQ         $+32, DI
 	CMPQ         DI, (SP)
-	JLT          l671
+	JLT          l667
 
-l672:
+l668:
 	CMPQ DI, 8(SP)
-	JGE  l674
+	JGE  l670
 
-l673:
+l669:
 	VMOVUPD      (R8)(DI*8), Y8
 	VMOVUPD      32(R8)(DI*8), Y9
 	VFNMADD231PD (SI)(DI*8), Y8, Y0
 	VFNMADD231PD 32(SI)(DI*8), Y9, Y1
 	ADDQ         $+8, DI
 	CMPQ         DI, 8(SP)
-	JLT          l673
+	JLT          l669
 
-l674:
+l670:
 	MOVQ         s+8(FP), R9
 	VMOVUPD      (R8)(DI*8), Y8
 	VMOVUPD      32(R8)(DI*8), Y9
@@ -26669,7 +26637,7 @@ l674:
 	ADDQ         $+64, AX
 	ADDQ         $+1, CX
 	CMPQ         CX, 56(SP)
-	JLT          l670
+	JLT          l666
 	VZEROUPPER
 	RET
 
@@ -26709,7 +26677,7 @@ TEXT ·residualAcrossAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l675:
+l671:
 	MOVL    (BX)(CX*4), SI
 	MOVQ    SI, DI
 	SHLQ    $0x06, DI
@@ -26729,9 +26697,9 @@ l675:
 	VXORPD  Y7, Y7, Y7
 	XORL    R9, R9
 	CMPQ    R9, 8(SP)
-	JGE     l677
+	JGE     l673
 
-l676:
+l672:
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y0
 	VMOVUPD      64(R8)(R9*8), Y8
@@ -26750,46 +26718,46 @@ l676:
 	VFNMADD231PD 448(SI)(R9*8), Y8, Y7
 	ADDQ         $+64, R9
 	CMPQ         R9, 8(SP)
-	JLT          l676
+	JLT          l672
 
-l677:
+l673:
 	CMPQ         R9, (SP)
-	JGE          l678
+	JGE          l674
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y0
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l678
+	JGE          l674
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l678
+	JGE          l674
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y2
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l678
+	JGE          l674
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y3
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l678
+	JGE          l674
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y4
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l678
+	JGE          l674
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y5
 	ADDQ         $+8, R9
 	CMPQ         R9, (SP)
-	JGE          l678
+	JGE          l674
 	VMOVUPD      (R8)(R9*8), Y8
 	VFNMADD231PD (SI)(R9*8), Y8, Y6
 	ADDQ         $+8, R9
 
-l678:
+l674:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -26810,9 +26778,9 @@ l678:
 	VXORPD  Y7, Y7, Y7
 	XORL    DI, DI
 	CMPQ    DI, 8(SP)
-	JGE     l680
+	JGE     l676
 
-l679:
+l675:
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y0
 	VMOVUPD      96(R8)(DI*8), Y8
@@ -26831,46 +26799,46 @@ l679:
 	VFNMADD231PD 480(SI)(DI*8), Y8, Y7
 	ADDQ         $+64, DI
 	CMPQ         DI, 8(SP)
-	JLT          l679
+	JLT          l675
 
-l680:
+l676:
 	CMPQ         DI, (SP)
-	JGE          l681
+	JGE          l677
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y0
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l681
+	JGE          l677
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y1
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l681
+	JGE          l677
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y2
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l681
+	JGE          l677
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l681
+	JGE          l677
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y4
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l681
+	JGE          l677
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y5
 	ADDQ         $+8, DI
 	CMPQ         DI, (SP)
-	JGE          l681
+	JGE          l677
 	VMOVUPD      32(R8)(DI*8), Y8
 	VFNMADD231PD 32(SI)(DI*8), Y8, Y6
 	ADDQ         $+8, DI
 
-l681:
+l677:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -26884,7 +26852,7 @@ l681:
 	ADDQ    $+64, AX
 	ADDQ    $+1, CX
 	CMPQ    CX, 56(SP)
-	JLT     l675
+	JLT     l671
 	VZEROUPPER
 	RET
 
@@ -26908,7 +26876,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $48-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l682:
+l678:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -26948,7 +26916,7 @@ l682:
 	MOVQ  32(SP), CX
 	XORL  R8, R8
 
-l683:
+l679:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -26960,18 +26928,18 @@ l683:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l683
+	JLT            l679
 	MOVQ           24(SP), CX
 	ADDQ           CX, 32(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l682
+	JLT            l678
 	MOVQ           to+0(FP), AX
 	MOVQ           (AX), AX
 	MOVQ           AX, 40(SP)
 	XORL           AX, AX
 
-l684:
+l680:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -27011,7 +26979,7 @@ l684:
 	MOVQ  40(SP), CX
 	XORL  R8, R8
 
-l685:
+l681:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -27023,12 +26991,12 @@ l685:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l685
+	JLT            l681
 	MOVQ           24(SP), CX
 	ADDQ           CX, 40(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l684
+	JLT            l680
 	VZEROUPPER
 	RET
 
@@ -27040,7 +27008,7 @@ TEXT ·copyUnitsAVX2(SB), NOSPLIT, $0-64
 	MOVQ step+56(FP), DX
 	MOVQ units+48(FP), BX
 
-l686:
+l682:
 	VMOVUPD (CX), Y0
 	VMOVUPD 32(CX), Y1
 	VMOVUPD Y0, (AX)
@@ -27048,7 +27016,7 @@ l686:
 	ADDQ    $+64, AX
 	LEAQ    (CX)(DX*8), CX
 	DECQ    BX
-	JG      l686
+	JG      l682
 	VZEROUPPER
 	RET
 
@@ -27068,11 +27036,11 @@ TEXT ·batchGradient1AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l688
+	JLT  l684
 	CMPQ AX, CX
-	JGT  l688
+	JGT  l684
 
-l687:
+l683:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27136,7 +27104,7 @@ l687:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l689:
+l685:
 	VMOVUPD      (DX)(R9*8), Y8
 	VMOVUPD      (BX)(R9*8), Y9
 	VMOVUPD      (SI)(R9*8), Y10
@@ -27157,7 +27125,7 @@ l689:
 	VFNMADD231PD Y11, Y12, Y7
 	ADDQ         $+8, R9
 	CMPQ         R9, length+80(FP)
-	JLT          l689
+	JLT          l685
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27189,7 +27157,7 @@ l689:
 	MOVQ         out_base+0(FP), R8
 	XORL         R9, R9
 
-l690:
+l686:
 	VMOVUPD     (DX)(R9*8), Y4
 	VMOVUPD     (BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -27212,19 +27180,19 @@ l690:
 	VMOVUPD     Y8, 32(R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l690
+	JLT         l686
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l687
+	JLE         l683
 
-l688:
+l684:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l692
+	JLT  l688
 	CMPQ AX, CX
-	JGT  l692
+	JGT  l688
 
-l691:
+l687:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27243,7 +27211,7 @@ l691:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l693:
+l689:
 	VMOVUPD      (DX)(SI*8), Y2
 	VMOVUPD      (BX)(SI*8), Y3
 	VFNMADD231PD Y2, Y3, Y0
@@ -27252,7 +27220,7 @@ l693:
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         $+8, SI
 	CMPQ         SI, length+80(FP)
-	JLT          l693
+	JLT          l689
 	VXORPD       Y2, Y2, Y2
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27263,7 +27231,7 @@ l693:
 	MOVQ         out_base+0(FP), BX
 	XORL         SI, SI
 
-l694:
+l690:
 	VMOVUPD     (DX)(SI*8), Y1
 	VMOVUPD     (BX)(SI*8), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -27274,12 +27242,12 @@ l694:
 	VMOVUPD     Y2, 32(BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l694
+	JLT         l690
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l691
+	JLE         l687
 
-l692:
+l688:
 	VZEROUPPER
 	RET
 
@@ -27299,11 +27267,11 @@ TEXT ·batchGradient2AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-2, CX
-	JLT  l696
+	JLT  l692
 	CMPQ AX, CX
-	JGT  l696
+	JGT  l692
 
-l695:
+l691:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       8(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27347,7 +27315,7 @@ l695:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l697:
+l693:
 	VMOVUPD      (DX)(R8*8), Y8
 	VMOVUPD      (BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -27366,7 +27334,7 @@ l697:
 	VFNMADD231PD Y9, Y10, Y7
 	ADDQ         $+8, R8
 	CMPQ         R8, length+80(FP)
-	JLT          l697
+	JLT          l693
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27400,7 +27368,7 @@ l697:
 	LEAQ         (SI)(DI*8), DI
 	XORL         R8, R8
 
-l698:
+l694:
 	VMOVUPD     (DX)(R8*8), Y4
 	VMOVUPD     (BX)(R8*8), Y5
 	VMOVUPD     (SI)(R8*8), Y6
@@ -27423,19 +27391,19 @@ l698:
 	VMOVUPD     Y6, 32(DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l698
+	JLT         l694
 	ADDQ        $+2, AX
 	CMPQ        AX, CX
-	JLE         l695
+	JLE         l691
 
-l696:
+l692:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l700
+	JLT  l696
 	CMPQ AX, CX
-	JGT  l700
+	JGT  l696
 
-l699:
+l695:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27460,7 +27428,7 @@ l699:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l701:
+l697:
 	VMOVUPD      (DX)(DI*8), Y4
 	VMOVUPD      (BX)(DI*8), Y5
 	VFNMADD231PD Y4, Y5, Y0
@@ -27473,7 +27441,7 @@ l701:
 	VFNMADD231PD Y4, Y5, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, length+80(FP)
-	JLT          l701
+	JLT          l697
 	VXORPD       Y4, Y4, Y4
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27493,7 +27461,7 @@ l701:
 	LEAQ         (BX)(SI*8), SI
 	XORL         DI, DI
 
-l702:
+l698:
 	VMOVUPD     (DX)(DI*8), Y2
 	VMOVUPD     (BX)(DI*8), Y3
 	VFMADD231PD Y2, Y0, Y3
@@ -27510,12 +27478,12 @@ l702:
 	VMOVUPD     Y3, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l702
+	JLT         l698
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l699
+	JLE         l695
 
-l700:
+l696:
 	VZEROUPPER
 	RET
 
@@ -27531,7 +27499,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l703:
+l699:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -27700,7 +27668,7 @@ l703:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l703
+	JLT         l699
 	VZEROUPPER
 	RET
 
@@ -27716,10 +27684,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l704:
+l700:
 	XORL DX, DX
 
-l705:
+l701:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -27755,10 +27723,10 @@ l705:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l705
+	JLT         l701
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l704
+	JG          l700
 	VZEROUPPER
 	RET

@@ -14,7 +14,7 @@ TEXT ·dotNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l706:
+l702:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -29,7 +29,7 @@ l706:
 	WORD $0x4e7ecce3 // fmla v3, v7, v30
 	ADD $8, R3
 	CMP R2, R3
-	BLT l706
+	BLT l702
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -60,11 +60,11 @@ TEXT ·longDotNEON(SB), NOSPLIT, $0-56
 	EORW R3, R3
 	MOVD R2, R6
 	ADDS $-32, R6
-	BLT l708
+	BLT l704
 	CMP R6, R3
-	BGT l708
+	BGT l704
 
-l707:
+l703:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -109,15 +109,15 @@ l707:
 	WORD $0x4e7ece6f // fmla v15, v19, v30
 	ADD $32, R3
 	CMP R6, R3
-	BLE l707
+	BLE l703
 
-l708:
+l704:
 	ADDS $-8, R2
-	BLT l710
+	BLT l706
 	CMP R2, R3
-	BGT l710
+	BGT l706
 
-l709:
+l705:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -132,9 +132,9 @@ l709:
 	WORD $0x4e7ece63 // fmla v3, v19, v30
 	ADD $8, R3
 	CMP R2, R3
-	BLE l709
+	BLE l705
 
-l710:
+l706:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -162,7 +162,7 @@ TEXT ·axpyNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+16(FP), R2
 	EORW R3, R3
 
-l711:
+l707:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -179,7 +179,7 @@ l711:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l711
+	BLT l707
 	RET
 
 TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
@@ -188,7 +188,7 @@ TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l712:
+l708:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
@@ -205,7 +205,7 @@ l712:
 	FSTPQ (F2, F3), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l712
+	BLT l708
 	RET
 
 TEXT ·rotateNEON(SB), NOSPLIT, $0-64
@@ -218,7 +218,7 @@ TEXT ·rotateNEON(SB), NOSPLIT, $0-64
 	MOVD x_len+24(FP), R2
 	EORW R3, R3
 
-l713:
+l709:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -247,7 +247,7 @@ l713:
 	FSTPQ (F8, F9), 32(R21)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l713
+	BLT l709
 	RET
 
 TEXT ·dotsNEON(SB), NOSPLIT, $0-104
@@ -297,7 +297,7 @@ TEXT ·dotsNEON(SB), NOSPLIT, $0-104
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l714:
+l710:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -337,7 +337,7 @@ l714:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l714
+	BLT l710
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R12
@@ -390,7 +390,7 @@ l714:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l715:
+l711:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -430,7 +430,7 @@ l715:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l715
+	BLT l711
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -483,7 +483,7 @@ l715:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l716:
+l712:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -523,7 +523,7 @@ l716:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l716
+	BLT l712
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -576,7 +576,7 @@ l716:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l717:
+l713:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -616,7 +616,7 @@ l717:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l717
+	BLT l713
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -694,7 +694,7 @@ TEXT ·selfDotsNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e417 // movi #0 v23
 	EORW R0, R0
 
-l718:
+l714:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F24
 	ADD R0<<3, R3, R21
@@ -742,7 +742,7 @@ l718:
 	ADD $8, R0
 	MOVD width+64(FP), R16
 	CMP R16, R0
-	BLT l718
+	BLT l714
 	MOVD c_base+0(FP), R0
 	MOVD cStride+48(FP), R1
 	MOVD R0, R2
@@ -792,7 +792,7 @@ l718:
 TEXT ·panelNEON(SB), NOSPLIT, $0-120
 	EORW R0, R0
 
-l719:
+l715:
 	MOVD c_base+0(FP), R1
 	ADD R0<<3, R1, R20
 	ADD $0, R20, R1
@@ -801,7 +801,7 @@ l719:
 	LSL $3, R3
 	EORW R6, R6
 
-l720:
+l716:
 	MOVD R6, R7
 	AND $12, R7
 	LSL $4, R7
@@ -845,7 +845,7 @@ l720:
 	ADD $0, R20, R8
 	EORW R13, R13
 
-l721:
+l717:
 	ADD R7, R8, R20
 	PRFM 64(R20), PLDL2KEEP
 	FLDPQ 0(R8), (F16, F17)
@@ -874,7 +874,7 @@ l721:
 	ADD $1, R13
 	MOVD depth+104(FP), R16
 	CMP R16, R13
-	BLT l721
+	BLT l717
 	MOVD cStride+72(FP), R7
 	MOVD R1, R8
 	ADD R7<<3, R1, R21
@@ -899,11 +899,11 @@ l721:
 	ADD $4, R6
 	MOVD rows+96(FP), R16
 	CMP R16, R6
-	BLT l720
+	BLT l716
 	ADD $8, R0
 	MOVD width+112(FP), R16
 	CMP R16, R0
-	BLT l719
+	BLT l715
 	RET
 
 TEXT ·turnNEON(SB), NOSPLIT, $32-48
@@ -920,7 +920,7 @@ TEXT ·turnNEON(SB), NOSPLIT, $32-48
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l722:
+l718:
 	FLDPQ 1024(R0), (F16, F17)
 	FLDPQ 1056(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1010,7 +1010,7 @@ l722:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l722
+	BGT l718
 	FSTPQ (F0, F1), 768(R0)
 	FSTPQ (F2, F3), 800(R0)
 	FSTPQ (F4, F5), 512(R0)
@@ -1032,7 +1032,7 @@ l722:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 16(RSP)
 
-l723:
+l719:
 	FLDPQ 1088(R0), (F16, F17)
 	FLDPQ 1120(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1122,7 +1122,7 @@ l723:
 	MOVD 16(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 16(RSP)
-	BGT l723
+	BGT l719
 	FSTPQ (F0, F1), 832(R0)
 	FSTPQ (F2, F3), 864(R0)
 	FSTPQ (F4, F5), 576(R0)
@@ -1144,7 +1144,7 @@ l723:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 24(RSP)
 
-l724:
+l720:
 	FLDPQ 1152(R0), (F16, F17)
 	FLDPQ 1184(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1234,7 +1234,7 @@ l724:
 	MOVD 24(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 24(RSP)
-	BGT l724
+	BGT l720
 	FSTPQ (F0, F1), 896(R0)
 	FSTPQ (F2, F3), 928(R0)
 	FSTPQ (F4, F5), 640(R0)
@@ -1256,7 +1256,7 @@ l724:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 32(RSP)
 
-l725:
+l721:
 	FLDPQ 1216(R0), (F16, F17)
 	FLDPQ 1248(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1346,7 +1346,7 @@ l725:
 	MOVD 32(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 32(RSP)
-	BGT l725
+	BGT l721
 	FSTPQ (F0, F1), 960(R0)
 	FSTPQ (F2, F3), 992(R0)
 	FSTPQ (F4, F5), 704(R0)
@@ -1392,9 +1392,9 @@ TEXT ·reflectNEON(SB), NOSPLIT, $0-80
 	EORW R9, R9
 	AND $-8, R1
 	CMP R1, R9
-	BEQ l727
+	BEQ l723
 
-l726:
+l722:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F14
 	ADD R9<<3, R8, R21
@@ -1471,9 +1471,9 @@ l726:
 	FMOVQ F16, 48(R25)
 	ADD $8, R9
 	CMP R1, R9
-	BLT l726
+	BLT l722
 
-l727:
+l723:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F4
 	ADD R9<<3, R8, R21
@@ -1553,7 +1553,7 @@ TEXT ·bitsNEON(SB), NOSPLIT, $0-32
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l728:
+l724:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1586,7 +1586,7 @@ l728:
 	FSTPQ (F8, F9), 0(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l728
+	BLT l724
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 128(R0)
 	FSTPQ (F4, F5), 256(R0)
@@ -1599,7 +1599,7 @@ l728:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l729:
+l725:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1632,7 +1632,7 @@ l729:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l729
+	BLT l725
 	FSTPQ (F0, F1), 32(R0)
 	FSTPQ (F2, F3), 160(R0)
 	FSTPQ (F4, F5), 288(R0)
@@ -1645,7 +1645,7 @@ l729:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l730:
+l726:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1678,7 +1678,7 @@ l730:
 	FSTPQ (F8, F9), 64(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l730
+	BLT l726
 	FSTPQ (F0, F1), 64(R0)
 	FSTPQ (F2, F3), 192(R0)
 	FSTPQ (F4, F5), 320(R0)
@@ -1691,7 +1691,7 @@ l730:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l731:
+l727:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1724,7 +1724,7 @@ l731:
 	FSTPQ (F8, F9), 96(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l731
+	BLT l727
 	FSTPQ (F0, F1), 96(R0)
 	FSTPQ (F2, F3), 224(R0)
 	FSTPQ (F4, F5), 352(R0)
@@ -1741,7 +1741,7 @@ TEXT ·reduceNEON(SB), NOSPLIT, $16-60
 	MOVD words_len+8(FP), R2
 	EORW R3, R3
 
-l732:
+l728:
 	ADD R3<<3, R0, R20
 	FMOVQ 0(R20), F3
 	VUSHR $32, V3.D2, V4.D2
@@ -1762,7 +1762,7 @@ l732:
 	FMOVQ F3, 0(R21)
 	ADD $2, R3
 	CMP R2, R3
-	BLT l732
+	BLT l728
 	FMOVQ F1, 8(RSP)
 	MOVWU 8(RSP), R0
 	MOVWU 16(RSP), R16
@@ -1918,7 +1918,7 @@ TEXT ·gaussianNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l733:
+l729:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2147,7 +2147,7 @@ l733:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l733
+	BLT l729
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2292,7 +2292,7 @@ l733:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l734:
+l730:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2521,7 +2521,7 @@ l734:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l734
+	BLT l730
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2666,7 +2666,7 @@ l734:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l735:
+l731:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2895,7 +2895,7 @@ l735:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l735
+	BLT l731
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -3040,7 +3040,7 @@ l735:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l736:
+l732:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -3269,7 +3269,7 @@ l736:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l736
+	BLT l732
 	RET
 
 TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
@@ -3435,9 +3435,9 @@ TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l737:
+l733:
 	ADDS $-32, R3
-	BEQ l738
+	BEQ l734
 	FLDPQ 0(R0), (F0, F2)
 	FLDPQ 128(R0), (F4, F5)
 	FLDPQ 256(R0), (F6, F7)
@@ -3708,9 +3708,9 @@ l737:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l737
+	B l733
 
-l738:
+l734:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -3980,9 +3980,9 @@ l738:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l739:
+l735:
 	ADDS $-32, R3
-	BEQ l740
+	BEQ l736
 	FLDPQ 32(R0), (F0, F2)
 	FLDPQ 160(R0), (F4, F5)
 	FLDPQ 288(R0), (F6, F7)
@@ -4253,9 +4253,9 @@ l739:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l739
+	B l735
 
-l740:
+l736:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -4525,9 +4525,9 @@ l740:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l741:
+l737:
 	ADDS $-32, R3
-	BEQ l742
+	BEQ l738
 	FLDPQ 64(R0), (F0, F2)
 	FLDPQ 192(R0), (F4, F5)
 	FLDPQ 320(R0), (F6, F7)
@@ -4798,9 +4798,9 @@ l741:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l741
+	B l737
 
-l742:
+l738:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -5070,9 +5070,9 @@ l742:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l743:
+l739:
 	ADDS $-32, R3
-	BEQ l744
+	BEQ l740
 	FLDPQ 96(R0), (F0, F2)
 	FLDPQ 224(R0), (F4, F5)
 	FLDPQ 352(R0), (F6, F7)
@@ -5343,9 +5343,9 @@ l743:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l743
+	B l739
 
-l744:
+l740:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -5462,7 +5462,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l745:
+l741:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -5627,7 +5627,7 @@ l745:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l745
+	BLT l741
 	RET
 
 TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
@@ -5636,7 +5636,7 @@ TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l746:
+l742:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6418,7 +6418,7 @@ l746:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l746
+	BLT l742
 	RET
 
 TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
@@ -6427,7 +6427,7 @@ TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l747:
+l743:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6616,7 +6616,7 @@ l747:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l747
+	BLT l743
 	RET
 
 TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
@@ -6633,7 +6633,7 @@ TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l748:
+l744:
 	MOVD 0(R0), R1
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
@@ -6843,9 +6843,9 @@ l748:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l748
+	BGT l744
 
-l749:
+l745:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -6856,7 +6856,7 @@ l749:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l750:
+l746:
 	MOVD 0(R0), R1
 	MOVD 448(R0), R2
 	ADD $192, R0, R17
@@ -6884,9 +6884,9 @@ l750:
 	VLD1R (R17), [V7.D2]
 	MOVD 24(RSP), R12
 	ADDS $-16, R12
-	BLT l753
+	BLT l749
 
-l752:
+l748:
 	ADD R12<<3, R1, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -7002,14 +7002,14 @@ l752:
 	FSTPQ (F12, F13), 64(R21)
 	FSTPQ (F14, F15), 96(R21)
 	ADDS $-16, R12
-	BGE l752
+	BGE l748
 
-l753:
+l749:
 	ADD $16, R12
 	ADDS $-2, R12
-	BLT l755
+	BLT l751
 
-l754:
+l750:
 	ADD R12<<3, R1, R20
 	FMOVQ 0(R20), F8
 	ADD R12<<3, R2, R21
@@ -7039,13 +7039,13 @@ l754:
 	ADD R12<<3, R1, R21
 	FMOVQ F8, 0(R21)
 	ADDS $-2, R12
-	BGE l754
+	BGE l750
 
-l755:
+l751:
 	ADD $2, R12
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l751
+	BEQ l747
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -7251,16 +7251,16 @@ l755:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R2)
 
-l751:
+l747:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l750
+	BGT l746
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l749
+	BGT l745
 	RET
 
 TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
@@ -7288,7 +7288,7 @@ TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l756:
+l752:
 	MOVD 0(R0), R1
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
@@ -7570,9 +7570,9 @@ l756:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l756
+	BGT l752
 
-l757:
+l753:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -7594,7 +7594,7 @@ l757:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l758:
+l754:
 	MOVD 0(R0), R1
 	MOVD 448(R0), R2
 	ADD $192, R0, R17
@@ -7622,9 +7622,9 @@ l758:
 	VLD1R (R17), [V7.D2]
 	MOVD 24(RSP), R12
 	ADDS $-16, R12
-	BLT l761
+	BLT l757
 
-l760:
+l756:
 	ADD R12<<3, R1, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -7740,14 +7740,14 @@ l760:
 	FSTPQ (F12, F13), 64(R21)
 	FSTPQ (F14, F15), 96(R21)
 	ADDS $-16, R12
-	BGE l760
+	BGE l756
 
-l761:
+l757:
 	ADD $16, R12
 	ADDS $-2, R12
-	BLT l763
+	BLT l759
 
-l762:
+l758:
 	ADD R12<<3, R1, R20
 	FMOVQ 0(R20), F8
 	ADD R12<<3, R2, R21
@@ -7777,13 +7777,13 @@ l762:
 	ADD R12<<3, R1, R21
 	FMOVQ F8, 0(R21)
 	ADDS $-2, R12
-	BGE l762
+	BGE l758
 
-l763:
+l759:
 	ADD $2, R12
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l759
+	BEQ l755
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -8061,16 +8061,16 @@ l763:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R2)
 
-l759:
+l755:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l758
+	BGT l754
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l757
+	BGT l753
 	RET
 
 TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
@@ -8087,7 +8087,7 @@ TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l764:
+l760:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -8332,9 +8332,9 @@ l764:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l764
+	BGT l760
 
-l765:
+l761:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -8345,7 +8345,7 @@ l765:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l766:
+l762:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -8392,9 +8392,9 @@ l766:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l769
+	BLT l765
 
-l768:
+l764:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -8496,14 +8496,14 @@ l768:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l768
+	BGE l764
 
-l769:
+l765:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l771
+	BLT l767
 
-l770:
+l766:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -8545,13 +8545,13 @@ l770:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l770
+	BGE l766
 
-l771:
+l767:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l767
+	BEQ l763
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -8789,16 +8789,16 @@ l771:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l767:
+l763:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l766
+	BGT l762
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l765
+	BGT l761
 	RET
 
 TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
@@ -8826,7 +8826,7 @@ TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l772:
+l768:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -9143,9 +9143,9 @@ l772:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l772
+	BGT l768
 
-l773:
+l769:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -9167,7 +9167,7 @@ l773:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l774:
+l770:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -9214,9 +9214,9 @@ l774:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l777
+	BLT l773
 
-l776:
+l772:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -9318,14 +9318,14 @@ l776:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l776
+	BGE l772
 
-l777:
+l773:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l779
+	BLT l775
 
-l778:
+l774:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -9367,13 +9367,13 @@ l778:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l778
+	BGE l774
 
-l779:
+l775:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l775
+	BEQ l771
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -9683,16 +9683,16 @@ l779:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l775:
+l771:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l774
+	BGT l770
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l773
+	BGT l769
 	RET
 
 TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
@@ -9720,7 +9720,7 @@ TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l780:
+l776:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -10061,9 +10061,9 @@ l780:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l780
+	BGT l776
 
-l781:
+l777:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -10085,7 +10085,7 @@ l781:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l782:
+l778:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -10132,9 +10132,9 @@ l782:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l785
+	BLT l781
 
-l784:
+l780:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -10236,14 +10236,14 @@ l784:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l784
+	BGE l780
 
-l785:
+l781:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l787
+	BLT l783
 
-l786:
+l782:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -10285,13 +10285,13 @@ l786:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l786
+	BGE l782
 
-l787:
+l783:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l783
+	BEQ l779
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -10625,27 +10625,27 @@ l787:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l783:
+l779:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l782
+	BGT l778
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l781
+	BGT l777
 	RET
 
 TEXT ·gramLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l788:
+l784:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l789:
+l785:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -10967,7 +10967,7 @@ l789:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l790:
+l786:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -11091,7 +11091,7 @@ l790:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l790
+	BLT l786
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11409,7 +11409,7 @@ l790:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l791:
+l787:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -11533,7 +11533,7 @@ l791:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l791
+	BLT l787
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11851,7 +11851,7 @@ l791:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l792:
+l788:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -11975,7 +11975,7 @@ l792:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l792
+	BLT l788
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -12293,7 +12293,7 @@ l792:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l793:
+l789:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -12417,27 +12417,27 @@ l793:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l793
+	BLT l789
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l789
+	BGT l785
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l788
+	BLT l784
 	RET
 
 TEXT ·scheduledLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l794:
+l790:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l795:
+l791:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -12843,7 +12843,7 @@ l795:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l796:
+l792:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -12967,7 +12967,7 @@ l796:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l796
+	BLT l792
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13357,7 +13357,7 @@ l796:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l797:
+l793:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -13481,7 +13481,7 @@ l797:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l797
+	BLT l793
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13871,7 +13871,7 @@ l797:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l798:
+l794:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -13995,7 +13995,7 @@ l798:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l798
+	BLT l794
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -14385,7 +14385,7 @@ l798:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l799:
+l795:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -14509,27 +14509,27 @@ l799:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l799
+	BLT l795
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l795
+	BGT l791
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l794
+	BLT l790
 	RET
 
 TEXT ·primal1NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l800:
+l796:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l801:
+l797:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14599,7 +14599,7 @@ l801:
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l802:
+l798:
 	FLDPQ 0(R9), (F10, F11)
 	FLDPQ 32(R9), (F12, F13)
 	ADD R10<<3, R3, R20
@@ -14647,7 +14647,7 @@ l802:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l802
+	BLT l798
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14723,7 +14723,7 @@ l802:
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l803:
+l799:
 	FLDPQ 128(R9), (F12, F13)
 	FLDPQ 160(R9), (F14, F15)
 	ADD R10<<3, R3, R20
@@ -14771,7 +14771,7 @@ l803:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l803
+	BLT l799
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -14796,6 +14796,208 @@ l803:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
+	BGT l797
+	ADD $1, R0
+	MOVD steps+32(FP), R16
+	CMP R16, R0
+	BLT l796
+	RET
+
+TEXT ·primal2NEON(SB), NOSPLIT, $8-40
+	EORW R0, R0
+
+l800:
+	MOVD groups_base+8(FP), R1
+	MOVD groups_len+16(FP), R2
+	MOVD R2, 8(RSP)
+
+l801:
+	MOVD m+0(FP), R2
+	ADD $152, R1, R17
+	VLD1R (R17), [V0.D2]
+	MOVD 24(R1), R3
+	ADD R0<<2, R3, R20
+	MOVWU 12(R20), R6
+	MOVD 48(R2), R16
+	MUL R16, R6
+	LSL $3, R6
+	MOVD 0(R2), R16
+	ADD R16, R6
+	PRFM 0(R6), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
+	MOVWU 4(R20), R6
+	MOVD 24(R2), R7
+	WORD $0x6f00e401 // movi #0 v1
+	WORD $0x6f00e402 // movi #0 v2
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	FMOVD (R7)(R6<<3), F1
+	MOVWU (R3)(R0<<2), R3
+	MOVD 48(R2), R16
+	MUL R16, R3
+	LSL $3, R3
+	MOVD 0(R2), R16
+	ADD R16, R3
+	MOVD 48(R2), R16
+	MUL R16, R6
+	LSL $3, R6
+	MOVD 0(R2), R16
+	ADD R16, R6
+	ADD $160, R1, R17
+	VLD1R (R17), [V5.D2]
+	VMOV V1.B16, V6.B16
+	VMOV V2.B16, V7.B16
+	VMOV V3.B16, V8.B16
+	VMOV V4.B16, V9.B16
+	MOVD 0(R1), R7
+	MOVD 56(R2), R2
+	EORW R8, R8
+
+l802:
+	ADD R8<<3, R3, R20
+	FLDPQ 0(R20), (F10, F11)
+	FLDPQ 32(R20), (F12, F13)
+	ADD R8<<3, R6, R21
+	FLDPQ 0(R21), (F14, F15)
+	FLDPQ 32(R21), (F16, F17)
+	FLDPQ 0(R7), (F18, F19)
+	FLDPQ 32(R7), (F20, F21)
+	WORD $0x4e6acc12 // fmla v18, v0, v10
+	WORD $0x4e6bcc13 // fmla v19, v0, v11
+	WORD $0x4e6ccc14 // fmla v20, v0, v12
+	WORD $0x4e6dcc15 // fmla v21, v0, v13
+	FSTPQ (F18, F19), 0(R7)
+	FSTPQ (F20, F21), 32(R7)
+	WORD $0x4eeece41 // fmls v1, v18, v14
+	WORD $0x4eefce62 // fmls v2, v19, v15
+	WORD $0x4ef0ce83 // fmls v3, v20, v16
+	WORD $0x4ef1cea4 // fmls v4, v21, v17
+	FLDPQ 64(R7), (F18, F19)
+	FLDPQ 96(R7), (F20, F21)
+	WORD $0x4e6accb2 // fmla v18, v5, v10
+	WORD $0x4e6bccb3 // fmla v19, v5, v11
+	WORD $0x4e6cccb4 // fmla v20, v5, v12
+	WORD $0x4e6dccb5 // fmla v21, v5, v13
+	FSTPQ (F18, F19), 64(R7)
+	FSTPQ (F20, F21), 96(R7)
+	WORD $0x4eeece46 // fmls v6, v18, v14
+	WORD $0x4eefce67 // fmls v7, v19, v15
+	WORD $0x4ef0ce88 // fmls v8, v20, v16
+	WORD $0x4ef1cea9 // fmls v9, v21, v17
+	ADD $256, R7
+	ADD $8, R8
+	CMP R2, R8
+	BLT l802
+	WORD $0x4e63d420 // fadd v0, v1, v3
+	WORD $0x4e64d441 // fadd v1, v2, v4
+	WORD $0x6e61d400 // faddp v0, v0, v1
+	WORD $0x4e68d4c1 // fadd v1, v6, v8
+	WORD $0x4e69d4e2 // fadd v2, v7, v9
+	WORD $0x6e62d421 // faddp v1, v1, v2
+	MOVD m+0(FP), R2
+	ADD $168, R1, R17
+	VLD1R (R17), [V2.D2]
+	MOVD 72(R1), R3
+	ADD R0<<2, R3, R22
+	MOVWU 12(R22), R6
+	MOVD 48(R2), R16
+	MUL R16, R6
+	LSL $3, R6
+	MOVD 0(R2), R16
+	ADD R16, R6
+	PRFM 0(R6), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
+	MOVWU 4(R22), R6
+	MOVD 24(R2), R7
+	WORD $0x6f00e403 // movi #0 v3
+	WORD $0x6f00e404 // movi #0 v4
+	WORD $0x6f00e405 // movi #0 v5
+	WORD $0x6f00e406 // movi #0 v6
+	FMOVD (R7)(R6<<3), F3
+	MOVWU (R3)(R0<<2), R3
+	MOVD 48(R2), R16
+	MUL R16, R3
+	LSL $3, R3
+	MOVD 0(R2), R16
+	ADD R16, R3
+	MOVD 48(R2), R16
+	MUL R16, R6
+	LSL $3, R6
+	MOVD 0(R2), R16
+	ADD R16, R6
+	ADD $176, R1, R17
+	VLD1R (R17), [V7.D2]
+	VMOV V3.B16, V8.B16
+	VMOV V4.B16, V9.B16
+	VMOV V5.B16, V10.B16
+	VMOV V6.B16, V11.B16
+	MOVD 0(R1), R7
+	MOVD 56(R2), R2
+	EORW R8, R8
+
+l803:
+	ADD R8<<3, R3, R20
+	FLDPQ 0(R20), (F12, F13)
+	FLDPQ 32(R20), (F14, F15)
+	ADD R8<<3, R6, R21
+	FLDPQ 0(R21), (F16, F17)
+	FLDPQ 32(R21), (F18, F19)
+	FLDPQ 128(R7), (F20, F21)
+	FLDPQ 160(R7), (F22, F23)
+	WORD $0x4e6ccc54 // fmla v20, v2, v12
+	WORD $0x4e6dcc55 // fmla v21, v2, v13
+	WORD $0x4e6ecc56 // fmla v22, v2, v14
+	WORD $0x4e6fcc57 // fmla v23, v2, v15
+	FSTPQ (F20, F21), 128(R7)
+	FSTPQ (F22, F23), 160(R7)
+	WORD $0x4ef0ce83 // fmls v3, v20, v16
+	WORD $0x4ef1cea4 // fmls v4, v21, v17
+	WORD $0x4ef2cec5 // fmls v5, v22, v18
+	WORD $0x4ef3cee6 // fmls v6, v23, v19
+	FLDPQ 192(R7), (F20, F21)
+	FLDPQ 224(R7), (F22, F23)
+	WORD $0x4e6cccf4 // fmla v20, v7, v12
+	WORD $0x4e6dccf5 // fmla v21, v7, v13
+	WORD $0x4e6eccf6 // fmla v22, v7, v14
+	WORD $0x4e6fccf7 // fmla v23, v7, v15
+	FSTPQ (F20, F21), 192(R7)
+	FSTPQ (F22, F23), 224(R7)
+	WORD $0x4ef0ce88 // fmls v8, v20, v16
+	WORD $0x4ef1cea9 // fmls v9, v21, v17
+	WORD $0x4ef2ceca // fmls v10, v22, v18
+	WORD $0x4ef3ceeb // fmls v11, v23, v19
+	ADD $256, R7
+	ADD $8, R8
+	CMP R2, R8
+	BLT l803
+	WORD $0x4e65d462 // fadd v2, v3, v5
+	WORD $0x4e66d483 // fadd v3, v4, v6
+	WORD $0x6e63d442 // faddp v2, v2, v3
+	WORD $0x4e6ad503 // fadd v3, v8, v10
+	WORD $0x4e6bd524 // fadd v4, v9, v11
+	WORD $0x6e64d463 // faddp v3, v3, v4
+	WORD $0x6e61d400 // faddp v0, v0, v1
+	WORD $0x6e63d441 // faddp v1, v2, v3
+	MOVD m+0(FP), R2
+	MOVD 88(R2), R2
+	ADD R0<<3, R2, R22
+	ADD $0, R22, R17
+	VLD1R (R17), [V2.D2]
+	FMOVQ 120(R1), F30
+	WORD $0x6e7edc43 // fmul v3, v2, v30
+	FMOVQ 136(R1), F30
+	WORD $0x6e7edc42 // fmul v2, v2, v30
+	WORD $0x6e63dc00 // fmul v0, v0, v3
+	WORD $0x6e62dc21 // fmul v1, v1, v2
+	FSTPQ (F0, F1), 152(R1)
+	ADD $184, R1
+	MOVD 8(RSP), R16
+	SUBS $1, R16
+	MOVD R16, 8(RSP)
 	BGT l801
 	ADD $1, R0
 	MOVD steps+32(FP), R16
@@ -14803,7 +15005,7 @@ l803:
 	BLT l800
 	RET
 
-TEXT ·primal2NEON(SB), NOSPLIT, $8-40
+TEXT ·primal4NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
 l804:
@@ -15005,208 +15207,6 @@ l807:
 	BLT l804
 	RET
 
-TEXT ·primal4NEON(SB), NOSPLIT, $8-40
-	EORW R0, R0
-
-l808:
-	MOVD groups_base+8(FP), R1
-	MOVD groups_len+16(FP), R2
-	MOVD R2, 8(RSP)
-
-l809:
-	MOVD m+0(FP), R2
-	ADD $152, R1, R17
-	VLD1R (R17), [V0.D2]
-	MOVD 24(R1), R3
-	ADD R0<<2, R3, R20
-	MOVWU 12(R20), R6
-	MOVD 48(R2), R16
-	MUL R16, R6
-	LSL $3, R6
-	MOVD 0(R2), R16
-	ADD R16, R6
-	PRFM 0(R6), PLDL1KEEP
-	PRFM 64(R6), PLDL1KEEP
-	PRFM 128(R6), PLDL1KEEP
-	PRFM 192(R6), PLDL1KEEP
-	MOVWU 4(R20), R6
-	MOVD 24(R2), R7
-	WORD $0x6f00e401 // movi #0 v1
-	WORD $0x6f00e402 // movi #0 v2
-	WORD $0x6f00e403 // movi #0 v3
-	WORD $0x6f00e404 // movi #0 v4
-	FMOVD (R7)(R6<<3), F1
-	MOVWU (R3)(R0<<2), R3
-	MOVD 48(R2), R16
-	MUL R16, R3
-	LSL $3, R3
-	MOVD 0(R2), R16
-	ADD R16, R3
-	MOVD 48(R2), R16
-	MUL R16, R6
-	LSL $3, R6
-	MOVD 0(R2), R16
-	ADD R16, R6
-	ADD $160, R1, R17
-	VLD1R (R17), [V5.D2]
-	VMOV V1.B16, V6.B16
-	VMOV V2.B16, V7.B16
-	VMOV V3.B16, V8.B16
-	VMOV V4.B16, V9.B16
-	MOVD 0(R1), R7
-	MOVD 56(R2), R2
-	EORW R8, R8
-
-l810:
-	ADD R8<<3, R3, R20
-	FLDPQ 0(R20), (F10, F11)
-	FLDPQ 32(R20), (F12, F13)
-	ADD R8<<3, R6, R21
-	FLDPQ 0(R21), (F14, F15)
-	FLDPQ 32(R21), (F16, F17)
-	FLDPQ 0(R7), (F18, F19)
-	FLDPQ 32(R7), (F20, F21)
-	WORD $0x4e6acc12 // fmla v18, v0, v10
-	WORD $0x4e6bcc13 // fmla v19, v0, v11
-	WORD $0x4e6ccc14 // fmla v20, v0, v12
-	WORD $0x4e6dcc15 // fmla v21, v0, v13
-	FSTPQ (F18, F19), 0(R7)
-	FSTPQ (F20, F21), 32(R7)
-	WORD $0x4eeece41 // fmls v1, v18, v14
-	WORD $0x4eefce62 // fmls v2, v19, v15
-	WORD $0x4ef0ce83 // fmls v3, v20, v16
-	WORD $0x4ef1cea4 // fmls v4, v21, v17
-	FLDPQ 64(R7), (F18, F19)
-	FLDPQ 96(R7), (F20, F21)
-	WORD $0x4e6accb2 // fmla v18, v5, v10
-	WORD $0x4e6bccb3 // fmla v19, v5, v11
-	WORD $0x4e6cccb4 // fmla v20, v5, v12
-	WORD $0x4e6dccb5 // fmla v21, v5, v13
-	FSTPQ (F18, F19), 64(R7)
-	FSTPQ (F20, F21), 96(R7)
-	WORD $0x4eeece46 // fmls v6, v18, v14
-	WORD $0x4eefce67 // fmls v7, v19, v15
-	WORD $0x4ef0ce88 // fmls v8, v20, v16
-	WORD $0x4ef1cea9 // fmls v9, v21, v17
-	ADD $256, R7
-	ADD $8, R8
-	CMP R2, R8
-	BLT l810
-	WORD $0x4e63d420 // fadd v0, v1, v3
-	WORD $0x4e64d441 // fadd v1, v2, v4
-	WORD $0x6e61d400 // faddp v0, v0, v1
-	WORD $0x4e68d4c1 // fadd v1, v6, v8
-	WORD $0x4e69d4e2 // fadd v2, v7, v9
-	WORD $0x6e62d421 // faddp v1, v1, v2
-	MOVD m+0(FP), R2
-	ADD $168, R1, R17
-	VLD1R (R17), [V2.D2]
-	MOVD 72(R1), R3
-	ADD R0<<2, R3, R22
-	MOVWU 12(R22), R6
-	MOVD 48(R2), R16
-	MUL R16, R6
-	LSL $3, R6
-	MOVD 0(R2), R16
-	ADD R16, R6
-	PRFM 0(R6), PLDL1KEEP
-	PRFM 64(R6), PLDL1KEEP
-	PRFM 128(R6), PLDL1KEEP
-	PRFM 192(R6), PLDL1KEEP
-	MOVWU 4(R22), R6
-	MOVD 24(R2), R7
-	WORD $0x6f00e403 // movi #0 v3
-	WORD $0x6f00e404 // movi #0 v4
-	WORD $0x6f00e405 // movi #0 v5
-	WORD $0x6f00e406 // movi #0 v6
-	FMOVD (R7)(R6<<3), F3
-	MOVWU (R3)(R0<<2), R3
-	MOVD 48(R2), R16
-	MUL R16, R3
-	LSL $3, R3
-	MOVD 0(R2), R16
-	ADD R16, R3
-	MOVD 48(R2), R16
-	MUL R16, R6
-	LSL $3, R6
-	MOVD 0(R2), R16
-	ADD R16, R6
-	ADD $176, R1, R17
-	VLD1R (R17), [V7.D2]
-	VMOV V3.B16, V8.B16
-	VMOV V4.B16, V9.B16
-	VMOV V5.B16, V10.B16
-	VMOV V6.B16, V11.B16
-	MOVD 0(R1), R7
-	MOVD 56(R2), R2
-	EORW R8, R8
-
-l811:
-	ADD R8<<3, R3, R20
-	FLDPQ 0(R20), (F12, F13)
-	FLDPQ 32(R20), (F14, F15)
-	ADD R8<<3, R6, R21
-	FLDPQ 0(R21), (F16, F17)
-	FLDPQ 32(R21), (F18, F19)
-	FLDPQ 128(R7), (F20, F21)
-	FLDPQ 160(R7), (F22, F23)
-	WORD $0x4e6ccc54 // fmla v20, v2, v12
-	WORD $0x4e6dcc55 // fmla v21, v2, v13
-	WORD $0x4e6ecc56 // fmla v22, v2, v14
-	WORD $0x4e6fcc57 // fmla v23, v2, v15
-	FSTPQ (F20, F21), 128(R7)
-	FSTPQ (F22, F23), 160(R7)
-	WORD $0x4ef0ce83 // fmls v3, v20, v16
-	WORD $0x4ef1cea4 // fmls v4, v21, v17
-	WORD $0x4ef2cec5 // fmls v5, v22, v18
-	WORD $0x4ef3cee6 // fmls v6, v23, v19
-	FLDPQ 192(R7), (F20, F21)
-	FLDPQ 224(R7), (F22, F23)
-	WORD $0x4e6cccf4 // fmla v20, v7, v12
-	WORD $0x4e6dccf5 // fmla v21, v7, v13
-	WORD $0x4e6eccf6 // fmla v22, v7, v14
-	WORD $0x4e6fccf7 // fmla v23, v7, v15
-	FSTPQ (F20, F21), 192(R7)
-	FSTPQ (F22, F23), 224(R7)
-	WORD $0x4ef0ce88 // fmls v8, v20, v16
-	WORD $0x4ef1cea9 // fmls v9, v21, v17
-	WORD $0x4ef2ceca // fmls v10, v22, v18
-	WORD $0x4ef3ceeb // fmls v11, v23, v19
-	ADD $256, R7
-	ADD $8, R8
-	CMP R2, R8
-	BLT l811
-	WORD $0x4e65d462 // fadd v2, v3, v5
-	WORD $0x4e66d483 // fadd v3, v4, v6
-	WORD $0x6e63d442 // faddp v2, v2, v3
-	WORD $0x4e6ad503 // fadd v3, v8, v10
-	WORD $0x4e6bd524 // fadd v4, v9, v11
-	WORD $0x6e64d463 // faddp v3, v3, v4
-	WORD $0x6e61d400 // faddp v0, v0, v1
-	WORD $0x6e63d441 // faddp v1, v2, v3
-	MOVD m+0(FP), R2
-	MOVD 88(R2), R2
-	ADD R0<<3, R2, R22
-	ADD $0, R22, R17
-	VLD1R (R17), [V2.D2]
-	FMOVQ 120(R1), F30
-	WORD $0x6e7edc43 // fmul v3, v2, v30
-	FMOVQ 136(R1), F30
-	WORD $0x6e7edc42 // fmul v2, v2, v30
-	WORD $0x6e63dc00 // fmul v0, v0, v3
-	WORD $0x6e62dc21 // fmul v1, v1, v2
-	FSTPQ (F0, F1), 152(R1)
-	ADD $184, R1
-	MOVD 8(RSP), R16
-	SUBS $1, R16
-	MOVD R16, 8(RSP)
-	BGT l809
-	ADD $1, R0
-	MOVD steps+32(FP), R16
-	CMP R16, R0
-	BLT l808
-	RET
-
 TEXT ·ruleAloneNEON(SB), NOSPLIT, $0-24
 	MOVD m+0(FP), R0
 	MOVD w+8(FP), R1
@@ -15215,7 +15215,7 @@ TEXT ·ruleAloneNEON(SB), NOSPLIT, $0-24
 	MOVD 128(R1), R6
 	EORW R7, R7
 
-l812:
+l808:
 	MOVD 152(R1), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 24(R0), R9
@@ -15231,10 +15231,10 @@ l812:
 	ADD R16, R8
 	MOVD 0(R1), R16
 	CMP $0, R16
-	BNE l813
+	BNE l809
 	EORW R9, R9
 
-l815:
+l811:
 	ADD R9<<3, R2, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15250,13 +15250,13 @@ l815:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l815
-	B l814
+	BLT l811
+	B l810
 
-l813:
+l809:
 	EORW R9, R9
 
-l816:
+l812:
 	ADD R9<<3, R2, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15283,9 +15283,9 @@ l816:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l816
+	BLT l812
 
-l814:
+l810:
 	ADD $24, R1, R17
 	VLD1R (R17), [V4.D2]
 	MOVD 88(R0), R9
@@ -15303,10 +15303,10 @@ l814:
 	WORD $0x6e64dc00 // fmul v0, v0, v4
 	MOVD 56(R1), R16
 	CMP $0, R16
-	BNE l817
+	BNE l813
 	EORW R9, R9
 
-l819:
+l815:
 	ADD R9<<3, R2, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15324,13 +15324,13 @@ l819:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l819
-	B l818
+	BLT l815
+	B l814
 
-l817:
+l813:
 	EORW R9, R9
 
-l820:
+l816:
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc01 // fmul v1, v0, v30
@@ -15371,15 +15371,15 @@ l820:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l820
+	BLT l816
 
-l818:
+l814:
 	MOVD 128(R1), R16
 	CMP $0, R16
-	BNE l821
-	B l822
+	BNE l817
+	B l818
 
-l821:
+l817:
 	MOVD 112(R0), R8
 	ADD R7<<3, R8, R20
 	ADD $0, R20, R17
@@ -15388,7 +15388,7 @@ l821:
 	WORD $0x4ee0d421 // fsub v1, v1, v0
 	EORW R8, R8
 
-l823:
+l819:
 	ADD R8<<3, R6, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc02 // fmul v2, v0, v30
@@ -15416,25 +15416,25 @@ l823:
 	ADD $8, R8
 	MOVD 56(R0), R16
 	CMP R16, R8
-	BLT l823
+	BLT l819
 
-l822:
+l818:
 	ADD $1, R7
 	MOVD steps+16(FP), R16
 	CMP R16, R7
-	BLT l812
+	BLT l808
 	RET
 
 TEXT ·ruleGramNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l824:
+l820:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l825:
+l821:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -15460,32 +15460,32 @@ l825:
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l826:
+l822:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 32(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l827
-	B l828
+	BNE l823
+	B l824
 
-l827:
+l823:
 	MOVD 56(R2), R9
 	FMOVD (R9)(R8<<3), F1
 	FMOVD 0(R2), F30
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 
-l828:
+l824:
 	FMOVD 32(RSP), F30
 	WORD $0x1e7e0800 // fmul.d v0, v0, v30
 	FMOVD F0, (R3)(R7<<3)
 	ADD $1, R7
 	CMP R6, R7
-	BLT l826
+	BLT l822
 	MOVD c_len+48(FP), R3
 	CMP $1, R3
-	BNE l829
+	BNE l825
 	MOVD c_base+40(FP), R3
 	MOVD 0(R3), R3
 	MOVD R3, 48(RSP)
@@ -15496,16 +15496,16 @@ l828:
 	LSL $3, R3
 	MOVD 0(R0), R16
 	ADD R16, R3
-	B l830
+	B l826
 
-l829:
+l825:
 	MOVD sum_base+64(FP), R3
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V0
 	FMOVD F0, 48(RSP)
 	WORD $0x6f00e400 // movi #0 v0
 	EORW R6, R6
 
-l831:
+l827:
 	ADD R6<<3, R3, R20
 	FMOVQ F0, 0(R20)
 	FMOVQ F0, 16(R20)
@@ -15514,12 +15514,12 @@ l831:
 	ADD $8, R6
 	MOVD 56(R0), R16
 	CMP R16, R6
-	BLT l831
+	BLT l827
 	MOVD c_base+40(FP), R6
 	MOVD c_len+48(FP), R7
 	EORW R8, R8
 
-l832:
+l828:
 	MOVD 8(RSP), R9
 	MOVWU (R9)(R8<<2), R9
 	ADD R8<<3, R6, R20
@@ -15532,7 +15532,7 @@ l832:
 	ADD R16, R9
 	EORW R10, R10
 
-l833:
+l829:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15550,18 +15550,18 @@ l833:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l833
+	BLT l829
 	ADD $1, R8
 	CMP R7, R8
-	BLT l832
+	BLT l828
 
-l830:
+l826:
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l834
+	BNE l830
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l836
+	BNE l832
 	MOVD 32(R2), R6
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -15569,7 +15569,7 @@ l830:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l838:
+l834:
 	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15594,10 +15594,10 @@ l838:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l838
-	B l837
+	BLT l834
+	B l833
 
-l836:
+l832:
 	MOVD 32(R2), R6
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -15608,7 +15608,7 @@ l836:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l839:
+l835:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15646,15 +15646,15 @@ l839:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l839
+	BLT l835
 
-l837:
-	B l835
+l833:
+	B l831
 
-l834:
+l830:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l840
+	BNE l836
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15665,7 +15665,7 @@ l834:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l842:
+l838:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15703,10 +15703,10 @@ l842:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l842
-	B l841
+	BLT l838
+	B l837
 
-l840:
+l836:
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15720,7 +15720,7 @@ l840:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l843:
+l839:
 	ADD R10<<3, R6, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15771,23 +15771,23 @@ l843:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l843
+	BLT l839
 
-l841:
+l837:
 
-l835:
+l831:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l844
+	BNE l840
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l846
+	BNE l842
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l848
-	B l849
+	BNE l844
+	B l845
 
-l848:
+l844:
 	MOVD 80(R2), R3
 	MOVD 128(R2), R6
 	ADD $40, RSP, R17
@@ -15796,7 +15796,7 @@ l848:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l850:
+l846:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15835,15 +15835,15 @@ l850:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l850
+	BLT l846
 
-l849:
-	B l847
+l845:
+	B l843
 
-l846:
+l842:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l851
+	BNE l847
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15852,7 +15852,7 @@ l846:
 	MOVD 56(R0), R6
 	EORW R7, R7
 
-l853:
+l849:
 	ADD R7<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15872,10 +15872,10 @@ l853:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R7
 	CMP R6, R7
-	BLT l853
-	B l852
+	BLT l849
+	B l848
 
-l851:
+l847:
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15887,7 +15887,7 @@ l851:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l854:
+l850:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15930,20 +15930,20 @@ l854:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l854
+	BLT l850
 
-l852:
+l848:
 
-l847:
-	B l845
+l843:
+	B l841
 
-l844:
+l840:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l855
+	BNE l851
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l857
+	BNE l853
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15952,7 +15952,7 @@ l844:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l859:
+l855:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15981,10 +15981,10 @@ l859:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l859
-	B l858
+	BLT l855
+	B l854
 
-l857:
+l853:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15996,7 +15996,7 @@ l857:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l860:
+l856:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -16048,15 +16048,15 @@ l860:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l860
+	BLT l856
 
-l858:
-	B l856
+l854:
+	B l852
 
-l855:
+l851:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l861
+	BNE l857
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -16068,7 +16068,7 @@ l855:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l863:
+l859:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -16101,10 +16101,10 @@ l863:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l863
-	B l862
+	BLT l859
+	B l858
 
-l861:
+l857:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -16119,7 +16119,7 @@ l861:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l864:
+l860:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -16175,52 +16175,52 @@ l864:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l864
+	BLT l860
 
-l862:
+l858:
 
-l856:
+l852:
 
-l845:
+l841:
 	MOVD c_base+40(FP), R3
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l865:
+l861:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 80(R2), R16
 	CMP $0, R16
-	BNE l866
-	B l867
+	BNE l862
+	B l863
 
-l866:
+l862:
 	MOVD 80(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l867:
+l863:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l868
-	B l869
+	BNE l864
+	B l865
 
-l868:
+l864:
 	MOVD 104(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l869:
+l865:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l870
-	B l871
+	BNE l866
+	B l867
 
-l870:
+l866:
 	MOVD 128(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
@@ -16228,31 +16228,31 @@ l870:
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 	FMOVD F0, (R9)(R8<<3)
 
-l871:
+l867:
 	ADD $1, R7
 	CMP R6, R7
-	BLT l865
+	BLT l861
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l825
+	BGT l821
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l824
+	BLT l820
 	RET
 
 TEXT ·ruleGaussianNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l872:
+l868:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l873:
+l869:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -16294,13 +16294,13 @@ l873:
 	WORD $0x6f00e407 // movi #0 v7
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l874
+	BNE l870
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R9, R9
 
-l876:
+l872:
 	ADD R9<<3, R7, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -16329,16 +16329,16 @@ l876:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l876
-	B l875
+	BLT l872
+	B l871
 
-l874:
+l870:
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R10, R10
 
-l877:
+l873:
 	ADD R10<<3, R7, R20
 	FLDPQ 0(R20), (F9, F10)
 	FLDPQ 32(R20), (F11, F12)
@@ -16376,9 +16376,9 @@ l877:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l877
+	BLT l873
 
-l875:
+l871:
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -16409,13 +16409,13 @@ l875:
 	FMOVD F2, 56(RSP)
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l878
+	BNE l874
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l880
+	BNE l876
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l882
+	BNE l878
 	MOVD 32(R2), R3
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -16426,7 +16426,7 @@ l875:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l884:
+l880:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -16464,10 +16464,10 @@ l884:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l884
-	B l883
+	BLT l880
+	B l879
 
-l882:
+l878:
 	MOVD 32(R2), R3
 	MOVD 128(R2), R7
 	ADD $40, RSP, R17
@@ -16481,7 +16481,7 @@ l882:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l885:
+l881:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -16542,15 +16542,15 @@ l885:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l885
+	BLT l881
 
-l883:
-	B l881
+l879:
+	B l877
 
-l880:
+l876:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l886
+	BNE l882
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -16564,7 +16564,7 @@ l880:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l888:
+l884:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -16615,10 +16615,10 @@ l888:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l888
-	B l887
+	BLT l884
+	B l883
 
-l886:
+l882:
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -16635,7 +16635,7 @@ l886:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l889:
+l885:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -16709,20 +16709,20 @@ l889:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l889
+	BLT l885
 
-l887:
+l883:
 
-l881:
-	B l879
+l877:
+	B l875
 
-l878:
+l874:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l890
+	BNE l886
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l892
+	BNE l888
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16738,7 +16738,7 @@ l878:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l894:
+l890:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -16801,10 +16801,10 @@ l894:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l894
-	B l893
+	BLT l890
+	B l889
 
-l892:
+l888:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16823,7 +16823,7 @@ l892:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l895:
+l891:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -16909,15 +16909,15 @@ l895:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l895
+	BLT l891
 
-l893:
-	B l891
+l889:
+	B l887
 
-l890:
+l886:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l896
+	BNE l892
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16936,7 +16936,7 @@ l890:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l898:
+l894:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -17012,10 +17012,10 @@ l898:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l898
-	B l897
+	BLT l894
+	B l893
 
-l896:
+l892:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -17037,7 +17037,7 @@ l896:
 	MOVD 56(R0), R11
 	EORW R12, R12
 
-l899:
+l895:
 	ADD R12<<3, R3, R20
 	FLDPQ 0(R20), (F7, F8)
 	FLDPQ 32(R20), (F9, F10)
@@ -17136,22 +17136,22 @@ l899:
 	FSTPQ (F9, F10), 32(R20)
 	ADD $8, R12
 	CMP R11, R12
-	BLT l899
+	BLT l895
 
-l897:
+l893:
 
-l891:
+l887:
 
-l879:
+l875:
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l873
+	BGT l869
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l872
+	BLT l868
 	RET
 
 TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
@@ -17162,7 +17162,7 @@ TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
 	MOVD tiles_len+16(FP), R3
 	MOVD R3, 8(RSP)
 
-l900:
+l896:
 	MOVD 0(R0), R3
 	MOVD 56(R2), R6
 	ADD R6<<3, R3, R20
@@ -17186,7 +17186,7 @@ l900:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l902:
+l898:
 	FLDPQ 0(R8), (F11, F12)
 	FLDPQ 32(R8), (F13, F14)
 	FLDPQ 64(R8), (F15, F16)
@@ -17226,11 +17226,11 @@ l902:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l902
+	BGT l898
 	SUBS $1, R3
-	BEQ l901
+	BEQ l897
 
-l903:
+l899:
 	ADD $24, R2, R17
 	VLD1R (R17), [V10.D2]
 	WORD $0x6e6adc4b // fmul v11, v2, v10
@@ -17253,7 +17253,7 @@ l903:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l904:
+l900:
 	FMOVQ 128(R8), F30
 	WORD $0x6e7edc32 // fmul v18, v1, v30
 	FMOVQ 0(R7), F30
@@ -17345,12 +17345,12 @@ l904:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l904
+	BGT l900
 	ADD $128, R6
 	SUBS $1, R3
-	BGT l903
+	BGT l899
 
-l901:
+l897:
 	ADD $24, R2, R17
 	VLD1R (R17), [V0.D2]
 	WORD $0x6e60dc4a // fmul v10, v2, v0
@@ -17373,7 +17373,7 @@ l901:
 	MOVD 32(R2), R7
 	MOVD 24(R0), R8
 
-l905:
+l901:
 	FMOVQ 128(R7), F30
 	WORD $0x6e7edc22 // fmul v2, v1, v30
 	FMOVQ 0(R3), F30
@@ -17441,13 +17441,13 @@ l905:
 	ADD R1, R3
 	ADD $256, R7
 	SUBS $1, R8
-	BGT l905
+	BGT l901
 	ADD $128, R6
 	ADD $192, R2
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l900
+	BGT l896
 	RET
 
 TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
@@ -17455,20 +17455,20 @@ TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
 	MOVD 0(R0), R1
 	MOVD 32(R0), R2
 	LSL $3, R2
-	MOVD 72(R0), R3
+	MOVD 40(R0), R3
 
-l906:
+l902:
 	MOVD tiles_base+8(FP), R6
 	MOVD tiles_len+16(FP), R7
 	MOVD R7, 8(RSP)
 
-l907:
+l903:
 	MOVD 56(R6), R7
 	ADD R7<<3, R1, R20
 	ADD $0, R20, R7
 	EORW R8, R8
 
-l908:
+l904:
 	ADD R8<<3, R7, R20
 	ADD $0, R20, R9
 	WORD $0x6f00e400 // movi #0 v0
@@ -17484,7 +17484,7 @@ l908:
 	MOVD 32(R6), R10
 	MOVD 24(R0), R11
 
-l909:
+l905:
 	FLDPQ 0(R10), (F9, F10)
 	FLDPQ 32(R10), (F11, F12)
 	FLDPQ 64(R10), (F13, F14)
@@ -17524,31 +17524,7 @@ l909:
 	ADD R2, R9
 	ADD $256, R10
 	SUBS $1, R11
-	BGT l909
-	MOVD 40(R0), R16
-	CMP $0, R16
-	BNE l910
-	B l911
-
-l910:
-	FMOVQ 0(R9), F30
-	WORD $0x4efed400 // fsub v0, v0, v30
-	FMOVQ 16(R9), F30
-	WORD $0x4efed421 // fsub v1, v1, v30
-	FMOVQ 32(R9), F30
-	WORD $0x4efed442 // fsub v2, v2, v30
-	FMOVQ 48(R9), F30
-	WORD $0x4efed463 // fsub v3, v3, v30
-	FMOVQ 64(R9), F30
-	WORD $0x4efed484 // fsub v4, v4, v30
-	FMOVQ 80(R9), F30
-	WORD $0x4efed4a5 // fsub v5, v5, v30
-	FMOVQ 96(R9), F30
-	WORD $0x4efed4c6 // fsub v6, v6, v30
-	FMOVQ 112(R9), F30
-	WORD $0x4efed4e7 // fsub v7, v7, v30
-
-l911:
+	BGT l905
 	ADD $24, R6, R17
 	VLD1R (R17), [V8.D2]
 	WORD $0x6e68dc00 // fmul v0, v0, v8
@@ -17565,69 +17541,58 @@ l911:
 	FSTPQ (F4, F5), 64(R20)
 	FSTPQ (F6, F7), 96(R20)
 	ADD $16, R8
-	MOVD 80(R0), R16
+	MOVD 48(R0), R16
 	CMP R16, R8
-	BLT l908
+	BLT l904
 	ADD $8, R6, R17
 	VLD1R (R17), [V0.D2]
 	ADD $16, R6, R17
 	VLD1R (R17), [V1.D2]
-	MOVD 48(R0), R8
-	MOVD 32(R6), R9
-	MOVD 24(R0), R10
+	MOVD 32(R6), R8
+	MOVD 24(R0), R9
 
-l912:
-	FMOVQ 128(R9), F30
+l906:
+	FMOVQ 128(R8), F30
 	WORD $0x6e7edc02 // fmul v2, v0, v30
-	FMOVQ 144(R9), F30
+	FMOVQ 144(R8), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
-	FMOVQ 160(R9), F30
+	FMOVQ 160(R8), F30
 	WORD $0x6e7edc04 // fmul v4, v0, v30
-	FMOVQ 176(R9), F30
+	FMOVQ 176(R8), F30
 	WORD $0x6e7edc05 // fmul v5, v0, v30
-	FMOVQ 192(R9), F30
+	FMOVQ 192(R8), F30
 	WORD $0x6e7edc06 // fmul v6, v0, v30
-	FMOVQ 208(R9), F30
+	FMOVQ 208(R8), F30
 	WORD $0x6e7edc07 // fmul v7, v0, v30
-	FMOVQ 224(R9), F30
+	FMOVQ 224(R8), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
-	FMOVQ 240(R9), F30
+	FMOVQ 240(R8), F30
 	WORD $0x6e7edc09 // fmul v9, v0, v30
-	ADD $0, R8, R17
-	VLD1R (R17), [V10.D2]
-	FMOVQ 0(R9), F30
-	WORD $0x4e7ed54b // fadd v11, v10, v30
-	FMOVQ 16(R9), F30
-	WORD $0x4e7ed54c // fadd v12, v10, v30
-	FMOVQ 32(R9), F30
-	WORD $0x4e7ed54d // fadd v13, v10, v30
-	FMOVQ 48(R9), F30
-	WORD $0x4e7ed54e // fadd v14, v10, v30
-	FMOVQ 64(R9), F30
-	WORD $0x4e7ed54f // fadd v15, v10, v30
-	FMOVQ 80(R9), F30
-	WORD $0x4e7ed550 // fadd v16, v10, v30
-	FMOVQ 96(R9), F30
-	WORD $0x4e7ed551 // fadd v17, v10, v30
-	FMOVQ 112(R9), F30
-	WORD $0x4e7ed54a // fadd v10, v10, v30
-	WORD $0x4e6bcc22 // fmla v2, v1, v11
-	WORD $0x4e6ccc23 // fmla v3, v1, v12
-	WORD $0x4e6dcc24 // fmla v4, v1, v13
-	WORD $0x4e6ecc25 // fmla v5, v1, v14
-	WORD $0x4e6fcc26 // fmla v6, v1, v15
-	WORD $0x4e70cc27 // fmla v7, v1, v16
-	WORD $0x4e71cc28 // fmla v8, v1, v17
-	WORD $0x4e6acc29 // fmla v9, v1, v10
-	EORW R11, R11
+	FMOVQ 0(R8), F30
+	WORD $0x4e7ecc22 // fmla v2, v1, v30
+	FMOVQ 16(R8), F30
+	WORD $0x4e7ecc23 // fmla v3, v1, v30
+	FMOVQ 32(R8), F30
+	WORD $0x4e7ecc24 // fmla v4, v1, v30
+	FMOVQ 48(R8), F30
+	WORD $0x4e7ecc25 // fmla v5, v1, v30
+	FMOVQ 64(R8), F30
+	WORD $0x4e7ecc26 // fmla v6, v1, v30
+	FMOVQ 80(R8), F30
+	WORD $0x4e7ecc27 // fmla v7, v1, v30
+	FMOVQ 96(R8), F30
+	WORD $0x4e7ecc28 // fmla v8, v1, v30
+	FMOVQ 112(R8), F30
+	WORD $0x4e7ecc29 // fmla v9, v1, v30
+	EORW R10, R10
 
-l913:
-	ADD R11<<3, R3, R20
+l907:
+	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
 	FLDPQ 64(R20), (F14, F15)
 	FLDPQ 96(R20), (F16, F17)
-	ADD R11<<3, R7, R21
+	ADD R10<<3, R7, R21
 	FMOVQ 0(R21), F30
 	WORD $0x4e7ecd42 // fmla v2, v10, v30
 	FMOVQ 16(R21), F30
@@ -17644,51 +17609,50 @@ l913:
 	WORD $0x4e7ece08 // fmla v8, v16, v30
 	FMOVQ 112(R21), F30
 	WORD $0x4e7ece29 // fmla v9, v17, v30
-	ADD $16, R11
-	MOVD 80(R0), R16
-	CMP R16, R11
-	BLT l913
-	FSTPQ (F2, F3), 128(R9)
-	FSTPQ (F4, F5), 160(R9)
-	FSTPQ (F6, F7), 192(R9)
-	FSTPQ (F8, F9), 224(R9)
-	FMOVQ 0(R9), F30
+	ADD $16, R10
+	MOVD 48(R0), R16
+	CMP R16, R10
+	BLT l907
+	FSTPQ (F2, F3), 128(R8)
+	FSTPQ (F4, F5), 160(R8)
+	FSTPQ (F6, F7), 192(R8)
+	FSTPQ (F8, F9), 224(R8)
+	FMOVQ 0(R8), F30
 	WORD $0x4e7ed442 // fadd v2, v2, v30
-	FMOVQ 16(R9), F30
+	FMOVQ 16(R8), F30
 	WORD $0x4e7ed463 // fadd v3, v3, v30
-	FMOVQ 32(R9), F30
+	FMOVQ 32(R8), F30
 	WORD $0x4e7ed484 // fadd v4, v4, v30
-	FMOVQ 48(R9), F30
+	FMOVQ 48(R8), F30
 	WORD $0x4e7ed4a5 // fadd v5, v5, v30
-	FMOVQ 64(R9), F30
+	FMOVQ 64(R8), F30
 	WORD $0x4e7ed4c6 // fadd v6, v6, v30
-	FMOVQ 80(R9), F30
+	FMOVQ 80(R8), F30
 	WORD $0x4e7ed4e7 // fadd v7, v7, v30
-	FMOVQ 96(R9), F30
+	FMOVQ 96(R8), F30
 	WORD $0x4e7ed508 // fadd v8, v8, v30
-	FMOVQ 112(R9), F30
+	FMOVQ 112(R8), F30
 	WORD $0x4e7ed529 // fadd v9, v9, v30
-	FSTPQ (F2, F3), 0(R9)
-	FSTPQ (F4, F5), 32(R9)
-	FSTPQ (F6, F7), 64(R9)
-	FSTPQ (F8, F9), 96(R9)
+	FSTPQ (F2, F3), 0(R8)
+	FSTPQ (F4, F5), 32(R8)
+	FSTPQ (F6, F7), 64(R8)
+	FSTPQ (F8, F9), 96(R8)
 	ADD R2, R7
-	ADD $8, R8
-	ADD $256, R9
-	SUBS $1, R10
-	BGT l912
+	ADD $256, R8
+	SUBS $1, R9
+	BGT l906
 	ADD $192, R6
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l907
-	MOVD 80(R0), R6
+	BGT l903
+	MOVD 48(R0), R6
 	ADD R6<<3, R1, R22
 	ADD $0, R22, R1
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l906
+	BGT l902
 	RET
 
 TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
@@ -17696,14 +17660,14 @@ TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
 	MOVD tiles_len+8(FP), R1
 	MOVD R1, 8(RSP)
 
-l914:
+l908:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l915:
+l909:
 	FMOVQ 0(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R1), F30
@@ -17718,7 +17682,7 @@ l915:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l915
+	BGT l909
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17740,7 +17704,7 @@ l915:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l916:
+l910:
 	FMOVQ 0(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 16(R1), F30
@@ -17753,14 +17717,14 @@ l916:
 	FSTPQ (F0, F1), 128(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l916
+	BGT l910
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l917:
+l911:
 	FMOVQ 32(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R1), F30
@@ -17775,7 +17739,7 @@ l917:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l917
+	BGT l911
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17797,7 +17761,7 @@ l917:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l918:
+l912:
 	FMOVQ 32(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 48(R1), F30
@@ -17810,14 +17774,14 @@ l918:
 	FSTPQ (F0, F1), 160(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l918
+	BGT l912
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l919:
+l913:
 	FMOVQ 64(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R1), F30
@@ -17832,7 +17796,7 @@ l919:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l919
+	BGT l913
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17854,7 +17818,7 @@ l919:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l920:
+l914:
 	FMOVQ 64(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 80(R1), F30
@@ -17867,14 +17831,14 @@ l920:
 	FSTPQ (F0, F1), 192(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l920
+	BGT l914
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l921:
+l915:
 	FMOVQ 96(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R1), F30
@@ -17889,7 +17853,7 @@ l921:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l921
+	BGT l915
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17911,7 +17875,7 @@ l921:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l922:
+l916:
 	FMOVQ 96(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 112(R1), F30
@@ -17924,12 +17888,12 @@ l922:
 	FSTPQ (F0, F1), 224(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l922
+	BGT l916
 	ADD $192, R0
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l914
+	BGT l908
 	RET
 
 TEXT ·measureNEON(SB), NOSPLIT, $8-56
@@ -17938,14 +17902,14 @@ TEXT ·measureNEON(SB), NOSPLIT, $8-56
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l923:
+l917:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l924:
+l918:
 	FMOVQ 0(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R2), F30
@@ -17960,7 +17924,7 @@ l924:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l924
+	BGT l918
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17983,7 +17947,7 @@ l924:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l925:
+l919:
 	FMOVQ 0(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 16(R2), F30
@@ -18000,7 +17964,7 @@ l925:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l925
+	BGT l919
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18025,7 +17989,7 @@ l925:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l926:
+l920:
 	FMOVQ 32(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R2), F30
@@ -18040,7 +18004,7 @@ l926:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l926
+	BGT l920
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18063,7 +18027,7 @@ l926:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l927:
+l921:
 	FMOVQ 32(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 48(R2), F30
@@ -18080,7 +18044,7 @@ l927:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l927
+	BGT l921
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18105,7 +18069,7 @@ l927:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l928:
+l922:
 	FMOVQ 64(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R2), F30
@@ -18120,7 +18084,7 @@ l928:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l928
+	BGT l922
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18143,7 +18107,7 @@ l928:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l929:
+l923:
 	FMOVQ 64(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 80(R2), F30
@@ -18160,7 +18124,7 @@ l929:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l929
+	BGT l923
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18185,7 +18149,7 @@ l929:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l930:
+l924:
 	FMOVQ 96(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R2), F30
@@ -18200,7 +18164,7 @@ l930:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l930
+	BGT l924
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18223,7 +18187,7 @@ l930:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l931:
+l925:
 	FMOVQ 96(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 112(R2), F30
@@ -18240,7 +18204,7 @@ l931:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l931
+	BGT l925
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18264,7 +18228,7 @@ l931:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l923
+	BGT l917
 	RET
 
 TEXT ·ratesNEON(SB), NOSPLIT, $8-56
@@ -18273,10 +18237,10 @@ TEXT ·ratesNEON(SB), NOSPLIT, $8-56
 	MOVD to_len+32(FP), R2
 	MOVD R2, 8(RSP)
 
-l932:
+l926:
 	EORW R2, R2
 
-l933:
+l927:
 	ADD R2, R0, R20
 	FMOVQ 0(R20), F0
 	ADD R2, R1, R21
@@ -18349,13 +18313,13 @@ l933:
 	FMOVQ F0, 384(R21)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l933
+	BLT l927
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l932
+	BGT l926
 	RET
 
 TEXT ·weighNEON(SB), NOSPLIT, $8-72
@@ -18364,14 +18328,14 @@ TEXT ·weighNEON(SB), NOSPLIT, $8-72
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l934:
+l928:
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l935:
+l929:
 	FLDPQ 0(R6), (F2, F3)
 	FLDPQ 128(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18393,7 +18357,7 @@ l935:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l935
+	BGT l929
 	FSTPQ (F0, F1), 0(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18401,7 +18365,7 @@ l935:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l936:
+l930:
 	FLDPQ 32(R6), (F2, F3)
 	FLDPQ 160(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18423,7 +18387,7 @@ l936:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l936
+	BGT l930
 	FSTPQ (F0, F1), 32(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18431,7 +18395,7 @@ l936:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l937:
+l931:
 	FLDPQ 64(R6), (F2, F3)
 	FLDPQ 192(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18453,7 +18417,7 @@ l937:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l937
+	BGT l931
 	FSTPQ (F0, F1), 64(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18461,7 +18425,7 @@ l937:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l938:
+l932:
 	FLDPQ 96(R6), (F2, F3)
 	FLDPQ 224(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18483,14 +18447,14 @@ l938:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l938
+	BGT l932
 	FSTPQ (F0, F1), 96(R0)
 	ADD $128, R0
 	ADD $192, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l934
+	BGT l928
 	RET
 
 TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
@@ -18511,7 +18475,7 @@ TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l939:
+l933:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -18574,7 +18538,7 @@ l939:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l939
+	BGT l933
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18600,7 +18564,7 @@ TEXT ·nodeMoments1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l940:
+l934:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -18827,7 +18791,7 @@ l940:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l940
+	BGT l934
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18853,7 +18817,7 @@ TEXT ·nodeMeans2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l941:
+l935:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -18968,7 +18932,7 @@ l941:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l941
+	BGT l935
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18994,7 +18958,7 @@ TEXT ·nodeMoments2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l942:
+l936:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -19509,7 +19473,7 @@ l942:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l942
+	BGT l936
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19535,7 +19499,7 @@ TEXT ·nodeMeans3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l943:
+l937:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -19718,7 +19682,7 @@ l943:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l943
+	BGT l937
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19744,7 +19708,7 @@ TEXT ·nodeMoments3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l944:
+l938:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -20779,7 +20743,7 @@ l944:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l944
+	BGT l938
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -20805,7 +20769,7 @@ TEXT ·nodeMeans4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l945:
+l939:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -21072,7 +21036,7 @@ l945:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l945
+	BGT l939
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -21098,7 +21062,7 @@ TEXT ·nodeMoments4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l946:
+l940:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -22957,7 +22921,7 @@ l946:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l946
+	BGT l940
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -23005,7 +22969,7 @@ TEXT ·combineNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l947:
+l941:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23027,11 +22991,11 @@ l947:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l949
+	BLT l943
 	CMP R11, R10
-	BGT l949
+	BGT l943
 
-l948:
+l942:
 	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23059,16 +23023,16 @@ l948:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l948
+	BLE l942
 
-l949:
+l943:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l947
+	BLT l941
 	RET
 
 TEXT ·addScaledNEON(SB), NOSPLIT, $56-16
@@ -23105,7 +23069,7 @@ TEXT ·addScaledNEON(SB), NOSPLIT, $56-16
 	MOVD R1, 56(RSP)
 	EORW R1, R1
 
-l950:
+l944:
 	MOVWU (R2)(R1<<2), R7
 	MOVD 24(RSP), R16
 	MUL R16, R7
@@ -23123,11 +23087,11 @@ l950:
 	EORW R9, R9
 	MOVD 8(RSP), R10
 	ADDS $-8, R10
-	BLT l952
+	BLT l946
 	CMP R10, R9
-	BGT l952
+	BGT l946
 
-l951:
+l945:
 	ADD R9<<3, R7, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -23145,16 +23109,16 @@ l951:
 	FSTPQ (F6, F7), 32(R22)
 	ADD $8, R9
 	CMP R10, R9
-	BLE l951
+	BLE l945
 
-l952:
+l946:
 	MOVD 8(RSP), R7
 	ADD R7<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 56(RSP), R16
 	CMP R16, R1
-	BLT l950
+	BLT l944
 	RET
 
 TEXT ·scaleNEON(SB), NOSPLIT, $40-16
@@ -23183,7 +23147,7 @@ TEXT ·scaleNEON(SB), NOSPLIT, $40-16
 	MOVD R1, 40(RSP)
 	EORW R1, R1
 
-l953:
+l947:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -23196,11 +23160,11 @@ l953:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l955
+	BLT l949
 	CMP R8, R7
-	BGT l955
+	BGT l949
 
-l954:
+l948:
 	ADD R7<<3, R6, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc04 // fmul v4, v0, v30
@@ -23215,16 +23179,16 @@ l954:
 	FSTPQ (F6, F7), 32(R21)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l954
+	BLE l948
 
-l955:
+l949:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 40(RSP), R16
 	CMP R16, R1
-	BLT l953
+	BLT l947
 	RET
 
 TEXT ·timesNEON(SB), NOSPLIT, $48-16
@@ -23255,7 +23219,7 @@ TEXT ·timesNEON(SB), NOSPLIT, $48-16
 	MOVD R1, 48(RSP)
 	EORW R1, R1
 
-l956:
+l950:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -23269,11 +23233,11 @@ l956:
 	EORW R8, R8
 	MOVD 8(RSP), R9
 	ADDS $-8, R9
-	BLT l958
+	BLT l952
 	CMP R9, R8
-	BGT l958
+	BGT l952
 
-l957:
+l951:
 	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
@@ -23291,6 +23255,184 @@ l957:
 	FSTPQ (F2, F3), 32(R22)
 	ADD $8, R8
 	CMP R9, R8
+	BLE l951
+
+l952:
+	MOVD 8(RSP), R6
+	ADD R6<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 48(RSP), R16
+	CMP R16, R1
+	BLT l950
+	RET
+
+TEXT ·quotientNEON(SB), NOSPLIT, $64-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 16(R1), R1
+	MOVD 32(R1), R3
+	MOVD 0(R1), R6
+	MOVD R6, 32(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 40(RSP)
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R6
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 48(RSP)
+	MOVD in+0(FP), R1
+	MOVD 32(R1), R1
+	MOVD 0(R1), R7
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 56(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 64(RSP)
+	EORW R1, R1
+
+l953:
+	MOVWU (R2)(R1<<2), R8
+	MOVD 24(RSP), R16
+	MUL R16, R8
+	MOVD 16(RSP), R16
+	ADD R16, R8
+	MOVWU (R3)(R1<<2), R9
+	MOVD 40(RSP), R16
+	MUL R16, R9
+	MOVD 32(RSP), R16
+	ADD R16, R9
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	MOVD 48(RSP), R16
+	ADD R16, R6
+	FLDPQ 0(R7), (F4, F5)
+	FLDPQ 32(R7), (F6, F7)
+	MOVD 56(RSP), R16
+	ADD R16, R7
+	EORW R10, R10
+	MOVD 8(RSP), R11
+	ADDS $-8, R11
+	BLT l955
+	CMP R11, R10
+	BGT l955
+
+l954:
+	ADD R10<<3, R8, R20
+	FLDPQ 0(R20), (F8, F9)
+	FLDPQ 32(R20), (F10, F11)
+	ADD R10<<3, R9, R21
+	FMOVQ 0(R21), F30
+	WORD $0x6e7edc0c // fmul v12, v0, v30
+	FMOVQ 16(R21), F30
+	WORD $0x6e7edc2d // fmul v13, v1, v30
+	FMOVQ 32(R21), F30
+	WORD $0x6e7edc4e // fmul v14, v2, v30
+	FMOVQ 48(R21), F30
+	WORD $0x6e7edc6f // fmul v15, v3, v30
+	WORD $0x4e64d58c // fadd v12, v12, v4
+	WORD $0x4e65d5ad // fadd v13, v13, v5
+	WORD $0x4e66d5ce // fadd v14, v14, v6
+	WORD $0x4e67d5ef // fadd v15, v15, v7
+	WORD $0x6e6cfd08 // fdiv v8, v8, v12
+	WORD $0x6e6dfd29 // fdiv v9, v9, v13
+	WORD $0x6e6efd4a // fdiv v10, v10, v14
+	WORD $0x6e6ffd6b // fdiv v11, v11, v15
+	ADD R10<<3, R0, R22
+	FSTPQ (F8, F9), 0(R22)
+	FSTPQ (F10, F11), 32(R22)
+	ADD $8, R10
+	CMP R11, R10
+	BLE l954
+
+l955:
+	MOVD 8(RSP), R8
+	ADD R8<<3, R0, R20
+	ADD $0, R20, R0
+	ADD $1, R1
+	MOVD 64(RSP), R16
+	CMP R16, R1
+	BLT l953
+	RET
+
+TEXT ·rootNEON(SB), NOSPLIT, $40-16
+	MOVD in+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD 0(R0), R0
+	MOVD s+8(FP), R1
+	MOVD 8(R1), R1
+	MOVD R1, 8(RSP)
+	MOVD in+0(FP), R1
+	MOVD 8(R1), R1
+	MOVD 32(R1), R2
+	MOVD 0(R1), R3
+	MOVD R3, 16(RSP)
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD in+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD 0(R1), R3
+	MOVD 24(R1), R1
+	LSL $3, R1
+	MOVD R1, 32(RSP)
+	MOVD s+8(FP), R1
+	MOVD 0(R1), R1
+	MOVD R1, 40(RSP)
+	EORW R1, R1
+
+l956:
+	MOVWU (R2)(R1<<2), R6
+	MOVD 24(RSP), R16
+	MUL R16, R6
+	MOVD 16(RSP), R16
+	ADD R16, R6
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R3), (F2, F3)
+	MOVD 32(RSP), R16
+	ADD R16, R3
+	EORW R7, R7
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l958
+	CMP R8, R7
+	BGT l958
+
+l957:
+	ADD R7<<3, R6, R20
+	FMOVQ 0(R20), F30
+	WORD $0x6e7edc04 // fmul v4, v0, v30
+	FMOVQ 16(R20), F30
+	WORD $0x6e7edc25 // fmul v5, v1, v30
+	FMOVQ 32(R20), F30
+	WORD $0x6e7edc46 // fmul v6, v2, v30
+	FMOVQ 48(R20), F30
+	WORD $0x6e7edc67 // fmul v7, v3, v30
+	WORD $0x6ee1f884 // fsqrt v4, v4
+	WORD $0x6ee1f8a5 // fsqrt v5, v5
+	WORD $0x6ee1f8c6 // fsqrt v6, v6
+	WORD $0x6ee1f8e7 // fsqrt v7, v7
+	ADD R7<<3, R0, R21
+	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F6, F7), 32(R21)
+	ADD $8, R7
+	CMP R8, R7
 	BLE l957
 
 l958:
@@ -23298,12 +23440,12 @@ l958:
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
-	MOVD 48(RSP), R16
+	MOVD 40(RSP), R16
 	CMP R16, R1
 	BLT l956
 	RET
 
-TEXT ·quotientNEON(SB), NOSPLIT, $64-16
+TEXT ·overRootNEON(SB), NOSPLIT, $64-16
 	MOVD in+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD 0(R0), R0
@@ -23370,184 +23512,6 @@ l959:
 	BGT l961
 
 l960:
-	ADD R10<<3, R8, R20
-	FLDPQ 0(R20), (F8, F9)
-	FLDPQ 32(R20), (F10, F11)
-	ADD R10<<3, R9, R21
-	FMOVQ 0(R21), F30
-	WORD $0x6e7edc0c // fmul v12, v0, v30
-	FMOVQ 16(R21), F30
-	WORD $0x6e7edc2d // fmul v13, v1, v30
-	FMOVQ 32(R21), F30
-	WORD $0x6e7edc4e // fmul v14, v2, v30
-	FMOVQ 48(R21), F30
-	WORD $0x6e7edc6f // fmul v15, v3, v30
-	WORD $0x4e64d58c // fadd v12, v12, v4
-	WORD $0x4e65d5ad // fadd v13, v13, v5
-	WORD $0x4e66d5ce // fadd v14, v14, v6
-	WORD $0x4e67d5ef // fadd v15, v15, v7
-	WORD $0x6e6cfd08 // fdiv v8, v8, v12
-	WORD $0x6e6dfd29 // fdiv v9, v9, v13
-	WORD $0x6e6efd4a // fdiv v10, v10, v14
-	WORD $0x6e6ffd6b // fdiv v11, v11, v15
-	ADD R10<<3, R0, R22
-	FSTPQ (F8, F9), 0(R22)
-	FSTPQ (F10, F11), 32(R22)
-	ADD $8, R10
-	CMP R11, R10
-	BLE l960
-
-l961:
-	MOVD 8(RSP), R8
-	ADD R8<<3, R0, R20
-	ADD $0, R20, R0
-	ADD $1, R1
-	MOVD 64(RSP), R16
-	CMP R16, R1
-	BLT l959
-	RET
-
-TEXT ·rootNEON(SB), NOSPLIT, $40-16
-	MOVD in+0(FP), R0
-	MOVD 0(R0), R0
-	MOVD 0(R0), R0
-	MOVD s+8(FP), R1
-	MOVD 8(R1), R1
-	MOVD R1, 8(RSP)
-	MOVD in+0(FP), R1
-	MOVD 8(R1), R1
-	MOVD 32(R1), R2
-	MOVD 0(R1), R3
-	MOVD R3, 16(RSP)
-	MOVD 24(R1), R1
-	LSL $3, R1
-	MOVD R1, 24(RSP)
-	MOVD in+0(FP), R1
-	MOVD 24(R1), R1
-	MOVD 0(R1), R3
-	MOVD 24(R1), R1
-	LSL $3, R1
-	MOVD R1, 32(RSP)
-	MOVD s+8(FP), R1
-	MOVD 0(R1), R1
-	MOVD R1, 40(RSP)
-	EORW R1, R1
-
-l962:
-	MOVWU (R2)(R1<<2), R6
-	MOVD 24(RSP), R16
-	MUL R16, R6
-	MOVD 16(RSP), R16
-	ADD R16, R6
-	FLDPQ 0(R3), (F0, F1)
-	FLDPQ 32(R3), (F2, F3)
-	MOVD 32(RSP), R16
-	ADD R16, R3
-	EORW R7, R7
-	MOVD 8(RSP), R8
-	ADDS $-8, R8
-	BLT l964
-	CMP R8, R7
-	BGT l964
-
-l963:
-	ADD R7<<3, R6, R20
-	FMOVQ 0(R20), F30
-	WORD $0x6e7edc04 // fmul v4, v0, v30
-	FMOVQ 16(R20), F30
-	WORD $0x6e7edc25 // fmul v5, v1, v30
-	FMOVQ 32(R20), F30
-	WORD $0x6e7edc46 // fmul v6, v2, v30
-	FMOVQ 48(R20), F30
-	WORD $0x6e7edc67 // fmul v7, v3, v30
-	WORD $0x6ee1f884 // fsqrt v4, v4
-	WORD $0x6ee1f8a5 // fsqrt v5, v5
-	WORD $0x6ee1f8c6 // fsqrt v6, v6
-	WORD $0x6ee1f8e7 // fsqrt v7, v7
-	ADD R7<<3, R0, R21
-	FSTPQ (F4, F5), 0(R21)
-	FSTPQ (F6, F7), 32(R21)
-	ADD $8, R7
-	CMP R8, R7
-	BLE l963
-
-l964:
-	MOVD 8(RSP), R6
-	ADD R6<<3, R0, R20
-	ADD $0, R20, R0
-	ADD $1, R1
-	MOVD 40(RSP), R16
-	CMP R16, R1
-	BLT l962
-	RET
-
-TEXT ·overRootNEON(SB), NOSPLIT, $64-16
-	MOVD in+0(FP), R0
-	MOVD 0(R0), R0
-	MOVD 0(R0), R0
-	MOVD s+8(FP), R1
-	MOVD 8(R1), R1
-	MOVD R1, 8(RSP)
-	MOVD in+0(FP), R1
-	MOVD 8(R1), R1
-	MOVD 32(R1), R2
-	MOVD 0(R1), R3
-	MOVD R3, 16(RSP)
-	MOVD 24(R1), R1
-	LSL $3, R1
-	MOVD R1, 24(RSP)
-	MOVD in+0(FP), R1
-	MOVD 16(R1), R1
-	MOVD 32(R1), R3
-	MOVD 0(R1), R6
-	MOVD R6, 32(RSP)
-	MOVD 24(R1), R1
-	LSL $3, R1
-	MOVD R1, 40(RSP)
-	MOVD in+0(FP), R1
-	MOVD 24(R1), R1
-	MOVD 0(R1), R6
-	MOVD 24(R1), R1
-	LSL $3, R1
-	MOVD R1, 48(RSP)
-	MOVD in+0(FP), R1
-	MOVD 32(R1), R1
-	MOVD 0(R1), R7
-	MOVD 24(R1), R1
-	LSL $3, R1
-	MOVD R1, 56(RSP)
-	MOVD s+8(FP), R1
-	MOVD 0(R1), R1
-	MOVD R1, 64(RSP)
-	EORW R1, R1
-
-l965:
-	MOVWU (R2)(R1<<2), R8
-	MOVD 24(RSP), R16
-	MUL R16, R8
-	MOVD 16(RSP), R16
-	ADD R16, R8
-	MOVWU (R3)(R1<<2), R9
-	MOVD 40(RSP), R16
-	MUL R16, R9
-	MOVD 32(RSP), R16
-	ADD R16, R9
-	FLDPQ 0(R6), (F0, F1)
-	FLDPQ 32(R6), (F2, F3)
-	MOVD 48(RSP), R16
-	ADD R16, R6
-	FLDPQ 0(R7), (F4, F5)
-	FLDPQ 32(R7), (F6, F7)
-	MOVD 56(RSP), R16
-	ADD R16, R7
-	EORW R10, R10
-	MOVD 8(RSP), R11
-	ADDS $-8, R11
-	BLT l967
-	CMP R11, R10
-	BGT l967
-
-l966:
 	ADD R10<<3, R9, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23577,16 +23541,16 @@ l966:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l966
+	BLE l960
 
-l967:
+l961:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l965
+	BLT l959
 	RET
 
 TEXT ·plusSquareNEON(SB), NOSPLIT, $64-16
@@ -23629,7 +23593,7 @@ TEXT ·plusSquareNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l968:
+l962:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23651,11 +23615,11 @@ l968:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l970
+	BLT l964
 	CMP R11, R10
-	BGT l970
+	BGT l964
 
-l969:
+l963:
 	ADD R10<<3, R9, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -23685,16 +23649,16 @@ l969:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l969
+	BLE l963
 
-l970:
+l964:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l968
+	BLT l962
 	RET
 
 TEXT ·magnitudeNEON(SB), NOSPLIT, $32-16
@@ -23717,7 +23681,7 @@ TEXT ·magnitudeNEON(SB), NOSPLIT, $32-16
 	MOVD R1, 32(RSP)
 	EORW R1, R1
 
-l971:
+l965:
 	MOVWU (R2)(R1<<2), R3
 	MOVD 24(RSP), R16
 	MUL R16, R3
@@ -23726,11 +23690,11 @@ l971:
 	EORW R6, R6
 	MOVD 8(RSP), R7
 	ADDS $-8, R7
-	BLT l973
+	BLT l967
 	CMP R7, R6
-	BGT l973
+	BGT l967
 
-l972:
+l966:
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V0
 	ADD R6<<3, R3, R20
 	FMOVQ 0(R20), F30
@@ -23746,16 +23710,16 @@ l972:
 	FSTPQ (F3, F0), 32(R21)
 	ADD $8, R6
 	CMP R7, R6
-	BLE l972
+	BLE l966
 
-l973:
+l967:
 	MOVD 8(RSP), R3
 	ADD R3<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 32(RSP), R16
 	CMP R16, R1
-	BLT l971
+	BLT l965
 	RET
 
 TEXT ·signsNEON(SB), NOSPLIT, $32-16
@@ -23778,7 +23742,7 @@ TEXT ·signsNEON(SB), NOSPLIT, $32-16
 	MOVD R1, 32(RSP)
 	EORW R1, R1
 
-l974:
+l968:
 	MOVWU (R2)(R1<<2), R3
 	MOVD 24(RSP), R16
 	MUL R16, R3
@@ -23787,11 +23751,11 @@ l974:
 	EORW R6, R6
 	MOVD 8(RSP), R7
 	ADDS $-8, R7
-	BLT l976
+	BLT l970
 	CMP R7, R6
-	BGT l976
+	BGT l970
 
-l975:
+l969:
 	VMOVQ $0x6570000000000000, $0x6570000000000000, V0
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
@@ -23834,16 +23798,16 @@ l975:
 	FSTPQ (F4, F0), 32(R21)
 	ADD $8, R6
 	CMP R7, R6
-	BLE l975
+	BLE l969
 
-l976:
+l970:
 	MOVD 8(RSP), R3
 	ADD R3<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 32(RSP), R16
 	CMP R16, R1
-	BLT l974
+	BLT l968
 	RET
 
 TEXT ·leastNEON(SB), NOSPLIT, $64-16
@@ -23886,7 +23850,7 @@ TEXT ·leastNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l977:
+l971:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23908,11 +23872,11 @@ l977:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l979
+	BLT l973
 	CMP R11, R10
-	BGT l979
+	BGT l973
 
-l978:
+l972:
 	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23948,16 +23912,16 @@ l978:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l978
+	BLE l972
 
-l979:
+l973:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l977
+	BLT l971
 	RET
 
 TEXT ·numberSumNEON(SB), NOSPLIT, $16-16
@@ -23979,7 +23943,7 @@ TEXT ·numberSumNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l980:
+l974:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23996,7 +23960,7 @@ l980:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l980
+	BGT l974
 	RET
 
 TEXT ·numberDifferenceNEON(SB), NOSPLIT, $16-16
@@ -24018,7 +23982,7 @@ TEXT ·numberDifferenceNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l981:
+l975:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24035,7 +23999,7 @@ l981:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l981
+	BGT l975
 	RET
 
 TEXT ·numberProductNEON(SB), NOSPLIT, $16-16
@@ -24057,7 +24021,7 @@ TEXT ·numberProductNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l982:
+l976:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24074,7 +24038,7 @@ l982:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l982
+	BGT l976
 	RET
 
 TEXT ·numberQuotientNEON(SB), NOSPLIT, $16-16
@@ -24096,7 +24060,7 @@ TEXT ·numberQuotientNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l983:
+l977:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24113,7 +24077,7 @@ l983:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l983
+	BGT l977
 	RET
 
 TEXT ·numberLeastNEON(SB), NOSPLIT, $16-16
@@ -24135,7 +24099,7 @@ TEXT ·numberLeastNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l984:
+l978:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24160,7 +24124,7 @@ l984:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l984
+	BGT l978
 	RET
 
 TEXT ·numberGreatestNEON(SB), NOSPLIT, $16-16
@@ -24182,7 +24146,7 @@ TEXT ·numberGreatestNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l985:
+l979:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24220,7 +24184,7 @@ l985:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l985
+	BGT l979
 	RET
 
 TEXT ·numberRootNEON(SB), NOSPLIT, $16-16
@@ -24242,7 +24206,7 @@ TEXT ·numberRootNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l986:
+l980:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24261,7 +24225,7 @@ l986:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l986
+	BGT l980
 	RET
 
 TEXT ·combineThenAddNEON(SB), NOSPLIT, $16-32
@@ -24273,7 +24237,7 @@ TEXT ·combineThenAddNEON(SB), NOSPLIT, $16-32
 	MOVD R0, 16(RSP)
 	EORW R0, R0
 
-l987:
+l981:
 	MOVD list_base+0(FP), R1
 	MOVD 0(R1), R1
 	MOVD R0, R2
@@ -24344,11 +24308,11 @@ l987:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l989
+	BLT l983
 	CMP R8, R1
-	BGT l989
+	BGT l983
 
-l988:
+l982:
 	ADD R1<<3, R3, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24373,16 +24337,16 @@ l988:
 	FMOVQ F6, 64(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l988
+	BLE l982
 
-l989:
+l983:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l991
+	BLT l985
 	CMP R8, R1
-	BGT l991
+	BGT l985
 
-l990:
+l984:
 	ADD R1<<3, R3, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24398,9 +24362,9 @@ l990:
 	FMOVQ F4, 0(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l990
+	BLE l984
 
-l991:
+l985:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -24431,11 +24395,11 @@ l991:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l993
+	BLT l987
 	CMP R8, R1
-	BGT l993
+	BGT l987
 
-l992:
+l986:
 	ADD R1<<3, R3, R20
 	FMOVQ 16(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24460,16 +24424,16 @@ l992:
 	FMOVQ F6, 80(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l992
+	BLE l986
 
-l993:
+l987:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l995
+	BLT l989
 	CMP R8, R1
-	BGT l995
+	BGT l989
 
-l994:
+l988:
 	ADD R1<<3, R3, R20
 	FMOVQ 16(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24485,9 +24449,9 @@ l994:
 	FMOVQ F4, 16(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l994
+	BLE l988
 
-l995:
+l989:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -24518,11 +24482,11 @@ l995:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l997
+	BLT l991
 	CMP R8, R1
-	BGT l997
+	BGT l991
 
-l996:
+l990:
 	ADD R1<<3, R3, R20
 	FMOVQ 32(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24547,16 +24511,16 @@ l996:
 	FMOVQ F6, 96(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l996
+	BLE l990
 
-l997:
+l991:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l999
+	BLT l993
 	CMP R8, R1
-	BGT l999
+	BGT l993
 
-l998:
+l992:
 	ADD R1<<3, R3, R20
 	FMOVQ 32(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24572,9 +24536,9 @@ l998:
 	FMOVQ F4, 32(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l998
+	BLE l992
 
-l999:
+l993:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -24605,11 +24569,11 @@ l999:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l1001
+	BLT l995
 	CMP R8, R1
-	BGT l1001
+	BGT l995
 
-l1000:
+l994:
 	ADD R1<<3, R3, R20
 	FMOVQ 48(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24634,16 +24598,16 @@ l1000:
 	FMOVQ F6, 112(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l1000
+	BLE l994
 
-l1001:
+l995:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l1003
+	BLT l997
 	CMP R8, R1
-	BGT l1003
+	BGT l997
 
-l1002:
+l996:
 	ADD R1<<3, R3, R20
 	FMOVQ 48(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24659,13 +24623,13 @@ l1002:
 	FMOVQ F4, 48(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l1002
+	BLE l996
 
-l1003:
+l997:
 	ADD $1, R0
 	MOVD 16(RSP), R16
 	CMP R16, R0
-	BLT l987
+	BLT l981
 	RET
 
 TEXT ·momentsThenAddNEON(SB), NOSPLIT, $16-32
@@ -24677,7 +24641,7 @@ TEXT ·momentsThenAddNEON(SB), NOSPLIT, $16-32
 	MOVD R0, 16(RSP)
 	EORW R0, R0
 
-l1004:
+l998:
 	MOVD list_base+0(FP), R1
 	MOVD 16(R1), R1
 	MOVD R0, R2
@@ -24784,11 +24748,11 @@ l1004:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l1006
+	BLT l1000
 	CMP R8, R1
-	BGT l1006
+	BGT l1000
 
-l1005:
+l999:
 	ADD R1<<3, R2, R20
 	FMOVQ 0(R20), F7
 	FMOVQ 64(R20), F8
@@ -24835,16 +24799,16 @@ l1005:
 	FMOVQ F10, 64(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l1005
+	BLE l999
 
-l1006:
+l1000:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l1008
+	BLT l1002
 	CMP R8, R1
-	BGT l1008
+	BGT l1002
 
-l1007:
+l1001:
 	ADD R1<<3, R2, R20
 	FMOVQ 0(R20), F7
 	ADD R1<<3, R6, R21
@@ -24871,9 +24835,9 @@ l1007:
 	FMOVQ F8, 0(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l1007
+	BLE l1001
 
-l1008:
+l1002:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -24940,11 +24904,11 @@ l1008:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l1010
+	BLT l1004
 	CMP R8, R1
-	BGT l1010
+	BGT l1004
 
-l1009:
+l1003:
 	ADD R1<<3, R2, R20
 	FMOVQ 16(R20), F7
 	FMOVQ 80(R20), F8
@@ -24991,16 +24955,16 @@ l1009:
 	FMOVQ F10, 80(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l1009
+	BLE l1003
 
-l1010:
+l1004:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l1012
+	BLT l1006
 	CMP R8, R1
-	BGT l1012
+	BGT l1006
 
-l1011:
+l1005:
 	ADD R1<<3, R2, R20
 	FMOVQ 16(R20), F7
 	ADD R1<<3, R6, R21
@@ -25027,9 +24991,9 @@ l1011:
 	FMOVQ F8, 16(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l1011
+	BLE l1005
 
-l1012:
+l1006:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -25096,11 +25060,11 @@ l1012:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l1014
+	BLT l1008
 	CMP R8, R1
-	BGT l1014
+	BGT l1008
 
-l1013:
+l1007:
 	ADD R1<<3, R2, R20
 	FMOVQ 32(R20), F7
 	FMOVQ 96(R20), F8
@@ -25147,16 +25111,16 @@ l1013:
 	FMOVQ F10, 96(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l1013
+	BLE l1007
 
-l1014:
+l1008:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l1016
+	BLT l1010
 	CMP R8, R1
-	BGT l1016
+	BGT l1010
 
-l1015:
+l1009:
 	ADD R1<<3, R2, R20
 	FMOVQ 32(R20), F7
 	ADD R1<<3, R6, R21
@@ -25183,9 +25147,9 @@ l1015:
 	FMOVQ F8, 32(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l1015
+	BLE l1009
 
-l1016:
+l1010:
 	MOVD list_base+0(FP), R1
 	MOVD 24(R1), R1
 	MOVD R0, R8
@@ -25252,11 +25216,11 @@ l1016:
 	EORW R1, R1
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l1018
+	BLT l1012
 	CMP R8, R1
-	BGT l1018
+	BGT l1012
 
-l1017:
+l1011:
 	ADD R1<<3, R2, R20
 	FMOVQ 48(R20), F7
 	FMOVQ 112(R20), F8
@@ -25303,16 +25267,16 @@ l1017:
 	FMOVQ F10, 112(R23)
 	ADD $16, R1
 	CMP R8, R1
-	BLE l1017
+	BLE l1011
 
-l1018:
+l1012:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l1020
+	BLT l1014
 	CMP R8, R1
-	BGT l1020
+	BGT l1014
 
-l1019:
+l1013:
 	ADD R1<<3, R2, R20
 	FMOVQ 48(R20), F7
 	ADD R1<<3, R6, R21
@@ -25339,13 +25303,13 @@ l1019:
 	FMOVQ F8, 48(R23)
 	ADD $8, R1
 	CMP R8, R1
-	BLE l1019
+	BLE l1013
 
-l1020:
+l1014:
 	ADD $1, R0
 	MOVD 16(RSP), R16
 	CMP R16, R0
-	BLT l1004
+	BLT l998
 	RET
 
 TEXT ·residualAlongNEON(SB), NOSPLIT, $64-16
@@ -25384,7 +25348,7 @@ TEXT ·residualAlongNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l1021:
+l1015:
 	MOVWU (R3)(R1<<2), R6
 	MOVD R6, R7
 	LSL $3, R7
@@ -25419,9 +25383,9 @@ l1021:
 	EORW R7, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1023
+	BGE l1017
 
-l1022:
+l1016:
 	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -25467,14 +25431,14 @@ l1022:
 	ADD $32, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BLT l1022
+	BLT l1016
 
-l1023:
+l1017:
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BGE l1025
+	BGE l1019
 
-l1024:
+l1018:
 	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -25490,9 +25454,9 @@ l1024:
 	ADD $8, R7
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BLT l1024
+	BLT l1018
 
-l1025:
+l1019:
 	MOVD s+8(FP), R9
 	ADD R7<<3, R8, R20
 	FLDPQ 0(R20), (F16, F17)
@@ -25547,7 +25511,7 @@ l1025:
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l1021
+	BLT l1015
 	RET
 
 TEXT ·residualAcrossNEON(SB), NOSPLIT, $64-16
@@ -25586,7 +25550,7 @@ TEXT ·residualAcrossNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l1026:
+l1020:
 	MOVWU (R3)(R1<<2), R6
 	MOVD R6, R7
 	LSL $6, R7
@@ -25612,9 +25576,9 @@ l1026:
 	EORW R9, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BGE l1028
+	BGE l1022
 
-l1027:
+l1021:
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F8
 	ADD R9<<3, R6, R21
@@ -25644,12 +25608,12 @@ l1027:
 	ADD $64, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BLT l1027
+	BLT l1021
 
-l1028:
+l1022:
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1029
+	BGE l1023
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F8
 	ADD R9<<3, R6, R21
@@ -25658,7 +25622,7 @@ l1028:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1029
+	BGE l1023
 	ADD R9<<3, R8, R22
 	FMOVQ 0(R22), F8
 	ADD R9<<3, R6, R23
@@ -25667,7 +25631,7 @@ l1028:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1029
+	BGE l1023
 	ADD R9<<3, R8, R24
 	FMOVQ 0(R24), F8
 	ADD R9<<3, R6, R25
@@ -25676,7 +25640,7 @@ l1028:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1029
+	BGE l1023
 	ADD R9<<3, R8, R26
 	FMOVQ 0(R26), F8
 	ADD R9<<3, R6, R19
@@ -25685,7 +25649,7 @@ l1028:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1029
+	BGE l1023
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F8
 	ADD R9<<3, R6, R21
@@ -25694,7 +25658,7 @@ l1028:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1029
+	BGE l1023
 	ADD R9<<3, R8, R22
 	FMOVQ 0(R22), F8
 	ADD R9<<3, R6, R23
@@ -25703,7 +25667,7 @@ l1028:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1029
+	BGE l1023
 	ADD R9<<3, R8, R24
 	FMOVQ 0(R24), F8
 	ADD R9<<3, R6, R25
@@ -25711,7 +25675,7 @@ l1028:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R9
 
-l1029:
+l1023:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25733,9 +25697,9 @@ l1029:
 	EORW R9, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BGE l1031
+	BGE l1025
 
-l1030:
+l1024:
 	ADD R9<<3, R8, R20
 	FMOVQ 16(R20), F8
 	ADD R9<<3, R6, R21
@@ -25765,12 +25729,12 @@ l1030:
 	ADD $64, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BLT l1030
+	BLT l1024
 
-l1031:
+l1025:
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1032
+	BGE l1026
 	ADD R9<<3, R8, R20
 	FMOVQ 16(R20), F8
 	ADD R9<<3, R6, R21
@@ -25779,7 +25743,7 @@ l1031:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1032
+	BGE l1026
 	ADD R9<<3, R8, R22
 	FMOVQ 16(R22), F8
 	ADD R9<<3, R6, R23
@@ -25788,7 +25752,7 @@ l1031:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1032
+	BGE l1026
 	ADD R9<<3, R8, R24
 	FMOVQ 16(R24), F8
 	ADD R9<<3, R6, R25
@@ -25797,7 +25761,7 @@ l1031:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1032
+	BGE l1026
 	ADD R9<<3, R8, R26
 	FMOVQ 16(R26), F8
 	ADD R9<<3, R6, R19
@@ -25806,7 +25770,7 @@ l1031:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1032
+	BGE l1026
 	ADD R9<<3, R8, R20
 	FMOVQ 16(R20), F8
 	ADD R9<<3, R6, R21
@@ -25815,7 +25779,7 @@ l1031:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1032
+	BGE l1026
 	ADD R9<<3, R8, R22
 	FMOVQ 16(R22), F8
 	ADD R9<<3, R6, R23
@@ -25824,7 +25788,7 @@ l1031:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1032
+	BGE l1026
 	ADD R9<<3, R8, R24
 	FMOVQ 16(R24), F8
 	ADD R9<<3, R6, R25
@@ -25832,7 +25796,7 @@ l1031:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R9
 
-l1032:
+l1026:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25854,9 +25818,9 @@ l1032:
 	EORW R9, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BGE l1034
+	BGE l1028
 
-l1033:
+l1027:
 	ADD R9<<3, R8, R20
 	FMOVQ 32(R20), F8
 	ADD R9<<3, R6, R21
@@ -25886,12 +25850,12 @@ l1033:
 	ADD $64, R9
 	MOVD 16(RSP), R16
 	CMP R16, R9
-	BLT l1033
+	BLT l1027
 
-l1034:
+l1028:
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1035
+	BGE l1029
 	ADD R9<<3, R8, R20
 	FMOVQ 32(R20), F8
 	ADD R9<<3, R6, R21
@@ -25900,7 +25864,7 @@ l1034:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1035
+	BGE l1029
 	ADD R9<<3, R8, R22
 	FMOVQ 32(R22), F8
 	ADD R9<<3, R6, R23
@@ -25909,7 +25873,7 @@ l1034:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1035
+	BGE l1029
 	ADD R9<<3, R8, R24
 	FMOVQ 32(R24), F8
 	ADD R9<<3, R6, R25
@@ -25918,7 +25882,7 @@ l1034:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1035
+	BGE l1029
 	ADD R9<<3, R8, R26
 	FMOVQ 32(R26), F8
 	ADD R9<<3, R6, R19
@@ -25927,7 +25891,7 @@ l1034:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1035
+	BGE l1029
 	ADD R9<<3, R8, R20
 	FMOVQ 32(R20), F8
 	ADD R9<<3, R6, R21
@@ -25936,7 +25900,7 @@ l1034:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1035
+	BGE l1029
 	ADD R9<<3, R8, R22
 	FMOVQ 32(R22), F8
 	ADD R9<<3, R6, R23
@@ -25945,7 +25909,7 @@ l1034:
 	ADD $8, R9
 	MOVD 8(RSP), R16
 	CMP R16, R9
-	BGE l1035
+	BGE l1029
 	ADD R9<<3, R8, R24
 	FMOVQ 32(R24), F8
 	ADD R9<<3, R6, R25
@@ -25953,7 +25917,7 @@ l1034:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R9
 
-l1035:
+l1029:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25975,9 +25939,9 @@ l1035:
 	EORW R7, R7
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BGE l1037
+	BGE l1031
 
-l1036:
+l1030:
 	ADD R7<<3, R8, R20
 	FMOVQ 48(R20), F8
 	ADD R7<<3, R6, R21
@@ -26007,12 +25971,12 @@ l1036:
 	ADD $64, R7
 	MOVD 16(RSP), R16
 	CMP R16, R7
-	BLT l1036
+	BLT l1030
 
-l1037:
+l1031:
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1038
+	BGE l1032
 	ADD R7<<3, R8, R20
 	FMOVQ 48(R20), F8
 	ADD R7<<3, R6, R21
@@ -26021,7 +25985,7 @@ l1037:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1038
+	BGE l1032
 	ADD R7<<3, R8, R22
 	FMOVQ 48(R22), F8
 	ADD R7<<3, R6, R23
@@ -26030,7 +25994,7 @@ l1037:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1038
+	BGE l1032
 	ADD R7<<3, R8, R24
 	FMOVQ 48(R24), F8
 	ADD R7<<3, R6, R25
@@ -26039,7 +26003,7 @@ l1037:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1038
+	BGE l1032
 	ADD R7<<3, R8, R26
 	FMOVQ 48(R26), F8
 	ADD R7<<3, R6, R19
@@ -26048,7 +26012,7 @@ l1037:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1038
+	BGE l1032
 	ADD R7<<3, R8, R20
 	FMOVQ 48(R20), F8
 	ADD R7<<3, R6, R21
@@ -26057,7 +26021,7 @@ l1037:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1038
+	BGE l1032
 	ADD R7<<3, R8, R22
 	FMOVQ 48(R22), F8
 	ADD R7<<3, R6, R23
@@ -26066,7 +26030,7 @@ l1037:
 	ADD $8, R7
 	MOVD 8(RSP), R16
 	CMP R16, R7
-	BGE l1038
+	BGE l1032
 	ADD R7<<3, R8, R24
 	FMOVQ 48(R24), F8
 	ADD R7<<3, R6, R25
@@ -26074,7 +26038,7 @@ l1037:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R7
 
-l1038:
+l1032:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -26089,7 +26053,7 @@ l1038:
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l1026
+	BLT l1020
 	RET
 
 TEXT ·gatherNEON(SB), NOSPLIT, $64-40
@@ -26110,7 +26074,7 @@ TEXT ·gatherNEON(SB), NOSPLIT, $64-40
 	MOVD R0, 40(RSP)
 	EORW R0, R0
 
-l1039:
+l1033:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26139,7 +26103,7 @@ l1039:
 	MOVD 40(RSP), R1
 	EORW R6, R6
 
-l1040:
+l1034:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26152,7 +26116,7 @@ l1040:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1040
+	BLT l1034
 	MOVD 32(RSP), R1
 	MOVD 40(RSP), R16
 	ADD R1, R16
@@ -26160,13 +26124,13 @@ l1040:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1039
+	BLT l1033
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 48(RSP)
 	EORW R0, R0
 
-l1041:
+l1035:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26195,7 +26159,7 @@ l1041:
 	MOVD 48(RSP), R1
 	EORW R6, R6
 
-l1042:
+l1036:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26208,7 +26172,7 @@ l1042:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1042
+	BLT l1036
 	MOVD 32(RSP), R1
 	MOVD 48(RSP), R16
 	ADD R1, R16
@@ -26216,13 +26180,13 @@ l1042:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1041
+	BLT l1035
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 56(RSP)
 	EORW R0, R0
 
-l1043:
+l1037:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26251,7 +26215,7 @@ l1043:
 	MOVD 56(RSP), R1
 	EORW R6, R6
 
-l1044:
+l1038:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26264,7 +26228,7 @@ l1044:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1044
+	BLT l1038
 	MOVD 32(RSP), R1
 	MOVD 56(RSP), R16
 	ADD R1, R16
@@ -26272,13 +26236,13 @@ l1044:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1043
+	BLT l1037
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 64(RSP)
 	EORW R0, R0
 
-l1045:
+l1039:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26307,7 +26271,7 @@ l1045:
 	MOVD 64(RSP), R1
 	EORW R6, R6
 
-l1046:
+l1040:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26320,7 +26284,7 @@ l1046:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1046
+	BLT l1040
 	MOVD 32(RSP), R1
 	MOVD 64(RSP), R16
 	ADD R1, R16
@@ -26328,7 +26292,7 @@ l1046:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1045
+	BLT l1039
 	RET
 
 TEXT ·copyUnitsNEON(SB), NOSPLIT, $0-64
@@ -26337,7 +26301,7 @@ TEXT ·copyUnitsNEON(SB), NOSPLIT, $0-64
 	MOVD step+56(FP), R2
 	MOVD units+48(FP), R3
 
-l1047:
+l1041:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FSTPQ (F0, F1), 0(R0)
@@ -26346,7 +26310,7 @@ l1047:
 	ADD R2<<3, R1, R20
 	ADD $0, R20, R1
 	SUBS $1, R3
-	BGT l1047
+	BGT l1041
 	RET
 
 TEXT ·batchGradient1NEON(SB), NOSPLIT, $32-88
@@ -26363,11 +26327,11 @@ TEXT ·batchGradient1NEON(SB), NOSPLIT, $32-88
 	EORW R0, R0
 	MOVD 32(RSP), R1
 	ADDS $-4, R1
-	BLT l1049
+	BLT l1043
 	CMP R1, R0
-	BGT l1049
+	BGT l1043
 
-l1048:
+l1042:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 16(R20), R3
@@ -26459,7 +26423,7 @@ l1048:
 	MOVD z_base+24(FP), R8
 	EORW R9, R9
 
-l1050:
+l1044:
 	ADD R9<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R9<<3, R3, R21
@@ -26504,7 +26468,7 @@ l1050:
 	ADD $8, R9
 	MOVD length+80(FP), R16
 	CMP R16, R9
-	BLT l1050
+	BLT l1044
 	WORD $0x6f00e410 // movi #0 v16
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26536,7 +26500,7 @@ l1050:
 	MOVD out_base+0(FP), R8
 	EORW R9, R9
 
-l1051:
+l1045:
 	ADD R9<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R9<<3, R3, R21
@@ -26585,19 +26549,19 @@ l1051:
 	ADD $8, R9
 	MOVD length+80(FP), R16
 	CMP R16, R9
-	BLT l1051
+	BLT l1045
 	ADD $4, R0
 	CMP R1, R0
-	BLE l1048
+	BLE l1042
 
-l1049:
+l1043:
 	MOVD 32(RSP), R1
 	ADDS $-1, R1
-	BLT l1053
+	BLT l1047
 	CMP R1, R0
-	BGT l1053
+	BGT l1047
 
-l1052:
+l1046:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 4(R20), R3
@@ -26623,7 +26587,7 @@ l1052:
 	MOVD z_base+24(FP), R3
 	EORW R6, R6
 
-l1054:
+l1048:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R6<<3, R3, R21
@@ -26641,7 +26605,7 @@ l1054:
 	ADD $8, R6
 	MOVD length+80(FP), R16
 	CMP R16, R6
-	BLT l1054
+	BLT l1048
 	WORD $0x6f00e404 // movi #0 v4
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26652,7 +26616,7 @@ l1054:
 	MOVD out_base+0(FP), R3
 	EORW R6, R6
 
-l1055:
+l1049:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F1
 	ADD R6<<3, R3, R21
@@ -26674,12 +26638,12 @@ l1055:
 	ADD $8, R6
 	MOVD length+80(FP), R16
 	CMP R16, R6
-	BLT l1055
+	BLT l1049
 	ADD $1, R0
 	CMP R1, R0
-	BLE l1052
+	BLE l1046
 
-l1053:
+l1047:
 	RET
 
 TEXT ·batchGradient2NEON(SB), NOSPLIT, $32-88
@@ -26696,11 +26660,11 @@ TEXT ·batchGradient2NEON(SB), NOSPLIT, $32-88
 	EORW R0, R0
 	MOVD 32(RSP), R1
 	ADDS $-2, R1
-	BLT l1057
+	BLT l1051
 	CMP R1, R0
-	BGT l1057
+	BGT l1051
 
-l1056:
+l1050:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 8(R20), R3
@@ -26763,7 +26727,7 @@ l1056:
 	ADD $0, R22, R7
 	EORW R8, R8
 
-l1058:
+l1052:
 	ADD R8<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R8<<3, R3, R21
@@ -26803,7 +26767,7 @@ l1058:
 	ADD $8, R8
 	MOVD length+80(FP), R16
 	CMP R16, R8
-	BLT l1058
+	BLT l1052
 	WORD $0x6f00e410 // movi #0 v16
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26838,7 +26802,7 @@ l1058:
 	ADD $0, R24, R7
 	EORW R8, R8
 
-l1059:
+l1053:
 	ADD R8<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R8<<3, R3, R21
@@ -26886,19 +26850,19 @@ l1059:
 	ADD $8, R8
 	MOVD length+80(FP), R16
 	CMP R16, R8
-	BLT l1059
+	BLT l1053
 	ADD $2, R0
 	CMP R1, R0
-	BLE l1056
+	BLE l1050
 
-l1057:
+l1051:
 	MOVD 32(RSP), R1
 	ADDS $-1, R1
-	BLT l1061
+	BLT l1055
 	CMP R1, R0
-	BGT l1061
+	BGT l1055
 
-l1060:
+l1054:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 4(R20), R3
@@ -26933,7 +26897,7 @@ l1060:
 	ADD $0, R21, R6
 	EORW R7, R7
 
-l1062:
+l1056:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F8
 	ADD R7<<3, R3, R21
@@ -26960,7 +26924,7 @@ l1062:
 	ADD $8, R7
 	MOVD length+80(FP), R16
 	CMP R16, R7
-	BLT l1062
+	BLT l1056
 	WORD $0x6f00e408 // movi #0 v8
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26981,7 +26945,7 @@ l1062:
 	ADD $0, R23, R6
 	EORW R7, R7
 
-l1063:
+l1057:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F2
 	ADD R7<<3, R3, R21
@@ -27016,12 +26980,12 @@ l1063:
 	ADD $8, R7
 	MOVD length+80(FP), R16
 	CMP R16, R7
-	BLT l1063
+	BLT l1057
 	ADD $1, R0
 	CMP R1, R0
-	BLE l1060
+	BLE l1054
 
-l1061:
+l1055:
 	RET
 
 TEXT ·halveNEON(SB), NOSPLIT, $0-32
@@ -27035,7 +26999,7 @@ TEXT ·halveNEON(SB), NOSPLIT, $0-32
 	MOVD blocks_len+8(FP), R2
 	EORW R3, R3
 
-l1064:
+l1058:
 	FMOVQ 256(R0), F4
 	FMOVQ 272(R0), F30
 	WORD $0x4ede3885 // zip1 v5, v4, v30
@@ -27400,7 +27364,7 @@ l1064:
 	ADD $512, R1
 	ADD $2, R3
 	CMP R2, R3
-	BLT l1064
+	BLT l1058
 	RET
 
 TEXT ·joinNEON(SB), NOSPLIT, $8-56
@@ -27414,10 +27378,10 @@ TEXT ·joinNEON(SB), NOSPLIT, $8-56
 	MOVD left_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l1065:
+l1059:
 	EORW R2, R2
 
-l1066:
+l1060:
 	ADD R2, R1, R20
 	FMOVQ 256(R20), F4
 	ADD R2, R0, R21
@@ -27455,11 +27419,11 @@ l1066:
 	FMOVQ F4, 384(R20)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l1066
+	BLT l1060
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l1065
+	BGT l1059
 	RET

@@ -44,7 +44,7 @@ type Path struct {
 
 	RuleAlone func(m *Model, w *RuleState, steps int)
 
-	// ChainsPlain and ChainsSmall[d-1] equal ChainsFull for a batch of one without ridge or noise.
+	// ChainsPlain and ChainsSmall[d-1] equal ChainsFull for a batch of one without ridge.
 	ChainsFull, ChainsPlain func(s *Samples, tiles []Tile, steps int)
 	ChainsSmall             []func(s *Samples, tiles []Tile, steps int)
 	Rescale                 func(tiles []Tile, d int)

@@ -352,9 +352,8 @@ var exercises = map[string]func(*Path, *arena){
 		steps := 1 + a.IntN(5)
 		batch := 1 + a.IntN(3)
 		stride := Lanes * (steps*batch + 2)
-		s := &Samples{a.floats(stride * (d + 1)), d, stride, a.IntN(2), a.floats(d), make([]float64, Lanes*batch)}
+		s := &Samples{a.floats(stride * (d + 1)), d, stride, make([]float64, Lanes*batch)}
 		p.ChainsFull(s, a.tiles(d, true), steps)
-		s.Noisy = 0
 		s.Dots = s.Dots[:Lanes]
 		p.ChainsPlain(s, a.tiles(d, false), steps)
 		small := p.ChainsPlain

@@ -11,9 +11,9 @@ import (
 
 // Offsets in Tile, which starts with Coefficients, and in Samples.
 const (
-	ruleAlpha, ruleKeep, ruleShrink, ruleGain                                  = 0, 8, 16, 24
-	tileState, tileOffset, tileExponent, tileSize                              = 32, 56, 64, 192
-	samplesX, samplesD, samplesStride, samplesNoisy, samplesTarget, samplesDot = 0, 24, 32, 40, 48, 72
+	ruleAlpha, ruleKeep, ruleShrink, ruleGain     = 0, 8, 16, 24
+	tileState, tileOffset, tileExponent, tileSize = 32, 56, 64, 192
+	samplesX, samplesD, samplesStride, samplesDot = 0, 24, 32, 40
 )
 
 const chainsSignature = "func(s *Samples, tiles []Tile, steps int)"
@@ -254,21 +254,18 @@ func (a isa) chainsFull() {
 					p := b.GP64()
 					b.LEAQ(indexed(x, k, 8), p)
 					sum := a.project(a.zeros(16/a.lanes), s, t, p, stride)
-					ifZero(at(s, samplesNoisy), func() {}, func() { into(b.VSUBPD, sum, sum, a.span(at(p, 0), 16)) })
 					store(a.mul(sum, a.splat(at(t, ruleGain))), a.span(indexed(dots, k, 8), 16))
 				})
 				keep := a.splat(at(t, ruleKeep))
 				shrink := a.splat(at(t, ruleShrink))
-				target := word(at(s, samplesTarget))
 				a.coordinates(t, at(s, samplesD), 0, 16, func(v, m vectors) {
-					step := fma(a.mul(keep, m), shrink, a.add(a.splat(at(target, 0)), v))
+					step := fma(a.mul(keep, m), shrink, v)
 					count(batch, 16, func(k reg.Register) {
 						fma(step, a.load(a.span(indexed(dots, k, 8), 16)), a.span(indexed(x, k, 8), 16))
 					})
 					store(step, m)
 					store(a.add(step, v), v)
 					b.ADDQ(stride, x)
-					advance(target, 8)
 				})
 			})
 			b.LEAQ(indexed(draws, word(batch), 8), draws)
