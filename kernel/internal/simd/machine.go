@@ -136,7 +136,7 @@ func residual(u, v []float64, step, long int, label float64) float64 {
 	return 0 - total(&s[0])
 }
 
-// residualAlong sets the number U·V less the label of V, along the lanes.
+// residualAlong sets the number A·(U·V − the label of V), along the lanes.
 func residualAlong(in *Instruction, s *Shape) {
 	d := s.Length
 	for d > 0 && s.Mask[(d-1)%Unit] == 0 {
@@ -144,7 +144,9 @@ func residualAlong(in *Instruction, s *Shape) {
 	}
 	for g := range s.Groups {
 		r := residual(in.U.Vector(g, s)[:d], in.V.Vector(g, s), 1, s.Long, in.V.Labels[in.V.Picks[g]])
-		*in.Out.Number(g) = [Unit]float64{r, r, r, r, r, r, r, r}
+		for l, factor := range in.A.Number(g) {
+			in.Out.Number(g)[l] = r * factor
+		}
 	}
 }
 
@@ -154,7 +156,8 @@ func residualAcross(in *Instruction, s *Shape) {
 		labels := in.V.Labels[Unit*in.V.Picks[g]:]
 		for l := range Unit {
 			from := min(l, s.Length)
-			in.Out.Number(g)[l] = residual(in.U.Vector(g, s)[from:], in.V.Vector(g, s)[from:], Unit, 0, labels[l])
+			r := residual(in.U.Vector(g, s)[from:], in.V.Vector(g, s)[from:], Unit, 0, labels[l])
+			in.Out.Number(g)[l] = r * in.A.Number(g)[l]
 		}
 	}
 }

@@ -310,8 +310,8 @@ var exercises = map[string]func(*Path, *arena){
 			return r
 		}
 		for k, kernel := range []Kernel{
-			p.ResidualAlong, p.ResidualAcross, p.Combine, p.AddScaled, p.Scale, p.Times, p.Quotient, p.Root, p.Magnitude,
-			p.Signs, p.Least, p.OverRoot, p.PlusSquare, p.NumberSum, p.NumberDifference, p.NumberProduct,
+			p.ResidualAlong, p.ResidualAcross, p.Combine, p.AddScaled, p.Scale, p.Times, p.Quotient, p.Root,
+			p.Magnitude, p.Signs, p.Least, p.OverRoot, p.PlusSquare, p.NumberSum, p.NumberDifference, p.NumberProduct,
 			p.NumberQuotient, p.NumberLeast, p.NumberGreatest, p.NumberRoot,
 		} {
 			out, odds := &Register{Data: a.floats(3 * s.Length), Stride: Unit}, min(7, 1+3*k)

@@ -52,6 +52,9 @@ func (c *compiler) allocate(results []*vector) {
 		if next != nil {
 			c.states[k].next = next.register
 		}
+		if s := c.states[k]; s.old != s.next {
+			c.swapped = append(c.swapped, s)
+		}
 	}
 }
 

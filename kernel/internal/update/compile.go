@@ -26,7 +26,7 @@ type Setting struct {
 	Origin []float64
 	// Gaussian is set for Gaussian batches.
 	Gaussian *Gaussian
-	// Rotation is nil, or has as rows the directions along which samples are drawn. It needs the layout along the lanes.
+	// Rotation is nil, or has as rows the directions along which samples are drawn. It cannot be used across the lanes.
 	Rotation *linalg.Matrix
 }
 
@@ -126,6 +126,7 @@ func Compile(u *pb.Update, setting Setting) *Machine {
 	if setting.Average {
 		results = append(results, c.average(results[0]))
 	}
+	c.scaleResiduals()
 	c.allocate(results)
 	m.always = fuse(m.always)
 	return m

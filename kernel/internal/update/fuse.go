@@ -11,22 +11,57 @@ type role int
 
 const (
 	other role = iota
-	// arithmetic reads and gives only numbers, so an instruction on vectors may be moved past it.
+	// These two read and give only numbers, so an instruction on vectors may be moved past them.
 	arithmetic
+	product
+	residual
 	combine
 	plusSquare
 	overRoot
 	addScaled
 )
 
+func (in instruction) onNumbers() bool { return in.role == arithmetic || in.role == product }
+
 // fusable is [compiler.pointwise] for the kernel of that role.
 func (c *compiler) fusable(r role, u, v *vector, a, b *number) *vector {
 	kernels := [...]simd.Kernel{
-		combine: simd.On.Combine, plusSquare: simd.On.PlusSquare, overRoot: simd.On.OverRoot, addScaled: simd.On.AddScaled,
+		combine: simd.On.Combine, plusSquare: simd.On.PlusSquare,
+		overRoot: simd.On.OverRoot, addScaled: simd.On.AddScaled,
 	}
 	out := c.pointwise(kernels[r], u, v, a, b)
 	c.list[len(c.list)-1].role = r
 	return out
+}
+
+// scaleResiduals lets a residual that only one product reads take that product itself, in its place. The other factor
+// must be known by then, so it is found first unless it depends on the trajectory.
+func (c *compiler) scaleResiduals() {
+	slices.SortStableFunc(c.list, func(x, y pending) int { return x.rank() - y.rank() })
+	for i := 0; i < len(c.list); i++ {
+		r := &c.list[i]
+		reads := func(p pending) bool { return p.a == r.sum || p.b == r.sum }
+		k := slices.IndexFunc(c.list, reads)
+		if r.role != residual || k < 0 || c.list[k].role != product || slices.ContainsFunc(c.list[k+1:], reads) {
+			continue
+		}
+		factor := c.list[k].a
+		if factor == r.sum {
+			factor = c.list[k].b
+		}
+		if factor.dependence&onTrajectory == 0 {
+			r.a, r.sum = factor, c.list[k].sum
+			c.list = slices.Delete(c.list, k, k+1)
+		}
+	}
+}
+
+// rank is 0 for a number that does not depend on the trajectory, and otherwise 1.
+func (p pending) rank() int {
+	if p.sum != nil && p.sum.dependence&onTrajectory == 0 {
+		return 0
+	}
+	return 1
 }
 
 // fuse joins the runs of instructions that a [simd.Fused] kernel takes in one pass. That moves no bit.
@@ -35,7 +70,7 @@ func fuse(list []instruction) (fused []instruction) {
 	var run []int
 	for _, in := range list {
 		fused = append(fused, in)
-		if in.role != arithmetic {
+		if !in.onNumbers() {
 			run = append(run, len(fused)-1)
 		}
 		kernel, parts := match(fused, run)

@@ -11,7 +11,7 @@ func TestMomentumTakesOnePassBesideItsResidual(t *testing.T) {
 	m := Compile(Of(&pb.Family{}, &pb.Rule{Beta: 0.9}), Setting{Layout: layout, Batch: 1})
 	passes := 0
 	for _, in := range m.always {
-		if in.role != arithmetic {
+		if !in.onNumbers() {
 			passes++
 		}
 	}

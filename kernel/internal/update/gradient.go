@@ -81,13 +81,13 @@ func (c *compiler) sampleGradient(z *vector) value {
 // rowByRow returns the kernel that sums a batch's gradients across the lanes.
 func (c *compiler) rowByRow() simd.Kernel {
 	m, r := c.Machine, &c.newNumber(onTrajectory).Register
-	residual, add := &simd.Instruction{Out: r, V: m.row}, &simd.Instruction{V: m.row, A: r, B: r}
+	project, add := &simd.Instruction{Out: r, V: m.row, A: &c.one.Register}, &simd.Instruction{V: m.row, A: r, B: r}
 	return func(in *simd.Instruction, s *simd.Shape) {
-		residual.U, add.Out, add.U = in.U, in.Out, in.Out
+		project.U, add.Out, add.U = in.U, in.Out, in.Out
 		clear(in.Out.Data[:s.Groups*s.Length])
 		for k := range m.RowsPerStep {
 			m.turnTo(m.at + k)
-			simd.On.ResidualAcross(residual, s)
+			simd.On.ResidualAcross(project, s)
 			simd.On.AddScaled(add, s)
 		}
 	}
@@ -104,7 +104,8 @@ func (m *Machine) byProducts(in *simd.Instruction, s *simd.Shape) {
 		for sharing > 0 {
 			calls := (sharing + len(kernels) - 1) / len(kernels)
 			k := (sharing + calls - 1) / calls
-			kernels[k-1](in.Out.Data[g*s.Length:], in.U.Data[g*s.Length:], m.row, picks[g][m.at:][:m.RowsPerStep], s.Length)
+			at := g * s.Length
+			kernels[k-1](in.Out.Data[at:], in.U.Data[at:], m.row, picks[g][m.at:][:m.RowsPerStep], s.Length)
 			g += k
 			sharing -= k
 		}

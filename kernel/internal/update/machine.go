@@ -33,6 +33,8 @@ type Machine struct {
 	block   *Block
 	samples *Samples
 	states  []state
+	// swapped are the states that do not change in place.
+	swapped []state
 	alone   *alone
 }
 
@@ -72,7 +74,8 @@ type Block struct {
 
 // NewBlock returns one of so many groups, at most those of the layout. It has yet to be reset.
 func (m *Machine) NewBlock(groups int) *Block {
-	b := &Block{machine: m, Picks: make([][]uint32, groups), Eta: make([]float64, groups), Ridge: make([]float64, groups)}
+	b := &Block{machine: m, Picks: make([][]uint32, groups)}
+	b.Eta, b.Ridge = make([]float64, groups), make([]float64, groups)
 	for _, s := range m.states {
 		b.states = append(b.states, simd.Floats(m.Groups*s.old.Stride))
 	}
@@ -111,8 +114,10 @@ func setNumber(r *simd.Register, group int, x float64) {
 }
 
 func (m *Machine) execute(list []instruction) {
+	shape := &m.shape
 	for i := range list {
-		list[i].kernel(&list[i].Instruction, &m.shape)
+		in := &list[i]
+		in.kernel(&in.Instruction, shape)
 	}
 }
 
@@ -150,10 +155,8 @@ func (b *Block) Run(samples *Samples, first int, schedule, retain []float64) {
 		m.at = first + t*m.RowsPerStep
 		m.turnTo(m.at)
 		m.execute(m.always)
-		for k := range m.states {
-			if s := &m.states[k]; s.old != s.next {
-				s.old.Data, s.next.Data = s.next.Data, s.old.Data
-			}
+		for _, s := range m.swapped {
+			s.old.Data, s.next.Data = s.next.Data, s.old.Data
 		}
 	}
 	for k, s := range m.states {
@@ -163,8 +166,10 @@ func (b *Block) Run(samples *Samples, first int, schedule, retain []float64) {
 
 // turnTo points each group at the row at that place in its picks.
 func (m *Machine) turnTo(at int) {
-	for g, picks := range m.block.Picks {
-		m.row.Picks[g] = picks[at]
+	lists := m.block.Picks
+	present := m.row.Picks[:len(lists)]
+	for g := range lists {
+		present[g] = lists[g][at]
 	}
 }
 
@@ -191,6 +196,9 @@ func (b *Block) Read(state, trajectory int, room []float64) []float64 {
 	if !b.machine.states[state].vector {
 		count = 1
 	}
+	if step == 1 {
+		return room[:copy(room, data[:count])]
+	}
 	for j := range room[:count] {
 		room[j] = data[j*step]
 	}
@@ -200,6 +208,10 @@ func (b *Block) Read(state, trajectory int, room []float64) []float64 {
 // Write is the inverse of [Block.Read].
 func (b *Block) Write(state, trajectory int, values []float64) {
 	data, step, count := b.place(state, trajectory)
+	if step == 1 && len(values) >= count {
+		copy(data, values[:count])
+		return
+	}
 	for j := range count {
 		data[j*step] = values[min(j, len(values)-1)]
 	}

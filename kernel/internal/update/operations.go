@@ -86,7 +86,11 @@ func (c *compiler) arithmetic(op pb.Operation, x, y *number) *number {
 	if f := function(op); out.Stride == 0 {
 		kernel = func(in *simd.Instruction, _ *simd.Shape) { setNumber(in.Out, 0, f(in.A.Data[0], in.B.Data[0])) }
 	}
-	c.emit(pending{kernel: kernel, role: arithmetic, sum: out, a: x, b: y})
+	p := pending{kernel: kernel, role: arithmetic, sum: out, a: x, b: y}
+	if op == pb.Operation_OPERATION_MULTIPLY {
+		p.role = product
+	}
+	c.emit(p)
 	return out
 }
 
@@ -103,7 +107,7 @@ func (c *compiler) negated(x *number) *number { return c.times(x, c.constant(-1)
 // residual is u·v less the label of v, which only a sample has.
 func (c *compiler) residual(u, v *vector) *number {
 	sum := c.newNumber(onTrajectory)
-	c.emit(pending{kernel: c.Residual(), sum: sum, u: u, v: v})
+	c.emit(pending{kernel: c.Residual(), role: residual, sum: sum, u: u, v: v, a: c.one})
 	return sum
 }
 
@@ -118,7 +122,7 @@ func (c *compiler) dot(u, v *vector) *number {
 	m, kernel, sum := c.Machine, c.Residual(), c.newNumber(onTrajectory)
 	m.NeedsSquares = true
 	squares := &simd.Register{Data: c.ones.register.Data, Picks: m.row.Picks}
-	lookUp := &simd.Instruction{Out: &sum.Register, U: squares, V: squares}
+	lookUp := &simd.Instruction{Out: &sum.Register, U: squares, V: squares, A: &c.one.Register}
 	empty := &simd.Shape{Length: simd.Unit}
 	if c.Across {
 		empty.Length = 0
@@ -181,11 +185,11 @@ func (c *compiler) product(x, y term) term {
 	case y.vector == c.ones:
 		return term{factor, x.vector}
 	}
-	product := c.pointwise(simd.On.Times, x.vector, y.vector, nil, nil)
+	both := c.pointwise(simd.On.Times, x.vector, y.vector, nil, nil)
 	if x.vector == y.vector {
-		product.squareOf = x.vector
+		both.squareOf = x.vector
 	}
-	return term{factor, product}
+	return term{factor, both}
 }
 
 // quotient takes a divisor of the form a·v + b or √(a·v) + b in the same instruction.
@@ -219,11 +223,10 @@ func (c *compiler) power(base, exponent *value) value {
 		result = c.onVectors(pb.Operation_OPERATION_SQRT, base, base)
 	case quickPower(p):
 		x := c.single(base)
-		product := x
+		result.terms = []term{x}
 		for range int(size) - 1 {
-			product = c.product(product, x)
+			result.terms[0] = c.product(result.terms[0], x)
 		}
-		result.terms = []term{product}
 	default:
 		return c.entryByEntry(pb.Operation_OPERATION_POWER, base, exponent)
 	}

@@ -1,7 +1,9 @@
 package main
 
 import (
-	b "github.com/mmcloughlin/avo/build"
+	"slices"
+
+	op "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
@@ -41,25 +43,23 @@ func (a isa) fusedKernel(name string, vectorsAt, numbersAt []int, body func(v, n
 		if a.wide() {
 			strides[0] = 32
 		}
+		var addresses []func(i reg.Register) reg.Register
+		var picks []op.Mem
+		for _, offset := range slices.Concat(vectorsAt, numbersAt) {
+			register := word(at(base("list"), offset))
+			addresses = append(addresses, rowsOf(register))
+			picks = append(picks, local(word(at(register, registerPicks))))
+		}
 		count(shape(shapeGroups), 1, func(g reg.Register) {
-			start := func(offset int, picked bool) reg.Register {
-				register, i := word(at(base("list"), offset)), word(g)
-				if picked {
-					i = pick(indexed(word(at(register, registerPicks)), g, 4))
-				}
-				b.IMULQ(at(register, registerStride), i)
-				b.LEAQ(indexed(word(at(register, registerData)), i, 8), i)
-				return i
-			}
 			var starts []reg.Register
-			for _, offset := range vectorsAt {
-				starts = append(starts, start(offset, true))
+			for k := range vectorsAt {
+				starts = append(starts, addresses[k](pick(indexed(word(picks[k]), g, 4))))
 			}
 			// A narrow vector holds only part of a number, so each part of the entries has a loop of its own.
 			for part := 0; part < 64; part += a.bytes() {
 				var numbers []vectors
-				for _, offset := range numbersAt {
-					numbers = append(numbers, a.load(vectors{at(start(offset, false), part)}))
+				for _, address := range addresses[len(vectorsAt):] {
+					numbers = append(numbers, a.load(vectors{at(address(word(g)), part)}))
 				}
 				inStrides(length, strides, func(j reg.Register, stride int) {
 					memory := make([]vectors, len(starts))

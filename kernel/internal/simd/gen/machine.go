@@ -80,7 +80,7 @@ func (a isa) exactRoot(x vectors) vectors {
 }
 
 // byDivider is how many of four vectors get their roots from the slow divider, while the multipliers find the others.
-const byDivider = 2
+const byDivider = 3
 
 // sqrt is correctly rounded.
 func (a isa) sqrt(x vectors) vectors {

@@ -23,8 +23,10 @@ func lessProduct(sum, x, y vectors) { into(b.VFNMADD231PD, sum, x, y) }
 // negatedTotal returns 0 less the total of eight partial sums, in every lane.
 func (a isa) negatedTotal(sums vectors) vectors { return a.sub(a.zeros(1), a.splat(a.total(sums))) }
 
-// eachResidual runs body on every group with the addresses of its two vectors, its label and its result.
-func eachResidual(labelShift uint8, body func(u, v reg.Register, label, out op.Mem)) {
+// eachResidual runs body on every group with the addresses of its two vectors, its label, its factor and its result.
+func eachResidual(labelShift uint8, body func(u, v reg.Register, label, factor, out op.Mem)) {
+	factors := word(at(arg("in"), inA))
+	factor, step := word(at(factors, registerData)), registerBytes(factors)
 	out, vectorU := result(), vectorOperand(inU)
 	rows := word(at(arg("in"), inV))
 	picks, labels, address := word(at(rows, registerPicks)), local(word(at(rows, registerLabels))), rowsOf(rows)
@@ -33,7 +35,8 @@ func eachResidual(labelShift uint8, body func(u, v reg.Register, label, out op.M
 		label := word(i)
 		b.SHLQ(op.U8(labelShift), label)
 		b.ADDQ(labels, label)
-		body(vectorU(g), address(i), at(label, 0), at(out, 0))
+		body(vectorU(g), address(i), at(label, 0), at(factor, 0), at(out, 0))
+		b.ADDQ(step, factor)
 		advance(out, 64)
 	})
 }
@@ -41,7 +44,7 @@ func eachResidual(labelShift uint8, body func(u, v reg.Register, label, out op.M
 func (a isa) residualAlong() {
 	long, last := shape(shapeLong), shape(shapeLength)
 	advance(last, -8)
-	eachResidual(3, func(u, v reg.Register, label, out op.Mem) {
+	eachResidual(3, func(u, v reg.Register, label, factor, out op.Mem) {
 		sets := []vectors{a.fromLabel(label), a.zeros(8 / a.lanes), a.zeros(8 / a.lanes), a.zeros(8 / a.lanes)}
 		j := b.GP64()
 		b.XORL(j.As32(), j.As32())
@@ -54,7 +57,8 @@ func (a isa) residualAlong() {
 		while(j, last, 8, func() { lessProduct(sets[0], a.load(of(u, 0)), of(v, 0)) })
 		mask := a.span(at(arg("s"), shapeMask), 8)
 		lessProduct(sets[0], a.and(a.load(of(u, 0)), mask), a.and(a.load(of(v, 0)), mask))
-		store(a.negatedTotal(a.add(a.add(sets[0], sets[1]), a.add(sets[2], sets[3]))), a.span(out, 8))
+		residual := a.negatedTotal(a.add(a.add(sets[0], sets[1]), a.add(sets[2], sets[3])))
+		store(a.mul(residual, a.span(factor, 8)), a.span(out, 8))
 	})
 }
 
@@ -74,7 +78,7 @@ func while(j reg.Register, end op.Op, step int, body func()) {
 func (a isa) residualAcross() {
 	length, whole := shape(shapeLength), shape(shapeLength)
 	advance(whole, -56)
-	eachResidual(6, func(u, v reg.Register, y, out op.Mem) {
+	eachResidual(6, func(u, v reg.Register, y, factor, out op.Mem) {
 		for part := 0; part < 64; part += a.bytes() {
 			s := append(a.load(vectors{y.Offset(part)}), a.zeros(7)...)
 			j := b.GP64()
@@ -98,7 +102,7 @@ func (a isa) residualAcross() {
 			b.Label(done)
 			h := a.add(s[:4], s[4:])
 			total := a.add(a.add(h[:1], h[1:2]), a.add(h[2:3], h[3:]))
-			store(a.sub(a.zeros(1), total), vectors{out.Offset(part)})
+			store(a.mul(a.sub(a.zeros(1), total), vectors{factor.Offset(part)}), vectors{out.Offset(part)})
 		}
 	})
 }

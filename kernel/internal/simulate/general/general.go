@@ -30,7 +30,7 @@ var OnErrors = stepping.Path{
 
 // These are the most values in a block's vector, so that the few which an update keeps stay in the first cache. Across
 // the lanes, the samples take as much room as any of them.
-const valuesAcross, valuesAlong = 512, 1280
+const valuesAcross, valuesAlong = 512, 1024
 
 // Together is how many repeats of a family fill the blocks.
 func Together(c *stepping.Case) int {

@@ -27,9 +27,10 @@ type supply struct {
 	picks [][]uint32
 	// labelling is nil unless labels must be made. It finds each row's residual at −w*, given the noise as its label.
 	labelling *simd.Instruction
-	// squaring is nil unless squares must be found. negating takes the residuals of both from its A.
+	// squaring is nil unless squares must be found. Both need minusOne, and room for their results.
 	squaring *simd.Instruction
-	negating simd.Instruction
+	minusOne simd.Register
+	room     []float64
 	unknown  []uint32
 	// These are the arguments of kernels, which would be garbage at every call if they were made there.
 	shape     simd.Shape
@@ -52,15 +53,13 @@ func newSupply(s *stepping.Shared, layout update.Layout, target []float64) *supp
 		u.allocateAcross()
 	}
 	most := min(u.steps*layout.RowsPerStep, len(u.picks[0]))
-	u.negating = simd.Instruction{
-		Out: &simd.Register{Stride: simd.Unit}, A: &simd.Register{Data: simd.Floats(simd.Unit * most), Stride: simd.Unit},
-		B: &simd.Register{Data: slices.Repeat([]float64{-1}, simd.Unit)},
-	}
+	u.minusOne = simd.Register{Data: slices.Repeat([]float64{-1}, simd.Unit)}
+	u.room = simd.Floats(simd.Unit * most)
 	if target != nil {
 		layout.Groups = most
 		rows, opposite := u.Rows, floats.ScaleTo(make([]float64, len(target)), -1, target)
 		u.Rows.Labels = simd.Floats(len(rows.Labels))
-		u.labelling = &simd.Instruction{Out: u.negating.A, U: layout.Constant(opposite), V: &rows}
+		u.labelling = u.newResiduals(layout.Constant(opposite), &rows)
 	}
 	return u
 }
@@ -135,15 +134,18 @@ func (u *supply) copyLanes(first, rows int) {
 // lessResiduals sets the entries of some rows in a list to 0 less their residuals.
 func (u *supply) lessResiduals(list []float64, in *simd.Instruction, picks []uint32) {
 	u.shape.Groups, in.V.Picks = len(picks), picks
-	u.layout.Residual()(in, &u.shape)
 	if u.layout.Across { // where the rows follow each other
-		u.negating.Out.Data = list[simd.Unit*picks[0]:]
-		simd.On.NumberProduct(&u.negating, &u.shape)
-		return
+		in.Out.Data = list[simd.Unit*picks[0]:]
 	}
-	for k, i := range picks {
-		list[i] = -in.Out.Data[simd.Unit*k]
+	u.layout.Residual()(in, &u.shape)
+	for k := 0; !u.layout.Across && k < len(picks); k++ {
+		list[picks[k]] = in.Out.Data[simd.Unit*k]
 	}
+}
+
+// newResiduals returns the instruction for [supply.lessResiduals].
+func (u *supply) newResiduals(points, rows *simd.Register) *simd.Instruction {
+	return &simd.Instruction{Out: &simd.Register{Data: u.room, Stride: simd.Unit}, U: points, V: rows, A: &u.minusOne}
 }
 
 // findSquares has the supply give the squares of its rows too.
@@ -151,13 +153,14 @@ func (u *supply) findSquares() {
 	rows := u.Rows
 	rows.Labels = make([]float64, len(rows.Labels))
 	u.LessSquares = simd.Floats(len(rows.Labels))
-	u.squaring = &simd.Instruction{Out: u.negating.A, U: &rows, V: &rows}
+	u.squaring = u.newResiduals(&rows, &rows)
 }
 
 // square finds those of some rows. A row of the training set that is read where it lies needs that only once.
 func (u *supply) square(picks []uint32) {
 	if u.scheme == sample.TrainingRows && !u.layout.Across {
-		u.unknown = slices.DeleteFunc(append(u.unknown[:0], picks...), func(i uint32) bool { return u.LessSquares[i] != 0 })
+		known := func(i uint32) bool { return u.LessSquares[i] != 0 }
+		u.unknown = slices.DeleteFunc(append(u.unknown[:0], picks...), known)
 		picks = u.unknown
 	}
 	if len(picks) > 0 {
