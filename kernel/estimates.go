@@ -5,6 +5,7 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/mixing"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/observe"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/risk"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/summary"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -20,6 +21,8 @@ type (
 	RiskPoint = risk.Point
 	// RiskPool combines a risk cell's datasets one at a time, so that they need not fit in memory together.
 	RiskPool = risk.Pool
+	// RunValues lists what is kept of a single run at one checkpoint.
+	RunValues = observe.RunValues
 	// MixingPoint is a mixing cell at one checkpoint.
 	MixingPoint = mixing.Point
 	// MixingRates are a mixing cell's rates.
@@ -36,6 +39,9 @@ func RiskCurve(f *pb.Family, datasets []Outcome) []RiskPoint { return risk.Curve
 
 // NewRiskPool returns a pool for so many datasets of a cell.
 func NewRiskPool(f *pb.Family, datasets int) *RiskPool { return risk.NewPool(f, datasets) }
+
+// RunValuesOf says what CellResult.runs has for a risk family.
+func RunValuesOf(f *pb.Family) RunValues { return observe.RunValuesOf(f) }
 
 // MixingCurve returns a mixing cell's estimates.
 func MixingCurve(f *pb.Family, o Outcome) ([]MixingPoint, MixingRates) { return mixing.Curve(f, o) }

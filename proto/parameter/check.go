@@ -147,6 +147,9 @@ func (c checker) family(f *pb.Family) error {
 	if readsSpectrum && (problem.GetData() != nil || problem.GetLatent() > 0) {
 		return errors.New("its update reads spectrum, which a problem with data or random features lacks")
 	}
+	if err := checkPrograms(f); err != nil {
+		return err
+	}
 	times := f.GetCheckpoints()
 	for k := 1; k < len(times); k++ {
 		if times[k] <= times[k-1] {
@@ -155,6 +158,37 @@ func (c checker) family(f *pb.Family) error {
 	}
 	if rows := problem.GetData().GetRows(); problem.GetData() != nil && (rows == 0 || problem.GetN() > rows) {
 		return fmt.Errorf("n is %d, but the data has %d rows", problem.GetN(), rows)
+	}
+	return nil
+}
+
+// checkPrograms checks the measures of a family whose parameters are sound, and the coordinates that it names.
+func checkPrograms(f *pb.Family) error {
+	d, measured := int(f.GetProblem().GetD()), f.GetMeasures().GetUpdate()
+	switch {
+	case f.GetMeasures() != nil && f.GetProblem().GetExperiment() != risk:
+		return errors.New("it has measures, which belong to the risk experiment")
+	case (measured != nil) != (f.GetMeasures() != nil && f.GetUpdate() != nil):
+		return errors.New("its measures need an update if the family has one, and otherwise none")
+	case measured != nil:
+		if err := program.CheckUpdate(measured); err != nil {
+			return fmt.Errorf("the update with the names that its measures read: %w", err)
+		}
+	}
+	programs := []*pb.Program{f.GetUpdate().GetProgram(), measured.GetProgram()}
+	for k, m := range f.GetMeasures().GetMeasures() {
+		if m.GetProgram() == nil {
+			continue
+		}
+		if err := program.CheckMeasure(m, measured); err != nil {
+			return fmt.Errorf("measure %d: %w", k, err)
+		}
+		programs = append(programs, m.GetProgram())
+	}
+	for _, p := range programs {
+		if err := program.CheckEntries(p, d); err != nil {
+			return err
+		}
 	}
 	return nil
 }

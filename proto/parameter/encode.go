@@ -24,7 +24,7 @@ func Encode(to []byte, m proto.Message) []byte {
 		to = appendLevel(to, OfProblem, fieldsOf(m))
 		return appendDigest(to, "data", m.GetData().GetDigest())
 	case *pb.Family:
-		return appendLevel(Encode(to, m.GetProblem()), OfFamily, fieldsOf(m))
+		return appendMeasures(appendLevel(Encode(to, m.GetProblem()), OfFamily, fieldsOf(m)), m.GetMeasures())
 	}
 	return appendLevel(to, OfRule, fieldsOf(m))
 }
@@ -94,6 +94,13 @@ func appendUpdate(to []byte, name string, u *pb.Update) []byte {
 		to = appendWord(to, map[bool]string{false: "number", true: "vector"}[u.GetVector()[k]], uint64(next))
 	}
 	return to
+}
+
+func appendMeasures(to []byte, m *pb.Measures) []byte {
+	for k, measure := range m.GetMeasures() {
+		to = appendProgram(appendWord(to, "measure", uint64(k)), "formula", measure.GetProgram())
+	}
+	return appendUpdate(to, "measured", m.GetUpdate())
 }
 
 // SortRules returns the distinct rules, ordered by their last parameter first and by eta last. That brings together

@@ -38,6 +38,10 @@ func (e *Evaluator) Run(out []float64, inputs ...[]float64) {
 			for j, x := range e.values[in.GetOperands()[0]][:len(to)] {
 				to[j] = f.binary(x, right[j])
 			}
+		case in.GetOperation() == choose:
+			for j, condition := range e.values[in.GetOperands()[0]][:len(to)] {
+				to[j] = e.values[in.GetOperands()[2-int(truth(condition != 0))]][j]
+			}
 		case in.GetOperation() == input:
 			copy(to, inputs[int(in.GetNumber())])
 		}

@@ -20,6 +20,7 @@ var operations = map[pb.Operation]operation{
 	pb.Operation_OPERATION_POWER:         {binary: math.Pow},
 	pb.Operation_OPERATION_MIN:           {binary: math.Min},
 	pb.Operation_OPERATION_MAX:           {binary: math.Max},
+	pb.Operation_OPERATION_MOD:           {binary: mod},
 	pb.Operation_OPERATION_NEGATE:        {unary: func(x float64) float64 { return -x }},
 	pb.Operation_OPERATION_ABS:           {unary: math.Abs},
 	pb.Operation_OPERATION_SIGN:          {unary: sign},
@@ -41,6 +42,31 @@ var operations = map[pb.Operation]operation{
 // for an operation that is not arithmetic on numbers.
 func Function(op pb.Operation) (unary func(x float64) float64, binary func(x, y float64) float64) {
 	return operations[op].unary, operations[op].binary
+}
+
+// OnEntries is [Function] for the entries of vectors, which are compared exactly. An operation that takes one operand
+// passes over y.
+func OnEntries(op pb.Operation) func(x, y float64) float64 {
+	switch f := operations[op]; {
+	case op == pb.Operation_OPERATION_LESS:
+		return func(x, y float64) float64 { return truth(x < y) }
+	case op == pb.Operation_OPERATION_LESS_OR_EQUAL:
+		return func(x, y float64) float64 { return truth(x <= y) }
+	case op == pb.Operation_OPERATION_EQUAL:
+		return func(x, y float64) float64 { return truth(x == y) }
+	case f.unary != nil:
+		return func(x, _ float64) float64 { return f.unary(x) }
+	default:
+		return f.binary
+	}
+}
+
+// mod is 0 where floor takes the quotient as whole.
+func mod(x, y float64) float64 {
+	if quotient := x / y; same(quotient, math.Round(quotient)) && !math.IsInf(quotient, 0) {
+		return 0
+	}
+	return x - float64(y*math.Floor(x/y))
 }
 
 func sign(x float64) float64 {

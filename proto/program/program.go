@@ -18,6 +18,7 @@ import (
 const (
 	constant = pb.Operation_OPERATION_CONSTANT
 	input    = pb.Operation_OPERATION_INPUT
+	choose   = pb.Operation_OPERATION_SELECT
 	// maxInstructions is well above what the longest formula gives.
 	maxInstructions = 1 << 14
 )
@@ -28,7 +29,7 @@ type Value int
 // node is an instruction that can be a key.
 type node struct {
 	operation pb.Operation
-	operands  [2]Value
+	operands  [3]Value
 	arity     int
 	bits      uint64
 }
@@ -87,9 +88,14 @@ var (
 // Apply is an operation on as many values as it takes. It simplifies only where that changes no bit. Stored
 // identities are made of programs, so another simplification would hide the results of some cells.
 func (b *Builder) Apply(op pb.Operation, operands ...Value) Value {
+	if len(operands) == 0 {
+		return b.add(node{operation: op})
+	}
 	x, xKnown := b.Known(operands[0])
 	y, yKnown := b.Known(operands[len(operands)-1])
 	switch f := operations[op]; {
+	case xKnown && op == choose:
+		return operands[2-int(truth(x != 0))]
 	case xKnown && f.unary != nil:
 		return b.Constant(f.unary(x))
 	case xKnown && yKnown && f.binary != nil:
@@ -152,13 +158,16 @@ func check(p *pb.Program, inputs int, others map[pb.Operation]int) error {
 
 func checkInstruction(in *pb.Instruction, position, inputs int, others map[pb.Operation]int) error {
 	arity := 0
+	otherArity, isOther := others[in.GetOperation()]
 	switch op, x := in.GetOperation(), in.GetNumber(); {
 	case operations[op].unary != nil:
 		arity = 1
 	case operations[op].binary != nil:
 		arity = 2
-	case others[op] > 0:
-		arity = others[op]
+	case op == choose:
+		arity = 3
+	case isOther:
+		arity = otherArity
 	case op == input && (x != math.Trunc(x) || x < 0 || x >= float64(inputs)):
 		return errors.New("there is no such input")
 	case op != input && op != constant:

@@ -3,6 +3,7 @@ package program
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -34,9 +35,15 @@ type State struct {
 // Update returns the update whose result is one of some states. It leaves out all that the result does not need,
 // and numbers the states as it meets them, so that their names and order do not matter.
 func (b *Builder) Update(states []State, result int) *pb.Update {
+	return b.UpdateKeeping(states, []int{result})
+}
+
+// UpdateKeeping is [Builder.Update] for some different states, which come first in its numbering. The first is the
+// result.
+func (b *Builder) UpdateKeeping(states []State, kept []int) *pb.Update {
 	u := &pb.Update{Program: &pb.Program{}}
 	emitted := map[Value]uint32{}
-	met := []int{result}
+	met := slices.Clone(kept)
 	for k := 0; k < len(met); k++ {
 		before := len(u.GetProgram().GetInstructions())
 		u.Next = append(u.Next, b.emit(u.GetProgram(), emitted, states[met[k]].Next))
@@ -111,7 +118,7 @@ func Analyse(u *pb.Update) Analysis {
 		a.Varies = a.Varies || !moved[k]
 	}
 	for i, in := range instructions {
-		a.Values[i] = a.classify(in)
+		a.Values[i] = a.classify(instructions, in)
 	}
 	return a
 }
@@ -137,7 +144,8 @@ func movedByGradient(u *pb.Update) []bool {
 	for changed := true; changed; {
 		for i, in := range u.GetProgram().GetInstructions() {
 			state := int(in.GetNumber()) - FirstState
-			values[i] = in.GetOperation() == gradient || in.GetOperation() == input && state >= 0 && states[state] ||
+			values[i] = in.GetOperation() == gradient || signatures[in.GetOperation()].nonlinear ||
+				in.GetOperation() == input && state >= 0 && states[state] ||
 				slices.ContainsFunc(in.GetOperands(), func(k uint32) bool { return values[k] })
 		}
 		changed = false
@@ -149,9 +157,36 @@ func movedByGradient(u *pb.Update) []bool {
 	return states
 }
 
+// signature is the types of an operation that is no arithmetic on numbers.
+type signature struct {
+	// operands has true for each that must be a vector.
+	operands []bool
+	vector   bool
+	// nonlinear is set if its value makes an update so, whatever its operands are.
+	nonlinear bool
+	// inUpdates and inMeasures say where it may stand.
+	inUpdates, inMeasures bool
+}
+
+var signatures = map[pb.Operation]signature{
+	broadcast: {operands: []bool{false}, vector: true, inUpdates: true, inMeasures: true},
+	dot:       {operands: []bool{true, true}, inUpdates: true, inMeasures: true},
+	gradient:  {operands: []bool{true}, vector: true, inUpdates: true},
+
+	pb.Operation_OPERATION_COORDINATES: {vector: true, nonlinear: true, inUpdates: true, inMeasures: true},
+	pb.Operation_OPERATION_TARGET:      {vector: true, nonlinear: true, inUpdates: true, inMeasures: true},
+	pb.Operation_OPERATION_ENTRY:       {operands: []bool{true, false}, nonlinear: true, inUpdates: true, inMeasures: true},
+	pb.Operation_OPERATION_FULL_GRADIENT: {
+		operands: []bool{true}, vector: true, nonlinear: true, inUpdates: true, inMeasures: true,
+	},
+	pb.Operation_OPERATION_RESULT:     {vector: true, nonlinear: true, inMeasures: true},
+	pb.Operation_OPERATION_RISK:       {nonlinear: true, inMeasures: true},
+	pb.Operation_OPERATION_TRAIN_LOSS: {nonlinear: true, inMeasures: true},
+}
+
 // classify takes every vector that a gradient reaches for linear. If one is not, its new value shows it.
-func (a Analysis) classify(in *pb.Instruction) Kind {
-	op := in.GetOperation()
+func (a Analysis) classify(instructions []*pb.Instruction, in *pb.Instruction) Kind {
+	op, operands := in.GetOperation(), in.GetOperands()
 	switch k := int(in.GetNumber()); {
 	case op == constant, op == input && k < Spectrum:
 		return Number
@@ -159,9 +194,18 @@ func (a Analysis) classify(in *pb.Instruction) Kind {
 		return Factor
 	case op == input:
 		return a.States[k-FirstState]
+	case signatures[op].nonlinear:
+		return kindOf(signatures[op].vector, true, false)
 	}
-	x := a.Values[in.GetOperands()[0]]
-	y := a.Values[in.GetOperands()[len(in.GetOperands())-1]]
+	vector, moved := false, op == gradient
+	for _, k := range operands {
+		vector = vector || a.Values[k].IsVector()
+		moved = moved || a.Values[k] >= Linear
+	}
+	if s, ok := signatures[op]; ok {
+		vector = s.vector
+	}
+	x, y := a.Values[operands[0]], a.Values[operands[len(operands)-1]]
 	linear := false
 	switch op {
 	case pb.Operation_OPERATION_ADD, pb.Operation_OPERATION_SUBTRACT, pb.Operation_OPERATION_NEGATE, gradient:
@@ -170,32 +214,83 @@ func (a Analysis) classify(in *pb.Instruction) Kind {
 		linear = min(x, y) < Linear && max(x, y) == Linear
 	case pb.Operation_OPERATION_DIVIDE:
 		linear = x == Linear && y < Linear
+	case choose:
+		linearOrZero := func(k uint32) bool { return a.Values[k] == Linear || isZero(instructions, k) }
+		linear = x < Linear && linearOrZero(operands[1]) && linearOrZero(operands[2])
 	}
-	vector := op == broadcast || op == gradient || op != dot && (x.IsVector() || y.IsVector())
-	return kindOf(vector, op == gradient || max(x, y) >= Linear, linear)
+	return kindOf(vector, moved, linear)
 }
 
-// onVectors are the operations that may have one as an operand.
-var onVectors = []pb.Operation{
-	pb.Operation_OPERATION_ADD, pb.Operation_OPERATION_SUBTRACT, pb.Operation_OPERATION_MULTIPLY,
-	pb.Operation_OPERATION_DIVIDE, pb.Operation_OPERATION_POWER, pb.Operation_OPERATION_NEGATE,
-	pb.Operation_OPERATION_MIN, pb.Operation_OPERATION_MAX, pb.Operation_OPERATION_SQRT,
-	pb.Operation_OPERATION_ABS, pb.Operation_OPERATION_SIGN, gradient, dot,
+func isZero(instructions []*pb.Instruction, k uint32) bool {
+	if instructions[k].GetOperation() == broadcast {
+		k = instructions[k].GetOperands()[0]
+	}
+	return instructions[k].GetOperation() == constant && instructions[k].GetNumber() == 0
+}
+
+// checkTypes returns why a program is not one of an update or a measure with those states, and else its analysis.
+func checkTypes(u *pb.Update, allowed func(signature) bool) (Analysis, error) {
+	arities := map[pb.Operation]int{}
+	for op, s := range signatures {
+		if allowed(s) {
+			arities[op] = len(s.operands)
+		}
+	}
+	if err := check(u.GetProgram(), FirstState+len(u.GetVector()), arities); err != nil {
+		return Analysis{}, err
+	}
+	instructions := u.GetProgram().GetInstructions()
+	if len(u.GetNext()) == 0 || len(u.GetVector()) != len(u.GetNext()) || !u.GetVector()[0] ||
+		int(slices.Max(u.GetNext())) >= len(instructions) {
+		return Analysis{}, errors.New("each state needs an instruction and a type, and the first must be a vector")
+	}
+	a := Analyse(u)
+	for k, in := range instructions {
+		for position, vector := range signatures[in.GetOperation()].operands {
+			if a.Values[in.GetOperands()[position]].IsVector() != vector {
+				return a, fmt.Errorf("instruction %d, %v, has an operand of the wrong type", k, in)
+			}
+		}
+	}
+	return a, nil
+}
+
+// CheckEntries returns why a checked program of an update or a measure names a coordinate that d inputs do not have.
+func CheckEntries(p *pb.Program, d int) error {
+	for _, in := range p.GetInstructions() {
+		if in.GetOperation() != pb.Operation_OPERATION_ENTRY {
+			continue
+		}
+		switch k := p.GetInstructions()[in.GetOperands()[1]]; {
+		case k.GetOperation() != constant:
+			return errors.New("the number of a coordinate must be the same at every step of a cell")
+		case !(k.GetNumber() >= 1 && k.GetNumber() <= float64(d)) || k.GetNumber() != math.Trunc(k.GetNumber()):
+			return fmt.Errorf("there is no coordinate %v; they are the whole numbers from 1 to d = %d", k.GetNumber(), d)
+		}
+	}
+	return nil
+}
+
+// CheckMeasure returns why a measure cannot be evaluated on the states of a checked update, or for nil on w.
+func CheckMeasure(m *pb.Measure, u *pb.Update) error {
+	types := u.GetVector()
+	if u == nil {
+		types = []bool{true}
+	}
+	asUpdate := &pb.Update{Program: m.GetProgram(), Next: make([]uint32, len(types)), Vector: types}
+	a, err := checkTypes(asUpdate, func(s signature) bool { return s.inMeasures })
+	if err == nil && a.Values[len(a.Values)-1].IsVector() != m.GetVector() {
+		return errors.New("it gives a value of the other type")
+	}
+	return err
 }
 
 // CheckUpdate returns why an update cannot be run.
 func CheckUpdate(u *pb.Update) error {
-	states := len(u.GetNext())
-	arities := map[pb.Operation]int{broadcast: 1, gradient: 1, dot: 2}
-	if err := check(u.GetProgram(), FirstState+states, arities); err != nil {
+	a, err := checkTypes(u, func(s signature) bool { return s.inUpdates })
+	if err != nil {
 		return err
 	}
-	instructions := u.GetProgram().GetInstructions()
-	if states == 0 || len(u.GetVector()) != states || !u.GetVector()[0] ||
-		int(slices.Max(u.GetNext())) >= len(instructions) {
-		return errors.New("each state needs an instruction and a type, and the first must be a vector")
-	}
-	a := Analyse(u)
 	vectors := 0
 	for k, next := range u.GetNext() {
 		if a.Values[next].IsVector() != u.GetVector()[k] {
@@ -207,14 +302,6 @@ func CheckUpdate(u *pb.Update) error {
 	}
 	if vectors > MaxVectors {
 		return fmt.Errorf("it keeps %d vectors from one step to the next, and the limit is %d", vectors, MaxVectors)
-	}
-	for k, in := range instructions {
-		for _, operand := range in.GetOperands() {
-			op, vector := in.GetOperation(), a.Values[operand].IsVector()
-			if vector && !slices.Contains(onVectors, op) || !vector && (op == gradient || op == dot) {
-				return fmt.Errorf("instruction %d, %v, has an operand of the wrong type", k, in)
-			}
-		}
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type catalogue struct {
 var known = func() (c catalogue) {
 	c.names = []string{"held-out rows", "nonlinear update", "update of spectrum", "several gradients"}
 	c.problem = c.declareFields(&pb.Problem{}, "experiment", "seed", "d")
-	c.family = c.declareFields(&pb.Family{}, "problem", "checkpoints")
+	c.family = c.declareFields(&pb.Family{}, "problem", "checkpoints", "measures")
 	c.rule = c.declareFields(&pb.Rule{}, "eta")
 	return c
 }()
@@ -60,7 +60,7 @@ type field struct {
 	features []Set
 }
 
-// declareFields declares the features of a message, but for the fields that every cell has.
+// declareFields declares the features of a message, but for the fields that every cell has or that change no step.
 func (c *catalogue) declareFields(m proto.Message, always ...protoreflect.Name) (fields []field) {
 	for index, goField := range reflect.VisibleFields(reflect.TypeOf(m).Elem()) {
 		name, _, _ := strings.Cut(goField.Tag.Get("json"), ",")

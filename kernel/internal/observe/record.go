@@ -44,14 +44,17 @@ var quantities = []quantity{
 }
 
 // Record is what each repeat of a family yields: the first quantity at every checkpoint, then the second, and so on.
+// The measures follow likewise, and one that is a vector has all its coordinates at each checkpoint.
 type Record struct {
-	quantities  []quantity
-	checkpoints int
+	quantities     []quantity
+	measures       []*pb.Measure
+	checkpoints, d int
 }
 
 // RecordOf returns a family's.
 func RecordOf(f *pb.Family) Record {
-	r := Record{checkpoints: len(f.GetCheckpoints())}
+	r := Record{measures: f.GetMeasures().GetMeasures(), checkpoints: len(f.GetCheckpoints())}
+	r.d = int(f.GetProblem().GetD())
 	for k, q := range quantities {
 		switch {
 		case !q.recordedIn(f):
@@ -65,7 +68,7 @@ func RecordOf(f *pb.Family) Record {
 }
 
 // Len is the number of values.
-func (r Record) Len() int { return len(r.quantities) * r.checkpoints }
+func (r Record) Len() int { return r.Measure(len(r.measures), 0) }
 
 // Index returns the place of a quantity's value at a checkpoint, if it is recorded.
 func (r Record) Index(name Name, checkpoint int) (index int, ok bool) {
@@ -74,6 +77,53 @@ func (r Record) Index(name Name, checkpoint int) (index int, ok bool) {
 }
 
 func (r Record) index(quantity, checkpoint int) int { return quantity*r.checkpoints + checkpoint }
+
+// Width is the number of a measure's values at one checkpoint: 1, d, or 0 where it is empty.
+func (r Record) Width(measure int) int {
+	switch {
+	case measure >= len(r.measures) || r.measures[measure].GetProgram() == nil:
+		return 0
+	case r.measures[measure].GetVector():
+		return r.d
+	}
+	return 1
+}
+
+// Measure returns the place of a measure's first value at a checkpoint.
+func (r Record) Measure(measure, checkpoint int) int {
+	before := len(r.quantities)
+	for k := range measure {
+		before += r.Width(k)
+	}
+	return before*r.checkpoints + checkpoint*r.Width(measure)
+}
+
+// RunValues lists what is kept of a single run at one checkpoint: its own risk, then its training loss if it has one,
+// and then some measures.
+type RunValues struct {
+	TrainLoss bool
+	// Measures has the indexes of those that are numbers and not empty.
+	Measures []int
+}
+
+// RunValuesOf returns those of a family.
+func RunValuesOf(f *pb.Family) RunValues {
+	v := RunValues{TrainLoss: sample.KindOf(f).HasTrainingSet}
+	for k, m := range f.GetMeasures().GetMeasures() {
+		if m.GetProgram() != nil && !m.GetVector() {
+			v.Measures = append(v.Measures, k)
+		}
+	}
+	return v
+}
+
+// Len is the number of values.
+func (v RunValues) Len() int {
+	if v.TrainLoss {
+		return 2 + len(v.Measures)
+	}
+	return 1 + len(v.Measures)
+}
 
 // Centred reports whether the mean iterate of a cell with those features is GD's, and is known. Then only the distance
 // from it is sampled. Its mean is the fluctuation of Theorem 4.1 of Zou et al., and it varies far less than the risk.

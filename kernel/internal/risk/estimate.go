@@ -80,6 +80,8 @@ type Pool struct {
 	leastTestLoss float64
 	added         bool
 	sums          []pointSum
+	// measures has every value of the measures, in the order of the record.
+	measures []datasetMean
 	// Undefined is the first failure of a dataset that was no overflow, if there is one.
 	Undefined *pb.Failure
 }
@@ -121,6 +123,14 @@ func (p *Pool) Add(o job.Outcome) {
 		p.Undefined = failure
 	}
 	lacksGD := o.Exact != nil && len(o.Exact.GetRisk().GetGdRisk()) == 0 // its rule may have a feature that GD has not
+	first := p.record.Measure(0, 0)
+	if p.measures == nil {
+		p.measures = make([]datasetMean, p.record.Len()-first)
+	}
+	for k := range p.measures {
+		q := summary.Of(o.Summary, first+k)
+		p.measures[k].add(q.Average(), q.SE())
+	}
 	for k := range p.sums {
 		sum := &p.sums[k]
 		base := At(o.Exact.GetRisk().GetGdRisk(), k)
@@ -174,6 +184,20 @@ func (p *Pool) Curve() []Point {
 		}
 	}
 	return points
+}
+
+// Measure returns the mean of a family's measure at a checkpoint, for a vector at a coordinate, each counted from 0.
+// It is NaN where the measure is empty, and where some run's value is not finite, which is also reported.
+func (p *Pool) Measure(measure, checkpoint, coordinate int) (mean Estimate, notFinite bool) {
+	unknown := Estimate{math.NaN(), math.NaN()}
+	if coordinate >= p.record.Width(measure) || p.measures == nil {
+		return unknown, false
+	}
+	mean = p.measures[p.record.Measure(measure, checkpoint)-p.record.Measure(0, 0)+coordinate].estimate(p.datasets)
+	if math.IsInf(mean.Value, 0) {
+		return unknown, true
+	}
+	return mean, false
 }
 
 // Stop tells whether a cell's repeats suffice, and why: its risk is known to that relative

@@ -23,7 +23,8 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Operation is what an instruction computes. A comparison gives 1 or 0.
+// Operation is what an instruction computes. A comparison gives 1 or 0: of numbers it allows for rounding,
+// and of vectors it is exact.
 type Operation int32
 
 const (
@@ -57,6 +58,19 @@ const (
 	Operation_OPERATION_BROADCAST Operation = 25
 	Operation_OPERATION_GRADIENT  Operation = 26
 	Operation_OPERATION_DOT       Operation = 27
+	// These two are for every formula. SELECT gives its second operand where the first is not 0, and else its third.
+	Operation_OPERATION_SELECT Operation = 28
+	Operation_OPERATION_MOD    Operation = 29
+	// These are for updates and measures: the vectors 1, ..., d and w*, which have no operands, the entry of a vector
+	// that a constant from 1 to d names, and the gradient at a vector over the whole training set or population.
+	Operation_OPERATION_COORDINATES   Operation = 30
+	Operation_OPERATION_TARGET        Operation = 31
+	Operation_OPERATION_ENTRY         Operation = 32
+	Operation_OPERATION_FULL_GRADIENT Operation = 33
+	// These are for measures, and have no operands: the vector whose risk is reported, that risk, and its training loss.
+	Operation_OPERATION_RESULT     Operation = 34
+	Operation_OPERATION_RISK       Operation = 35
+	Operation_OPERATION_TRAIN_LOSS Operation = 36
 )
 
 // Enum value maps for Operation.
@@ -90,6 +104,15 @@ var (
 		25: "OPERATION_BROADCAST",
 		26: "OPERATION_GRADIENT",
 		27: "OPERATION_DOT",
+		28: "OPERATION_SELECT",
+		29: "OPERATION_MOD",
+		30: "OPERATION_COORDINATES",
+		31: "OPERATION_TARGET",
+		32: "OPERATION_ENTRY",
+		33: "OPERATION_FULL_GRADIENT",
+		34: "OPERATION_RESULT",
+		35: "OPERATION_RISK",
+		36: "OPERATION_TRAIN_LOSS",
 	}
 	Operation_value = map[string]int32{
 		"OPERATION_UNSPECIFIED":   0,
@@ -120,6 +143,15 @@ var (
 		"OPERATION_BROADCAST":     25,
 		"OPERATION_GRADIENT":      26,
 		"OPERATION_DOT":           27,
+		"OPERATION_SELECT":        28,
+		"OPERATION_MOD":           29,
+		"OPERATION_COORDINATES":   30,
+		"OPERATION_TARGET":        31,
+		"OPERATION_ENTRY":         32,
+		"OPERATION_FULL_GRADIENT": 33,
+		"OPERATION_RESULT":        34,
+		"OPERATION_RISK":          35,
+		"OPERATION_TRAIN_LOSS":    36,
 	}
 )
 
@@ -331,6 +363,116 @@ func (x *Update) GetLines() []uint32 {
 	return nil
 }
 
+// Measures are the formulas that every run of a family evaluates at every checkpoint.
+type Measures struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each of Sweep.measures.
+	Measures []*Measure `protobuf:"bytes,1,rep,name=measures,proto3" json:"measures,omitempty"`
+	// Set if the family has an update: the same steps, with a state for every name that a measure reads.
+	Update        *Update `protobuf:"bytes,2,opt,name=update,proto3" json:"update,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Measures) Reset() {
+	*x = Measures{}
+	mi := &file_sgdsweep_v1_program_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Measures) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Measures) ProtoMessage() {}
+
+func (x *Measures) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_program_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Measures.ProtoReflect.Descriptor instead.
+func (*Measures) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_program_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Measures) GetMeasures() []*Measure {
+	if x != nil {
+		return x.Measures
+	}
+	return nil
+}
+
+func (x *Measures) GetUpdate() *Update {
+	if x != nil {
+		return x.Update
+	}
+	return nil
+}
+
+// Measure is one formula, in the coordinates of the user's own inputs.
+type Measure struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its inputs are those of an update: step, eta, the spectrum, and each state as the last step left it. The built-in
+	// rule has the one state w. It is unset where the measure is empty in this family.
+	Program       *Program `protobuf:"bytes,1,opt,name=program,proto3" json:"program,omitempty"`
+	Vector        bool     `protobuf:"varint,2,opt,name=vector,proto3" json:"vector,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Measure) Reset() {
+	*x = Measure{}
+	mi := &file_sgdsweep_v1_program_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Measure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Measure) ProtoMessage() {}
+
+func (x *Measure) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_program_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Measure.ProtoReflect.Descriptor instead.
+func (*Measure) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_program_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Measure) GetProgram() *Program {
+	if x != nil {
+		return x.Program
+	}
+	return nil
+}
+
+func (x *Measure) GetVector() bool {
+	if x != nil {
+		return x.Vector
+	}
+	return false
+}
+
 var File_sgdsweep_v1_program_proto protoreflect.FileDescriptor
 
 const file_sgdsweep_v1_program_proto_rawDesc = "" +
@@ -346,7 +488,13 @@ const file_sgdsweep_v1_program_proto_rawDesc = "" +
 	"\aprogram\x18\x01 \x01(\v2\x14.sgdsweep.v1.ProgramR\aprogram\x12\x12\n" +
 	"\x04next\x18\x02 \x03(\rR\x04next\x12\x16\n" +
 	"\x06vector\x18\x03 \x03(\bR\x06vector\x12\x14\n" +
-	"\x05lines\x18\x04 \x03(\rR\x05lines*\xe2\x04\n" +
+	"\x05lines\x18\x04 \x03(\rR\x05lines\"i\n" +
+	"\bMeasures\x120\n" +
+	"\bmeasures\x18\x01 \x03(\v2\x14.sgdsweep.v1.MeasureR\bmeasures\x12+\n" +
+	"\x06update\x18\x02 \x01(\v2\x13.sgdsweep.v1.UpdateR\x06update\"Q\n" +
+	"\aMeasure\x12.\n" +
+	"\aprogram\x18\x01 \x01(\v2\x14.sgdsweep.v1.ProgramR\aprogram\x12\x16\n" +
+	"\x06vector\x18\x02 \x01(\bR\x06vector*\xb2\x06\n" +
 	"\tOperation\x12\x19\n" +
 	"\x15OPERATION_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12OPERATION_CONSTANT\x10\x01\x12\x13\n" +
@@ -376,7 +524,16 @@ const file_sgdsweep_v1_program_proto_rawDesc = "" +
 	"\x0eOPERATION_SIGN\x10\x18\x12\x17\n" +
 	"\x13OPERATION_BROADCAST\x10\x19\x12\x16\n" +
 	"\x12OPERATION_GRADIENT\x10\x1a\x12\x11\n" +
-	"\rOPERATION_DOT\x10\x1bB@Z>github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1;sgdsweepv1b\x06proto3"
+	"\rOPERATION_DOT\x10\x1b\x12\x14\n" +
+	"\x10OPERATION_SELECT\x10\x1c\x12\x11\n" +
+	"\rOPERATION_MOD\x10\x1d\x12\x19\n" +
+	"\x15OPERATION_COORDINATES\x10\x1e\x12\x14\n" +
+	"\x10OPERATION_TARGET\x10\x1f\x12\x13\n" +
+	"\x0fOPERATION_ENTRY\x10 \x12\x1b\n" +
+	"\x17OPERATION_FULL_GRADIENT\x10!\x12\x14\n" +
+	"\x10OPERATION_RESULT\x10\"\x12\x12\n" +
+	"\x0eOPERATION_RISK\x10#\x12\x18\n" +
+	"\x14OPERATION_TRAIN_LOSS\x10$B@Z>github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1;sgdsweepv1b\x06proto3"
 
 var (
 	file_sgdsweep_v1_program_proto_rawDescOnce sync.Once
@@ -391,22 +548,27 @@ func file_sgdsweep_v1_program_proto_rawDescGZIP() []byte {
 }
 
 var file_sgdsweep_v1_program_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_sgdsweep_v1_program_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_sgdsweep_v1_program_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_sgdsweep_v1_program_proto_goTypes = []any{
 	(Operation)(0),      // 0: sgdsweep.v1.Operation
 	(*Instruction)(nil), // 1: sgdsweep.v1.Instruction
 	(*Program)(nil),     // 2: sgdsweep.v1.Program
 	(*Update)(nil),      // 3: sgdsweep.v1.Update
+	(*Measures)(nil),    // 4: sgdsweep.v1.Measures
+	(*Measure)(nil),     // 5: sgdsweep.v1.Measure
 }
 var file_sgdsweep_v1_program_proto_depIdxs = []int32{
 	0, // 0: sgdsweep.v1.Instruction.operation:type_name -> sgdsweep.v1.Operation
 	1, // 1: sgdsweep.v1.Program.instructions:type_name -> sgdsweep.v1.Instruction
 	2, // 2: sgdsweep.v1.Update.program:type_name -> sgdsweep.v1.Program
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	5, // 3: sgdsweep.v1.Measures.measures:type_name -> sgdsweep.v1.Measure
+	3, // 4: sgdsweep.v1.Measures.update:type_name -> sgdsweep.v1.Update
+	2, // 5: sgdsweep.v1.Measure.program:type_name -> sgdsweep.v1.Program
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_sgdsweep_v1_program_proto_init() }
@@ -420,7 +582,7 @@ func file_sgdsweep_v1_program_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sgdsweep_v1_program_proto_rawDesc), len(file_sgdsweep_v1_program_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   3,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -308,7 +308,9 @@ type Task struct {
 	Exact  bool `protobuf:"varint,6,opt,name=exact,proto3" json:"exact,omitempty"`
 	Costly bool `protobuf:"varint,7,opt,name=costly,proto3" json:"costly,omitempty"`
 	// Where an earlier try at this very task had got to: a SHA-256 of both, and then a Snapshot.
-	Snapshot      []byte `protobuf:"bytes,8,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Snapshot []byte `protobuf:"bytes,8,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	// The repeats below this number are wanted one by one too.
+	Keep          uint64 `protobuf:"varint,9,opt,name=keep,proto3" json:"keep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +401,13 @@ func (x *Task) GetSnapshot() []byte {
 	return nil
 }
 
+func (x *Task) GetKeep() uint64 {
+	if x != nil {
+		return x.Keep
+	}
+	return 0
+}
+
 // Snapshot has the variables of a task's loops, the outermost first. Only the release that wrote them reads them.
 type Snapshot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -447,8 +456,11 @@ func (x *Snapshot) GetFrames() []*Snapshot_Frame {
 type CellResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Aligned power-of-two ranges, in order, from Task.first up to TaskResult.end.
-	Summaries     []*Summary `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
-	Exact         *Exact     `protobuf:"bytes,2,opt,name=exact,proto3" json:"exact,omitempty"`
+	Summaries []*Summary `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
+	Exact     *Exact     `protobuf:"bytes,2,opt,name=exact,proto3" json:"exact,omitempty"`
+	// The values of the repeats from Task.first up to the lesser of TaskResult.end and Task.keep: for each repeat and
+	// then for each checkpoint, those that kernel.RunValuesOf lists.
+	Runs          []float64 `protobuf:"fixed64,3,rep,packed,name=runs,proto3" json:"runs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -493,6 +505,13 @@ func (x *CellResult) GetSummaries() []*Summary {
 func (x *CellResult) GetExact() *Exact {
 	if x != nil {
 		return x.Exact
+	}
+	return nil
+}
+
+func (x *CellResult) GetRuns() []float64 {
+	if x != nil {
+		return x.Runs
 	}
 	return nil
 }
@@ -1438,7 +1457,7 @@ const file_sgdsweep_v1_service_proto_rawDesc = "" +
 	"\x04host\x18\x04 \x01(\tR\x04host\x12\x18\n" +
 	"\athreads\x18\x05 \x01(\rR\athreads\x12\x16\n" +
 	"\x06kernel\x18\x06 \x01(\tR\x06kernel\x12!\n" +
-	"\fmemory_bytes\x18\a \x01(\x04R\vmemoryBytes\"\xe8\x01\n" +
+	"\fmemory_bytes\x18\a \x01(\x04R\vmemoryBytes\"\xfc\x01\n" +
 	"\x04Task\x12+\n" +
 	"\x06family\x18\x01 \x01(\v2\x13.sgdsweep.v1.FamilyR\x06family\x12\x18\n" +
 	"\adataset\x18\x02 \x01(\rR\adataset\x12'\n" +
@@ -1447,16 +1466,18 @@ const file_sgdsweep_v1_service_proto_rawDesc = "" +
 	"\x03end\x18\x05 \x01(\x04R\x03end\x12\x14\n" +
 	"\x05exact\x18\x06 \x01(\bR\x05exact\x12\x16\n" +
 	"\x06costly\x18\a \x01(\bR\x06costly\x12\x1a\n" +
-	"\bsnapshot\x18\b \x01(\fR\bsnapshot\"r\n" +
+	"\bsnapshot\x18\b \x01(\fR\bsnapshot\x12\x12\n" +
+	"\x04keep\x18\t \x01(\x04R\x04keep\"r\n" +
 	"\bSnapshot\x123\n" +
 	"\x06frames\x18\x01 \x03(\v2\x1b.sgdsweep.v1.Snapshot.FrameR\x06frames\x1a1\n" +
 	"\x05Frame\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05state\x18\x02 \x01(\fR\x05state\"j\n" +
+	"\x05state\x18\x02 \x01(\fR\x05state\"~\n" +
 	"\n" +
 	"CellResult\x122\n" +
 	"\tsummaries\x18\x01 \x03(\v2\x14.sgdsweep.v1.SummaryR\tsummaries\x12(\n" +
-	"\x05exact\x18\x02 \x01(\v2\x12.sgdsweep.v1.ExactR\x05exact\"M\n" +
+	"\x05exact\x18\x02 \x01(\v2\x12.sgdsweep.v1.ExactR\x05exact\x12\x12\n" +
+	"\x04runs\x18\x03 \x03(\x01R\x04runs\"M\n" +
 	"\n" +
 	"TaskResult\x12\x10\n" +
 	"\x03end\x18\x01 \x01(\x04R\x03end\x12-\n" +

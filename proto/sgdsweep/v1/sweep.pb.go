@@ -530,7 +530,9 @@ type Family struct {
 	Schedule *Program `protobuf:"bytes,8,opt,name=schedule,proto3" json:"schedule,omitempty"`
 	Average  *Program `protobuf:"bytes,9,opt,name=average,proto3" json:"average,omitempty"`
 	// Unset for the built-in rule. It has alpha and beta folded in, if it reads them.
-	Update        *Update `protobuf:"bytes,10,opt,name=update,proto3" json:"update,omitempty"`
+	Update *Update `protobuf:"bytes,10,opt,name=update,proto3" json:"update,omitempty"`
+	// Unset if the sweep has none.
+	Measures      *Measures `protobuf:"bytes,11,opt,name=measures,proto3" json:"measures,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -631,6 +633,13 @@ func (x *Family) GetAverage() *Program {
 func (x *Family) GetUpdate() *Update {
 	if x != nil {
 		return x.Update
+	}
+	return nil
+}
+
+func (x *Family) GetMeasures() *Measures {
+	if x != nil {
+		return x.Measures
 	}
 	return nil
 }
@@ -939,7 +948,13 @@ type Sweep struct {
 	// Where the data file could be read another way: each names the line and the key that settles it.
 	DataWarnings []string `protobuf:"bytes,18,rep,name=data_warnings,json=dataWarnings,proto3" json:"data_warnings,omitempty"`
 	// The figures of the file, in its order.
-	Figures       []*Figure `protobuf:"bytes,19,rep,name=figures,proto3" json:"figures,omitempty"`
+	Figures []*Figure `protobuf:"bytes,19,rep,name=figures,proto3" json:"figures,omitempty"`
+	// The measures of the file, in its order.
+	Measures []*NamedMeasure `protobuf:"bytes,20,rep,name=measures,proto3" json:"measures,omitempty"`
+	// So many first repeats of each dataset are stored one by one. It is at most repeats.
+	Keep uint64 `protobuf:"varint,21,opt,name=keep,proto3" json:"keep,omitempty"`
+	// Rising, and each above 0 and below 1.
+	Quantiles     []float64 `protobuf:"fixed64,22,rep,packed,name=quantiles,proto3" json:"quantiles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1107,6 +1122,80 @@ func (x *Sweep) GetFigures() []*Figure {
 	return nil
 }
 
+func (x *Sweep) GetMeasures() []*NamedMeasure {
+	if x != nil {
+		return x.Measures
+	}
+	return nil
+}
+
+func (x *Sweep) GetKeep() uint64 {
+	if x != nil {
+		return x.Keep
+	}
+	return 0
+}
+
+func (x *Sweep) GetQuantiles() []float64 {
+	if x != nil {
+		return x.Quantiles
+	}
+	return nil
+}
+
+// NamedMeasure is what a measure is in all families.
+type NamedMeasure struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Vector        bool                   `protobuf:"varint,2,opt,name=vector,proto3" json:"vector,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NamedMeasure) Reset() {
+	*x = NamedMeasure{}
+	mi := &file_sgdsweep_v1_sweep_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NamedMeasure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NamedMeasure) ProtoMessage() {}
+
+func (x *NamedMeasure) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_sweep_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NamedMeasure.ProtoReflect.Descriptor instead.
+func (*NamedMeasure) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_sweep_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *NamedMeasure) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *NamedMeasure) GetVector() bool {
+	if x != nil {
+		return x.Vector
+	}
+	return false
+}
+
 var File_sgdsweep_v1_sweep_proto protoreflect.FileDescriptor
 
 const file_sgdsweep_v1_sweep_proto_rawDesc = "" +
@@ -1139,7 +1228,7 @@ const file_sgdsweep_v1_sweep_proto_rawDesc = "" +
 	" \x01(\v2\x13.sgdsweep.v1.VectorR\x05wstar\x12(\n" +
 	"\x04data\x18\v \x01(\v2\x14.sgdsweep.v1.DataRefR\x04data\x128\n" +
 	"\rtest_spectrum\x18\f \x01(\v2\x13.sgdsweep.v1.VectorR\ftestSpectrum\x12\x16\n" +
-	"\x06latent\x18\r \x01(\rR\x06latent\"\x95\x03\n" +
+	"\x06latent\x18\r \x01(\rR\x06latent\"\xc8\x03\n" +
 	"\x06Family\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.sgdsweep.v1.ProblemR\aproblem\x12 \n" +
 	"\vcheckpoints\x18\x02 \x03(\x04R\vcheckpoints\x12\x14\n" +
@@ -1151,7 +1240,8 @@ const file_sgdsweep_v1_sweep_proto_rawDesc = "" +
 	"\bschedule\x18\b \x01(\v2\x14.sgdsweep.v1.ProgramR\bschedule\x12.\n" +
 	"\aaverage\x18\t \x01(\v2\x14.sgdsweep.v1.ProgramR\aaverage\x12+\n" +
 	"\x06update\x18\n" +
-	" \x01(\v2\x13.sgdsweep.v1.UpdateR\x06update\"X\n" +
+	" \x01(\v2\x13.sgdsweep.v1.UpdateR\x06update\x121\n" +
+	"\bmeasures\x18\v \x01(\v2\x15.sgdsweep.v1.MeasuresR\bmeasures\"X\n" +
 	"\x04Rule\x12\x10\n" +
 	"\x03eta\x18\x01 \x01(\x01R\x03eta\x12\x14\n" +
 	"\x05alpha\x18\x02 \x01(\x01R\x05alpha\x12\x12\n" +
@@ -1171,7 +1261,7 @@ const file_sgdsweep_v1_sweep_proto_rawDesc = "" +
 	"\x05label\x18\x05 \x01(\bR\x05label\"2\n" +
 	"\x04Part\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\rR\x05count\"\x83\x05\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\"\xec\x05\n" +
 	"\x05Sweep\x127\n" +
 	"\n" +
 	"experiment\x18\x01 \x01(\x0e2\x17.sgdsweep.v1.ExperimentR\n" +
@@ -1195,7 +1285,13 @@ const file_sgdsweep_v1_sweep_proto_rawDesc = "" +
 	"\n" +
 	"data_notes\x18\x11 \x03(\tR\tdataNotes\x12#\n" +
 	"\rdata_warnings\x18\x12 \x03(\tR\fdataWarnings\x12-\n" +
-	"\afigures\x18\x13 \x03(\v2\x13.sgdsweep.v1.FigureR\afigures*T\n" +
+	"\afigures\x18\x13 \x03(\v2\x13.sgdsweep.v1.FigureR\afigures\x125\n" +
+	"\bmeasures\x18\x14 \x03(\v2\x19.sgdsweep.v1.NamedMeasureR\bmeasures\x12\x12\n" +
+	"\x04keep\x18\x15 \x01(\x04R\x04keep\x12\x1c\n" +
+	"\tquantiles\x18\x16 \x03(\x01R\tquantiles\":\n" +
+	"\fNamedMeasure\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06vector\x18\x02 \x01(\bR\x06vector*T\n" +
 	"\n" +
 	"Experiment\x12\x1a\n" +
 	"\x16EXPERIMENT_UNSPECIFIED\x10\x00\x12\x13\n" +
@@ -1229,24 +1325,26 @@ func file_sgdsweep_v1_sweep_proto_rawDescGZIP() []byte {
 }
 
 var file_sgdsweep_v1_sweep_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_sgdsweep_v1_sweep_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_sgdsweep_v1_sweep_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_sgdsweep_v1_sweep_proto_goTypes = []any{
-	(Experiment)(0), // 0: sgdsweep.v1.Experiment
-	(Law)(0),        // 1: sgdsweep.v1.Law
-	(Sampling)(0),   // 2: sgdsweep.v1.Sampling
-	(*Vector)(nil),  // 3: sgdsweep.v1.Vector
-	(*DataRef)(nil), // 4: sgdsweep.v1.DataRef
-	(*Data)(nil),    // 5: sgdsweep.v1.Data
-	(*Problem)(nil), // 6: sgdsweep.v1.Problem
-	(*Family)(nil),  // 7: sgdsweep.v1.Family
-	(*Rule)(nil),    // 8: sgdsweep.v1.Rule
-	(*Cell)(nil),    // 9: sgdsweep.v1.Cell
-	(*Column)(nil),  // 10: sgdsweep.v1.Column
-	(*Part)(nil),    // 11: sgdsweep.v1.Part
-	(*Sweep)(nil),   // 12: sgdsweep.v1.Sweep
-	(*Program)(nil), // 13: sgdsweep.v1.Program
-	(*Update)(nil),  // 14: sgdsweep.v1.Update
-	(*Figure)(nil),  // 15: sgdsweep.v1.Figure
+	(Experiment)(0),      // 0: sgdsweep.v1.Experiment
+	(Law)(0),             // 1: sgdsweep.v1.Law
+	(Sampling)(0),        // 2: sgdsweep.v1.Sampling
+	(*Vector)(nil),       // 3: sgdsweep.v1.Vector
+	(*DataRef)(nil),      // 4: sgdsweep.v1.DataRef
+	(*Data)(nil),         // 5: sgdsweep.v1.Data
+	(*Problem)(nil),      // 6: sgdsweep.v1.Problem
+	(*Family)(nil),       // 7: sgdsweep.v1.Family
+	(*Rule)(nil),         // 8: sgdsweep.v1.Rule
+	(*Cell)(nil),         // 9: sgdsweep.v1.Cell
+	(*Column)(nil),       // 10: sgdsweep.v1.Column
+	(*Part)(nil),         // 11: sgdsweep.v1.Part
+	(*Sweep)(nil),        // 12: sgdsweep.v1.Sweep
+	(*NamedMeasure)(nil), // 13: sgdsweep.v1.NamedMeasure
+	(*Program)(nil),      // 14: sgdsweep.v1.Program
+	(*Update)(nil),       // 15: sgdsweep.v1.Update
+	(*Measures)(nil),     // 16: sgdsweep.v1.Measures
+	(*Figure)(nil),       // 17: sgdsweep.v1.Figure
 }
 var file_sgdsweep_v1_sweep_proto_depIdxs = []int32{
 	0,  // 0: sgdsweep.v1.Problem.experiment:type_name -> sgdsweep.v1.Experiment
@@ -1258,22 +1356,24 @@ var file_sgdsweep_v1_sweep_proto_depIdxs = []int32{
 	6,  // 6: sgdsweep.v1.Family.problem:type_name -> sgdsweep.v1.Problem
 	2,  // 7: sgdsweep.v1.Family.sampling:type_name -> sgdsweep.v1.Sampling
 	3,  // 8: sgdsweep.v1.Family.start:type_name -> sgdsweep.v1.Vector
-	13, // 9: sgdsweep.v1.Family.schedule:type_name -> sgdsweep.v1.Program
-	13, // 10: sgdsweep.v1.Family.average:type_name -> sgdsweep.v1.Program
-	14, // 11: sgdsweep.v1.Family.update:type_name -> sgdsweep.v1.Update
-	8,  // 12: sgdsweep.v1.Cell.rule:type_name -> sgdsweep.v1.Rule
-	8,  // 13: sgdsweep.v1.Cell.stated_rule:type_name -> sgdsweep.v1.Rule
-	0,  // 14: sgdsweep.v1.Sweep.experiment:type_name -> sgdsweep.v1.Experiment
-	10, // 15: sgdsweep.v1.Sweep.columns:type_name -> sgdsweep.v1.Column
-	3,  // 16: sgdsweep.v1.Sweep.vectors:type_name -> sgdsweep.v1.Vector
-	7,  // 17: sgdsweep.v1.Sweep.families:type_name -> sgdsweep.v1.Family
-	9,  // 18: sgdsweep.v1.Sweep.cells:type_name -> sgdsweep.v1.Cell
-	15, // 19: sgdsweep.v1.Sweep.figures:type_name -> sgdsweep.v1.Figure
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	14, // 9: sgdsweep.v1.Family.schedule:type_name -> sgdsweep.v1.Program
+	14, // 10: sgdsweep.v1.Family.average:type_name -> sgdsweep.v1.Program
+	15, // 11: sgdsweep.v1.Family.update:type_name -> sgdsweep.v1.Update
+	16, // 12: sgdsweep.v1.Family.measures:type_name -> sgdsweep.v1.Measures
+	8,  // 13: sgdsweep.v1.Cell.rule:type_name -> sgdsweep.v1.Rule
+	8,  // 14: sgdsweep.v1.Cell.stated_rule:type_name -> sgdsweep.v1.Rule
+	0,  // 15: sgdsweep.v1.Sweep.experiment:type_name -> sgdsweep.v1.Experiment
+	10, // 16: sgdsweep.v1.Sweep.columns:type_name -> sgdsweep.v1.Column
+	3,  // 17: sgdsweep.v1.Sweep.vectors:type_name -> sgdsweep.v1.Vector
+	7,  // 18: sgdsweep.v1.Sweep.families:type_name -> sgdsweep.v1.Family
+	9,  // 19: sgdsweep.v1.Sweep.cells:type_name -> sgdsweep.v1.Cell
+	17, // 20: sgdsweep.v1.Sweep.figures:type_name -> sgdsweep.v1.Figure
+	13, // 21: sgdsweep.v1.Sweep.measures:type_name -> sgdsweep.v1.NamedMeasure
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_sgdsweep_v1_sweep_proto_init() }
@@ -1289,7 +1389,7 @@ func file_sgdsweep_v1_sweep_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sgdsweep_v1_sweep_proto_rawDesc), len(file_sgdsweep_v1_sweep_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
