@@ -25,6 +25,7 @@ type Cell struct {
 
 	id        CellID
 	exactRisk bool
+	keep      uint64
 }
 
 // Cell reads the i-th cell of the sweep. see is given the outcome of each dataset in order, whose exact values
@@ -43,7 +44,7 @@ func (l *Layout) replay(
 	precision := l.Sweep.GetPrecision()
 	c := &Cell{
 		Family: f.message, Rule: rule, Goal: most, Datasets: int(l.Sweep.GetDatasets()),
-		id: CellID{f.familyKey, kernel.RuleID(rule)}, exactRisk: l.Sweep.GetExact(),
+		id: CellID{f.familyKey, kernel.RuleID(rule)}, exactRisk: l.Sweep.GetExact(), keep: l.Sweep.GetKeep(),
 	}
 	if precision > 0 {
 		c.Goal = min(most, kernel.FirstRound)
@@ -129,4 +130,26 @@ func (c *Cell) Furthest(source Source, dataset uint32) (o kernel.Outcome, err er
 		return err
 	})
 	return o, err
+}
+
+// Runs streams a dataset's kept runs below the lesser of Sweep.keep and Repeats, as far as they are stored without
+// a gap. Each piece has whole repeats from first on, laid out as in CellResult.runs. visit may keep the values,
+// and may take its time, since no transaction is open meanwhile.
+func (c *Cell) Runs(source Source, dataset uint32, visit func(first uint64, values []float64) error) error {
+	for left := (Span{End: min(c.keep, c.Repeats)}); left.Size() > 0; {
+		var end uint64
+		var values []float64
+		err := source.Find(func(find func(Key) Stored) (err error) {
+			end, values, err = find(c.id.Key(dataset)).Runs(left)
+			return err
+		})
+		if err != nil || end == left.First {
+			return err
+		}
+		if err := visit(left.First, values); err != nil {
+			return err
+		}
+		left.First = end
+	}
+	return nil
 }

@@ -161,6 +161,7 @@ func (l *Layout) dealingOrder(f *family) []int {
 func (l *Layout) Digest() [sha256.Size]byte {
 	h := sha256.New()
 	fmt.Fprintln(h, l.Sweep.GetRepeats(), l.Sweep.GetDatasets(), l.Sweep.GetPrecision(), l.Sweep.GetExact())
+	fmt.Fprintln(h, l.Sweep.GetKeep())
 	for _, f := range l.families {
 		h.Write(f.family[:])
 		for _, id := range l.ids[f.first:f.end] {
@@ -235,15 +236,15 @@ func (l *Layout) positionAfter(ranges []slotRange, work, perPart float64) positi
 	return position{slot: math.MaxUint64}
 }
 
-// Keys lists the cells on datasets of which the part owns anything.
-func (l *Layout) Keys() iter.Seq[Key] {
-	return func(yield func(Key) bool) {
+// Keys lists the cells on datasets of which the part owns anything, with the repeats that it owns.
+func (l *Layout) Keys() iter.Seq2[Key, Span] {
+	return func(yield func(Key, Span) bool) {
 		for i := range l.families {
 			f := &l.families[i]
 			for dataset := range l.Sweep.GetDatasets() {
 				for rule, id := range l.ids[f.first:f.end] {
 					repeats, exact := l.share(f, rule, dataset)
-					if (exact || repeats.Size() > 0) && !yield(CellID{f.familyKey, id}.Key(dataset)) {
+					if (exact || repeats.Size() > 0) && !yield(CellID{f.familyKey, id}.Key(dataset), repeats) {
 						return
 					}
 				}

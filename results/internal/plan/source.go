@@ -25,6 +25,11 @@ type Stored interface {
 	Reach(limit uint64) uint64
 	// Summary summarises as many of the first repeats as Reach counts. It is nil for none.
 	Summary(limit uint64) (*pb.Summary, error)
+	// MissingRuns returns the parts of want whose runs are not kept.
+	MissingRuns(want Span) []Span
+	// Runs returns the values of the kept runs from want.First up to end. It stops at a gap, and after
+	// about a megabyte at most.
+	Runs(want Span) (end uint64, values []float64, err error)
 }
 
 // Span is the repeats [First, End).

@@ -30,6 +30,9 @@ func (o outcome) Exact(bool) (*pb.Exact, error)       { return o.GetExact(), nil
 func (outcome) Missing(plan.Span, uint64) []plan.Span { return nil }
 func (outcome) Reach(limit uint64) uint64             { return limit }
 
+func (outcome) MissingRuns(plan.Span) []plan.Span              { return nil }
+func (outcome) Runs(want plan.Span) (uint64, []float64, error) { return want.First, nil, nil }
+
 func (o outcome) Summary(limit uint64) (*pb.Summary, error) {
 	if limit == 0 {
 		return nil, nil

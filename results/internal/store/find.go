@@ -30,7 +30,7 @@ func (s *Store) Find(read func(find func(plan.Key) plan.Stored) error) error {
 		}
 		var unreadable error
 		err := read(func(key plan.Key) plan.Stored {
-			t := &tree{key: key}
+			t := &tree{key: key, keptRuns: keptRuns{b, &s.mapped, key}}
 			err := seeker.Seek(t.key[:], func(k, sealed []byte) { t.take(k, bytes.Clone(sealed)) })
 			unreadable = cmp.Or(unreadable, err)
 			return t

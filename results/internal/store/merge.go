@@ -76,7 +76,7 @@ func commonSweep(ctx context.Context, dir string, parts []string) (model *Store,
 		}
 	}
 	if foreign != nil {
-		return nil, BadInput("%s: of another sweep than %s (its cells, repeats, seed or numerics differ); "+
+		return nil, BadInput("%s: of another sweep than %s (its cells, repeats, keep, seed or numerics differ); "+
 			"leave it out, or run it again from the same file", strings.Join(foreign, ", "), parts[leader])
 	}
 	return model, nil
@@ -110,13 +110,20 @@ func (s *Store) copyFromMerged(ctx context.Context) error {
 	return errors.Join(s.copyResults(ctx, func(visit func(key, sealed []byte) error) error {
 		return merged.view(func(b *bolt.Bucket) error {
 			c := b.Cursor()
-			for key := range s.layout.Keys() {
+			for key, repeats := range s.layout.Keys() {
 				if err := context.Cause(ctx); err != nil {
 					return err
 				}
 				merged.mapped.touch(b.Tx(), faultBytes)
 				for k, v := c.Seek(key[:]); bytes.HasPrefix(k, key[:]); k, v = c.Next() {
 					if err := visit(k, v); err != nil {
+						return err
+					}
+				}
+				repeats.End = min(repeats.End, s.layout.Sweep.GetKeep())
+				for span, sealed := range (keptRuns{b, &merged.mapped, key}).overlapping(repeats) {
+					merged.mapped.touch(b.Tx(), len(sealed))
+					if err := visit(runsKey(key, span), sealed); err != nil {
 						return err
 					}
 				}
@@ -142,7 +149,7 @@ func (s *Store) copyResults(ctx context.Context, records func(visit func(key, se
 		})
 	}
 	err := records(func(key, sealed []byte) error {
-		if key[0] == kindResult {
+		if key[0] == kindResult || key[0] == kindRuns {
 			batch = append(batch, [2][]byte{bytes.Clone(key), bytes.Clone(sealed)})
 			size += len(sealed) + 512
 		}

@@ -19,6 +19,7 @@ const Format = 1
 const (
 	kindBlob   = 'b'
 	kindHeader = 'h'
+	kindRuns   = 'k'
 	kindResult = plan.KeyPrefix
 )
 

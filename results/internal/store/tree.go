@@ -28,6 +28,7 @@ func nodeKey(k plan.Key, s plan.Span) []byte {
 // tree is the records of one cell on one dataset: its exact values, stored under the key itself, and nodes
 // of the tree over repeats. It implements [plan.Stored], and is valid within its transaction.
 type tree struct {
+	keptRuns
 	key   plan.Key
 	exact []byte
 	// nodes is in key order. Any two are disjoint or nested.
@@ -42,7 +43,7 @@ type node struct {
 }
 
 func readTree(c *bolt.Cursor, mapped *mappedPages, key plan.Key) *tree {
-	t := &tree{key: key}
+	t := &tree{key: key, keptRuns: keptRuns{c.Bucket(), mapped, key}}
 	size := 0
 	for k, v := c.Seek(key[:]); bytes.HasPrefix(k, key[:]); k, v = c.Next() {
 		size += len(v)
@@ -197,6 +198,9 @@ func (w *writer) merge(key plan.Key, result *pb.CellResult, goal uint64) error {
 
 // mergeRecord files a sealed result record from another store.
 func (w *writer) mergeRecord(key, sealed []byte) error {
+	if key[0] == kindRuns {
+		return w.mergeRuns(key, sealed)
+	}
 	result := &pb.CellResult{}
 	var err error
 	if len(key) == len(plan.Key{}) {
@@ -225,8 +229,13 @@ func (s *Store) Add(
 ) error {
 	return s.update(func(w *writer) error {
 		for i, task := range tasks {
+			kept := plan.Span{First: task.GetFirst(), End: min(done[i].GetEnd(), task.GetKeep())}
 			for j, id := range s.layout.CellsOf(task) {
-				if err := w.merge(id.Key(task.GetDataset()), done[i].GetCells()[j], goal(id)); err != nil {
+				key, result := id.Key(task.GetDataset()), done[i].GetCells()[j]
+				if err := w.merge(key, result, goal(id)); err != nil {
+					return err
+				}
+				if err := w.addRuns(key, kept, result.GetRuns()); err != nil {
 					return err
 				}
 				w.header.RepeatsComputed += done[i].GetEnd() - task.GetFirst()
