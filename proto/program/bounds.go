@@ -58,6 +58,8 @@ func bound(p *pb.Program, in interval, scratch []interval) interval {
 			scratch[k] = interval{instruction.GetNumber(), instruction.GetNumber()}
 		case input:
 			scratch[k] = in
+		case choose:
+			scratch[k] = boundChoice(scratch[operands[0]], scratch[operands[1]], scratch[operands[2]])
 		default:
 			scratch[k] = boundOperation(op, scratch[operands[0]], scratch[operands[len(operands)-1]])
 		}
@@ -68,6 +70,12 @@ func bound(p *pb.Program, in interval, scratch []interval) interval {
 func boundOperation(op pb.Operation, x, y interval) interval {
 	f := operations[op]
 	switch {
+	case op == pb.Operation_OPERATION_LESS, op == pb.Operation_OPERATION_LESS_OR_EQUAL:
+		return boundOrder(op, x, y)
+	case op == pb.Operation_OPERATION_EQUAL:
+		below := boundOrder(pb.Operation_OPERATION_LESS_OR_EQUAL, x, y)
+		above := boundOrder(pb.Operation_OPERATION_LESS_OR_EQUAL, y, x)
+		return corners(math.Min, below, above)
 	case math.IsNaN(x.low) || math.IsNaN(y.low):
 		return unknown
 	case f.unary != nil && x.isPoint():
@@ -91,6 +99,8 @@ func boundOperation(op pb.Operation, x, y interval) interval {
 		return corners(f.binary, x, y)
 	case pb.Operation_OPERATION_POWER:
 		return boundPower(x, y)
+	case pb.Operation_OPERATION_MOD:
+		return boundMod(x, y)
 	case pb.Operation_OPERATION_NEGATE, pb.Operation_OPERATION_SQRT,
 		pb.Operation_OPERATION_FLOOR, pb.Operation_OPERATION_CEIL, pb.Operation_OPERATION_ROUND:
 		return x.through(f.unary)
@@ -106,6 +116,35 @@ func boundOperation(op pb.Operation, x, y interval) interval {
 	default:
 		return unknown
 	}
+}
+
+// boundOrder bounds < or <=, which give 1 or 0 even for a NaN.
+func boundOrder(op pb.Operation, x, y interval) interval {
+	if math.IsNaN(x.low) || math.IsNaN(y.low) {
+		return interval{0, 1}
+	}
+	return corners(operations[op].binary, x, y)
+}
+
+func boundChoice(condition, yes, no interval) interval {
+	switch {
+	case condition.low == 0 && condition.high == 0:
+		return no
+	case condition.low > 0 || condition.high < 0:
+		return yes
+	}
+	return interval{min(yes.low, no.low), max(yes.high, no.high)}
+}
+
+func boundMod(x, y interval) interval {
+	quotient := boundOperation(pb.Operation_OPERATION_DIVIDE, x, y)
+	switch {
+	case y.hasZero() || quotient.hasInfinity() || math.IsInf(x.abs().high+y.abs().high, 0):
+		return unknown
+	case y.isPoint() && floor(quotient.low) == floor(quotient.high): // it is monotone within one period
+		return corners(mod, x, y)
+	}
+	return interval{min(y.low, 0), max(y.high, 0)}
 }
 
 func boundPower(x, y interval) interval {

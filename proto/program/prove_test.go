@@ -17,7 +17,10 @@ func randomValue(b *Builder, rng *rand.Rand, depth int) Value {
 		return []Value{b.Input(0), b.Constant(numbers[rng.IntN(len(numbers))])}[rng.IntN(2)]
 	}
 	all := slices.Sorted(maps.Keys(operations))
-	op := all[rng.IntN(len(all))]
+	op := append(all, choose)[rng.IntN(len(all)+1)]
+	if op == choose {
+		return b.Apply(op, randomValue(b, rng, depth-1), randomValue(b, rng, depth-1), randomValue(b, rng, rng.IntN(depth)))
+	}
 	if operations[op].unary != nil {
 		return b.Apply(op, randomValue(b, rng, depth-1))
 	}

@@ -9,8 +9,8 @@ import (
 // Func computes a value from the present values of its names. A condition gives 1 or 0.
 type Func func() float64
 
-// Compile returns the formula as a function. It asks bind for the source of each name. The right side of and and or
-// is computed only if it matters. A formula with the calls of a [Dialect] needs [Formula.Build].
+// Compile returns the formula as a function. It asks bind for the source of each name. The right side of and and or,
+// and a branch of if, are computed only if they matter. A formula with the calls of a [Dialect] needs [Formula.Build].
 func (f *Formula) Compile(bind func(name string) Func) Func { return f.root.compile(bind) }
 
 func (t *term) compile(bind func(name string) Func) Func {
@@ -28,6 +28,8 @@ func (t *term) compile(bind func(name string) Func) Func {
 	}
 	y := t.operands[1].compile(bind)
 	switch {
+	case t.operation == choose:
+		return either(x, y, t.operands[2].compile(bind))
 	case t.text == "and":
 		return unless(0, x, y)
 	case t.text == "or":
@@ -36,6 +38,15 @@ func (t *term) compile(bind func(name string) Func) Func {
 		x, y = y, x
 	}
 	return func() float64 { return two(x(), y()) }
+}
+
+func either(condition, yes, no Func) Func {
+	return func() float64 {
+		if condition() != 0 {
+			return yes()
+		}
+		return no()
+	}
 }
 
 // unless gives y, unless x has the value that decides.

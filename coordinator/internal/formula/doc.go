@@ -5,7 +5,9 @@
 // [Formula.Build] adds the formula to a program (compile.go). Only the parser of expr-lang/expr is used: its
 // evaluator has integers that wrap, and is too slow for a formula that runs once for each of a million coordinates.
 //
-// In the dialect [Update], a name may be a vector, and [Formula.OnVectors] checks the types (vector.go).
+// Comparisons and logic are in condition.go. In the dialects [Update] and [Measure], a name may be a vector, and
+// [Formula.OnVectors] checks the types (vector.go).
 //
-// A call of sum is a name like any other, spelt as the whole call. [Summand] tells the caller what to add up.
+// A call of sum is a name like any other, spelt as the whole call. [Summand] tells the caller what to add up, and
+// [Formula.ExpandSums] turns the sums that are no constants into operations.
 package formula

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 )
@@ -16,7 +17,7 @@ const maxLength = 4096
 type Formula struct {
 	// Names are the variables that it reads: in lower case, once each, in order of appearance.
 	Names []string
-	// Comparisons are those of a condition.
+	// Comparisons are those anywhere in it.
 	Comparisons []Comparison
 
 	root *term
@@ -30,6 +31,7 @@ type Comparison struct {
 
 // Side is one side of a comparison.
 type Side struct {
+	// Names leaves out those of the comparisons inside it.
 	Names []string
 	// Bare is set if it is a name and nothing else.
 	Bare bool
@@ -46,6 +48,8 @@ type Dialect struct {
 	Words map[string]*Formula
 	// Calls are further functions, each with its number of arguments, at least 1.
 	Calls map[string]int
+	// Entries allows u[k].
+	Entries bool
 }
 
 // Parse reads a formula whose value is a number.
@@ -76,7 +80,7 @@ func (d Dialect) Parse(text string) (*Formula, error) {
 	if strings.Contains(text, "/*") {
 		return nil, errors.New("/* is not an operator; a comment starts with #")
 	}
-	tree, err := parser.Parse(text)
+	tree, err := parser.ParseWithConfig(text, &conf.Config{DisableIfOperator: true})
 	if err != nil {
 		return nil, syntaxError(text, err)
 	}

@@ -47,6 +47,9 @@ var values = map[string]float64{
 	"min(d, n, 9) + max(1, 2)": 10, "SQRT(abs(-i))": 2, "ceil(0.1) + round(2.5)": 4,
 	"floor(0.29*100)": 29, "ceil(0.07*100)": 7, "floor(-0.07*100)": -7, "floor(3 - 1e-10)": 2, "ceil(3 + 1e-10)": 4,
 	"floor(1e12 - 0.5)": 1e12 - 1, "ceil(1e12 + 0.25)": 1e12 + 1, "floor(0.29*1e12)": 29e10, "floor(1/0)": math.Inf(1),
+	"(d > n) + (d >= 21)*2 + (n != 8)*4": 1, "-(i < n < d)": -1, "(n and 3) + (0 or -2) + (not 0)": 3, "not n > d": 1,
+	"if(n > d, 0/0, 5)": 5, "IF(n - 7, 1, 0/0)": 1, "if(0/0, 1, 2)": 1, "if(0.1*3 == 0.3 && !(i > 4), 1, 2)^2": 1,
+	"mod(d, n)": 4, "mod(-d, 3)": 1, "mod(d, -3)": -1, "mod(0.3, 0.1)": 0, "mod(5.5, 2)": 1.5,
 }
 
 func TestFormulasHaveTheirValues(t *testing.T) {
@@ -85,9 +88,10 @@ func TestNamesAreListedOnce(t *testing.T) {
 func TestOtherSyntaxIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"n // 2": "floor(a/b)", "n /* 2 */": "comment", "2 n": "every operator", "(1+n": "brackets",
-		"n +": "ends too soon", "n % 2": "operators are", "n > 2": "does not give a number", "1..5": "a range is",
+		"n +": "ends too soon", "n % 2": "operators are", "n in d": "does not give a number", "1..5": "a range is",
 		"ln(n)": "log is the natural", "len(n)": "no function len",
 		"sqrt(1, 2)": "one argument", "min(1)": "two or more",
+		"if(n, 1)": "if(condition, value", "mod(1)": "2 arguments", "n[1]": "updates and measures", "not n + 1 > d": "unclear",
 		"sqrt": "is a function", "n.x": "not arithmetic", `"n"`: "not arithmetic", "n ? 1 : 2": "not arithmetic",
 		"2*99999999999999999999": "exponent", strings.Repeat("(", 5000): "limit is 4096",
 	} {

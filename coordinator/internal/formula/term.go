@@ -3,6 +3,7 @@ package formula
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -14,10 +15,11 @@ import (
 )
 
 const (
-	functionList = "sqrt, log, log2, log10, exp, cos, abs, min, max, floor, ceil, round and sum"
+	functionList = "sqrt, log, log2, log10, exp, cos, abs, min, max, floor, ceil, round, mod, if and sum"
 
 	constant = pb.Operation_OPERATION_CONSTANT
 	input    = pb.Operation_OPERATION_INPUT
+	choose   = pb.Operation_OPERATION_SELECT
 	// dialectCall is a function that only a [Dialect] has.
 	dialectCall = pb.Operation_OPERATION_UNSPECIFIED
 )
@@ -34,15 +36,12 @@ var (
 		"+": pb.Operation_OPERATION_ADD, "-": pb.Operation_OPERATION_SUBTRACT, "*": pb.Operation_OPERATION_MULTIPLY,
 		"/": pb.Operation_OPERATION_DIVIDE, "^": pb.Operation_OPERATION_POWER, "**": pb.Operation_OPERATION_POWER,
 	}
-	comparisons = map[string]pb.Operation{
-		"<": pb.Operation_OPERATION_LESS, "<=": pb.Operation_OPERATION_LESS_OR_EQUAL,
-		">": pb.Operation_OPERATION_LESS, ">=": pb.Operation_OPERATION_LESS_OR_EQUAL,
-		"==": pb.Operation_OPERATION_EQUAL, "!=": pb.Operation_OPERATION_EQUAL,
-	}
+	// others are the remaining functions of every formula, each with its number of arguments.
+	others = map[string]int{"sum": 1, "mod": 2, "if": 3}
 )
 
 // Reserved reports whether no axis can have the name, because it is a function, a constant or a keyword.
-// Files may have axes named cos and sum, which only a bracket makes functions.
+// Files may have axes named cos, sum and mod, which only a bracket makes functions.
 func Reserved(name string) bool {
 	switch name {
 	case "pi", "and", "or", "not", "in", "true", "false", "nil":
@@ -62,6 +61,10 @@ type term struct {
 	swapped bool
 	// twice is set where its one operand is both of the operation's, and vector where it gives one.
 	twice, vector bool
+	// condition is set where it gives 1 or 0.
+	condition bool
+	// summand is set for the name that stands for a sum.
+	summand *term
 }
 
 func apply(operation pb.Operation, text string, operands ...*term) *term {
@@ -87,6 +90,10 @@ func (t *term) String() string {
 	switch {
 	case parts == nil:
 		return t.text
+	case t.operation == entry:
+		return "(" + parts[0] + ")[" + parts[1] + "]"
+	case comparisons[t.text] != 0, connectives[t.text] != 0:
+		return "(" + strings.Join(parts, " "+t.text+" ") + ")"
 	case !infix:
 		return t.text + "(" + strings.Join(parts, ", ") + ")"
 	case len(parts) == 1:
@@ -113,6 +120,9 @@ type reader struct {
 }
 
 func (r *reader) number(node ast.Node) (*term, error) {
+	if isCondition(node) {
+		return r.logic(node, r.truth)
+	}
 	switch n := node.(type) {
 	case *ast.IntegerNode:
 		return literal(float64(n.Value)), nil
@@ -128,6 +138,10 @@ func (r *reader) number(node ast.Node) (*term, error) {
 		return r.signed(n)
 	case *ast.BinaryNode:
 		return r.arithmetic(n)
+	case *ast.MemberNode:
+		if _, dotted := n.Property.(*ast.StringNode); !dotted {
+			return r.entry(n)
+		}
 	case *ast.BuiltinNode:
 		return r.call(n.Name, n.Arguments)
 	case *ast.CallNode:
@@ -150,10 +164,15 @@ func (r *reader) name(name string) (*term, error) {
 	return apply(input, name), nil
 }
 
-func (r *reader) signed(n *ast.UnaryNode) (*term, error) {
-	if isNot(n) {
-		return nil, fmt.Errorf("%s applies to a comparison; in a condition write not (a > b)", n.Operator)
+func (r *reader) entry(n *ast.MemberNode) (*term, error) {
+	if !r.Entries {
+		return nil, errors.New("u[k] is for updates and measures alone; here write sum(if(i == k, u, 0))")
 	}
+	operands, err := readAll(r.number, n.Node, n.Property)
+	return apply(entry, "[]", operands...), err
+}
+
+func (r *reader) signed(n *ast.UnaryNode) (*term, error) {
 	x, err := r.number(n.Node)
 	if err != nil || n.Operator == "+" {
 		return x, err
@@ -172,12 +191,18 @@ func readAll(read func(ast.Node) (*term, error), nodes ...ast.Node) (terms []*te
 }
 
 func (r *reader) arithmetic(n *ast.BinaryNode) (*term, error) {
+	if left, ok := n.Left.(*ast.UnaryNode); ok && isNot(left) && !isCondition(left.Node) &&
+		(n.Operator == "+" || n.Operator == "-") {
+		return nil, fmt.Errorf("it is unclear how far %s reaches; write not (a + b > c), or (a == 0) + b", left.Operator)
+	}
 	sides, err := readAll(r.number, n.Left, n.Right)
 	switch {
 	case err != nil:
 		return nil, err
 	case n.Operator == "..":
 		return nil, errors.New(".. is not an operator; a range is {from: 1, to: 10, step: 1}")
+	case n.Operator == "%":
+		return nil, errors.New("the operators are + - * / ^; for the remainder a % b write mod(a, b)")
 	case operators[n.Operator] == 0:
 		return nil, fmt.Errorf("%s does not give a number; the operators are + - * / ^", n.Operator)
 	}
@@ -185,11 +210,11 @@ func (r *reader) arithmetic(n *ast.BinaryNode) (*term, error) {
 }
 
 func (r *reader) checkCall(name string, arguments int) error {
-	wanted, known := r.Calls[name]
-	if unary[name] != 0 || name == "sum" {
+	wanted := max(r.Calls[name], others[name])
+	if unary[name] != 0 {
 		wanted = 1
-		known = true
 	}
+	known := wanted > 0
 	switch {
 	case variadic[name] != 0 && arguments < 2:
 		return fmt.Errorf("%s takes two or more arguments, not %d", name, arguments)
@@ -197,6 +222,8 @@ func (r *reader) checkCall(name string, arguments int) error {
 		return nil
 	case known && wanted == 1:
 		return fmt.Errorf("%s takes one argument, not %d", name, arguments)
+	case name == "if":
+		return fmt.Errorf("if takes 3 arguments, not %d; write if(condition, value, otherwise)", arguments)
 	case known:
 		return fmt.Errorf("%s takes %d arguments, not %d", name, wanted, arguments)
 	case r.Words[name] != nil:
@@ -205,11 +232,18 @@ func (r *reader) checkCall(name string, arguments int) error {
 		return errors.New("there is no function ln; log is the natural logarithm")
 	case name == "ema":
 		return errors.New("ema is a function of average alone; write average: ema(0.99)")
+	case name == "grad" && r.Entries:
+		return errors.New("a measure has no batch, and so no grad; write fullgrad(w), or a name that an update assigns")
+	case name == "grad":
+		return errors.New("grad is a function of lines under updates alone; here there are " + functionList)
+	case name == "fullgrad":
+		return errors.New("fullgrad is a function of measures alone; an update takes grad, on its batch")
 	case Update.Calls[name] > 0:
-		return fmt.Errorf("%s is a function of lines under updates alone, outside any sum; here there are %s",
+		return fmt.Errorf("%s is a function of lines under updates and of measures alone; here there are %s",
 			name, functionList)
-	case r.Calls["grad"] > 0:
-		return fmt.Errorf("there is no function %s; the functions are grad, norm, dot, sign, %s", name, functionList)
+	case r.Entries:
+		return fmt.Errorf("there is no function %s; the functions are %s, %s",
+			name, strings.Join(slices.Sorted(maps.Keys(r.Calls)), ", "), functionList)
 	}
 	return fmt.Errorf("there is no function %s; the functions are %s", name, functionList)
 }
@@ -223,7 +257,12 @@ func (r *reader) call(name string, nodes []ast.Node) (*term, error) {
 	case err != nil:
 		return nil, err
 	case name == "sum":
-		return apply(input, "sum("+arguments[0].String()+")"), nil
+		return &term{operation: input, text: "sum(" + arguments[0].String() + ")", summand: arguments[0]}, nil
+	case name == "mod":
+		return apply(pb.Operation_OPERATION_MOD, name, arguments...), nil
+	case name == "if":
+		r.noteTest(arguments[0])
+		return apply(choose, name, arguments...), nil
 	case unary[name] != 0:
 		return apply(unary[name], name, arguments...), nil
 	case variadic[name] == 0:
@@ -235,53 +274,3 @@ func (r *reader) call(name string, nodes []ast.Node) (*term, error) {
 	}
 	return result, nil
 }
-
-func isNot(n *ast.UnaryNode) bool { return n.Operator == "not" || n.Operator == "!" }
-
-func not(t *term) *term { return apply(pb.Operation_OPERATION_SUBTRACT, "-", literal(1), t) }
-
-func (r *reader) condition(node ast.Node) (*term, error) {
-	switch n := node.(type) {
-	case *ast.UnaryNode:
-		if isNot(n) {
-			t, err := r.condition(n.Node)
-			return not(t), err
-		}
-	case *ast.BinaryNode:
-		if comparisons[n.Operator] != 0 {
-			return r.comparison(n)
-		}
-		switch n.Operator {
-		case "and", "&&":
-			sides, err := readAll(r.condition, n.Left, n.Right)
-			return apply(pb.Operation_OPERATION_MIN, "and", sides...), err
-		case "or", "||":
-			sides, err := readAll(r.condition, n.Left, n.Right)
-			return apply(pb.Operation_OPERATION_MAX, "or", sides...), err
-		}
-	}
-	return nil, errors.New("it is not a condition; compare with < <= > >= == != and join with and, or, not")
-}
-
-func (r *reader) comparison(n *ast.BinaryNode) (*term, error) {
-	// The parser binds not more tightly than >, but people mean not (d > n).
-	if left, ok := n.Left.(*ast.UnaryNode); ok && isNot(left) {
-		t, err := r.comparison(&ast.BinaryNode{Operator: n.Operator, Left: left.Node, Right: n.Right})
-		return not(t), err
-	}
-	sides, err := readAll(r.number, n.Left, n.Right)
-	if err != nil {
-		return nil, err
-	}
-	r.comparisons = append(r.comparisons, Comparison{n.Operator, outline(sides[0]), outline(sides[1])})
-	t := apply(comparisons[n.Operator], n.Operator, sides...)
-	switch n.Operator {
-	case ">", ">=":
-		t.swapped = true
-	case "!=":
-		t = not(t)
-	}
-	return t, nil
-}
-
-func outline(t *term) Side { return Side{Names: t.names(nil), Bare: t.operation == input} }

@@ -7,13 +7,47 @@ import (
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
-const broadcast = pb.Operation_OPERATION_BROADCAST
+const (
+	broadcast = pb.Operation_OPERATION_BROADCAST
+	entry     = pb.Operation_OPERATION_ENTRY
+)
 
-// Update is the dialect of the right side of an update's line. Such a formula needs [Formula.OnVectors].
-var Update = Dialect{Calls: map[string]int{"grad": 1, "sign": 1, "norm": 1, "dot": 2}}
+// These are the dialects of the right side of an update's line, and of a measure. Such a formula needs
+// [Formula.ExpandSums] and then [Formula.OnVectors].
+var (
+	Update  = Dialect{Entries: true, Calls: map[string]int{"grad": 1, "sign": 1, "norm": 1, "dot": 2}}
+	Measure = Dialect{Entries: true, Calls: map[string]int{"fullgrad": 1, "sign": 1, "norm": 1, "dot": 2}}
+)
 
-// byCoordinate are the functions that may take a vector, as every operator may.
-var byCoordinate = []string{"sqrt", "abs", "sign", "min", "max"}
+// gradients are the calls that give a vector whatever they take.
+var gradients = map[string]pb.Operation{
+	"grad": pb.Operation_OPERATION_GRADIENT, "fullgrad": pb.Operation_OPERATION_FULL_GRADIENT,
+}
+
+// ExpandSums turns each sum that is no constant of a cell into a product with the vector of ones. Those are the sums
+// that read a name for which varies is true, or use what only a dialect has. The others stay names.
+func (f *Formula) ExpandSums(varies func(name string) bool) *Formula {
+	root, _ := f.root.expandSums(varies)
+	return &Formula{Names: root.names(nil), root: root}
+}
+
+func (t *term) expandSums(varies func(name string) bool) (expanded *term, varying bool) {
+	if t.summand != nil {
+		if summand, varying := t.summand.expandSums(varies); varying {
+			return apply(dialectCall, "dot", summand, literal(1)), true
+		}
+		return t, false
+	}
+	copied := *t
+	copied.operands = nil
+	varying = t.operation == dialectCall || t.operation == entry || t.operation == input && varies(t.text)
+	for _, operand := range t.operands {
+		x, operandVaries := operand.expandSums(varies)
+		copied.operands = append(copied.operands, x)
+		varying = varying || operandVaries
+	}
+	return &copied, varying
+}
 
 // IsVector reports whether the formula gives a vector, if the names for which vector is true are vectors.
 func (f *Formula) IsVector(vector func(name string) bool) bool { return f.root.isVector(vector) }
@@ -22,15 +56,15 @@ func (t *term) isVector(vector func(name string) bool) bool {
 	switch {
 	case t.operation == input:
 		return vector(t.text)
-	case t.text == "grad":
+	case gradients[t.text] != 0:
 		return true
-	case operators[t.text] == 0 && !slices.Contains(byCoordinate, t.text):
+	case t.operation == entry, t.text == "dot", t.text == "norm":
 		return false
 	}
 	return slices.ContainsFunc(t.operands, func(operand *term) bool { return operand.isVector(vector) })
 }
 
-// OnVectors turns the calls of [Update] into operations, for [Formula.Build]. A number that stands where a vector
+// OnVectors turns the calls of a dialect into operations, for [Formula.Build]. A number that stands where a vector
 // belongs goes to every coordinate, and so does the formula's own value if wanted is set.
 func (f *Formula) OnVectors(vector func(name string) bool, wanted bool) (*Formula, error) {
 	root, err := f.root.onVectors(vector)
@@ -52,7 +86,7 @@ func (t *term) spread() *term {
 }
 
 func (t *term) onVectors(vector func(name string) bool) (*term, error) {
-	typed := &term{operation: t.operation, text: t.text, number: t.number}
+	typed := &term{operation: t.operation, text: t.text, number: t.number, swapped: t.swapped}
 	typed.vector = t.operation == input && vector(t.text)
 	for _, operand := range t.operands {
 		x, err := operand.onVectors(vector)
@@ -66,9 +100,14 @@ func (t *term) onVectors(vector func(name string) bool) (*term, error) {
 		typed.vector = typed.vector || x.vector
 	}
 	switch {
-	case t.operands == nil, operators[t.text] != 0:
-	case t.text == "grad":
-		typed.operation = pb.Operation_OPERATION_GRADIENT
+	case t.operands == nil:
+	case t.operation == entry:
+		return typed.checkEntry(t)
+	case t.operation == choose && typed.vector: // a condition that is a constant leaves one branch alone
+		typed.operands[1] = typed.operands[1].spread()
+		typed.operands[2] = typed.operands[2].spread()
+	case gradients[t.text] != 0:
+		typed.operation = gradients[t.text]
 	case t.text == "sign":
 		typed.operation = pb.Operation_OPERATION_SIGN
 	case t.text == "dot":
@@ -77,9 +116,18 @@ func (t *term) onVectors(vector func(name string) bool) (*term, error) {
 		square := apply(pb.Operation_OPERATION_DOT, "dot", typed.operands[0])
 		square.twice = true
 		return apply(pb.Operation_OPERATION_SQRT, "sqrt", square), nil
-	case typed.vector && !slices.Contains(byCoordinate, t.text):
-		return nil, fmt.Errorf("%s takes a number, and %s is a vector; make a number of it with norm or dot, "+
-			"or use sqrt, abs, sign, min, max or ^, which go coordinate by coordinate", t.text, t.operands[0])
 	}
 	return typed, nil
+}
+
+// checkEntry checks the types of u[k]. Messages quote the term as it was typed.
+func (t *term) checkEntry(asTyped *term) (*term, error) {
+	switch u, k := asTyped.operands[0], asTyped.operands[1]; {
+	case !t.operands[0].vector:
+		return nil, fmt.Errorf("%s is a number, so it has no coordinate %s; remove the square brackets", u, k)
+	case t.operands[1].vector:
+		return nil, fmt.Errorf("%s is a vector, so it names no coordinate of %s; write one number, as in w[1]", k, u)
+	}
+	t.vector = false
+	return t, nil
 }

@@ -58,7 +58,9 @@ func (b *builder) addCase(s *scope) error {
 		}
 		return value{reads: r.reads, err: r.err}
 	}}
-	s.follow(family, func(v *variable) bool { return v.param.Name != "" && v.param.Level != parameter.OfRule })
+	s.follow(family, func(v *variable) bool {
+		return v.measure != nil || v.param.Name != "" && v.param.Level != parameter.OfRule
+	})
 
 	return s.eachCell(func() error {
 		if ok, err := wanted(); !ok || err != nil {

@@ -92,6 +92,8 @@ func (r *reader) family(sweep *pb.Sweep, f *pb.Family) {
 	}
 	r.checkFeatures(f.GetProblem())
 	r.checkTraining(f)
+	r.addMeasures(f)
+	r.checkEntries(f)
 }
 
 // checkFeatures refuses what random features cannot be drawn from.

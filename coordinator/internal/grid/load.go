@@ -79,7 +79,10 @@ func Load(src Source) (*pb.Sweep, *pb.Data, error) {
 	for _, argument := range src.Overrides {
 		sweep.Overrides = append(sweep.Overrides, strings.ToValidUTF8(argument, "\uFFFD"))
 	}
-	if sweep.Targets, err = l.targets(); err != nil {
+	if sweep.Targets, err = distinct(file.Targets, maxTargets, "a target", positive); err != nil {
+		return nil, nil, err
+	}
+	if err := l.describeRuns(sweep); err != nil {
 		return nil, nil, err
 	}
 	data, err := l.readData(src, sweep)
@@ -150,27 +153,28 @@ func (l *loader) readData(src Source, sweep *pb.Sweep) (*pb.Data, error) {
 	return data, nil
 }
 
-func (l *loader) targets() ([]float64, error) {
-	e := l.file.Targets
+// distinct returns the different numbers of an entry that reads no names, or nil without one. A message calls each
+// of them what.
+func distinct(e *sweepfile.Entry, limit int, what string, domain parameter.Domain) ([]float64, error) {
 	if e == nil {
 		return nil, nil
 	}
-	all, err := (&variable{name: e.Name, at: e.Place, entry: e}).all(maxTargets)
+	all, err := (&variable{name: e.Name, at: e.Place, entry: e}).all(limit)
 	if err != nil {
 		return nil, err
 	}
-	var targets []float64
+	var numbers []float64
 	seen := map[float64]bool{}
-	for _, target := range all {
-		if !positive.Holds(target) {
-			return nil, e.Errorf("a target is %s; it must be %s", format(target), positive.Text)
+	for _, x := range all {
+		if !domain.Holds(x) {
+			return nil, e.Errorf("%s is %s; it must be %s", what, format(x), domain.Text)
 		}
-		if !seen[target] {
-			targets = append(targets, target)
-			seen[target] = true
+		if !seen[x] {
+			numbers = append(numbers, x)
+			seen[x] = true
 		}
 	}
-	return targets, nil
+	return numbers, nil
 }
 
 // eachScope visits the cases in order. Scopes are made anew each time, since there may be many.
@@ -217,6 +221,9 @@ func (l *loader) expand(sweep *pb.Sweep) error {
 	if len(sweep.GetCells()) == 0 {
 		return l.file.Where.Errorf("no cell is left, because %q holds for none; loosen where or widen the grid",
 			l.file.Where.Text)
+	}
+	if err := l.checkValues(sweep); err != nil {
+		return err
 	}
 	return l.checkTargets(sweep)
 }

@@ -17,12 +17,13 @@ var _ nameSet = 1 << (sweepfile.MaxNames - 1)
 
 // variable is a parameter, a user's axis, or a number derived from them such as trace.
 type variable struct {
-	name  string
-	at    sweepfile.Place
-	param parameter.Parameter // zero unless it is one
-	bit   nameSet             // zero unless the file names it
-	scope *scope
-	isSum bool // its entry is added up over the coordinates
+	name    string
+	at      sweepfile.Place
+	param   parameter.Parameter // zero unless it is one
+	bit     nameSet             // zero unless the file names it
+	scope   *scope
+	isSum   bool               // its entry is added up over the coordinates
+	measure *sweepfile.Measure // set if it stands for one
 
 	// The value comes from entry or from derive. With neither, the variable is not set.
 	entry  *sweepfile.Entry
@@ -78,6 +79,7 @@ type scope struct {
 	axes  []*variable // in the order of walking
 	// parameters are those that this sweep has, in the order of their table.
 	parameters []*variable
+	measures   []*variable
 }
 
 func (l *loader) newScope(block sweepfile.Block) (*scope, error) {
@@ -101,11 +103,12 @@ func (l *loader) newScope(block sweepfile.Block) (*scope, error) {
 		s.where.entry = &sweepfile.Entry{Place: w.Place, Items: []*sweepfile.Item{w}, Uses: w.Uses}
 		s.order = append(s.order, s.where)
 	}
+	s.declareMeasures()
 	if err := s.declareSums(); err != nil {
 		return nil, err
 	}
 	s.deriveRest()
-	if l.file.HasSteps() {
+	if l.file.HasSteps() || s.measures != nil && s.vars["horizon"] == nil {
 		s.deriveHorizon()
 	}
 	if err := s.checkRequired(); err != nil {
@@ -233,7 +236,7 @@ func (s *scope) linkAll() error {
 		if v.param.Name != "" {
 			fed |= v.behind
 		}
-		if v == s.where || v.param.Name != "" && (!s.tuning || !v.isTuned()) {
+		if v == s.where || v.measure != nil || v.param.Name != "" && (!s.tuning || !v.isTuned()) {
 			moving |= v.axes
 		}
 	}

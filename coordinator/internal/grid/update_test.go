@@ -87,6 +87,12 @@ func TestTypesAndLinearityFollowFromTheLines(t *testing.T) {
 		{"w = w - a\na = b\nb = grad(w)", []bool{true, true, true}, true},
 		{"w = w - grad(w) - m\nm = w\nm = 1", []bool{true, true}, false},
 		{"w = w - grad(0)*dot(w, 1)*norm(2)", []bool{true}, false},
+		{"m = if(mod(step, 5) == 0, 0, m) + grad(w)\nw = w - m", []bool{true, true}, true},
+		{"w = w - if(spectrum >= 0.5, grad(w), 0)*exp(-spectrum)/sum(i > 1)", []bool{true}, true},
+		{"m = if(d != 3, w, 1)\nw = w - grad(w)*m", []bool{true}, true},
+		{"w = w - if(norm(w) <= 1, grad(w), 0)", []bool{true}, false},
+		{plainStep + "/i", []bool{true}, false},
+		{plainStep + "/sum(wstar^2)", []bool{true}, false},
 		{"m = grad(w)^0\nw = w - grad(m)", []bool{true}, false},
 	} {
 		u := compiled(t, "", c.lines)
@@ -160,8 +166,8 @@ func TestMistakesInUpdatesHaveTheirLineAndAWayOut(t *testing.T) {
 	for text, want := range map[string]string{
 		unused("\n# first\n" + plainStep + "*b2"): `:7: update mine: "b2" is not defined; assign it`,
 		unused("w = w - lr*grad(w)"):              "the step size is eta",
-		unused("g = grad(w)\nw = exp(g)"):         ":6: update mine: exp takes a number, and g is a vector; make",
-		unused("w = w - log(a)\na = grad(w)"):     ":5: update mine: log takes a number",
+		unused("g = grad(w)\nw = w[g]"):           ":6: update mine: g is a vector, so it names no coordinate",
+		unused("w = w - a[1]\na = norm(w)"):       ":5: update mine: a is a number, so it has no",
 		unused(plainStep + "\nbeta = 1"):          ":6: update mine: beta is a parameter",
 		unused(plainStep + "\nc = 1"):             ":6: update mine: c is an axis",
 		unused(plainStep + "\nstep = 1"):          ":6: update mine: step is the number",
@@ -170,10 +176,10 @@ func TestMistakesInUpdatesHaveTheirLineAndAWayOut(t *testing.T) {
 		unused("v = grad(w)"):                     ":4: update mine: w is never assigned",
 		unused("w -= grad(w)"):                    `:5: update mine: "w -= grad(w)" is not an assignment`,
 		unused("g = grad(w); w = g"):              "its own line",
-		unused("w = w - tanh(grad(w))"):           "the functions are grad, norm, dot, sign, sqrt",
+		unused("w = w - tanh(grad(w))"):           "the functions are dot, grad, norm, sign, sqrt",
 		unused(plainStep + "/t"):                  "the number of the update is step",
-		unused(plainStep + "*wstar"):              "wstar is not one number",
-		unused(plainStep + "/sum(w^2)"):           "write dot(u, 1)",
+		unused(plainStep + "*law"):                "law is not one number",
+		unused(plainStep + "*fullgrad(w)"):        "fullgrad is a function of measures",
 		unused(chain + "\nv12 = grad(w)"):         "the limit is 12",
 
 		unused(strings.Repeat(plainStep+"\n", 101)):          ":105: update mine: it has more assignments than",
@@ -185,12 +191,14 @@ func TestMistakesInUpdatesHaveTheirLineAndAWayOut(t *testing.T) {
 		typed("eta: 1, update: mine, c: 1/0", plainStep+"*c"):            "c is +Inf",
 		typed("eta: 1, update: mine, horizon: 3", plainStep+"/horizon"):  "past the horizon of 3",
 		typed("eta: 1", plainStep+"/spectrum", "model: random-features"): ":5: update mine: spectrum is not known",
+		typed("eta: 1, update: mine", "g = grad(w)\nw = w - g*g[d + 1]"): ":6: update mine: there is no coordinate 4",
+		typed("eta: 1, update: mine", plainStep+"*w[step]"):              ":5: update mine: the number of a coordinate must",
 		typed("eta: update", plainStep):                                  "update, which is a word",
 		typed("eta: 1", plainStep, "where: update > 1"):                  "with one of sgd, mine",
 		typed("eta: step, step: 1", plainStep):                           "cannot be named step",
 
 		small("t: 1, eta: 1, update: adam"):           "under the top-level key updates",
-		small("t: 1, eta: sign(1)"):                   "under updates alone",
+		small("t: 1, eta: sign(1)"):                   "under updates and of measures alone",
 		mixing("d: 1, t: 1, eta: 1, update: sgd"):     "update belongs to the risk experiment: mixing",
 		mixing("d: 1", "updates: {x: "+plainStep+"}"): "updates belongs to the risk experiment: mixing",
 	} {
@@ -206,6 +214,8 @@ func FuzzUpdate(f *testing.F) {
 	f.Add("g = grad(w)\nm = c*m + (1 - c)*g # mean\nv = v + g^2\nw = w - eta/(1 - c^step)*m/(sqrt(v) + 1e-8)")
 	f.Add("g = grad(w*c)^(c - 1)\ns = s + dot(g, 1)\nw = w - min(1, c/norm(g))*sign(g)/exp(s)")
 	f.Add("w = w - grad(result)/spectrum*sum(i)\nresult = result + (w - result)/step")
+	f.Add("g = grad(w)\nw = w - if(c == 1 and g[d] >= 0, g, c)*(i <= 2)/sum(exp(wstar*w))*mod(step, 2)")
+	f.Add("s = if(c, 1, w)[1]\nw = if(not w > s, 0, w) - grad(w)*sum(sum(i)*sign(spectrum))")
 	f.Fuzz(func(t *testing.T, lines string) {
 		text := typed("eta: 1, update: mine, c: [0, 1], beta: c", lines)
 		sweep, _, err := Load(Source{Name: "s.yaml", Text: strings.NewReader(text)})

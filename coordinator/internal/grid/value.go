@@ -52,6 +52,7 @@ type memo struct {
 	byEncoding  map[string]*pb.Program
 	clamped     map[rangeCheck]*pb.Program
 	updates     map[memoKey]*pb.Update
+	measures    map[measuresKey]*pb.Measures
 }
 
 func newMemo() memo {
@@ -59,6 +60,7 @@ func newMemo() memo {
 		vectors: map[memoKey]*vector{}, byDigest: map[string]*vector{}, checkpoints: map[memoKey][]uint64{},
 		sums: map[memoKey]float64{}, programs: map[memoKey]*pb.Program{}, byEncoding: map[string]*pb.Program{},
 		clamped: map[rangeCheck]*pb.Program{}, updates: map[memoKey]*pb.Update{},
+		measures: map[measuresKey]*pb.Measures{},
 	}
 }
 

@@ -44,6 +44,12 @@ type File struct {
 	Grid    Block
 	Cases   []Block
 	Figures []*Figure
+	// Measures and Quantiles are nil unless they are given.
+	Measures  []*Measure
+	Quantiles *Entry
+	// Keep is at most Repeats. KeepAt is the place of keep, or else of quantiles.
+	Keep   uint64
+	KeepAt Place
 	// Names are those of the grid and the cases, in order of first appearance.
 	Names []string
 	// Labelled is set if the entries named label are text.
@@ -67,10 +73,13 @@ type Block struct {
 
 var (
 	topKeys = []string{"experiment", "version", "title", "seed", "repeats", "datasets", "precision",
-		"exact", "targets", "grid", "cases", "where", "data", "model", "updates", "figures"}
+		"exact", "targets", "grid", "cases", "where", "data", "model", "updates", "figures",
+		"measures", "keep", "quantiles"}
 	riskKeys = []string{"datasets", "exact", "targets", "model"}
 	// axisKeys are the top-level keys that may also name an axis with several values.
-	axisKeys = []string{"seed", "model", "updates", "figures"}
+	axisKeys = []string{"seed", "model", "updates", "figures", "measures", "keep", "quantiles"}
+	// mapKeys are those of them that hold a map of names.
+	mapKeys = []string{"updates", "figures", "measures"}
 	// experiments are in the order of their enum.
 	experiments = []string{"risk", "mixing"}
 	identifier  = regexp.MustCompile(`^[\pL_][\pL\p{Nd}_]*$`)
@@ -113,6 +122,9 @@ func Read(name string, r io.Reader, overrides []string) (*File, error) {
 		return nil, err
 	}
 	if err := f.findUpdateUses(); err != nil {
+		return nil, err
+	}
+	if err := f.linkMeasures(); err != nil {
 		return nil, err
 	}
 	if err := f.readLabels(); err != nil {
@@ -172,12 +184,12 @@ func (f *File) readKeys(root *node) error {
 				f.Repeats)
 		}
 	}
-	return nil
+	return f.readRunKeys(root)
 }
 
 func (f *File) readKey(key field) (err error) {
 	switch key.key {
-	case "version":
+	case "version", "measures", "keep", "quantiles": // readRunKeys needs the others first
 	case "experiment":
 		var word string
 		word, err = readWord(key, experiments)
@@ -203,9 +215,7 @@ func (f *File) readKey(key field) (err error) {
 	case "exact":
 		f.Exact, err = readBool(key)
 	case "targets":
-		if f.Targets, err = readEntry(key.key, key.Place, key.value); err == nil && len(f.Targets.Uses) > 0 {
-			err = key.Errorf("targets uses %s, but they are the same for all cells; write numbers", f.Targets.Uses[0])
-		}
+		f.Targets, err = readNumbers(key)
 	case "grid":
 		f.Grid, err = f.readBlock("grid", key.Place, key.value)
 	case "cases":
@@ -264,7 +274,7 @@ func (f *File) readBlock(what string, at Place, n *node) (Block, error) {
 			return block, key.Errorf("%s is not a name; %s", quote(key.typed),
 				Advise(key.key, parameterNames(), "use letters, digits and _"))
 		case slices.Contains(topKeys, key.key) && !slices.Contains(axisKeys, key.key) && key.value.kind != scalar,
-			(key.key == "updates" || key.key == "figures") && key.value.kind == mapping && key.value.find("from") < 0,
+			slices.Contains(mapKeys, key.key) && key.value.kind == mapping && key.value.find("from") < 0,
 			key.key == "where":
 			return block, key.Errorf("%s is a top-level key; move it out of %s", key.key, what)
 		}

@@ -63,6 +63,9 @@ func Schema() ([]byte, error) {
 		"model":      about("The learner sees d random projections of latent coordinates (risk).", oneOfWords(models)),
 		"updates":    about("Your own update rules, by name (risk).", updatesSchema()),
 		"figures":    about("Your own figures, by name.", ref("figures")),
+		"measures":   about("Formulas that every run evaluates at every checkpoint, by name (risk).", measuresSchema()),
+		"keep":       about("Repeats of each dataset whose values are stored one by one (risk).", keepSchema()),
+		"quantiles":  about("Of the kept runs, each above 0 and below 1 (risk).", ref("numbers")),
 		"data":       about("A table of real inputs.", anyOf(ofType("string"), ref("data"))),
 	}, "experiment")
 	s["$schema"] = "https://json-schema.org/draft/2020-12/schema"
@@ -91,6 +94,12 @@ func updatesSchema() object {
 	lines := about("Assignments, one on a line, as in w = w - eta*grad(w).", oneOrList(ofType("string")))
 	return object{"type": "object", "minProperties": 1, "maxProperties": maxUpdates, "additionalProperties": lines}
 }
+
+func measuresSchema() object {
+	return object{"type": "object", "minProperties": 1, "maxProperties": maxMeasures, "additionalProperties": ref("value")}
+}
+
+func keepSchema() object { return anyOf(oneOfWords([]string{"all"}), whole(0, maxRepeats, 0)) }
 
 func oneOrList(one object) object { return anyOf(one, listOf(one)) }
 

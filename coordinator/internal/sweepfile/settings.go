@@ -53,6 +53,15 @@ func readNumber(f field) (float64, error) {
 	return item.Number, nil
 }
 
+// readNumbers reads a number, a list or a range that has no names.
+func readNumbers(f field) (*Entry, error) {
+	e, err := readEntry(f.key, f.Place, f.value)
+	if err == nil && len(e.Uses) > 0 {
+		return nil, f.Errorf("%s uses %s, but they are the same for all cells; write numbers", f.key, e.Uses[0])
+	}
+	return e, err
+}
+
 // readWhole reads a whole number exactly, although a seed has more digits than a float64.
 func readWhole(f field, least, most uint64) (uint64, error) {
 	v, err := readNumber(f)

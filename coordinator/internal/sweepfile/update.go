@@ -3,6 +3,7 @@ package sweepfile
 import (
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/sgdsweep/sgdsweep/coordinator/internal/formula"
@@ -20,7 +21,7 @@ type Update struct {
 	Place
 	// Name is as typed.
 	Name string
-	// Uses holds the names that are constants in a cell: all but its own, step, eta and spectrum.
+	// Uses holds the names that are constants in a cell: all but its own, step, eta, spectrum, i and wstar.
 	Uses []string
 
 	lines []*assignment
@@ -37,6 +38,10 @@ type assignment struct {
 
 var (
 	updateInputs = map[string]int{"step": program.Step, "eta": program.Eta, "spectrum": program.Spectrum}
+	// vectorWords are the vectors that updates and measures read without an input.
+	vectorWords = map[string]pb.Operation{"i": pb.Operation_OPERATION_COORDINATES, "wstar": pb.Operation_OPERATION_TARGET}
+	// withoutComparisons drops the operators that hold an = and assign nothing.
+	withoutComparisons = strings.NewReplacer("==", "", "<=", "", ">=", "", "!=", "")
 	// token matches a number, so that the e of 1e-8 is no name, or else a name with the bracket of a call.
 	token = regexp.MustCompile(`\d[\w.]*|[\pL_][\pL\p{Nd}_]*(\s*\()?`)
 )
@@ -75,7 +80,7 @@ func readUpdate(key field) (*Update, error) {
 		return nil, u.errorAt(u.Place, "w is never assigned, so the weights would stay 0; "+
 			"add a line such as w = w - eta*grad(w)")
 	}
-	return u, u.inferTypes()
+	return u, nil
 }
 
 func (u *Update) readLine(at Place, line string) error {
@@ -88,7 +93,7 @@ func (u *Update) readLine(at Place, line string) error {
 	case !assigns || !identifier.MatchString(left):
 		return u.errorAt(at, "%s is not an assignment; write one name, = and a formula, as in w = w - eta*g",
 			quote(line))
-	case strings.Contains(right, "="):
+	case strings.Contains(withoutComparisons.Replace(right), "="):
 		return u.errorAt(at, "%s has more than one =; give each assignment its own line, under %s: |",
 			quote(line), u.Name)
 	}
@@ -118,29 +123,75 @@ func (u *Update) checkSpellings(at Place, line string, spellings map[string]stri
 	return nil
 }
 
+func (u *Update) isVector(name string) bool {
+	return u.vectors[name] || name == "spectrum" || vectorWords[name] != 0
+}
+
 // inferTypes finds the names that some line gives a vector, and checks every line against that.
 func (u *Update) inferTypes() (err error) {
-	u.vectors = map[string]bool{"w": true, "spectrum": true, "result": slices.Contains(u.states, "result")}
-	isVector := func(name string) bool { return u.vectors[name] }
+	u.vectors = map[string]bool{"w": true, "result": slices.Contains(u.states, "result")}
 	for changed := true; changed; {
 		changed = false
 		for _, line := range u.lines {
-			if !u.vectors[line.name] && line.formula.IsVector(isVector) {
+			if !u.vectors[line.name] && line.formula.IsVector(u.isVector) {
 				u.vectors[line.name] = true
 				changed = true
 			}
 		}
 	}
 	for _, line := range u.lines {
-		if line.formula, err = line.formula.OnVectors(isVector, u.vectors[line.name]); err != nil {
+		if line.formula, err = line.formula.OnVectors(u.isVector, u.vectors[line.name]); err != nil {
 			return u.errorAt(line.Place, "%w", err)
 		}
 	}
 	return nil
 }
 
+// constants gives the value of each name that is one number in a cell.
+type constants func(b *program.Builder, name string) program.Value
+
+func numbers(constant func(name string) float64) constants {
+	return func(b *program.Builder, name string) program.Value { return b.Constant(constant(name)) }
+}
+
+// commonValue is the value of a name that means the same in updates and in measures.
+func commonValue(b *program.Builder, name string, constant constants) program.Value {
+	if k, isInput := updateInputs[name]; isInput {
+		return b.Input(k)
+	}
+	if op := vectorWords[name]; op != 0 {
+		return b.Apply(op)
+	}
+	return constant(b, name)
+}
+
+// result is the name whose risk is reported.
+func (u *Update) result() string {
+	if slices.Contains(u.states, "result") {
+		return "result"
+	}
+	return "w"
+}
+
 // Compile returns what the update computes, given the value of each name in Uses.
 func (u *Update) Compile(constant func(name string) float64) (*pb.Update, error) {
+	return u.compile(numbers(constant))
+}
+
+func (u *Update) compile(constant constants) (*pb.Update, error) {
+	compiled, err := u.build(constant, []string{u.result()})
+	if err != nil {
+		return nil, u.errorAt(u.Place, "%w; make it smaller", err)
+	}
+	if program.Analyse(compiled).Gradients == 0 {
+		return nil, u.errorAt(u.Place, "%s depends on no call of grad, so it would learn nothing; "+
+			"use the gradient, as in w = w - eta*grad(w)", u.result())
+	}
+	return compiled, nil
+}
+
+// build returns the checked update whose first states are the kept names.
+func (u *Update) build(constant constants, kept []string) (*pb.Update, error) {
 	var b program.Builder
 	values := map[string]program.Value{}
 	for name, k := range updateInputs {
@@ -153,7 +204,7 @@ func (u *Update) Compile(constant func(name string) float64) (*pb.Update, error)
 		if v, known := values[Canonical(name)]; known {
 			return v, nil
 		}
-		return b.Constant(constant(name)), nil
+		return commonValue(&b, Canonical(name), constant), nil
 	}
 	for _, line := range u.lines {
 		b.AtLine(line.Line)
@@ -167,17 +218,26 @@ func (u *Update) Compile(constant func(name string) float64) (*pb.Update, error)
 	for k, name := range u.states {
 		states[k] = program.State{Next: values[name], Vector: u.vectors[name]}
 	}
-	result := "w"
-	if slices.Contains(u.states, "result") {
-		result = "result"
+	first := make([]int, len(kept))
+	for k, name := range kept {
+		first[k] = slices.Index(u.states, name)
 	}
-	compiled := b.Update(states, slices.Index(u.states, result))
-	if err := program.CheckUpdate(compiled); err != nil {
-		return nil, u.errorAt(u.Place, "%w; make it smaller", err)
+	compiled := b.UpdateKeeping(states, first)
+	return compiled, program.CheckUpdate(compiled)
+}
+
+// CheckEntries refuses a coordinate that d inputs do not have, in what the update was compiled to.
+func (u *Update) CheckEntries(compiled *pb.Update, d int) error {
+	if program.CheckEntries(compiled.GetProgram(), d) == nil {
+		return nil
 	}
-	if program.Analyse(compiled).Gradients == 0 {
-		return nil, u.errorAt(u.Place, "%s depends on no call of grad, so it would learn nothing; "+
-			"use the gradient, as in w = w - eta*grad(w)", result)
+	instructions := compiled.GetProgram().GetInstructions()
+	first := sort.Search(len(instructions), func(k int) bool {
+		return program.CheckEntries(&pb.Program{Instructions: instructions[:k+1]}, d) != nil
+	})
+	at := u.Place
+	if lines := compiled.GetLines(); lines != nil {
+		at.Line = int(lines[first])
 	}
-	return compiled, nil
+	return u.errorAt(at, "%w", program.CheckEntries(compiled.GetProgram(), d))
 }

@@ -2,7 +2,8 @@ package sweepfile
 
 import (
 	"cmp"
-	"math"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/coordinator/internal/formula"
 	"github.com/sgdsweep/sgdsweep/proto/parameter"
+	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
@@ -66,51 +68,64 @@ func (f *File) findUpdateUses() error {
 					line.name, reason)
 			}
 		}
-		for _, line := range u.lines {
-			for _, name := range line.formula.Names {
-				if err := f.addUse(u, line.Place, Canonical(name)); err != nil {
-					return err
-				}
-			}
-		}
-		// Its shape is the same for all but special values of the constants.
-		if _, err := u.Compile(func(string) float64 { return math.Phi }); err != nil {
+		if err := f.findUses(u); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// addUse checks a name that a line reads.
-func (f *File) addUse(u *Update, at Place, name string) error {
-	if name == "spectrum" && (f.Data != nil || f.Features) {
-		return u.errorAt(at, "spectrum is not known with data or model, whose inputs have no given variances; "+
-			"estimate a preconditioner from the gradients, as in v = v + g^2")
+func (f *File) findUses(u *Update) error {
+	for _, line := range u.lines {
+		line.formula = f.expandSums(line.formula, u.states)
+		uses, err := f.constantsOf(line.formula, u.states, "assign it in the update, or add it to the grid")
+		if err != nil {
+			return u.errorAt(line.Place, "%w", err)
+		}
+		u.Uses = union(u.Uses, uses)
 	}
-	if _, isInput := updateInputs[name]; isInput || slices.Contains(u.states, name) {
-		return nil
-	}
-	sum, err := Sum(name, at)
-	switch {
-	case err != nil:
+	if err := u.inferTypes(); err != nil {
 		return err
-	case sum == nil:
-		err = f.checkConstant(u, at, name)
-	case slices.ContainsFunc(sum.Uses, u.changes):
-		err = u.errorAt(at, "sum adds up a formula of i that is the same at every step; "+
-			"for the coordinates of a vector write dot(u, 1), dot(u, v) or norm(u)")
 	}
-	u.Uses = union(u.Uses, []string{name})
+	// With step in the place of every constant, both branches of each if stay.
+	_, err := u.compile(func(b *program.Builder, _ string) program.Value { return b.Input(program.Step) })
 	return err
 }
 
-// changes reports whether a name may differ from one step to the next.
-func (u *Update) changes(name string) bool {
-	return name == "step" || name == "eta" || slices.Contains(u.states, name)
+// expandSums leaves only the sums that are constants of a cell, in a formula where the own names are not.
+func (f *File) expandSums(typed *formula.Formula, own []string) *formula.Formula {
+	return typed.ExpandSums(func(name string) bool {
+		name = Canonical(name)
+		drawn := name == "wstar" && !slices.Contains(f.Names, name)
+		return drawn || name == "step" || name == "eta" || slices.Contains(own, name)
+	})
+}
+
+// constantsOf checks the names of an update's line or of a measure, and lists those that are constants in a cell.
+// The advice is for a name that is not defined.
+func (f *File) constantsOf(expanded *formula.Formula, own []string, advice string) (uses []string, err error) {
+	for _, name := range expanded.Names {
+		name = Canonical(name)
+		_, isInput := updateInputs[name]
+		_, isSum := formula.Summand(name)
+		switch {
+		case name == "spectrum" && (f.Data != nil || f.Features):
+			return nil, errors.New("spectrum is not known with data or model, whose inputs have no given variances; " +
+				"estimate a preconditioner from the gradients, as in v = v + g^2")
+		case isInput, vectorWords[name] != 0, slices.Contains(own, name):
+			continue
+		case !isSum:
+			if err := f.checkConstant(name, own, advice); err != nil {
+				return nil, err
+			}
+		}
+		uses = union(uses, []string{name})
+	}
+	return uses, nil
 }
 
 // checkConstant refuses a name that is not one number in each cell.
-func (f *File) checkConstant(u *Update, at Place, name string) error {
+func (f *File) checkConstant(name string, own []string, otherwise string) error {
 	p, known := f.Parameter(name)
 	given := append([]string{"d", "trace", "lmax", "lmin", "horizon"}, f.Names...)
 	if f.Data != nil {
@@ -118,26 +133,25 @@ func (f *File) checkConstant(u *Update, at Place, name string) error {
 	}
 	switch {
 	case name == "t":
-		return u.errorAt(at, "t is a list of checkpoints; the number of the update is step, and the last is horizon")
+		return errors.New("t is a list of checkpoints; the number of the update is step, and the last is horizon")
 	case name == "schedule":
-		return u.errorAt(at, "schedule is not a number; write eta, which includes it")
-	case name == "i", p.PerCoordinate, p.Words != nil, p.OfStep, p.IsUpdate:
-		return u.errorAt(at, "%s is not one number, and of the problem's vectors an update can read only spectrum; "+
+		return errors.New("schedule is not a number; write eta, which includes it")
+	case p.PerCoordinate, p.Words != nil, p.OfStep, p.IsUpdate:
+		return fmt.Errorf("%s is not one number, and of the problem's vectors only spectrum and wstar can be read; "+
 			"use an axis of your own", name)
 	case slices.Contains(given, name), known && p.In(f.Experiment) && (f.Data == nil || !p.Synthetic):
 		return nil
 	case known:
-		return u.errorAt(at, "this sweep has no %s, because of its experiment or its data; "+
+		return fmt.Errorf("this sweep has no %s, because of its experiment or its data; "+
 			"use an axis of your own, with another name", name)
-	case formula.Update.Calls[name] > 0:
-		return u.errorAt(at, "%s is a function; write %[2]s(...)", name)
+	case formula.Update.Calls[name] > 0, formula.Measure.Calls[name] > 0:
+		return fmt.Errorf("%s is a function; write %[1]s(...)", name)
 	}
-	const otherwise = "assign it in the update, or add it to the grid"
-	advice := Advise(name, slices.Concat(u.states, given, []string{"eta", "step", "spectrum"}), otherwise)
+	advice := Advise(name, slices.Concat(own, given, []string{"eta", "step", "spectrum", "wstar"}), otherwise)
 	if advice != otherwise {
 		advice = strings.TrimSuffix(advice, "?") + ", or else " + otherwise
 	}
-	return u.errorAt(at, "%s is not defined; %s", quote(name), strings.Replace(advice, "did you mean", "write", 1))
+	return fmt.Errorf("%s is not defined; %s", quote(name), strings.Replace(advice, "did you mean", "write", 1))
 }
 
 // linkUpdates decides whether update is the parameter, and if so looks up its values. In a file without updates it

@@ -42,6 +42,9 @@ func (f *File) uses() ([]string, error) {
 	for _, u := range f.updates {
 		entries = append(entries, &Entry{Place: u.Place, Name: u.Name, Uses: u.Uses})
 	}
+	for _, m := range f.Measures {
+		entries = append(entries, &Entry{Place: m.Place, Name: m.Name, Uses: m.Uses})
+	}
 	for k := 0; k < len(entries); k++ {
 		e := entries[k]
 		sums := 0
