@@ -20,6 +20,9 @@ func checkSweep(sweep *pb.Sweep, data *pb.Data) error {
 	if err := parameter.Check(sweep, data); err != nil {
 		return inputError{err}
 	}
+	if err := checkSummaries(sweep); err != nil {
+		return inputError{err}
+	}
 	return nil
 }
 

@@ -23,7 +23,11 @@ import (
 	"github.com/sgdsweep/sgdsweep/worker"
 )
 
-const defaultLease = 30 * time.Second
+const (
+	defaultLease = 30 * time.Second
+	// commitBytes of results are enough for one commit, in which the store makes several copies of them.
+	commitBytes = 32 << 20
+)
 
 // Config describes a run.
 type Config struct {
@@ -100,6 +104,7 @@ type Coordinator struct {
 type pendingSave struct {
 	tasks   []*pb.Task
 	results []*pb.TaskResult
+	bytes   int
 	// begun are those of the tasks that have a snapshot.
 	begun []*pb.Task
 	saved chan struct{}
@@ -211,8 +216,10 @@ func (c *Coordinator) saveReports() error {
 		case r := <-c.toSave:
 			batch = append(batch, r)
 		}
-		for range len(c.toSave) {
-			batch = append(batch, <-c.toSave)
+		for size := batch[0].bytes; len(c.toSave) > 0 && size < commitBytes; {
+			r := <-c.toSave
+			batch = append(batch, r)
+			size += r.bytes
 		}
 		var all pendingSave
 		for _, r := range batch {

@@ -60,6 +60,9 @@ func Load(src Source) (*pb.Sweep, *pb.Data, error) {
 			return nil, nil, fmt.Errorf("%s: %s: %w", src.Name, describe(sweep, f, nil), err)
 		}
 	}
+	if err := checkSummaries(sweep); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", src.Name, err)
+	}
 	return sweep, data, nil
 }
 

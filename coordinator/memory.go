@@ -3,9 +3,11 @@ package coordinator
 import (
 	"context"
 	"fmt"
+	"math/bits"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/sched"
 	"github.com/sgdsweep/sgdsweep/kernel"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/phase"
@@ -31,11 +33,38 @@ func largestOf(sweep *pb.Sweep, visit func(family int, cost kernel.Cost)) Footpr
 	for i, f := range sweep.GetFamilies() {
 		c := kernel.Estimate(f, plain, sweep.GetExact())
 		visit(i, c)
-		if bytes := c.Shared + c.Fixed + c.CellBytes(sweep.GetRepeats()); bytes > most {
+		if bytes := c.Shared + c.Fixed + c.CellBytes(sweep.GetRepeats()) + resultBytes(sweep, f, c); bytes > most {
 			largest, most = f, bytes
 		}
 	}
 	return Footprint{most + tableCost(sweep).Shared, describe(sweep, largest, nil)}
+}
+
+// resultBytes is the memory of the results of a task with one cell, as a message and before or after that.
+func resultBytes(sweep *pb.Sweep, f *pb.Family, c kernel.Cost) float64 {
+	nodes := float64(bits.Len64(sweep.GetRepeats()))
+	summaries := min(nodes*float64(c.Quantities), 2*sched.MaxQuantities)
+	kept := sched.KeptValues(&pb.Task{Family: f, End: sweep.GetRepeats(), Keep: sweep.GetKeep()})
+	return 2 * (24*summaries + 8*min(kept, max(sched.MaxKept, float64(c.Quantities))))
+}
+
+// checkSummaries refuses a sweep with a cell whose results would not fit in a message.
+func checkSummaries(sweep *pb.Sweep) error {
+	if len(sweep.GetMeasures()) == 0 {
+		return nil
+	}
+	plain := []*pb.Rule{{}}
+	for _, f := range sweep.GetFamilies() {
+		n := kernel.Estimate(f, plain, false).Quantities
+		if n <= sched.MaxQuantities {
+			continue
+		}
+		each := n / len(f.GetCheckpoints())
+		return fmt.Errorf("the cell %s has %d values at each of %d checkpoints, and the limit is %d in all; "+
+			"a measure that is a vector has d of them, so use fewer of those, a smaller d, or at most %d checkpoints",
+			describe(sweep, f, nil), each, len(f.GetCheckpoints()), sched.MaxQuantities, sched.MaxQuantities/each)
+	}
+	return nil
 }
 
 // tableCost is what each worker spends once on the sweep's data.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sgdsweep/sgdsweep/coordinator/internal/sched"
 	"github.com/sgdsweep/sgdsweep/kernel"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results"
@@ -52,6 +53,9 @@ type DivergingCell struct {
 // ratedCoordinates bounds the wide cells whose exact rate a plan finds, so that it takes a few seconds at most.
 const ratedCoordinates = 1_000_000
 
+// Each value of a kept run takes keptSeconds to be sent and stored, and quantileSeconds to be read and ranked.
+const keptSeconds, quantileSeconds = 5e-8, 1e-7
+
 // pathSlowdown is how much longer each kernel path takes than the cost model's AVX-512.
 var pathSlowdown = map[string]float64{"avx512": 1, "avx2": 1.2, "neon": 2, "generic": 15}
 
@@ -68,7 +72,10 @@ func Plan(sweep *pb.Sweep, data *pb.Data) (Forecast, error) {
 	prepared := map[kernel.ID]bool{}
 	for i, f := range sweep.GetFamilies() {
 		id := kernel.ProblemID(f.GetProblem())
-		whole := &pb.Task{Family: f, Rules: rules[i], End: sweep.GetRepeats(), Exact: true, Costly: sweep.GetExact()}
+		whole := &pb.Task{
+			Family: f, Rules: rules[i], End: sweep.GetRepeats(), Keep: sweep.GetKeep(),
+			Exact: true, Costly: sweep.GetExact(),
+		}
 		forecast.add(whole, float64(sweep.GetDatasets()), !prepared[id])
 		if sweep.GetPrecision() > 0 && !prepared[id] {
 			forecast.KeptBytes += float64(sweep.GetDatasets()) * worker.Kept(whole)
@@ -128,6 +135,7 @@ func (f *Forecast) add(t *pb.Task, datasets float64, prepare bool) {
 	f.Steps += datasets * float64(len(t.GetRules())) * float64(repeats) * cost.Steps
 	work := kernel.EstimateUntilOverflow(t).Work(len(t.GetRules()), repeats, t.GetExact())
 	f.CoreSeconds += slowdown * datasets * work
+	f.CoreSeconds += keptSeconds * datasets * float64(len(t.GetRules())) * sched.KeptValues(t)
 	f.RepeatSeconds = max(f.RepeatSeconds, slowdown*cost.Work(1, cost.Grain, false))
 }
 
@@ -135,10 +143,18 @@ func (f *Forecast) add(t *pb.Task, datasets float64, prepare bool) {
 func forecastOverheads(sweep *pb.Sweep, data *pb.Data, rules [][]*pb.Rule) Forecast {
 	datasets := float64(sweep.GetDatasets())
 	var forecast Forecast
-	var recordBytes, rows float64
+	var recordBytes, rows, kept, largestResult float64
+	hasVectors := slices.ContainsFunc(sweep.GetMeasures(), (*pb.NamedMeasure).GetVector)
 	forecast.Thread = largestOf(sweep, func(i int, cost kernel.Cost) {
 		recordBytes += datasets * float64(len(rules[i])) * results.UnitBytes(cost.Quantities, sweep.GetRepeats())
-		rows += float64(len(rules[i]) * len(sweep.GetFamilies()[i].GetCheckpoints()))
+		f := sweep.GetFamilies()[i]
+		cells := float64(len(rules[i]))
+		rows += cells * float64(len(f.GetCheckpoints()))
+		if hasVectors {
+			rows += cells * float64(len(f.GetCheckpoints())) * float64(f.GetProblem().GetD()) / 4 // these are narrow
+		}
+		kept += datasets * cells * float64(sweep.GetKeep()) * float64(sched.RunValues(f))
+		largestResult = max(largestResult, resultBytes(sweep, f, cost))
 	})
 	cells := float64(len(sweep.GetCells()))
 	families := float64(len(sweep.GetFamilies()))
@@ -147,12 +163,19 @@ func forecastOverheads(sweep *pb.Sweep, data *pb.Data, rules [][]*pb.Rule) Forec
 		// Each cell is tried against each target, and each group has a row for each target and method.
 		forecast.overhead += targets * (3e-8*cells + 1.5e-6*float64(results.Groups(sweep)))
 	}
+	if len(sweep.GetQuantiles()) > 0 {
+		forecast.overhead += quantileSeconds * kept
+	}
+	if kept > 0 {
+		recordBytes += 8.6*kept + 100*datasets*cells
+	}
 	held := 250*cells + 350*families
 	if sweep.GetPrecision() > 0 {
 		held += 150 * cells * datasets // the tasks of the next round
 	}
 	// Garbage, results on their way and the store's mapped pages grow with the sweep, but only so far.
 	forecast.CoordinatorBytes = 4e7 + held + max(min(held, 2.3e8), held/4) + min(recordBytes, 1.5e8)
+	forecast.CoordinatorBytes += 3 * largestResult
 	forecast.StoreBytes = 65536 + recordBytes + 8*float64(len(data.GetValues()))
 	// The data is read, hashed, stored and sent. It is held once, and once more while it is stored.
 	values := float64(len(data.GetValues()))

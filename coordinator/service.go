@@ -178,6 +178,7 @@ func (s service) Report(_ context.Context, request *pb.ReportRequest) (*pb.Repor
 	if r == nil {
 		return &pb.ReportResponse{}, nil // another copy has been counted
 	}
+	r.bytes = proto.Size(request)
 	select {
 	case s.toSave <- *r:
 	case <-s.serving.Done():

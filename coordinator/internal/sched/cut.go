@@ -19,6 +19,10 @@ const (
 	maxTasks, maxValues = 2048, 1 << 17
 	// The messages around a cell's results take about as much room as cellValues more.
 	cellValues = 16
+	// MaxKept bounds the values of a task's kept runs, unless a single repeat has more.
+	MaxKept = 1 << 19
+	// MaxQuantities is the length of the longest summary. Two of them and a kept run fit in a message.
+	MaxQuantities = 1 << 22
 )
 
 // backlog is the waiting tasks of one dataset. Once it has none it is skipped wherever it is listed.
@@ -37,10 +41,24 @@ func taskWork(t *pb.Task, c kernel.Cost) float64 {
 	return c.Work(len(t.GetRules()), t.GetEnd()-t.GetFirst(), t.GetExact())
 }
 
+// RunValues is the number of values in one kept run of a family.
+func RunValues(f *pb.Family) uint64 {
+	return uint64(kernel.RunValuesOf(f).Len() * len(f.GetCheckpoints()))
+}
+
+// KeptValues is the number of values in the kept runs of each of a task's cells.
+func KeptValues(t *pb.Task) float64 {
+	end := min(t.GetEnd(), t.GetKeep())
+	if end <= t.GetFirst() {
+		return 0
+	}
+	return float64(end-t.GetFirst()) * float64(RunValues(t.GetFamily()))
+}
+
 func subtask(t *pb.Task, rules []*pb.Rule, first, end uint64, exact bool) *pb.Task {
 	return &pb.Task{
 		Family: t.GetFamily(), Dataset: t.GetDataset(), Rules: rules,
-		First: first, End: end, Exact: exact, Costly: t.GetCostly(),
+		First: first, End: end, Exact: exact, Costly: t.GetCostly(), Keep: t.GetKeep(),
 	}
 }
 
@@ -81,8 +99,10 @@ func (s *Scheduler) cutShard(w *worker) *shard {
 	budget := s.budget(w.speed())
 	var tasks []*pb.Task
 	var rest *backlog
-	var work, setup, values float64
-	full := func() bool { return work+setup > budget*0.7 || len(tasks) >= maxTasks || values > maxValues }
+	var work, setup, values, kept float64
+	full := func() bool {
+		return work+setup > budget*0.7 || len(tasks) >= maxTasks || values > maxValues || kept > MaxKept/4
+	}
 	for !full() {
 		b, warm := s.next(w)
 		if b == nil {
@@ -101,6 +121,7 @@ func (s *Scheduler) cutShard(w *worker) *shard {
 			nodes := bits.Len64((t.GetEnd()-t.GetFirst())/kernel.FirstRound) + 1
 			values += float64(len(t.GetRules()) * (cellValues + c.Quantities*nodes))
 			values += float64(t.GetFamily().GetProblem().GetD())
+			kept += float64(len(t.GetRules())) * KeptValues(t)
 		}
 		if !warm {
 			setup += c.Setup
@@ -142,7 +163,11 @@ func (b *backlog) takePiece(c kernel.Cost, budget, workPerThread float64) *pb.Ta
 	// Eight rules fill a SIMD vector, so a piece has eight even if it then runs over, unless other threads would idle.
 	inTime := max(budget/least, min(8, workPerThread/least))
 	inMemory := maxTaskBytes / c.CellBytes(repeats)
-	n := int(max(1, min(inTime, maxRules, inMemory, maxValues/float64(c.Quantities))))
+	inMessage := maxValues / float64(c.Quantities)
+	if KeptValues(t) > 0 {
+		inMessage = min(inMessage, MaxKept/float64(min(c.Grain, repeats)*RunValues(t.GetFamily())))
+	}
+	n := int(max(1, min(inTime, maxRules, inMemory, inMessage)))
 	rules := t.GetRules()
 	if n < len(rules) {
 		if n > 8 {
@@ -161,8 +186,27 @@ func (b *backlog) takePiece(c kernel.Cost, budget, workPerThread float64) *pb.Ta
 	end := (t.GetFirst() + fit) / step * step
 	if end+fit/4 >= t.GetEnd() {
 		end = t.GetEnd()
-	} else {
-		b.tasks = append(b.tasks, subtask(t, rules, end, t.GetEnd(), false))
 	}
-	return subtask(t, rules, t.GetFirst(), end, t.GetExact())
+	piece := subtask(t, rules, t.GetFirst(), end, t.GetExact())
+	piece.End = endInMessage(piece, c.Quantities)
+	if piece.GetEnd() < t.GetEnd() {
+		b.tasks = append(b.tasks, subtask(t, rules, piece.GetEnd(), t.GetEnd(), false))
+	}
+	return piece
+}
+
+// endInMessage returns where a task must end for its results to be small, given the length of a summary.
+func endInMessage(t *pb.Task, quantities int) uint64 {
+	first, end := t.GetFirst(), t.GetEnd()
+	if cells := uint64(len(t.GetRules())); float64(cells)*KeptValues(t) > MaxKept {
+		fit := max(1, MaxKept/(cells*RunValues(t.GetFamily())))
+		step := uint64(1) << (bits.Len64(fit) - 1)
+		end = (first + fit) / step * step
+	}
+	if quantities > maxValues && end > first {
+		// The task is one node of the tree. If it has 2^k repeats and is stopped early, it hands in up to k summaries.
+		k := min(bits.TrailingZeros64(first), bits.Len64(end-first)-1, 2*MaxQuantities/quantities)
+		end = first + 1<<k
+	}
+	return end
 }

@@ -26,7 +26,7 @@ type packedTask struct {
 
 func sameWork(a, b *pb.Task) bool {
 	return a.GetFirst() == b.GetFirst() && a.GetEnd() == b.GetEnd() && a.GetExact() == b.GetExact() &&
-		a.GetCostly() == b.GetCostly() && slices.Equal(a.GetRules(), b.GetRules())
+		a.GetCostly() == b.GetCostly() && a.GetKeep() == b.GetKeep() && slices.Equal(a.GetRules(), b.GetRules())
 }
 
 // push adds the tasks of one dataset.

@@ -68,7 +68,8 @@ func extractTask(tasks []*pb.Task, want *pb.Task) (extracted *pb.Task, rest []*p
 	rules := make([]*pb.Rule, len(want.GetRules()))
 	var repeats, exact uint64
 	for _, t := range tasks {
-		if t.GetCostly() != want.GetCostly() || kernel.FamilyID(t.GetFamily(), kernel.NumericsVersion) != family {
+		if t.GetCostly() != want.GetCostly() || t.GetKeep() != want.GetKeep() ||
+			kernel.FamilyID(t.GetFamily(), kernel.NumericsVersion) != family {
 			rest = append(rest, t)
 			continue
 		}

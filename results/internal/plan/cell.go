@@ -18,7 +18,8 @@ type Cell struct {
 	First kernel.Outcome
 	Risk  *kernel.RiskPool
 	// Goal is the sweep's repeats, or under precision the count that the cell has stopped at or is heading for.
-	Goal     uint64
+	Goal uint64
+	// Complete is set if nothing of that is lacking: no summary, exact value or kept run.
 	Complete bool
 	// Precise and Overflowed tell why a complete cell of a precision run stopped, if not at the cap.
 	Precise, Overflowed bool
@@ -33,7 +34,17 @@ type Cell struct {
 func (l *Layout) Cell(ctx context.Context, source Source, i int, see func(int, kernel.Outcome)) (*Cell, error) {
 	c := l.Sweep.GetCells()[i]
 	f := &l.families[l.familyIndex[c.GetFamily()]]
-	return l.replay(ctx, source, f, c.GetRule(), see)
+	cell, err := l.replay(ctx, source, f, c.GetRule(), see)
+	if err != nil || cell.keep == 0 {
+		return cell, err
+	}
+	return cell, source.Find(func(find func(Key) Stored) error {
+		kept := Span{End: cell.Goal}.Below(cell.keep)
+		for dataset := range l.Sweep.GetDatasets() {
+			cell.Complete = cell.Complete && find(cell.id.Key(dataset)).MissingRuns(kept) == nil
+		}
+		return nil
+	})
 }
 
 // replay applies the stopping rule from the first round on, so that what else is stored cannot move it.

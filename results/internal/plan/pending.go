@@ -112,7 +112,7 @@ func (t *Tally) Advance(tasks []*pb.Task, done []*pb.TaskResult, yield func([]*p
 	for _, cells := range finished {
 		// A cell that starts a round is taken out of the counts, and counted anew.
 		for _, r := range cells {
-			t.Total -= t.layout.Sweep.GetRepeats() * datasets
+			t.Total -= t.mostRepeats(r) * datasets
 			t.Done -= r.goal * datasets
 		}
 		if err := t.startRounds(context.Background(), cells, yield); err != nil {
@@ -120,6 +120,14 @@ func (t *Tally) Advance(tasks []*pb.Task, done []*pb.TaskResult, yield func([]*p
 		}
 	}
 	return nil
+}
+
+// mostRepeats is what a cell may come to need on a dataset. One that has stopped may still lack kept runs.
+func (t *Tally) mostRepeats(r *round) uint64 {
+	if r.stopped {
+		return r.goal
+	}
+	return t.layout.Sweep.GetRepeats()
 }
 
 // endRounds credits a task's repeats to its cells, and returns the rounds that then lack nothing.
@@ -159,7 +167,7 @@ func (t *Tally) startRounds(ctx context.Context, cells []*round, yield func([]*p
 		}
 	}
 	for dataset := range sweep.GetDatasets() {
-		tasks := taskList{dataset: dataset, withExactRisk: sweep.GetExact()}
+		tasks := taskList{dataset: dataset, withExactRisk: sweep.GetExact(), keep: sweep.GetKeep()}
 		err := t.source.Find(func(find func(Key) Stored) error {
 			for _, r := range cells {
 				if err := context.Cause(ctx); err != nil {
@@ -200,13 +208,11 @@ func (t *Tally) addMissing(tasks *taskList, r *round, find func(Key) Stored) err
 	if err != nil {
 		return err
 	}
-	if !r.stopped {
-		t.Total += t.layout.Sweep.GetRepeats() - r.goal
-	}
+	t.Total += t.mostRepeats(r) - r.goal
 	want.End = min(want.End, r.goal)
 	t.Total += want.Size()
 	t.Done += want.Size()
-	gaps := stored.Missing(want, r.goal)
+	gaps := union(stored.Missing(want, r.goal), stored.MissingRuns(want.Below(tasks.keep)))
 	needsExact := ownsExact && exact == nil
 	if needsExact {
 		r.left++
@@ -226,6 +232,7 @@ func (t *Tally) addMissing(tasks *taskList, r *round, find func(Key) Stored) err
 type taskList struct {
 	dataset       uint32
 	withExactRisk bool
+	keep          uint64
 	list          []*pb.Task
 	// open are the tasks of the latest family.
 	open []*pb.Task
@@ -241,7 +248,7 @@ func (l *taskList) add(f *pb.Family, rule *pb.Rule, gap Span, exact bool) {
 	if i < 0 {
 		t := &pb.Task{
 			Family: f, Dataset: l.dataset, First: gap.First, End: gap.End,
-			Exact: exact, Costly: l.withExactRisk,
+			Exact: exact, Costly: l.withExactRisk, Keep: l.keep,
 		}
 		i = len(l.open)
 		l.open = append(l.open, t)

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -40,6 +42,26 @@ func (s Span) Size() uint64 { return s.End - s.First }
 
 // Contains reports whether s has every repeat of o.
 func (s Span) Contains(o Span) bool { return s.First <= o.First && o.End <= s.End }
+
+// Below returns the repeats of s that are below a limit.
+func (s Span) Below(limit uint64) Span { return Span{s.First, max(s.First, min(s.End, limit))} }
+
+// union returns the repeats that are in either list, in order and in the fewest spans.
+func union(a, b []Span) (all []Span) {
+	if b == nil {
+		return a
+	}
+	both := slices.Concat(a, b)
+	slices.SortFunc(both, func(x, y Span) int { return cmp.Compare(x.First, y.First) })
+	for _, s := range both {
+		if last := len(all) - 1; last >= 0 && s.First <= all[last].End {
+			all[last].End = max(all[last].End, s.End)
+		} else {
+			all = append(all, s)
+		}
+	}
+	return all
+}
 
 // KeyPrefix is the first byte of every [Key].
 const KeyPrefix = 'r'

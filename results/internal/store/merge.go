@@ -120,7 +120,7 @@ func (s *Store) copyFromMerged(ctx context.Context) error {
 						return err
 					}
 				}
-				repeats.End = min(repeats.End, s.layout.Sweep.GetKeep())
+				repeats = repeats.Below(s.layout.Sweep.GetKeep())
 				for span, sealed := range (keptRuns{b, &merged.mapped, key}).overlapping(repeats) {
 					merged.mapped.touch(b.Tx(), len(sealed))
 					if err := visit(runsKey(key, span), sealed); err != nil {

@@ -12,8 +12,13 @@ import (
 	"github.com/sgdsweep/sgdsweep/results/internal/plan"
 )
 
-// runsPerRecord bounds the bytes of a record of kept runs, unless a single repeat has more.
-const runsPerRecord = 256 << 10
+const (
+	// recordValues bounds a record of kept runs, unless a single repeat has more. A commit rewrites the neighbours
+	// of each record that it adds.
+	recordValues = 1 << 13
+	// readValues is about how many are read in one transaction.
+	readValues = 1 << 16
+)
 
 // keptRuns is the kept runs of one cell on one dataset. Each record has the values of some consecutive repeats,
 // and no two overlap. It is valid within its transaction.
@@ -47,7 +52,7 @@ func (r keptRuns) overlapping(want plan.Span) iter.Seq2[plan.Span, []byte] {
 		c := r.bucket.Cursor()
 		start := runsKey(r.cell, plan.Span{End: want.First + 1})
 		for key, sealed := c.Seek(start); bytes.HasPrefix(key, prefix); key, sealed = c.Next() {
-			r.mapped.touch(r.bucket.Tx(), min(len(sealed), faultBytes))
+			r.mapped.touch(r.bucket.Tx(), faultBytes)
 			if _, s := parseRunsKey(key); s.First >= want.End || !yield(s, sealed) {
 				return
 			}
@@ -71,7 +76,7 @@ func (r keptRuns) MissingRuns(want plan.Span) (gaps []plan.Span) {
 func (r keptRuns) Runs(want plan.Span) (end uint64, values []float64, err error) {
 	end = want.First
 	for s, sealed := range r.overlapping(want) {
-		if s.First > end || 8*len(values) >= runsPerRecord {
+		if s.First > end || len(values) >= readValues {
 			break
 		}
 		r.mapped.touch(r.bucket.Tx(), len(sealed))
@@ -106,7 +111,7 @@ func repeatsOf[T any](all []T, whole, part plan.Span) []T {
 // addRuns files those of some repeats that the store lacks, so they may arrive any number of times.
 func (w *writer) addRuns(cell plan.Key, s plan.Span, values []float64) error {
 	for _, gap := range (keptRuns{w.bucket, w.mapped, cell}).MissingRuns(s) {
-		most := max(1, runsPerRecord/8*s.Size()/uint64(len(values)))
+		most := max(1, recordValues*s.Size()/uint64(len(values)))
 		for first := gap.First; first < gap.End; first += most {
 			piece := plan.Span{First: first, End: min(first+most, gap.End)}
 			part := repeatsOf(values, s, piece)

@@ -229,7 +229,7 @@ func (s *Store) Add(
 ) error {
 	return s.update(func(w *writer) error {
 		for i, task := range tasks {
-			kept := plan.Span{First: task.GetFirst(), End: min(done[i].GetEnd(), task.GetKeep())}
+			kept := plan.Span{First: task.GetFirst(), End: done[i].GetEnd()}.Below(task.GetKeep())
 			for j, id := range s.layout.CellsOf(task) {
 				key, result := id.Key(task.GetDataset()), done[i].GetCells()[j]
 				if err := w.merge(key, result, goal(id)); err != nil {
