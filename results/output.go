@@ -69,7 +69,7 @@ func (s *Store) Published(ctx context.Context) (bool, error) {
 	if layout.Part != nil || layout.Sweep.GetNumerics() == firstNumerics {
 		return true, nil
 	}
-	return folder.Current(ctx, s.records.Dir(), s.stamp(), tables.Files(layout.Sweep.GetExperiment()))
+	return folder.Current(ctx, s.records.Dir(), s.stamp(), tables.Files(layout.Sweep))
 }
 
 // firstNumerics is the version that only the first release computes with.
@@ -80,7 +80,7 @@ func (s *Store) Report(ctx context.Context, version string) (Summary, error) {
 	batch := &folder.Batch{Dir: s.records.Dir(), Group: folder.Figures}
 	defer batch.Discard()
 	// Once a run has written its tables, the same run again leaves these figures as they are.
-	names := tables.Files(s.records.Layout().Sweep.GetExperiment())
+	names := tables.Files(s.records.Layout().Sweep)
 	published, err := folder.Current(ctx, batch.Dir, s.stamp(), names)
 	if err != nil {
 		return Summary{}, err

@@ -26,6 +26,7 @@ func exportCommand() *cobra.Command {
 		Short: "Print one table as CSV, during a run or after",
 		Long: `Export prints one table from the results stored so far, with a warning if it is incomplete.
 A risk sweep has curves, datasets, theory, best, complexity and scaling.
+With keep it also has runs, and with a measure that is a vector, coordinates.
 A mixing sweep has curves, rates and theory.`,
 		Example: `  sgdsweep export out/figure1
   sgdsweep export out/figure1 --table best -o best.csv`,
@@ -45,7 +46,7 @@ A mixing sweep has curves, rates and theory.`,
 	c.Flags().StringVar(&table, "table", "curves", "the table's `NAME`")
 	c.Flags().StringVarP(&output, "output", "o", "-", "write to `FILE`; - is standard output")
 	cobra.CheckErr(c.RegisterFlagCompletionFunc("table", cobra.FixedCompletions(
-		[]string{"curves", "datasets", "theory", "best", "complexity", "scaling", "rates"},
+		[]string{"curves", "datasets", "theory", "best", "complexity", "scaling", "runs", "coordinates", "rates"},
 		cobra.ShellCompDirectiveNoFileComp)))
 	return c
 }

@@ -55,6 +55,8 @@ func NewDraft(sweep *pb.Sweep, spec *pb.Figure) *Draft {
 	}
 	d.gridAxes = without(axes, Settled(sweep, axes, nil))
 	several := map[string]bool{"method": true, "target": true, "dataset": sweep.GetDatasets() > 1}
+	several["repeat"] = spec.GetTable() == "runs" && sweep.GetKeep() > 1
+	several["i"] = true
 	several["t"] = !d.grouped && slices.ContainsFunc(sweep.GetFamilies(), func(family *pb.Family) bool {
 		return len(family.GetCheckpoints()) > 1
 	})
@@ -66,7 +68,7 @@ func (d *Draft) has(name string) bool { return slices.Contains(d.header, name) }
 
 // isAxis reports whether a column of the table is given, and is no result.
 func (d *Draft) isAxis(name string) bool {
-	return slices.Contains(d.parameters, name) || slices.Contains(ownColumns[:], name) && (name != "t" || !d.grouped)
+	return slices.Contains(d.parameters, name) || d.place(name) >= 0 && (name != "t" || !d.grouped)
 }
 
 // Separate fills in all that the figure's best is over, and which columns separate its curves: every axis that

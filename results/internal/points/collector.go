@@ -112,7 +112,13 @@ func (c *Collector) cellsShareX() bool {
 
 // Consumer takes the rows of the figure's table.
 func (c *Collector) Consumer() tables.Consumer {
-	return tables.Consumer{Table: c.table.Name, Take: c.take}
+	return tables.Consumer{Table: c.table.Name, Take: c.take, Reads: allColumnsOf(c.spec)}
+}
+
+// ReadsRuns reports whether a figure needs the kept runs, as its table or for their quantiles.
+func ReadsRuns(sweep *pb.Sweep, spec *pb.Figure) bool {
+	isQuantile := func(column string) bool { return tables.QuantileOf(sweep, column) != "" }
+	return spec.GetTable() == "runs" || slices.ContainsFunc(allColumnsOf(spec), isQuantile)
 }
 
 func (c *Collector) take(row tables.Row) {

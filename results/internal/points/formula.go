@@ -8,6 +8,7 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+	"github.com/sgdsweep/sgdsweep/results/internal/tables"
 )
 
 // fields reads a row by the places of its columns. The row is one of a table, or one that a [Draft] predicts.
@@ -70,7 +71,12 @@ func newFormula(sweep *pb.Sweep, placeOf func(string) int, spec *pb.RowFormula) 
 		name := input.GetColumn()
 		f.columns = append(f.columns, findColumn(sweep, placeOf, name))
 		f.values = append(f.values, []float64{0})
-		if strings.HasSuffix(name, "risk") || strings.HasSuffix(name, "loss") || name == "fluctuation" {
+		switch of := tables.QuantileOf(sweep, name); {
+		case of == "risk", of == "train_loss":
+			f.risks = append(f.risks, placeOf(name))
+		case of != "":
+			f.risks = append(f.risks, -1) // it may be sound where the mean risk is not
+		case strings.HasSuffix(name, "risk"), strings.HasSuffix(name, "loss"), name == "fluctuation":
 			f.risks = append(f.risks, placeOf(name))
 		}
 	}
@@ -116,6 +122,14 @@ func parse(text string) float64 {
 func columnsOf(f *pb.RowFormula) (names []string) {
 	for _, input := range f.GetInputs() {
 		names = append(names, input.GetColumn())
+	}
+	return names
+}
+
+// allColumnsOf lists the columns that the formulas of a figure read.
+func allColumnsOf(spec *pb.Figure) (names []string) {
+	for _, f := range append([]*pb.RowFormula{spec.GetX(), spec.GetWhere(), spec.GetBest().GetBy()}, spec.GetY()...) {
+		names = append(names, columnsOf(f)...)
 	}
 	return names
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/tables"
 )
 
@@ -15,21 +16,27 @@ import (
 const triedRows = 200_000
 
 // ownColumns are the columns of the tables that may tell the rows of one cell apart, and that need no run.
-var ownColumns = [...]string{"t", "dataset", "method", "target"}
+var ownColumns = [...]string{"t", "dataset", "method", "target", "repeat", "i"}
 
 // predictedRow is a cell, and the text of each of ownColumns.
 type predictedRow struct {
-	cell                       int
-	t, dataset, method, target string
+	cell                                  int
+	t, dataset, method, target, repeat, i string
 }
 
 func (r *predictedRow) TextAt(place int) string {
-	return [len(ownColumns)]string{r.t, r.dataset, r.method, r.target}[place]
+	return [len(ownColumns)]string{r.t, r.dataset, r.method, r.target, r.repeat, r.i}[place]
 }
 
 func (r *predictedRow) NumberAt(place int) float64 { return parse(r.TextAt(place)) }
 
-func predictedPlace(name string) int { return slices.Index(ownColumns[:], name) }
+// place returns where a predicted row has a column, or -1.
+func (d *Draft) place(name string) int {
+	if name == "repeat" && d.spec.GetTable() != "runs" {
+		return -1 // a sweep that keeps no runs may have an axis of that name
+	}
+	return slices.Index(ownColumns[:], name)
+}
 
 // isKnown reports whether a column's values can be told before the run.
 func (d *Draft) isKnown(name string) bool {
@@ -39,15 +46,11 @@ func (d *Draft) isKnown(name string) bool {
 func (d *Draft) areKnown(names []string) bool { return len(filter(names, d.isKnown)) == len(names) }
 
 func (d *Draft) text(r *predictedRow, name string) string {
-	return findColumn(d.sweep, predictedPlace, name).text(d.sweep, r.cell, r)
+	return findColumn(d.sweep, d.place, name).text(d.sweep, r.cell, r)
 }
 
 // rows lists the table's rows, and stops just past triedRows. The row of a group comes once for each of its cells.
 func (d *Draft) rows() (rows []predictedRow) {
-	datasets := 1
-	if d.has("dataset") {
-		datasets = int(d.sweep.GetDatasets())
-	}
 	targets := []string{""}
 	if d.has("target") && d.isKnown("target") {
 		targets = appendNumbers(nil, d.sweep.GetTargets()...)
@@ -56,14 +59,12 @@ func (d *Draft) rows() (rows []predictedRow) {
 		switch {
 		case d.grouped:
 			for _, target := range targets {
-				rows = append(rows, predictedRow{i, "", "", "gd", target}, predictedRow{i, "", "", "sgd", target})
-			}
-		case d.has("t"):
-			for dataset := 1; dataset <= datasets && len(rows) <= triedRows; dataset++ {
-				for _, t := range d.sweep.GetFamilies()[cell.GetFamily()].GetCheckpoints() {
-					rows = append(rows, predictedRow{i, tables.FormatNumber(float64(t)), strconv.Itoa(dataset), "", ""})
+				for _, method := range []string{"gd", "sgd"} {
+					rows = append(rows, predictedRow{cell: i, method: method, target: target})
 				}
 			}
+		case d.has("t"):
+			rows = d.appendPath(rows, i, d.sweep.GetFamilies()[cell.GetFamily()])
 		default:
 			rows = append(rows, predictedRow{cell: i})
 		}
@@ -74,14 +75,41 @@ func (d *Draft) rows() (rows []predictedRow) {
 	return rows
 }
 
+// appendPath appends the rows of a cell in a table that has some at each checkpoint. It stops just past triedRows.
+func (d *Draft) appendPath(rows []predictedRow, cell int, f *pb.Family) []predictedRow {
+	datasets, repeats, coordinates := 1, 1, 1
+	if d.has("dataset") {
+		datasets = int(d.sweep.GetDatasets())
+	}
+	switch d.spec.GetTable() {
+	case "runs":
+		repeats = int(d.sweep.GetKeep())
+	case "coordinates":
+		coordinates = tables.Coordinates(f)
+	}
+	for run := range datasets * repeats {
+		r := predictedRow{cell: cell, dataset: strconv.Itoa(run/repeats + 1), repeat: strconv.Itoa(run%repeats + 1)}
+		for _, t := range f.GetCheckpoints() {
+			r.t = tables.FormatNumber(float64(t))
+			for i := range coordinates {
+				r.i = strconv.Itoa(i + 1)
+				if rows = append(rows, r); len(rows) > triedRows {
+					return rows
+				}
+			}
+		}
+	}
+	return rows
+}
+
 // Predict returns the curves that the figure is known to have, without their points. It fails if where holds for no
 // row. If a curve has two rows at one x it returns the curves all the same, and says so in clash.
 func (d *Draft) Predict() (curves []Curve, clash, err error) {
 	var where, x *formula
 	if inWhere := columnsOf(d.spec.GetWhere()); d.areKnown(inWhere) {
-		where = newFormula(d.sweep, predictedPlace, d.spec.GetWhere())
+		where = newFormula(d.sweep, d.place, d.spec.GetWhere())
 		if d.spec.GetBest() == nil && d.areKnown(slices.Concat(columnsOf(d.spec.GetX()), d.spec.GetSeparating())) {
-			x = newFormula(d.sweep, predictedPlace, d.spec.GetX())
+			x = newFormula(d.sweep, d.place, d.spec.GetX())
 		}
 	} else if slices.ContainsFunc(inWhere, d.isKnown) {
 		return nil, nil, nil // there is no telling which rows remain

@@ -136,7 +136,7 @@ func (s *Sampling) refit(
 func (c *Collector) followsMeans(series int) bool {
 	y := c.spec.GetY()[series]
 	switch c.table.Name {
-	case "datasets", "complexity":
+	case "datasets", "runs", "complexity":
 		return false
 	case "best":
 		chosen := func(name string) bool { return name != "risk" && name != "method" && c.table.Place(name) >= 0 }

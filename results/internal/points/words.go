@@ -141,7 +141,7 @@ func (c *Collector) difference(a, b Point) string {
 		return "t"
 	}
 	if names == nil {
-		for _, name := range []string{"method", "target", "dataset"} {
+		for _, name := range []string{"method", "target", "dataset", "repeat", "i"} {
 			if c.table.Place(name) >= 0 && !slices.Contains(c.spec.GetSeparating(), name) {
 				names = append(names, name)
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -11,6 +12,7 @@ import (
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/folder"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
+	"github.com/sgdsweep/sgdsweep/results/internal/points"
 	"github.com/sgdsweep/sgdsweep/results/internal/tables"
 )
 
@@ -77,7 +79,7 @@ func (l *Live) draw(ctx context.Context) error {
 	began := time.Now()
 	set := l.Tables()
 	p := newPage(set, l.Version)
-	if _, err := set.Stream(ctx, p.consumers()); err != nil {
+	if err := set.Feed(ctx, p.consumers()); err != nil {
 		return err
 	}
 	p.collect() // the errors of slopes take many passes, and wait for the last page
@@ -90,9 +92,15 @@ func (l *Live) draw(ctx context.Context) error {
 // drawingCost is a guess at the time of a drawing, until one has been timed.
 func drawingCost(sweep *pb.Sweep) time.Duration {
 	cost := 50 * time.Millisecond
+	perRow := time.Microsecond
+	if slices.ContainsFunc(sweep.GetFigures(), func(spec *pb.Figure) bool { return points.ReadsRuns(sweep, spec) }) {
+		perRow += time.Duration(sweep.GetKeep()) * time.Duration(2+len(sweep.GetMeasures())) * 100 * time.Nanosecond
+	}
 	for _, c := range sweep.GetCells() {
-		rows := len(sweep.GetFamilies()[c.GetFamily()].GetCheckpoints())
-		cost += time.Duration(sweep.GetDatasets()) * time.Duration(10+rows) * time.Microsecond
+		f := sweep.GetFamilies()[c.GetFamily()]
+		perCheckpoint := perRow + time.Duration(tables.Coordinates(f))*100*time.Nanosecond
+		perDataset := 10*time.Microsecond + time.Duration(len(f.GetCheckpoints()))*perCheckpoint
+		cost += time.Duration(sweep.GetDatasets()) * perDataset
 	}
 	return cost
 }

@@ -43,7 +43,7 @@ type Summary struct{ Findings, Warnings, Files []string }
 
 // Files returns the names of the files that [WithTables] may write.
 func Files(sweep *pb.Sweep) []string {
-	names := append(tables.Files(sweep.GetExperiment()), reportFile)
+	names := append(tables.Files(sweep), reportFile)
 	for _, spec := range sweep.GetFigures() {
 		names = append(names, figureFile(spec.GetName(), ".csv"))
 		for _, format := range figureFormats {
@@ -69,7 +69,7 @@ func WithTables(ctx context.Context, batch *folder.Batch, set *tables.Set, versi
 	if err != nil {
 		return Summary{}, err
 	}
-	summary := Summary{findings.Headlines, findings.Warnings, tables.Files(set.Sweep.GetExperiment())}
+	summary := Summary{findings.Headlines, findings.Warnings, tables.Files(set.Sweep)}
 	return p.publish(ctx, batch, summary, p.asksFor)
 }
 

@@ -91,9 +91,14 @@ type recentCell struct {
 // newRecentCells has room for a few megabytes of a sweep's cells, or for none if one is larger.
 func newRecentCells(sweep *pb.Sweep) recentCells {
 	const mostPoints, pointsPerCell = 1 << 13, 2 // a cell has a fixed part too
+	const valuesPerPoint = 8                     // so many values of measures take about the room of a point
 	longest := 0
 	for _, f := range sweep.GetFamilies() {
-		longest = max(longest, len(f.GetCheckpoints()))
+		values := valuesPerPoint
+		for _, m := range f.GetMeasures().GetMeasures() {
+			values += measureWidth(f, m)
+		}
+		longest = max(longest, len(f.GetCheckpoints())*values/valuesPerPoint)
 	}
 	return make(recentCells, mostPoints/(longest+pointsPerCell))
 }

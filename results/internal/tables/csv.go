@@ -2,6 +2,7 @@ package tables
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/csv"
 	"io"
@@ -14,28 +15,35 @@ import (
 )
 
 // FormatNumber returns the shortest form that reads back exactly, and empty for NaN.
-func FormatNumber(v float64) string {
+func FormatNumber(v float64) string { return number(v).String() }
+
+func appendNumber(text []byte, v float64) []byte {
 	switch {
 	case math.IsNaN(v):
-		return ""
+		return text
 	case math.IsInf(v, 1):
-		return "Inf"
+		return append(text, "Inf"...)
 	case v == math.Trunc(v) && math.Abs(v) < 1e15:
-		return strconv.FormatInt(int64(v), 10)
+		return strconv.AppendInt(text, int64(v), 10)
 	}
-	return strconv.FormatFloat(v, 'g', -1, 64)
+	return strconv.AppendFloat(text, v, 'g', -1, 64)
+}
+
+// appendParameters appends the fields that the rows of a cell start with.
+func (t *Table) appendParameters(line []string, sweep *pb.Sweep, cell int) []string {
+	for i, label := range sweep.GetCells()[cell].GetLabels() {
+		if t.parameters(sweep.GetColumns()[i]) {
+			line = append(line, sweep.GetLabels()[label])
+		}
+	}
+	return line
 }
 
 // textConsumer hands take the fields of each row as text, in the order of [Table.Header]. It reuses the slice.
 func textConsumer(sweep *pb.Sweep, t *Table, take func(fields []string)) Consumer {
 	var line []string
-	return Consumer{t.Name, func(row Row) {
-		line = line[:0]
-		for i, label := range sweep.GetCells()[row.Cell].GetLabels() {
-			if t.parameters(sweep.GetColumns()[i]) {
-				line = append(line, sweep.GetLabels()[label])
-			}
-		}
+	return Consumer{Table: t.Name, Reads: t.Columns, Take: func(row Row) {
+		line = t.appendParameters(line[:0], sweep, row.Cell)
 		for _, f := range row.fields[:len(t.Columns)] {
 			line = append(line, f.String())
 		}
@@ -45,13 +53,33 @@ func textConsumer(sweep *pb.Sweep, t *Table, take func(fields []string)) Consume
 
 // csvConsumer writes a table as CSV. An error in writing is kept for flush to return.
 func csvConsumer(sweep *pb.Sweep, t *Table, w io.Writer) (c Consumer, flush func() error) {
-	out := csv.NewWriter(bufio.NewWriterSize(w, 1<<16))
-	write := func(fields []string) { _ = out.Write(fields) }
-	write(t.Header(sweep))
-	return textConsumer(sweep, t, write), func() error {
-		out.Flush()
-		return out.Error()
+	out := bufio.NewWriterSize(w, 1<<16)
+	var quoted bytes.Buffer
+	quoter := csv.NewWriter(&quoted)
+	quote := func(fields []string) []byte {
+		quoted.Reset()
+		_ = quoter.Write(fields)
+		quoter.Flush()
+		return quoted.Bytes()
 	}
+	_, _ = out.Write(quote(t.Header(sweep)))
+	// Only parameters may need quotes, and a cell's are the same in all its rows.
+	var parameters []string
+	var start []byte
+	cell := -1
+	return Consumer{Table: t.Name, Reads: t.Columns, Take: func(row Row) {
+		if row.Cell != cell {
+			cell = row.Cell
+			parameters = append(t.appendParameters(parameters[:0], sweep, cell), "")
+			start = bytes.TrimSuffix(quote(parameters), []byte("\n"))
+		}
+		line := append(out.AvailableBuffer(), start...)
+		for _, f := range row.fields[:len(t.Columns)] {
+			line = append(f.appendTo(line), ',')
+		}
+		line[len(line)-1] = '\n'
+		_, _ = out.Write(line)
+	}}, out.Flush
 }
 
 // WriteCSV streams one table. The warning is empty if it is complete.
@@ -69,11 +97,11 @@ func (set *Set) EachRow(ctx context.Context, t *Table, take func(fields []string
 	return t.produce(set.newStream(ctx, []Consumer{textConsumer(set.Sweep, t, take)}))
 }
 
-// Files returns the names of the tables that a run of an experiment writes.
-func Files(experiment pb.Experiment) (names []string) {
-	for _, p := range producers[experiment] {
-		for _, d := range p.tables {
-			if t := d.table(nil); !t.ExportOnly {
+// Files returns the names of the tables that a run of a sweep writes.
+func Files(sweep *pb.Sweep) (names []string) {
+	for _, p := range producers[sweep.GetExperiment()] {
+		for _, t := range p.tablesOf(sweep) {
+			if !t.ExportOnly {
 				names = append(names, t.fileName())
 			}
 		}

@@ -16,8 +16,7 @@ func (t *Table) Header(sweep *pb.Sweep) (names []string) {
 func Headers(sweep *pb.Sweep) map[string][]string {
 	headers := map[string][]string{}
 	for _, p := range producers[sweep.GetExperiment()] {
-		for _, d := range p.tables {
-			t := d.table(sweep)
+		for _, t := range p.tablesOf(sweep) {
 			headers[t.Name] = t.Header(sweep)
 		}
 	}

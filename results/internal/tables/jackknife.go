@@ -13,11 +13,11 @@ const mostParts = 20
 func (set *Set) Parts() int { return min(int(set.Sweep.GetDatasets()), mostParts) }
 
 // StreamWithout feeds consumers the rows that the tables would have without one part of the datasets. Every cell
-// keeps its number of repeats. The table of single datasets is not affected.
+// keeps its number of repeats. The tables of single datasets and runs are not affected.
 func (set *Set) StreamWithout(ctx context.Context, part int, consumers []Consumer) error {
 	s := set.newStream(ctx, consumers)
 	s.kept = &subset{parts: set.Parts(), without: part}
-	return s.run(func(t *Table) bool { return s.consumers[t.Name] != nil })
+	return s.run(s.isConsumed)
 }
 
 // subset is all datasets but those of one part.

@@ -14,9 +14,10 @@ import (
 // riskRow is a cell at its k-th checkpoint.
 type riskRow struct {
 	kernel.RiskPoint
-	cell    *cell
-	k       int
-	ceiling float64
+	cell      *cell
+	k         int
+	ceiling   float64
+	quantiles cellQuantiles
 }
 
 func (r *riskRow) t() uint64 { return r.cell.Family.GetCheckpoints()[r.k] }
@@ -49,6 +50,10 @@ var riskCurves = &declaration[riskRow]{
 		hiddenColumn("repeat_se", func(r *riskRow) float64 { return r.RepeatSE }),
 		hiddenColumn("rounding_floor", func(r *riskRow) float64 { return r.cell.noiseFloor() }),
 	},
+	named: func(sweep *pb.Sweep) []column[riskRow] {
+		mean := func(r *riskRow, measure int) (estimate, bool) { return r.cell.Risk.Measure(measure, r.k, 0) }
+		return append(measureColumns(sweep, false, mean), quantileColumns(sweep)...)
+	},
 }
 
 func hasFeatures(sweep *pb.Sweep) bool {
@@ -75,10 +80,12 @@ func theoryColumns() []column[riskRow] {
 	return columns
 }
 
-// datasetRow is a cell on one dataset, counted from 1, at one checkpoint.
+// datasetRow is a cell on one dataset, counted from 1, at its k-th checkpoint.
 type datasetRow struct {
 	kernel.RiskPoint
 	dataset, t, repeats uint64
+	pool                *kernel.RiskPool
+	k                   int
 }
 
 var datasetsTable = &declaration[datasetRow]{
@@ -93,6 +100,11 @@ var datasetsTable = &declaration[datasetRow]{
 		numberColumn("risk", func(r *datasetRow) float64 { return r.Risk.Value }),
 		numberColumn("risk_se", func(r *datasetRow) float64 { return r.Risk.SE }),
 		numberColumn("gd_risk", func(r *datasetRow) float64 { return r.GD.Value }),
+		hiddenColumn(freedomColumn, func(r *datasetRow) float64 { return float64(r.repeats) - 1 }),
+	},
+	named: func(sweep *pb.Sweep) []column[datasetRow] {
+		mean := func(r *datasetRow, measure int) (estimate, bool) { return r.pool.Measure(measure, r.k, 0) }
+		return measureColumns(sweep, false, mean)
 	},
 }
 
@@ -146,6 +158,7 @@ func testSpectrumGain(p *pb.Problem) float64 {
 func produceRiskCells(s *stream) error {
 	emitCurve := riskCurves.emitter(s)
 	emitTheory := riskTheory.emitter(s)
+	emitCoordinate := coordinatesTable.emitter(s)
 	var row riskRow
 	for i := range s.Sweep.GetCells() {
 		c, err := s.cellWithTheory(i, len(s.familyOf(i).GetCheckpoints()))
@@ -153,6 +166,9 @@ func produceRiskCells(s *stream) error {
 			return err
 		}
 		row = riskRow{cell: c, ceiling: divergenceCeiling(c)}
+		if row.quantiles, err = s.quantilesOf(c); err != nil {
+			return err
+		}
 		points := s.riskCurve(c)
 		for k, p := range points {
 			row.k = k
@@ -160,7 +176,17 @@ func produceRiskCells(s *stream) error {
 			emitCurve(i, &row)
 			emitTheory(i, &row)
 		}
+		if coordinates := Coordinates(c.Family); coordinates > 0 && s.consumers[coordinatesTable.name] != nil {
+			at := coordinateRow{cell: c}
+			for at.k = range points {
+				for at.coordinate = range coordinates {
+					emitCoordinate(i, &at)
+				}
+			}
+		}
 		s.checkRisk(i, c, points)
+		s.checkMeasures(i, c)
+		s.checkQuantiles(i, c, row.quantiles)
 		s.noteStop(i, c)
 	}
 	return nil
@@ -180,8 +206,10 @@ func produceDatasets(s *stream) error {
 			if err := cmp.Or(err, context.Cause(s.ctx)); err != nil {
 				return err
 			}
-			for k, p := range kernel.RiskCurve(c.Family, []kernel.Outcome{o}) {
-				row = datasetRow{p, uint64(dataset + 1), c.Family.GetCheckpoints()[k], o.Summary.GetCount()}
+			pool := kernel.NewRiskPool(c.Family, 1)
+			pool.Add(o)
+			for k, p := range pool.Curve() {
+				row = datasetRow{p, uint64(dataset + 1), c.Family.GetCheckpoints()[k], o.Summary.GetCount(), pool, k}
 				emit(i, &row)
 			}
 		}

@@ -19,12 +19,23 @@ type producer struct {
 	produce func(*stream) error
 }
 
+// tablesOf returns those that a sweep has, or for nil those that every sweep has.
+func (p producer) tablesOf(sweep *pb.Sweep) (tables []*Table) {
+	for _, d := range p.tables {
+		if t := d.table(sweep); t != nil {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
 // producers has each experiment's tables. A new experiment adds an entry.
 var producers = map[pb.Experiment][]producer{
 	pb.Experiment_EXPERIMENT_RISK: {
-		{[]anyDeclaration{riskCurves, riskTheory}, produceRiskCells},
+		{[]anyDeclaration{riskCurves, riskTheory, coordinatesTable}, produceRiskCells},
 		{[]anyDeclaration{bestTable, complexityTable, scalingTable}, produceRiskGroups},
 		{[]anyDeclaration{datasetsTable}, produceDatasets},
+		{[]anyDeclaration{runsTable}, produceRuns},
 	},
 	pb.Experiment_EXPERIMENT_MIXING: {
 		{[]anyDeclaration{mixingCurves, mixingRates, mixingTheory}, produceMixingCells},
@@ -35,9 +46,7 @@ var producers = map[pb.Experiment][]producer{
 func everyTable() (all []*Table) {
 	for _, list := range producers {
 		for _, p := range list {
-			for _, d := range p.tables {
-				all = append(all, d.table(nil))
-			}
+			all = append(all, p.tablesOf(nil)...)
 		}
 	}
 	return all
@@ -64,8 +73,7 @@ type Set struct {
 func NewSet(layout *plan.Layout, source plan.Source) *Set {
 	set := &Set{Grid: naming.NewGrid(layout.Sweep), layout: layout, source: source}
 	for _, p := range producers[set.Sweep.GetExperiment()] {
-		for _, d := range p.tables {
-			t := d.table(set.Sweep)
+		for _, t := range p.tablesOf(set.Sweep) {
 			t.produce = p.produce
 			set.Tables = append(set.Tables, t)
 		}
@@ -77,6 +85,9 @@ func NewSet(layout *plan.Layout, source plan.Source) *Set {
 type Consumer struct {
 	Table string
 	Take  func(Row)
+	// Reads has the columns of quantiles that Take reads, and may have others. Quantiles take passes over the kept
+	// runs, so they may be left empty where no consumer reads any.
+	Reads []string
 }
 
 // Stream feeds consumers from the results stored so far, and returns what it noticed. It makes every
@@ -84,14 +95,22 @@ type Consumer struct {
 // tables of groups, so their consumers must share nothing.
 func (set *Set) Stream(ctx context.Context, consumers []Consumer) (Findings, error) {
 	s := set.newStream(ctx, consumers)
+	s.withQuantiles = true // for their warnings
 	s.tails = set.NewTailCheck(ctx)
 	s.recent = newRecentCells(set.Sweep)
 	s.progress = phase.From(ctx).Begin("making the tables")
 	defer s.progress.End()
-	if err := s.run(func(t *Table) bool { return !t.ExportOnly || s.consumers[t.Name] != nil }); err != nil {
+	if err := s.run(func(t *Table) bool { return !t.ExportOnly || s.isConsumed(t) }); err != nil {
 		return Findings{}, err
 	}
 	return s.findings(), nil
+}
+
+// Feed is [Set.Stream] without the findings. It makes only what the consumers read.
+func (set *Set) Feed(ctx context.Context, consumers []Consumer) error {
+	s := set.newStream(ctx, consumers)
+	s.recent = newRecentCells(set.Sweep)
+	return s.run(s.isConsumed)
 }
 
 // stream is the state of one pass over the results. Producers read cells through it, and leave their notes in it.
@@ -100,6 +119,8 @@ type stream struct {
 	ctx        context.Context
 	consumers  map[string][]func(Row)
 	incomplete atomic.Bool
+	// withQuantiles is set if something reads them.
+	withQuantiles bool
 	// tails is nil in a pass whose findings nobody reads.
 	tails *TailCheck
 	// recent is empty in a pass that makes one table.
@@ -116,15 +137,19 @@ func (set *Set) newStream(ctx context.Context, consumers []Consumer) *stream {
 	s := &stream{Set: set, ctx: ctx, consumers: map[string][]func(Row){}}
 	for _, c := range consumers {
 		s.consumers[c.Table] = append(s.consumers[c.Table], c.Take)
+		isQuantile := func(column string) bool { return QuantileOf(set.Sweep, column) != "" }
+		s.withQuantiles = s.withQuantiles || slices.ContainsFunc(c.Reads, isQuantile)
 	}
 	return s
 }
+
+func (s *stream) isConsumed(t *Table) bool { return s.consumers[t.Name] != nil }
 
 // run runs the producers of the wanted tables, side by side.
 func (s *stream) run(wanted func(*Table) bool) error {
 	var running errgroup.Group
 	for _, p := range producers[s.Sweep.GetExperiment()] {
-		if slices.ContainsFunc(p.tables, func(d anyDeclaration) bool { return wanted(d.table(s.Sweep)) }) {
+		if slices.ContainsFunc(p.tablesOf(s.Sweep), wanted) {
 			s.producing.Add(1)
 			running.Go(func() error { return p.produce(s) })
 		}

@@ -85,7 +85,7 @@ type field struct {
 	number float64
 	// integer is set beside number for a count, which may be too large for a float64 to hold exactly.
 	integer uint64
-	// text, if not empty, is how the value is written.
+	// text, if not empty, is how the value is written. It never needs quotes.
 	text string
 }
 
@@ -95,14 +95,16 @@ func number(v float64) field { return field{number: v} }
 func count(n uint64) field   { return field{number: float64(n), integer: n} }
 func word(s string) field    { return field{number: math.NaN(), text: s} }
 
-func (f field) String() string {
+func (f field) String() string { return string(f.appendTo(make([]byte, 0, 32))) }
+
+func (f field) appendTo(text []byte) []byte {
 	switch {
 	case f.text != "":
-		return f.text
+		return append(text, f.text...)
 	case f.integer != 0:
-		return strconv.FormatUint(f.integer, 10)
+		return strconv.AppendUint(text, f.integer, 10)
 	}
-	return FormatNumber(f.number)
+	return appendNumber(text, f.number)
 }
 
 // column is a column of a table whose rows are made from an R.
@@ -141,18 +143,26 @@ type declaration[R any] struct {
 	parameters naming.Filter
 	columns    []column[R]
 	exportOnly bool
+	// when, if not nil, picks the sweeps that have the table.
+	when func(*pb.Sweep) bool
+	// named, if not nil, returns the columns whose names come from a sweep. They follow the others.
+	named func(*pb.Sweep) []column[R]
 }
 
 // anyDeclaration is a declaration whatever its rows are made from.
 type anyDeclaration interface {
-	// table returns the table as a sweep has it, or for nil as every sweep has it.
+	// table returns the table as a sweep has it, or for nil as every sweep has it. It is nil if it has none.
 	table(*pb.Sweep) *Table
 }
 
 // columnsOf returns the columns that a sweep has, the hidden ones last.
 func (d *declaration[R]) columnsOf(sweep *pb.Sweep) []column[R] {
 	var shown, hidden []column[R]
-	for _, c := range d.columns {
+	all := d.columns
+	if d.named != nil {
+		all = slices.Concat(all, d.named(sweep))
+	}
+	for _, c := range all {
 		switch {
 		case c.when != nil && (sweep == nil || !c.when(sweep)):
 		case c.hidden:
@@ -165,6 +175,9 @@ func (d *declaration[R]) columnsOf(sweep *pb.Sweep) []column[R] {
 }
 
 func (d *declaration[R]) table(sweep *pb.Sweep) *Table {
+	if d.when != nil && !d.when(sweep) {
+		return nil
+	}
 	t := &Table{Name: d.name, ExportOnly: d.exportOnly, parameters: d.parameters, index: map[string]int{}}
 	for i, c := range d.columnsOf(sweep) {
 		t.index[c.name] = i

@@ -29,7 +29,7 @@ func TestColumnsFollowTheSweepAndHiddenOnesStayOutOfCSV(t *testing.T) {
 		var out strings.Builder
 		toCSV, flush := csvConsumer(sweep, d.table(sweep), &out)
 		var secret float64
-		toFigure := Consumer{"example", func(row Row) { secret = row.Number("secret") }}
+		toFigure := Consumer{Table: "example", Take: func(row Row) { secret = row.Number("secret") }}
 		set := &Set{Grid: naming.NewGrid(sweep)}
 		steps := uint64(math.MaxUint64)
 		d.emitter(set.newStream(t.Context(), []Consumer{toCSV, toFigure}))(0, &steps)
