@@ -159,12 +159,21 @@ func (d *Dataset) run(pacer *job.Pacer, task *pb.Task) *pb.TaskResult {
 	}
 	result := &pb.TaskResult{End: tree.End(), Cells: make([]*pb.CellResult, len(rules))}
 	for i := range rules {
-		result.Cells[i] = &pb.CellResult{Summaries: tree.Summaries(i)}
+		result.Cells[i] = &pb.CellResult{Summaries: tree.Summaries(i), Runs: tree.Runs[i]}
 		if task.GetExact() {
 			result.Cells[i].Exact = exact[i]
 		}
 	}
 	return result
+}
+
+// keptValues is the length of a cell's runs in the result of a task up to that repeat.
+func keptValues(task *pb.Task, end uint64) int {
+	f, kept := task.GetFamily(), min(end, task.GetKeep())
+	if kept <= task.GetFirst() {
+		return 0
+	}
+	return int(kept-task.GetFirst()) * len(f.GetCheckpoints()) * RunValuesOf(f).Len()
 }
 
 // Fits returns why a result cannot be the answer to a task, or to its first repeats.
@@ -182,6 +191,9 @@ func Fits(task *pb.Task, result *pb.TaskResult) error {
 		if task.GetExact() != (exact != nil) ||
 			exact != nil && (!e.Fits(f, task.GetRules()[i], exact) || exact.GetCostly() != task.GetCostly()) {
 			return errors.New("its exact values are not the ones asked for")
+		}
+		if want := keptValues(task, end); len(cell.GetRuns()) != want {
+			return fmt.Errorf("it has %d values of single runs in a cell, not %d", len(cell.GetRuns()), want)
 		}
 		next := task.GetFirst()
 		for _, s := range cell.GetSummaries() {

@@ -23,7 +23,7 @@ func checksum(task *pb.Task, content []byte) []byte {
 	sum := sha256.New()
 	fmt.Fprintln(sum, snapshotLayout, Numerics().GetSelfTest(), FamilyID(task.GetFamily(), NumericsVersion),
 		ProblemID(task.GetFamily().GetProblem()),
-		task.GetDataset(), task.GetFirst(), task.GetEnd(), task.GetExact(), task.GetCostly())
+		task.GetDataset(), task.GetFirst(), task.GetEnd(), task.GetExact(), task.GetCostly(), task.GetKeep())
 	for _, r := range task.GetRules() {
 		fmt.Fprintln(sum, RuleID(r))
 	}

@@ -63,6 +63,9 @@ func TestATaskGoesOnFromItsSnapshotsToTheSameBits(t *testing.T) {
 	) {
 		costly := f.GetSampling() == replacement && job.Last(f) < 200
 		task := &pb.Task{Family: f, Rules: rules, First: 3, End: 21, Exact: true, Costly: costly}
+		if f.GetSampling() != 0 {
+			task.Keep = 9
+		}
 		if job.Last(f) > 1e6 {
 			task.End = task.GetFirst() // too long to simulate
 		}

@@ -28,7 +28,7 @@ type catalogue struct {
 }
 
 var known = func() (c catalogue) {
-	c.names = []string{"held-out rows", "nonlinear update", "update of spectrum", "several gradients"}
+	c.names = []string{"held-out rows", "nonlinear update", "update of spectrum", "several gradients", "fullgrad"}
 	c.problem = c.declareFields(&pb.Problem{}, "experiment", "seed", "d")
 	c.family = c.declareFields(&pb.Family{}, "problem", "checkpoints", "measures")
 	c.rule = c.declareFields(&pb.Rule{}, "eta")
@@ -41,6 +41,7 @@ var (
 	NonlinearUpdate  = Named("nonlinear update")
 	UpdateOfSpectrum = Named("update of spectrum")
 	SeveralGradients = Named("several gradients")
+	FullGradient     = Named("fullgrad")
 )
 
 var batch = Named("batch")
@@ -111,9 +112,17 @@ func Of(f *pb.Family) Set {
 		a := program.Analyse(f.GetUpdate())
 		s |= NonlinearUpdate.onlyIf(!a.IsLinear())
 		s |= UpdateOfSpectrum.onlyIf(a.ReadsSpectrum)
+		s |= FullGradient.onlyIf(Uses(f.GetUpdate().GetProgram(), pb.Operation_OPERATION_FULL_GRADIENT))
 		s |= SeveralGradients.onlyIf(a.Gradients > 1)
 	}
 	return s
+}
+
+// Uses reports whether a program has one of some operations.
+func Uses(p *pb.Program, operations ...pb.Operation) bool {
+	return slices.ContainsFunc(p.GetInstructions(), func(in *pb.Instruction) bool {
+		return slices.Contains(operations, in.GetOperation())
+	})
 }
 
 // OfRule returns the features of a rule, which may be nil.

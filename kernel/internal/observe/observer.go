@@ -3,6 +3,7 @@ package observe
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/exact"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
@@ -10,6 +11,7 @@ import (
 	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/update"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
@@ -44,12 +46,31 @@ type Observer struct {
 	// Each queue is made when it is first needed, and then listed in queues.
 	fluctuations, risks, losses, averageLosses *queue
 	queues                                     []*queue
+
+	// kept has the values of the first keptRepeats of the present repeats, for each rule.
+	runValues   RunValues
+	kept        []float64
+	keptRepeats int
+	singles     [problem.Coefficients + 1]*singles
+	// measurer is nil without measures. It reads vectors in the user's own coordinates, in which basis has the
+	// dataset's axes unless they are the same.
+	measurer *update.Measurer
+	basis    *linalg.Matrix
+	// readsLast is set where the built-in rule's w is not its result. schedule has the factor at each checkpoint.
+	readsLast bool
+	schedule  []float64
+	// These are scratch.
+	run      update.Run
+	last     [1][]float64
+	risksNow []float64
 }
 
 // New returns an observer for rules that run in those forms. It needs [Observer.FindCentres] before it reads.
 func New(ds *problem.Dataset, task *pb.Task, forms []problem.Form) *Observer {
 	o := &Observer{ds: ds, task: task, record: RecordOf(task.GetFamily()), forms: forms}
 	o.zero = make([]float64, len(ds.Wstar))
+	o.runValues = RunValuesOf(task.GetFamily())
+	o.prepareMeasures()
 	if ds.Gram != nil {
 		o.early = earlyCheckpoints(ds, task.GetFamily())
 	}
@@ -104,13 +125,28 @@ func (o *Observer) HoldCentres(tape *job.Tape) {
 	}
 }
 
-// Start turns to so many new repeats.
-func (o *Observer) Start(repeats int) { o.peaks = make([]float64, repeats*len(o.forms)) }
+// Start turns to so many repeats from first on.
+func (o *Observer) Start(first uint64, repeats int) {
+	o.peaks = make([]float64, repeats*len(o.forms))
+	o.keptRepeats = int(min(uint64(repeats), o.task.GetKeep()-min(first, o.task.GetKeep())))
+	values := o.keptRepeats * len(o.forms) * o.runValues.Len() * o.record.checkpoints
+	o.kept = slices.Grow(o.kept[:0], values)[:values]
+}
+
+// inDataset takes the result of a linear update that runs in the user's own coordinates, for the sake of its
+// measures, back to the dataset's.
+func (o *Observer) inDataset(at *Iterate) {
+	if o.basis != nil && o.task.GetFamily().GetUpdate() != nil {
+		along := o.basis.Apply(at.Result)
+		at.Result = linalg.Vector(o.ds.Inputs())
+		copy(at.Result, along)
+	}
+}
 
 // Hold saves or restores what is remembered of the present repeats. It flushes first.
 func (o *Observer) Hold(tape *job.Tape) {
 	o.Flush()
-	tape.Hold(o.peaks)
+	tape.Hold(o.peaks, o.kept)
 }
 
 // NextProbe returns the first step after done at which [Observer.Probe] wants to see the iterates: 32, 48, 64, 96 and
@@ -128,6 +164,7 @@ func (o *Observer) NextProbe(done, period uint64) uint64 {
 
 // Probe takes an iterate into its [Peak].
 func (o *Observer) Probe(at *Iterate) {
+	o.inDataset(at)
 	var size float64
 	if o.forms[at.Rule] == problem.Coefficients {
 		size = o.loss(at.Residuals)
@@ -143,9 +180,13 @@ func (o *Observer) peak(at *Iterate, to destination) { to.set(*o.peakOf(at)) }
 
 // Read sets the values of an iterate in the moments of its repeat, at the latest by the next [Observer.Flush].
 func (o *Observer) Read(at *Iterate, out simd.Moments) {
+	o.inDataset(at)
 	for k := range o.record.quantities {
 		to := destination{out, o.record.index(k, at.Checkpoint)*len(o.forms) + at.Rule}
 		o.record.quantities[k].read(o, at, to)
+	}
+	if o.measurer != nil || at.Repeat < o.keptRepeats {
+		o.readSingle(at, out)
 	}
 }
 
@@ -153,6 +194,11 @@ func (o *Observer) Read(at *Iterate, out simd.Moments) {
 func (o *Observer) Flush() {
 	for _, q := range o.queues {
 		q.flush()
+	}
+	for form, s := range o.singles {
+		if s != nil {
+			o.flushSingles(s, problem.Form(form))
+		}
 	}
 }
 
@@ -238,7 +284,17 @@ func AddCost(c *job.Cost, f *pb.Family) {
 	if rank := min(n, d); n > 0 {
 		each = 100 + 3*rank + 0.025*rank*rank
 	}
+	for _, m := range f.GetMeasures().GetMeasures() {
+		each += float64(len(m.GetProgram().GetInstructions())) * (10 + 0.3*d)
+		if feature.Uses(m.GetProgram(), pb.Operation_OPERATION_FULL_GRADIENT) {
+			each += 0.2 * min(2*n, d) * d
+		}
+	}
 	c.Quantities = RecordOf(f).Len()
+	if f.GetMeasures() != nil {
+		each += 200 + 3*d + 0.05*min(n, d)*d + 20*float64(c.Quantities)/float64(len(f.GetCheckpoints()))
+		c.Fixed += 3 * 8 * max(1<<19, 2*d)
+	}
 	c.Repeat += float64(len(f.GetCheckpoints())) * each * 1e-9
 	c.PerCell += 1024 * float64(c.Quantities)
 }

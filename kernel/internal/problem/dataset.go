@@ -48,6 +48,13 @@ type Dataset struct {
 	// lossForms has what [Dataset.LossForm] returns.
 	lossForms struct{ plain, compressed lazyMatrix }
 
+	// moments has XᵀX and Xᵀy, once a full gradient has needed them.
+	moments struct {
+		once        sync.Once
+		square      *linalg.Matrix
+		correlation []float64
+	}
+
 	mu sync.Mutex
 	// remembered has what Remember has kept, of so many values in all.
 	remembered map[string]memo

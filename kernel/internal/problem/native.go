@@ -24,6 +24,20 @@ func (ds *Dataset) For(used feature.Set) *Dataset {
 	return ds.inOwnCoordinates()
 }
 
+// Own returns the dataset in the user's own coordinates. Unless it is in those already, basis has its present axes as
+// rows.
+func (ds *Dataset) Own() (own *Dataset, basis *linalg.Matrix) {
+	switch {
+	case ds.inOwnCoordinates == nil:
+		return ds, nil
+	case ds.Table != nil:
+		return ds.inOwnCoordinates(), ds.Table.vectors
+	case ds.features != nil:
+		return ds.inOwnCoordinates(), ds.features
+	}
+	return ds, nil
+}
+
 // native returns the dataset in the user's own coordinates, with what a simulation in the primal form needs.
 func (ds *Dataset) native() *Dataset {
 	own := &Dataset{Population: ds.Population, Y: ds.Y, Noise: ds.Noise, DrawnTarget: ds.Wstar}

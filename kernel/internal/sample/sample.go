@@ -35,7 +35,7 @@ var (
 	batch = feature.Named("batch")
 	// gaussianBatches is what leaves the batch unseen but for one gradient.
 	gaussianBatches = feature.GaussianProblems | feature.Named("sampling: fresh") | feature.LinearMethods |
-		feature.NonlinearUpdate | feature.UpdateOfSpectrum
+		feature.NonlinearUpdate | feature.UpdateOfSpectrum | feature.FullGradient
 )
 
 // SchemeOf chooses for a family with those features.

@@ -12,10 +12,12 @@ import (
 // This file draws small random tasks over all features.
 
 const (
-	add, subtract    = pb.Operation_OPERATION_ADD, pb.Operation_OPERATION_SUBTRACT
-	multiply, divide = pb.Operation_OPERATION_MULTIPLY, pb.Operation_OPERATION_DIVIDE
-	grad, dot        = pb.Operation_OPERATION_GRADIENT, pb.Operation_OPERATION_DOT
-	sqrt, abs        = pb.Operation_OPERATION_SQRT, pb.Operation_OPERATION_ABS
+	add, subtract             = pb.Operation_OPERATION_ADD, pb.Operation_OPERATION_SUBTRACT
+	multiply, divide          = pb.Operation_OPERATION_MULTIPLY, pb.Operation_OPERATION_DIVIDE
+	grad, dot                 = pb.Operation_OPERATION_GRADIENT, pb.Operation_OPERATION_DOT
+	choose, mod               = pb.Operation_OPERATION_SELECT, pb.Operation_OPERATION_MOD
+	coordinates, fullGradient = pb.Operation_OPERATION_COORDINATES, pb.Operation_OPERATION_FULL_GRADIENT
+	sqrt, abs                 = pb.Operation_OPERATION_SQRT, pb.Operation_OPERATION_ABS
 )
 
 func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -83,6 +85,9 @@ func linearUpdate(r *rand.Rand, hasSpectrum bool) *pb.Update {
 	if hasSpectrum && r.IntN(2) == 0 {
 		g = b.Apply(multiply, g, b.Apply(sqrt, b.Input(program.Spectrum)))
 	}
+	if r.IntN(2) == 0 {
+		m = b.Apply(choose, b.Apply(mod, b.Input(program.Step), b.Constant(3)), m, b.Constant(0))
+	}
 	m = b.Apply(add, g, b.Apply(multiply, m, b.Constant(r.Float64()/2)))
 	w = b.Apply(subtract, w, b.Apply(multiply, m, b.Input(program.Eta)))
 	return b.Update([]program.State{{Next: w, Vector: true}, {Next: m, Vector: true}}, 0)
@@ -123,7 +128,7 @@ func randomUpdate(r *rand.Rand, hasSpectrum bool) *pb.Update {
 	binary := []pb.Operation{add, subtract, multiply, pb.Operation_OPERATION_MIN, pb.Operation_OPERATION_MAX}
 	for range 4 + r.IntN(12) {
 		x := vector()
-		switch r.IntN(9) {
+		switch r.IntN(14) {
 		case 0:
 			x = b.Apply(binary[r.IntN(5)], either(), x)
 		case 1:
@@ -141,6 +146,17 @@ func randomUpdate(r *rand.Rand, hasSpectrum bool) *pb.Update {
 			x = b.Apply(grad, b.Apply(multiply, x, number()))
 		case 7:
 			x = b.Apply(sqrt, b.Apply(abs, b.Apply(add, b.Apply(pb.Operation_OPERATION_BROADCAST, number()), x)))
+		case 8:
+			x = b.Apply(choose, b.Apply(pb.Operation_OPERATION_LESS, b.Constant(0.0123), either()), x, vector())
+		case 9:
+			x = b.Apply(oneOf(r, add, multiply), x, b.Apply(oneOf(r, coordinates, pb.Operation_OPERATION_TARGET)))
+		case 10:
+			first := b.Apply(pb.Operation_OPERATION_ENTRY, x, b.Constant(1))
+			numbers = append(numbers, b.Apply(choose, b.Apply(mod, b.Input(program.Step), b.Constant(2)), first, number()))
+		case 11:
+			x = b.Apply(fullGradient, x)
+		case 12:
+			x = b.Apply(pb.Operation_OPERATION_COS, x)
 		default:
 			x = b.Apply(binary[r.IntN(5)], x, either())
 		}
@@ -155,6 +171,26 @@ func randomUpdate(r *rand.Rand, hasSpectrum bool) *pb.Update {
 	}, 0)
 }
 
+// measures are squares, which read all that a measure can, and one that is empty.
+func measures(f *pb.Family) *pb.Measures {
+	var b program.Builder
+	w, result := b.Input(program.FirstState), b.Apply(pb.Operation_OPERATION_RESULT)
+	square := func(x program.Value) program.Value { return b.Apply(dot, x, x) }
+	gap := b.Apply(multiply, b.Apply(subtract, result, b.Apply(pb.Operation_OPERATION_TARGET)), b.Apply(coordinates))
+	numbers := b.Apply(add, b.Apply(pb.Operation_OPERATION_RISK), b.Apply(multiply, b.Input(program.Eta), b.Input(0)))
+	if f.GetSampling() != pb.Sampling_SAMPLING_FRESH {
+		numbers = b.Apply(add, numbers, b.Apply(pb.Operation_OPERATION_TRAIN_LOSS))
+	}
+	last := w
+	if k := len(f.GetUpdate().GetNext()) - 1; k > 0 {
+		last = b.Apply(add, w, b.Input(program.FirstState+k))
+	}
+	return &pb.Measures{Update: f.GetUpdate(), Measures: []*pb.Measure{
+		{Program: b.Program(square(b.Apply(fullGradient, last)))}, {},
+		{Program: b.Program(b.Apply(multiply, gap, gap)), Vector: true}, {Program: b.Program(numbers)},
+	}}
+}
+
 func randomTask(r *rand.Rand) (*pb.Task, *problem.Dataset) {
 	sampling := oneOf(r, pb.Sampling_SAMPLING_FRESH, pb.Sampling(1+r.IntN(len(pb.Sampling_name)-1)),
 		pb.Sampling(1+r.IntN(len(pb.Sampling_name)-1)))
@@ -163,10 +199,13 @@ func randomTask(r *rand.Rand) (*pb.Task, *problem.Dataset) {
 		Problem: p, Sampling: sampling, Batch: oneOf[uint32](r, 1, 1, 1, 2, 9), Checkpoints: []uint64{0, 1, 6, 37},
 		Schedule: randomFactor(r), Average: randomFactor(r),
 	}
+	if r.IntN(3) == 0 { // as most accelerators need
+		f.Batch, f.Average = 1, nil
+	}
 	task := &pb.Task{Family: f, First: r.Uint64N(9)}
 	task.End = task.GetFirst() + oneOf[uint64](r, 1, 2, 11, 19)
 	rules := oneOf(r, 1, 3, 9)
-	switch hasSpectrum := table == nil && p.GetLatent() == 0; r.IntN(5) {
+	switch hasSpectrum := table == nil && p.GetLatent() == 0; r.IntN(6) {
 	case 0:
 		f.Update = oneOf(r, linearUpdate(r, hasSpectrum), adam())
 	case 1, 2:
@@ -176,6 +215,10 @@ func randomTask(r *rand.Rand) (*pb.Task, *problem.Dataset) {
 			f.Checkpoints = append(f.Checkpoints, 4200) // past the first settling
 		}
 	}
+	if r.IntN(2) == 0 {
+		f.Measures = measures(f)
+	}
+	task.Keep = oneOf(r, 0, task.GetFirst()+1, 100)
 	plain := r.IntN(2) == 0
 	for range rules {
 		rule := &pb.Rule{Eta: 0.01 + 0.04*r.Float64()}

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/observe"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
@@ -57,7 +58,10 @@ func (s *simulation) replay(pacer *job.Pacer, r *pb.Rule, repeat uint64) (summar
 	}
 	c := &Chooser{*s.Case}
 	c.Family = proto.CloneOf(s.Family)
-	c.Family.Update = u
+	c.Family.Update, c.Family.Measures = u, nil
+	if s.Dataset.Rotation != nil {
+		c.Features |= feature.NonlinearUpdate // which keeps the layout of rotated samples
+	}
 	again := newSimulation(c, s.Dataset, &pb.Task{Family: c.Family, Dataset: s.task.GetDataset(), Rules: []*pb.Rule{r}})
 	again.start(repeat, 1)
 	failure := summary.Failure{Found: true, Repeat: repeat}

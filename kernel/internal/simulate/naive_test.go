@@ -31,7 +31,7 @@ type naive struct {
 }
 
 func newNaive(ds *problem.Dataset, f *pb.Family, r *pb.Rule) *naive {
-	n := &naive{ds: ds.For(feature.Of(f)), f: f, rule: r}
+	n := &naive{ds: ds.For(feature.NonlinearUpdate), f: f, rule: r}
 	n.d = n.ds.Inputs()
 	n.w, n.previous, n.average = n.all(0), n.all(0), n.all(0)
 	n.states = slices.Repeat([][]float64{n.all(0)}, len(f.GetUpdate().GetNext()))
@@ -124,12 +124,57 @@ func (n *naive) evaluate(p *pb.Program, inputs [][]float64) (values [][]float64)
 			v = n.all(floats.Dot(x, y))
 		case in.GetOperation() == grad:
 			v = n.gradient(x)
+		case in.GetOperation() == choose:
+			for j := range v {
+				v[j] = y[j]
+				if x[j] != 0 {
+					v[j] = values[in.GetOperands()[1]][j]
+				}
+			}
+		case in.GetOperation() == fullGradient:
+			v = (&naive{ds: n.ds, f: n.f, rule: n.rule, d: n.d}).gradient(x)
+		case in.GetOperation() == pb.Operation_OPERATION_ENTRY:
+			v = n.all(x[int(y[0])-1])
+		case x == nil && in.GetOperation() != pb.Operation_OPERATION_CONSTANT:
+			v = n.word(in.GetOperation())
 		case x != nil:
 			v = x
 		}
 		values = append(values, v)
 	}
 	return values
+}
+
+// word is the value of an operation without operands.
+func (n *naive) word(op pb.Operation) []float64 {
+	switch op {
+	case coordinates:
+		v := n.all(1)
+		return floats.CumSum(v, v)
+	case pb.Operation_OPERATION_TARGET:
+		return n.ds.Wstar[:n.d]
+	case pb.Operation_OPERATION_RESULT:
+		return n.average
+	case pb.Operation_OPERATION_RISK:
+		return n.all(n.distance(n.ds.Wstar) + n.ds.Floor)
+	case pb.Operation_OPERATION_TRAIN_LOSS:
+		return n.all(n.quantities(nil)[observe.TrainLoss])
+	default:
+		panic(op)
+	}
+}
+
+// measure returns the present value of a program.
+func (n *naive) measure(p *pb.Program) []float64 {
+	states := n.states
+	if n.f.GetUpdate() == nil {
+		states = [][]float64{n.w}
+	}
+	step := n.step
+	n.step = max(step, 1)
+	eta := n.rule.GetEta() * n.factor(n.f.GetSchedule())
+	n.step = step
+	return n.evaluate(p, append([][]float64{n.all(step), n.all(eta), n.ds.Spectrum}, states...))[len(p.GetInstructions())-1]
 }
 
 // factor is the present value of a schedule or an average.

@@ -24,15 +24,20 @@ import (
 func Repeats(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary.Tree) {
 	f := task.GetFamily()
 	c := NewChooser(f)
-	s := newSimulation(c, ds.For(c.Features), task)
+	ds = ds.For(c.Features)
+	stepped := ds
+	if f.GetMeasures().GetUpdate() != nil {
+		stepped, _ = ds.Own() // for the states that the measures read
+	}
+	s := newSimulation(c, stepped, task)
 	forms := make([]problem.Form, len(s.Rules))
-	bytes := 32 * float64(tree.Size())
+	bytes := 40 * float64(tree.Size())
 	for i, path := range s.paths {
 		_, own := path.Cost(s.Case, s.Rules[i])
 		forms[i] = path.Form
 		bytes += own
 	}
-	s.observer = observe.New(s.Dataset, task, forms)
+	s.observer = observe.New(ds, task, forms)
 	if observe.Centred(f, c.Features) && !exact.MethodOf(nil, f, nil).Constant {
 		defer pacer.Loops.Keep("centres", s.observer.HoldCentres)() // others are quickly found again
 	}
@@ -41,6 +46,9 @@ func Repeats(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary
 	}
 	if sample.KindOf(f).Deterministic {
 		if out := []simd.Moments{tree.Scratch()}; s.run(pacer, 0, out) && s.explainFailures(pacer, tree, out) {
+			for range min(task.GetKeep(), task.GetEnd()) - min(task.GetKeep(), tree.End()) {
+				s.keep(tree, 0)
+			}
 			tree.Fill(task.GetEnd(), out[0])
 		}
 		return
@@ -53,9 +61,17 @@ func Repeats(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary
 		if !s.run(pacer, tree.End(), out) || !s.explainFailures(pacer, tree, out) {
 			return
 		}
-		for _, moments := range out {
+		for repeat, moments := range out {
+			s.keep(tree, repeat)
 			tree.Add(1, moments)
 		}
+	}
+}
+
+// keep adds the values of one of the repeats that have just run to the tree's, if they are wanted.
+func (s *simulation) keep(tree *summary.Tree, repeat int) {
+	for rule := range s.Rules {
+		tree.Runs[rule] = append(tree.Runs[rule], s.observer.Kept(repeat, rule)...)
 	}
 }
 
@@ -139,7 +155,7 @@ func (s *simulation) start(first uint64, repeats int) {
 // run fills out[i] with the values of repeat first + i.
 func (s *simulation) run(pacer *job.Pacer, first uint64, out []simd.Moments) bool {
 	s.start(first, len(out))
-	s.observer.Start(len(out))
+	s.observer.Start(first, len(out))
 	moving := true
 	var at observe.Iterate
 	defer pacer.Loops.Keep("repeats", func(tape *job.Tape) {

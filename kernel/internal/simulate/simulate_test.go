@@ -22,7 +22,7 @@ import (
 )
 
 // means returns, for each rule, the mean of every recorded value over a task's repeats. The peaks are left at 0,
-// since each form has its own.
+// since each form has its own. The values of the kept runs follow.
 func means(t *testing.T, ds *problem.Dataset, task *pb.Task) [][]float64 {
 	length := observe.RecordOf(task.GetFamily()).Len()
 	tree := summary.NewTree(len(task.GetRules()), length, task.GetFirst())
@@ -39,6 +39,7 @@ func means(t *testing.T, ds *problem.Dataset, task *pb.Task) [][]float64 {
 		if first, ok := observe.RecordOf(task.GetFamily()).Index(observe.Peak, 0); ok {
 			clear(all[rule][first:][:len(task.GetFamily().GetCheckpoints())])
 		}
+		all[rule] = append(all[rule], tree.Runs[rule]...)
 	}
 	return all
 }
@@ -53,6 +54,7 @@ func naiveMeans(ds *problem.Dataset, task *pb.Task, r *pb.Rule) (values, gdRisks
 	for repeat := task.GetFirst(); repeat < task.GetEnd(); repeat++ {
 		repeats = append(repeats, newNaive(ds, f, r).sampled(repeat))
 	}
+	kept := make([][]float64, len(repeats))
 	gd := newNaive(ds, f, r)
 	var centre *naive
 	if observe.Centred(f, used) {
@@ -63,12 +65,32 @@ func naiveMeans(ds *problem.Dataset, task *pb.Task, r *pb.Rule) (values, gdRisks
 			gd.advance(t)
 			gdRisks = append(gdRisks, gd.distance(gd.ds.Wstar)+gd.ds.Floor)
 		}
-		for _, n := range repeats {
+		for i, n := range repeats {
 			n.advance(t)
 			for name, value := range n.quantities(centre) {
 				index, _ := record.Index(name, k)
+				if name == observe.SampledRisk && centre == nil {
+					value += n.ds.Floor - ds.For(used).Floor // of held-out rows, which the rotated dataset keeps apart
+				}
 				values[index] += value / float64(len(repeats))
 			}
+			kept[i] = append(kept[i], n.word(pb.Operation_OPERATION_RISK)[0])
+			if loss, ok := n.quantities(nil)[observe.TrainLoss]; ok {
+				kept[i] = append(kept[i], loss)
+			}
+			for m, measure := range f.GetMeasures().GetMeasures() {
+				for j := range record.Width(m) {
+					values[record.Measure(m, k)+j] += n.measure(measure.GetProgram())[j] / float64(len(repeats))
+				}
+				if measure.GetProgram() != nil && !measure.GetVector() {
+					kept[i] = append(kept[i], n.measure(measure.GetProgram())[0])
+				}
+			}
+		}
+	}
+	for i := range kept {
+		if task.GetFirst()+uint64(i) < task.GetKeep() {
+			values = append(values, kept[i]...)
 		}
 	}
 	return values, gdRisks

@@ -38,8 +38,9 @@ type Tree struct {
 	end               uint64
 	nodes             []node
 	free              []simd.Moments
-	// Failures has one for each cell.
+	// Failures and Runs have an entry for each cell. The latter has the values of its kept repeats.
 	Failures []Failure
+	Runs     [][]float64
 }
 
 // Failure is a [pb.Failure] with its repeat. It is unset until one is Found.
@@ -51,7 +52,9 @@ type Failure struct {
 
 // NewTree starts at repeat first.
 func NewTree(cells, quantities int, first uint64) *Tree {
-	return &Tree{cells: cells, quantities: quantities, end: first, Failures: make([]Failure, cells)}
+	t := &Tree{cells: cells, quantities: quantities, end: first}
+	t.Failures, t.Runs = make([]Failure, cells), make([][]float64, cells)
+	return t
 }
 
 // End is the first repeat not yet added.
@@ -112,6 +115,10 @@ func (t *Tree) Hold(tape *job.Tape) {
 		tape.Hold(&n.first, &n.count, n.moments.Floats())
 	}
 	tape.Hold(&t.end, t.Failures)
+	for i := range t.Runs {
+		job.Length(tape, &t.Runs[i])
+		tape.Hold(t.Runs[i])
+	}
 }
 
 // Summaries returns one cell's nodes.

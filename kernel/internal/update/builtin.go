@@ -1,12 +1,14 @@
 package update
 
 import (
+	"cmp"
+
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
-// Of returns a cell's update. The built-in rule is
+// Of returns a cell's update, with the states that its measures read. The built-in rule is
 //
 //	velocity = beta*velocity - eta*grad(w + alpha*velocity)
 //	w = w + velocity
@@ -14,7 +16,7 @@ import (
 // without the terms that are 0.
 func Of(f *pb.Family, r *pb.Rule) *pb.Update {
 	if f.GetUpdate() != nil {
-		return f.GetUpdate()
+		return cmp.Or(f.GetMeasures().GetUpdate(), f.GetUpdate())
 	}
 	const add, multiply = pb.Operation_OPERATION_ADD, pb.Operation_OPERATION_MULTIPLY
 	var b program.Builder

@@ -1,6 +1,7 @@
 package update
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
@@ -19,8 +20,10 @@ type Setting struct {
 	BuiltIn *pb.Rule
 	// These say what the cells have.
 	Ridge, Schedule, Average bool
-	// Spectrum has the variances of the coordinates.
-	Spectrum []float64
+	// Spectrum has the variances of the coordinates, and Target is the w* that risk is measured from.
+	Spectrum, Target []float64
+	// FullGradient is as in package problem. Unless it is nil, it cannot be used across the lanes.
+	FullGradient func(out, z []float64)
 	// Origin, unless nil, is taken from the first state, and so from every point at which a gradient is found. The
 	// samples' labels must allow for that.
 	Origin []float64
@@ -124,7 +127,7 @@ func Compile(u *pb.Update, setting Setting) *Machine {
 		results = append(results, c.keep(k, &values[next], results))
 	}
 	if setting.Average {
-		results = append(results, c.average(results[0]))
+		results = append(results, c.average(cmp.Or(results[0], c.inputs[program.FirstState].terms[0].vector)))
 	}
 	c.scaleResiduals()
 	c.allocate(results)
@@ -166,8 +169,12 @@ func (c *compiler) newState(isVector bool) value {
 	return value{number: old}
 }
 
-// keep makes a value the next one of state k. If that is a vector, it returns one that no other state takes.
+// keep makes a value the next one of state k. If that is a new vector, it returns one that no other state takes.
 func (c *compiler) keep(k int, x *value, taken []*vector) *vector {
+	if old := c.inputs[program.FirstState+k]; old.number == x.number && slices.Equal(old.terms, x.terms) {
+		c.states[k].next = c.states[k].old
+		return nil
+	}
 	if !c.states[k].vector {
 		next := c.newNumber(onTrajectory)
 		c.emit(pending{kernel: simd.On.NumberProduct, sum: next, a: x.number, b: c.one})

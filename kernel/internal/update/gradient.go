@@ -2,7 +2,6 @@ package update
 
 import (
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
-	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
 // gradient is that of the step's samples at z, with the ridge.
@@ -22,6 +21,26 @@ func (c *compiler) gradient(z *vector) value {
 			}
 		}))
 	}
+	return c.withRidge(g, z)
+}
+
+// fullGradient is that over the whole training set or population, with the ridge.
+func (c *compiler) fullGradient(z *vector) value {
+	if f := c.setting.FullGradient; f != nil {
+		return c.withRidge(vectorOf(c.one, c.eachGroup(z, f)), z)
+	}
+	return c.withRidge(vectorOf(c.one, c.timesSpectrum(c.lessTarget(z, c.setting.Target))), z)
+}
+
+func (c *compiler) lessTarget(z *vector, target []float64) *vector {
+	return c.combined(term{c.one, z}, term{c.constant(-1), c.constantVector(target)})
+}
+
+func (c *compiler) timesSpectrum(z *vector) *vector {
+	return c.pointwise(simd.On.Times, z, c.constantVector(c.setting.Spectrum), nil, nil)
+}
+
+func (c *compiler) withRidge(g value, z *vector) value {
 	if !c.setting.Ridge {
 		return g
 	}
@@ -116,10 +135,10 @@ func (m *Machine) byProducts(in *simd.Instruction, s *simd.Shape) {
 func (c *compiler) gaussianGradient(z *vector, share *number) value {
 	m, gaussian := c.Machine, c.setting.Gaussian
 	if gaussian.Target != nil {
-		z = c.combined(term{c.one, z}, term{c.constant(-1), c.constantVector(gaussian.Target)})
+		z = c.lessTarget(z, gaussian.Target)
 	}
-	mean := c.pointwise(simd.On.Times, z, c.constantVector(c.setting.Spectrum), nil, nil)
-	square := c.arithmetic(pb.Operation_OPERATION_ADD, c.dot(z, mean), c.constant(gaussian.NoiseVariance))
+	mean := c.timesSpectrum(z)
+	square := c.sum(c.dot(z, mean), c.constant(gaussian.NoiseVariance))
 	along, across := c.newNumber(onTrajectory), c.newNumber(onTrajectory)
 	factors := func(in *simd.Instruction, s *simd.Shape) {
 		for g := range s.Groups {

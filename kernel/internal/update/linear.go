@@ -161,7 +161,10 @@ func (p *probe) compute(out []float64, in *pb.Instruction, kind program.Kind) {
 		}
 		return
 	}
-	unary, binary := program.Function(in.GetOperation())
+	f := function(in.GetOperation())
+	if kind.IsVector() {
+		f = program.OnEntries(in.GetOperation())
+	}
 	columns := 1
 	if kind == program.Linear {
 		columns = p.columns
@@ -169,10 +172,13 @@ func (p *probe) compute(out []float64, in *pb.Instruction, kind program.Kind) {
 	for j := range len(out) / columns {
 		for column := range columns {
 			v := p.at(x, j, column)
-			if unary != nil {
-				v = unary(v)
-			} else if binary != nil {
-				v = binary(v, p.at(y, j, column))
+			switch {
+			case in.GetOperation() == pb.Operation_OPERATION_SELECT && p.at(x, j, 0) != 0:
+				v = p.at(in.GetOperands()[1], j, column)
+			case in.GetOperation() == pb.Operation_OPERATION_SELECT:
+				v = p.at(y, j, column)
+			case f != nil:
+				v = f(v, p.at(y, j, column))
 			}
 			out[j*columns+column] = v
 		}

@@ -33,6 +33,20 @@ func (c *compiler) instruction(in *pb.Instruction, operands []*value) value {
 	case op == pb.Operation_OPERATION_DOT:
 		x, y := c.single(operands[0]), c.single(operands[1])
 		return value{number: c.times(c.times(x.factor, y.factor), c.dot(x.vector, y.vector))}
+	case op == pb.Operation_OPERATION_SELECT:
+		return c.choose(operands[0], operands[1], operands[2])
+	case op == pb.Operation_OPERATION_COORDINATES:
+		numbers := make([]float64, c.D)
+		for j := range numbers {
+			numbers[j] = float64(j + 1)
+		}
+		return vectorOf(c.one, c.constantVector(numbers))
+	case op == pb.Operation_OPERATION_TARGET:
+		return vectorOf(c.one, c.constantVector(c.setting.Target))
+	case op == pb.Operation_OPERATION_ENTRY:
+		return value{number: c.entry(c.single(operands[0]), int(operands[1].number.Data[0])-1)}
+	case op == pb.Operation_OPERATION_FULL_GRADIENT:
+		return c.fullGradient(c.formed(operands[0]))
 	case slices.ContainsFunc(operands, func(x *value) bool { return x.terms != nil }):
 		return c.onVectors(op, operands[0], operands[len(operands)-1])
 	default:
@@ -49,28 +63,6 @@ func function(op pb.Operation) func(x, y float64) float64 {
 	return binary
 }
 
-// numberKernel returns the kernel that takes an operation on the numbers of every group.
-func (c *compiler) numberKernel(op pb.Operation) simd.Kernel {
-	kernel := map[pb.Operation]simd.Kernel{
-		pb.Operation_OPERATION_ADD: simd.On.NumberSum, pb.Operation_OPERATION_SUBTRACT: simd.On.NumberDifference,
-		pb.Operation_OPERATION_MULTIPLY: simd.On.NumberProduct, pb.Operation_OPERATION_DIVIDE: simd.On.NumberQuotient,
-		pb.Operation_OPERATION_MIN: simd.On.NumberLeast, pb.Operation_OPERATION_MAX: simd.On.NumberGreatest,
-		pb.Operation_OPERATION_SQRT: simd.On.NumberRoot,
-	}[op]
-	f := function(op)
-	switch {
-	case kernel != nil:
-		return kernel
-	case c.Across:
-		return simd.OnNumbers(f)
-	}
-	return func(in *simd.Instruction, s *simd.Shape) {
-		for g := range s.Groups {
-			setNumber(in.Out, g, f(in.A.Number(g)[0], in.B.Number(g)[0]))
-		}
-	}
-}
-
 // arithmetic is an operation on numbers. One that takes a single operand has it as both.
 func (c *compiler) arithmetic(op pb.Operation, x, y *number) *number {
 	switch {
@@ -81,18 +73,55 @@ func (c *compiler) arithmetic(op pb.Operation, x, y *number) *number {
 	case (op == pb.Operation_OPERATION_MULTIPLY || op == pb.Operation_OPERATION_DIVIDE) && y == c.one:
 		return x
 	}
-	out := c.newNumber(x.dependence | y.dependence)
-	kernel := c.numberKernel(op)
-	if f := function(op); out.Stride == 0 {
-		kernel = func(in *simd.Instruction, _ *simd.Shape) { setNumber(in.Out, 0, f(in.A.Data[0], in.B.Data[0])) }
+	kernels := map[pb.Operation]simd.Kernel{
+		pb.Operation_OPERATION_ADD: simd.On.NumberSum, pb.Operation_OPERATION_SUBTRACT: simd.On.NumberDifference,
+		pb.Operation_OPERATION_MULTIPLY: simd.On.NumberProduct, pb.Operation_OPERATION_DIVIDE: simd.On.NumberQuotient,
+		pb.Operation_OPERATION_MIN: simd.On.NumberLeast, pb.Operation_OPERATION_MAX: simd.On.NumberGreatest,
+		pb.Operation_OPERATION_SQRT: simd.On.NumberRoot,
 	}
-	p := pending{kernel: kernel, role: arithmetic, sum: out, a: x, b: y}
-	if op == pb.Operation_OPERATION_MULTIPLY {
-		p.role = product
+	out := c.onNumbers(function(op), kernels[op], x, y)
+	if last := len(c.list) - 1; op == pb.Operation_OPERATION_MULTIPLY && last >= 0 && c.list[last].sum == out {
+		c.list[last].role = product
 	}
-	c.emit(p)
 	return out
 }
+
+// onNumbers applies a function to two numbers. kernel is nil, or does the same on those of every group.
+func (c *compiler) onNumbers(f func(x, y float64) float64, kernel simd.Kernel, x, y *number) *number {
+	out := c.newNumber(x.dependence | y.dependence)
+	switch {
+	case out.Stride == 0:
+		kernel = func(in *simd.Instruction, _ *simd.Shape) { setNumber(in.Out, 0, f(in.A.Data[0], in.B.Data[0])) }
+	case kernel != nil:
+	case c.Across:
+		kernel = simd.OnNumbers(f)
+	default:
+		kernel = func(in *simd.Instruction, s *simd.Shape) {
+			for g := range s.Groups {
+				setNumber(in.Out, g, f(in.A.Number(g)[0], in.B.Number(g)[0]))
+			}
+		}
+	}
+	c.emit(pending{kernel: kernel, role: arithmetic, sum: out, a: x, b: y})
+	return out
+}
+
+// entry is coordinate j of a term, from 0.
+func (c *compiler) entry(x term, j int) *number {
+	out, across := c.newNumber(onTrajectory), c.Across
+	c.emit(pending{sum: out, u: x.vector, kernel: func(in *simd.Instruction, s *simd.Shape) {
+		for g := range s.Groups {
+			if across {
+				copy(in.Out.Number(g)[:], in.U.Vector(g, s)[simd.Unit*j:])
+			} else {
+				setNumber(in.Out, g, in.U.Vector(g, s)[j])
+			}
+		}
+	}})
+	return c.times(x.factor, out)
+}
+
+func (c *compiler) sum(x, y *number) *number { return c.arithmetic(pb.Operation_OPERATION_ADD, x, y) }
 
 func (c *compiler) times(x, y *number) *number {
 	return c.arithmetic(pb.Operation_OPERATION_MULTIPLY, x, y)
@@ -167,12 +196,12 @@ func (c *compiler) onVectors(op pb.Operation, left, right *value) value {
 		least := c.pointwise(on.Least, x.vector, y.vector, c.negated(x.factor), c.negated(y.factor))
 		return vectorOf(c.negated(c.one), least)
 	}
-	return c.entryByEntry(op, left, right)
+	return c.entryByEntry(program.OnEntries(op), left, right)
 }
 
 // entryByEntry takes an operation that has no vector instruction.
-func (c *compiler) entryByEntry(op pb.Operation, left, right *value) value {
-	x, y, f := c.single(left), c.single(right), function(op)
+func (c *compiler) entryByEntry(f func(x, y float64) float64, left, right *value) value {
+	x, y := c.single(left), c.single(right)
 	kernel := simd.Pointwise(func(u, v, a, b float64) float64 { return f(a*u, b*v) })
 	return vectorOf(c.one, c.pointwise(kernel, x.vector, y.vector, x.factor, y.factor))
 }
@@ -228,7 +257,7 @@ func (c *compiler) power(base, exponent *value) value {
 			result.terms[0] = c.product(result.terms[0], x)
 		}
 	default:
-		return c.entryByEntry(pb.Operation_OPERATION_POWER, base, exponent)
+		return c.entryByEntry(math.Pow, base, exponent)
 	}
 	if p < 0 {
 		return c.quotient(term{c.one, c.ones}, &result)

@@ -16,7 +16,7 @@ import (
 var Path = stepping.Path{
 	Name: "general",
 	Accepts: feature.Problems | feature.Samplings | feature.LinearMethods | feature.NonlinearUpdate |
-		feature.UpdateOfSpectrum | feature.SeveralGradients,
+		feature.UpdateOfSpectrum | feature.SeveralGradients | feature.FullGradient,
 	Suits: func(*stepping.Case, *pb.Rule) bool { return true },
 	Form:  problem.Weights, Cost: cost, Runners: runners(problem.Weights),
 }
@@ -47,15 +47,29 @@ func Together(c *stepping.Case) int {
 func mayLieAcross(c *stepping.Case, d int) bool {
 	// Beyond these, a batch is quicker by matrix products, or its rows would leave the cache.
 	const mostWithBatches, largestBatch = 16, 256
-	rotated := c.Family.GetProblem().GetLatent() > 0 && c.Features.HasAny(feature.NonlinearUpdate)
+	rotated := isRotated(c)
 	switch batch := c.Family.GetBatch(); c.Scheme {
 	case sample.NarrowDraws:
 		return d <= update.MostAcross && batch <= largestBatch && !rotated
 	case sample.TrainingRows:
+		if hasFullGradient(c.Family) {
+			return false
+		}
 		return d <= update.MostAcross && (batch == 1 || d <= mostWithBatches && batch <= largestBatch)
 	default:
 		return false
 	}
+}
+
+func hasFullGradient(f *pb.Family) bool {
+	return f.GetUpdate() != nil && feature.Uses(update.Of(f, nil).GetProgram(), pb.Operation_OPERATION_FULL_GRADIENT)
+}
+
+// isRotated reports whether fresh samples are drawn in other coordinates than those of the update.
+func isRotated(c *stepping.Case) bool {
+	p := c.Family.GetProblem()
+	ownCoordinates := c.Features.HasAny(feature.NonlinearUpdate) || c.Family.GetMeasures().GetUpdate() != nil
+	return p.GetLatent() > 0 && p.GetN() == 0 && ownCoordinates
 }
 
 // LiesAcross reports whether the repeats that run together will.
@@ -88,7 +102,7 @@ func cost(c *stepping.Case, r *pb.Rule) (nanoseconds, bytes float64) {
 	if mayLieAcross(c, int(d)) {
 		instruction, gradient = 0.08, rows*(0.3+0.08*d)
 	}
-	if p.GetLatent() > 0 && p.GetN() == 0 && c.Features.HasAny(feature.NonlinearUpdate) {
+	if isRotated(c) {
 		gradient += 0.3 * d * d // for the rotation
 	}
 	return update.Nanoseconds(u, d, instruction, gradient), 8 * (d + 8) * float64(len(u.GetNext())+2)

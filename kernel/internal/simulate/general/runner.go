@@ -70,6 +70,7 @@ func (r *runner) compile(rule *pb.Rule, layout update.Layout) *update.Machine {
 	ds, f := r.Dataset, r.Family
 	setting := update.Setting{
 		Layout: layout, Batch: int(f.GetBatch()), Spectrum: ds.Spectrum, Rotation: ds.Rotation,
+		Target: ds.Wstar, FullGradient: ds.FullGradient(),
 		Ridge: rule.GetRidge() != 0, Schedule: f.GetSchedule() != nil, Average: f.GetAverage() != nil,
 	}
 	if f.GetUpdate() == nil {
@@ -172,7 +173,7 @@ func (r *runner) lose(p *place) {
 
 func (r *runner) Read(i int, to *observe.Iterate) {
 	p := &r.places[i]
-	to.States = to.States[:0]
+	to.States, to.Lag = to.States[:0], nil
 	for k := range p.states {
 		state := p.Read(k, p.index, r.room[k])
 		for j := 0; p.lost && j < len(state); j++ {
