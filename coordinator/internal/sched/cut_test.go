@@ -29,8 +29,8 @@ func TestPiecesHaveSmallResultsAndMakeUpTheirTask(t *testing.T) {
 			repeats += cells * size
 			tooManyRuns := float64(cells)*KeptValues(piece) > MaxKept && cells*size > 1
 			oneNode := bits.OnesCount64(size) == 1 && piece.GetFirst()%size == 0
-			tooManyNodes := !oneNode || (bits.Len64(size)-1)*quantities > 2*MaxQuantities
-			if size == 0 || piece.GetKeep() != whole.GetKeep() || tooManyRuns || quantities > maxValues && tooManyNodes {
+			tooManyNodes := quantities > maxValues && (!oneNode || (bits.Len64(size)-1)*quantities > 2*MaxQuantities)
+			if size == 0 || piece.GetKeep() != whole.GetKeep() || tooManyRuns || tooManyNodes {
 				t.Fatalf("a piece has %d cells and repeats %d to %d, with %d quantities and %d values in a run",
 					cells, piece.GetFirst(), piece.GetEnd(), quantities, RunValues(f))
 			}
