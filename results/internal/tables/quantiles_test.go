@@ -148,7 +148,7 @@ func TestIntervalsOfQuantilesCover(t *testing.T) {
 		}
 		for k, level := range levels {
 			share := covered[k] / given[k]
-			t.Logf("%d × %d runs, level %v: %.1f%% of %v intervals cover", datasets, repeats, level, 100*share, given[k])
+			t.Logf("%d × %d runs, level %v: %.1f%% of %v cover", datasets, repeats, level, 100*share, given[k])
 			if datasets*repeats == 1000 && !(share >= 0.9 && share <= 0.98 && given[k] >= 0.99*seeds) {
 				t.Error("that is not 90 to 98% of the seeds")
 			}
