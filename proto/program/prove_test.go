@@ -19,7 +19,8 @@ func randomValue(b *Builder, rng *rand.Rand, depth int) Value {
 	all := slices.Sorted(maps.Keys(operations))
 	op := append(all, choose)[rng.IntN(len(all)+1)]
 	if op == choose {
-		return b.Apply(op, randomValue(b, rng, depth-1), randomValue(b, rng, depth-1), randomValue(b, rng, rng.IntN(depth)))
+		condition := randomValue(b, rng, depth-1)
+		return b.Apply(op, condition, randomValue(b, rng, depth-1), randomValue(b, rng, rng.IntN(depth)))
 	}
 	if operations[op].unary != nil {
 		return b.Apply(op, randomValue(b, rng, depth-1))

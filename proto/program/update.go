@@ -175,7 +175,9 @@ var signatures = map[pb.Operation]signature{
 
 	pb.Operation_OPERATION_COORDINATES: {vector: true, nonlinear: true, inUpdates: true, inMeasures: true},
 	pb.Operation_OPERATION_TARGET:      {vector: true, nonlinear: true, inUpdates: true, inMeasures: true},
-	pb.Operation_OPERATION_ENTRY:       {operands: []bool{true, false}, nonlinear: true, inUpdates: true, inMeasures: true},
+	pb.Operation_OPERATION_ENTRY: {
+		operands: []bool{true, false}, nonlinear: true, inUpdates: true, inMeasures: true,
+	},
 	pb.Operation_OPERATION_FULL_GRADIENT: {
 		operands: []bool{true}, vector: true, nonlinear: true, inUpdates: true, inMeasures: true,
 	},
@@ -265,7 +267,8 @@ func CheckEntries(p *pb.Program, d int) error {
 		case k.GetOperation() != constant:
 			return errors.New("the number of a coordinate must be the same at every step of a cell")
 		case !(k.GetNumber() >= 1 && k.GetNumber() <= float64(d)) || k.GetNumber() != math.Trunc(k.GetNumber()):
-			return fmt.Errorf("there is no coordinate %v; they are the whole numbers from 1 to d = %d", k.GetNumber(), d)
+			return fmt.Errorf("there is no coordinate %v; they are the whole numbers from 1 to d = %d",
+				k.GetNumber(), d)
 		}
 	}
 	return nil

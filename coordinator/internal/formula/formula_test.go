@@ -91,8 +91,10 @@ func TestOtherSyntaxIsRefused(t *testing.T) {
 		"n +": "ends too soon", "n % 2": "operators are", "n in d": "does not give a number", "1..5": "a range is",
 		"ln(n)": "log is the natural", "len(n)": "no function len",
 		"sqrt(1, 2)": "one argument", "min(1)": "two or more",
-		"if(n, 1)": "if(condition, value", "mod(1)": "2 arguments", "n[1]": "updates and measures", "not n + 1 > d": "unclear",
-		"sqrt": "is a function", "n.x": "not arithmetic", `"n"`: "not arithmetic", "n ? 1 : 2": "not arithmetic",
+		"if(n, 1)": "if(condition, value", "mod(1)": "2 arguments", "n[1]": "updates and measures",
+		"not n + 1 > d": "unclear",
+		"sqrt":          "is a function", "n.x": "not arithmetic", `"n"`: "not arithmetic",
+		"n ? 1 : 2":              "not arithmetic",
 		"2*99999999999999999999": "exponent", strings.Repeat("(", 5000): "limit is 4096",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {

@@ -193,7 +193,8 @@ func readAll(read func(ast.Node) (*term, error), nodes ...ast.Node) (terms []*te
 func (r *reader) arithmetic(n *ast.BinaryNode) (*term, error) {
 	if left, ok := n.Left.(*ast.UnaryNode); ok && isNot(left) && !isCondition(left.Node) &&
 		(n.Operator == "+" || n.Operator == "-") {
-		return nil, fmt.Errorf("it is unclear how far %s reaches; write not (a + b > c), or (a == 0) + b", left.Operator)
+		return nil, fmt.Errorf("it is unclear how far %s reaches; write not (a + b > c), or (a == 0) + b",
+			left.Operator)
 	}
 	sides, err := readAll(r.number, n.Left, n.Right)
 	switch {

@@ -222,6 +222,7 @@ func (l *loader) expand(sweep *pb.Sweep) error {
 		return l.file.Where.Errorf("no cell is left, because %q holds for none; loosen where or widen the grid",
 			l.file.Where.Text)
 	}
+	warnOfEmptyMeasures(sweep)
 	if err := l.checkValues(sweep); err != nil {
 		return err
 	}

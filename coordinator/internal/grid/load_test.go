@@ -296,7 +296,7 @@ func BenchmarkManyFamilies(b *testing.B) {
 }
 
 func FuzzLoad(f *testing.F) {
-	for _, c := range slices.Concat(expansions, stepExpansions) {
+	for _, c := range slices.Concat(expansions, stepExpansions, measureExpansions) {
 		f.Add(c.text, "repeats=2", false)
 	}
 	f.Fuzz(func(t *testing.T, text, override string, tuning bool) {

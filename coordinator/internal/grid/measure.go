@@ -81,7 +81,7 @@ func (r *reader) addMeasures(f *pb.Family) {
 		}
 		key.constants += v.key(nil, v.entry.Uses).inputs
 	}
-	m := r.loader.memo
+	m := r.memo
 	if r.err == nil && m.measures[key] == nil {
 		var err error
 		m.measures[key], err = r.file.CompileMeasures(u, key.hasTrainLoss, func(name string) float64 {
@@ -109,6 +109,17 @@ func (r *reader) checkEntries(f *pb.Family) {
 	}
 }
 
+// warnOfEmptyMeasures names the measures that no cell has.
+func warnOfEmptyMeasures(sweep *pb.Sweep) {
+	for k, m := range sweep.GetMeasures() {
+		hasIt := func(f *pb.Family) bool { return f.GetMeasures().GetMeasures()[k].GetProgram() != nil }
+		if !slices.ContainsFunc(sweep.GetFamilies(), hasIt) {
+			sweep.DataWarnings = append(sweep.DataWarnings, fmt.Sprintf("the measure %s is empty in every cell; "+
+				"it needs the update that assigns its names, and a training set if it reads train_loss", m.GetName()))
+		}
+	}
+}
+
 // checkValues bounds the tables runs and coordinates.
 func (l *loader) checkValues(sweep *pb.Sweep) error {
 	if sweep.GetKeep() == 0 && sweep.GetMeasures() == nil {
@@ -130,13 +141,15 @@ func (l *loader) checkValues(sweep *pb.Sweep) error {
 		}
 	}
 	if values := perRepeat * float64(sweep.GetKeep()); values > maxValues {
-		return l.file.KeepAt.Errorf("keeping %d repeats of each cell and dataset makes %s values and the limit is %d; %s",
+		return l.file.KeepAt.Errorf("keeping %d repeats of each cell and dataset makes %s values, "+
+			"and the limit is %d; %s",
 			sweep.GetKeep(), format(values), int(maxValues),
 			whatFits("write keep: %s or less, or ", perRepeat)+"use fewer cells, datasets, checkpoints or measures")
 	}
 	if coordinates > maxValues {
 		first := slices.IndexFunc(l.file.Measures, func(m *sweepfile.Measure) bool { return m.Vector })
-		return l.file.Measures[first].Errorf("the measures that are vectors have %s values in all and the limit is %d; %s",
+		return l.file.Measures[first].Errorf("the measures that are vectors have %s values in all, "+
+			"and the limit is %d; %s",
 			format(coordinates), int(maxValues), whatFits("lower the number of checkpoints to %s, or ", perCheckpoint)+
 				"use fewer cells or a lower d, or measure single coordinates, as in w[1]")
 	}

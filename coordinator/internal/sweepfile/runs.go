@@ -41,7 +41,8 @@ func (f *File) readRunKeys(root *node) (err error) {
 		f.Keep = f.Repeats
 		f.KeepAt = f.Quantiles.Place
 	case f.Keep == 0 && f.Repeats > 0:
-		return f.KeepAt.Errorf("keep is 0, but quantiles are those of the kept runs; raise keep, or remove it to keep all")
+		return f.KeepAt.Errorf("keep is 0, but quantiles are those of the kept runs; " +
+			"raise keep, or remove it to keep all")
 	}
 	return nil
 }

@@ -96,7 +96,8 @@ func updatesSchema() object {
 }
 
 func measuresSchema() object {
-	return object{"type": "object", "minProperties": 1, "maxProperties": maxMeasures, "additionalProperties": ref("value")}
+	formula := ref("value")
+	return object{"type": "object", "minProperties": 1, "maxProperties": maxMeasures, "additionalProperties": formula}
 }
 
 func keepSchema() object { return anyOf(oneOfWords([]string{"all"}), whole(0, maxRepeats, 0)) }

@@ -39,7 +39,9 @@ type assignment struct {
 var (
 	updateInputs = map[string]int{"step": program.Step, "eta": program.Eta, "spectrum": program.Spectrum}
 	// vectorWords are the vectors that updates and measures read without an input.
-	vectorWords = map[string]pb.Operation{"i": pb.Operation_OPERATION_COORDINATES, "wstar": pb.Operation_OPERATION_TARGET}
+	vectorWords = map[string]pb.Operation{
+		"i": pb.Operation_OPERATION_COORDINATES, "wstar": pb.Operation_OPERATION_TARGET,
+	}
 	// withoutComparisons drops the operators that hold an = and assign nothing.
 	withoutComparisons = strings.NewReplacer("==", "", "<=", "", ">=", "", "!=", "")
 	// token matches a number, so that the e of 1e-8 is no name, or else a name with the bracket of a call.
