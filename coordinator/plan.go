@@ -54,7 +54,7 @@ type DivergingCell struct {
 const ratedCoordinates = 1_000_000
 
 // Each value of a kept run takes keptSeconds to be sent and stored, and quantileSeconds to be read and ranked.
-const keptSeconds, quantileSeconds = 5e-8, 1e-7
+const keptSeconds, quantileSeconds = 1e-7, 1e-7
 
 // pathSlowdown is how much longer each kernel path takes than the cost model's AVX-512.
 var pathSlowdown = map[string]float64{"avx512": 1, "avx2": 1.2, "neon": 2, "generic": 15}
@@ -163,9 +163,6 @@ func forecastOverheads(sweep *pb.Sweep, data *pb.Data, rules [][]*pb.Rule) Forec
 		// Each cell is tried against each target, and each group has a row for each target and method.
 		forecast.overhead += targets * (3e-8*cells + 1.5e-6*float64(results.Groups(sweep)))
 	}
-	if len(sweep.GetQuantiles()) > 0 {
-		forecast.overhead += quantileSeconds * kept
-	}
 	if kept > 0 {
 		recordBytes += 8.6*kept + 100*datasets*cells
 	}
@@ -176,6 +173,10 @@ func forecastOverheads(sweep *pb.Sweep, data *pb.Data, rules [][]*pb.Rule) Forec
 	// Garbage, results on their way and the store's mapped pages grow with the sweep, but only so far.
 	forecast.CoordinatorBytes = 4e7 + held + max(min(held, 2.3e8), held/4) + min(recordBytes, 1.5e8)
 	forecast.CoordinatorBytes += 3 * largestResult
+	if len(sweep.GetQuantiles()) > 0 {
+		forecast.overhead += quantileSeconds * kept
+		forecast.CoordinatorBytes += min(12*kept, 6e8) // beyond that, a cell's runs are read in several passes
+	}
 	forecast.StoreBytes = 65536 + recordBytes + 8*float64(len(data.GetValues()))
 	// The data is read, hashed, stored and sent. It is held once, and once more while it is stored.
 	values := float64(len(data.GetValues()))

@@ -86,6 +86,10 @@ func (r keptRuns) Runs(want plan.Span) (end uint64, values []float64, err error)
 		}
 		part := plan.Span{First: end, End: min(s.End, want.End)}
 		content = repeatsOf(content, s, part)
+		if values == nil {
+			each := uint64(len(content)) / 8 / part.Size()
+			values = make([]float64, 0, min(each*want.Size(), readValues+recordValues))
+		}
 		for k := 0; k < len(content); k += 8 {
 			values = append(values, math.Float64frombits(binary.LittleEndian.Uint64(content[k:])))
 		}
