@@ -175,7 +175,7 @@ func forecastOverheads(sweep *pb.Sweep, data *pb.Data, rules [][]*pb.Rule) Forec
 	forecast.CoordinatorBytes += 3 * largestResult
 	if len(sweep.GetQuantiles()) > 0 {
 		forecast.overhead += quantileSeconds * kept
-		forecast.CoordinatorBytes += min(12*kept, 6e8) // beyond that, a cell's runs are read in several passes
+		forecast.CoordinatorBytes += min(16*kept, 2.7e8) // beyond that, a cell's runs are read in several passes
 	}
 	forecast.StoreBytes = 65536 + recordBytes + 8*float64(len(data.GetValues()))
 	// The data is read, hashed, stored and sent. It is held once, and once more while it is stored.

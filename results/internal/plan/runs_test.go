@@ -116,7 +116,7 @@ func TestRaisingKeepComputesOnlyTheRunsThatAreLacking(t *testing.T) {
 
 func TestDamagedRunsAreFoundAndComputedAgain(t *testing.T) {
 	dir := t.TempDir()
-	s := keeping(t, dir, "repeats: 5000", 5000)
+	s := keeping(t, dir, "repeats: 15000", 15000)
 	finishAll(t, s)
 	var someRuns []byte
 	must(0, cellOf(t, s).Runs(s, 1, func(_ uint64, values []float64) (err error) {
@@ -130,9 +130,9 @@ func TestDamagedRunsAreFoundAndComputedAgain(t *testing.T) {
 		t.Fatal("the damage was not found")
 	}
 	must(store.Repair(t.Context(), dir))
-	s = keeping(t, dir, "repeats: 5000", 5000)
-	if computed := finishAll(t, s); computed == 0 || computed > 2000 {
+	s = keeping(t, dir, "repeats: 15000", 15000)
+	if computed := finishAll(t, s); computed == 0 || computed > 6000 {
 		t.Errorf("%d repeats were computed for one lost record", computed)
 	}
-	requireRuns(t, s, 5000)
+	requireRuns(t, s, 15000)
 }

@@ -14,8 +14,8 @@ import (
 
 const (
 	// recordValues bounds a record of kept runs, unless a single repeat has more. A commit rewrites the neighbours
-	// of each record that it adds.
-	recordValues = 1 << 13
+	// of each record that it adds, and opening a store for writing maps faultBytes of every record.
+	recordValues = 1 << 15
 	// readValues is about how many are read in one transaction.
 	readValues = 1 << 16
 )
