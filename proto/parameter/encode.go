@@ -22,9 +22,14 @@ func Encode(to []byte, m proto.Message) []byte {
 			to = appendWord(to, "seed", m.GetSeed())
 		}
 		to = appendLevel(to, OfProblem, fieldsOf(m))
+		if m.GetNoiseLaw() != 0 {
+			to = appendWord(to, "noise_law", uint64(m.GetNoiseLaw()))
+		}
+		to = appendProgram(to, "noise_formula", m.GetNoiseFormula())
 		return appendDigest(to, "data", m.GetData().GetDigest())
 	case *pb.Family:
-		return appendMeasures(appendLevel(Encode(to, m.GetProblem()), OfFamily, fieldsOf(m)), m.GetMeasures())
+		to = appendLevel(Encode(to, m.GetProblem()), OfFamily, fieldsOf(m))
+		return appendMeasures(appendProgram(to, "batch_schedule", m.GetBatchSchedule()), m.GetMeasures())
 	}
 	return appendLevel(to, OfRule, fieldsOf(m))
 }
@@ -92,6 +97,9 @@ func appendUpdate(to []byte, name string, u *pb.Update) []byte {
 	to = appendProgram(to, name, u.GetProgram())
 	for k, next := range u.GetNext() {
 		to = appendWord(to, map[bool]string{false: "number", true: "vector"}[u.GetVector()[k]], uint64(next))
+	}
+	if u.GetWeights() != 0 {
+		to = appendWord(to, "weights", uint64(u.GetWeights()))
 	}
 	return to
 }

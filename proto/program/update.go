@@ -21,9 +21,11 @@ const (
 const MaxVectors = 12
 
 const (
-	broadcast = pb.Operation_OPERATION_BROADCAST
-	gradient  = pb.Operation_OPERATION_GRADIENT
-	dot       = pb.Operation_OPERATION_DOT
+	broadcast      = pb.Operation_OPERATION_BROADCAST
+	gradient       = pb.Operation_OPERATION_GRADIENT
+	dot            = pb.Operation_OPERATION_DOT
+	mean           = pb.Operation_OPERATION_MEAN
+	sampleGradient = pb.Operation_OPERATION_SAMPLE_GRADIENT
 )
 
 // State is a value that an update keeps from one step to the next.
@@ -105,8 +107,10 @@ func (a Analysis) IsLinear() bool {
 func Analyse(u *pb.Update) Analysis {
 	instructions := u.GetProgram().GetInstructions()
 	a := Analysis{Values: make([]Kind, len(instructions)), States: make([]Kind, len(u.GetNext()))}
+	points := make([]bool, len(instructions))
 	for _, in := range instructions {
-		if in.GetOperation() == gradient {
+		if op := in.GetOperation(); (op == gradient || op == sampleGradient) && !points[in.GetOperands()[0]] {
+			points[in.GetOperands()[0]] = true
 			a.Gradients++
 		}
 		a.Varies = a.Varies || in.GetOperation() == input && in.GetNumber() == Step
@@ -184,6 +188,20 @@ var signatures = map[pb.Operation]signature{
 	pb.Operation_OPERATION_RESULT:     {vector: true, nonlinear: true, inMeasures: true},
 	pb.Operation_OPERATION_RISK:       {nonlinear: true, inMeasures: true},
 	pb.Operation_OPERATION_TRAIN_LOSS: {nonlinear: true, inMeasures: true},
+
+	pb.Operation_OPERATION_NORMAL:   {operands: []bool{false}, nonlinear: true, inUpdates: true},
+	pb.Operation_OPERATION_UNIFORM:  {operands: []bool{false}, nonlinear: true, inUpdates: true},
+	pb.Operation_OPERATION_STUDENT:  {operands: []bool{false, false}, nonlinear: true, inUpdates: true},
+	pb.Operation_OPERATION_NORMALS:  {operands: []bool{false}, vector: true, nonlinear: true, inUpdates: true},
+	pb.Operation_OPERATION_UNIFORMS: {operands: []bool{false}, vector: true, nonlinear: true, inUpdates: true},
+	pb.Operation_OPERATION_STUDENTS: {operands: []bool{false, false}, vector: true, nonlinear: true, inUpdates: true},
+
+	mean: {operands: []bool{false}, nonlinear: true, inUpdates: true}, // or a vector, if it is given one
+
+	pb.Operation_OPERATION_SAMPLE_INPUT: {vector: true, nonlinear: true, inUpdates: true},
+	pb.Operation_OPERATION_SAMPLE_LABEL: {nonlinear: true, inUpdates: true},
+	pb.Operation_OPERATION_SAMPLE_LOSS:  {operands: []bool{true}, nonlinear: true, inUpdates: true},
+	sampleGradient:                      {operands: []bool{true}, vector: true, nonlinear: true, inUpdates: true},
 }
 
 // classify takes every vector that a gradient reaches for linear. If one is not, its new value shows it.
@@ -196,6 +214,8 @@ func (a Analysis) classify(instructions []*pb.Instruction, in *pb.Instruction) K
 		return Factor
 	case op == input:
 		return a.States[k-FirstState]
+	case op == mean:
+		return kindOf(a.Values[operands[0]].IsVector(), true, false)
 	case signatures[op].nonlinear:
 		return kindOf(signatures[op].vector, true, false)
 	}
@@ -249,12 +269,23 @@ func checkTypes(u *pb.Update, allowed func(signature) bool) (Analysis, error) {
 	a := Analyse(u)
 	for k, in := range instructions {
 		for position, vector := range signatures[in.GetOperation()].operands {
-			if a.Values[in.GetOperands()[position]].IsVector() != vector {
+			if a.Values[in.GetOperands()[position]].IsVector() != vector && in.GetOperation() != mean {
 				return a, fmt.Errorf("instruction %d, %v, has an operand of the wrong type", k, in)
 			}
 		}
 	}
 	return a, nil
+}
+
+// PerSample marks the instructions whose values are those of one sample, and so differ within a batch.
+func PerSample(p *pb.Program) []bool {
+	marks := make([]bool, len(p.GetInstructions()))
+	for i, in := range p.GetInstructions() {
+		op := in.GetOperation()
+		marks[i] = op >= pb.Operation_OPERATION_SAMPLE_INPUT && op <= pb.Operation_OPERATION_SAMPLE_LOSS ||
+			op != mean && slices.ContainsFunc(in.GetOperands(), func(k uint32) bool { return marks[k] })
+	}
+	return marks
 }
 
 // CheckEntries returns why a checked program of an update or a measure names a coordinate that d inputs do not have.

@@ -6,6 +6,7 @@
 package feature
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -28,7 +29,9 @@ type catalogue struct {
 }
 
 var known = func() (c catalogue) {
-	c.names = []string{"held-out rows", "nonlinear update", "update of spectrum", "several gradients", "fullgrad"}
+	c.names = []string{
+		"held-out rows", "nonlinear update", "update of spectrum", "several gradients", "fullgrad", "draws", "mean",
+	}
 	c.problem = c.declareFields(&pb.Problem{}, "experiment", "seed", "d")
 	c.family = c.declareFields(&pb.Family{}, "problem", "checkpoints", "measures")
 	c.rule = c.declareFields(&pb.Rule{}, "eta")
@@ -42,6 +45,8 @@ var (
 	UpdateOfSpectrum = Named("update of spectrum")
 	SeveralGradients = Named("several gradients")
 	FullGradient     = Named("fullgrad")
+	Draws            = Named("draws")
+	Mean             = Named("mean")
 )
 
 var batch = Named("batch")
@@ -113,9 +118,18 @@ func Of(f *pb.Family) Set {
 		s |= NonlinearUpdate.onlyIf(!a.IsLinear())
 		s |= UpdateOfSpectrum.onlyIf(a.ReadsSpectrum)
 		s |= FullGradient.onlyIf(Uses(f.GetUpdate().GetProgram(), pb.Operation_OPERATION_FULL_GRADIENT))
+		s |= Mean.onlyIf(Uses(f.GetUpdate().GetProgram(), pb.Operation_OPERATION_MEAN))
+		// A draw that only a measure reads also tells the repeats apart.
+		s |= Draws.onlyIf(Uses(cmp.Or(f.GetMeasures().GetUpdate(), f.GetUpdate()).GetProgram(), DrawOperations...))
 		s |= SeveralGradients.onlyIf(a.Gradients > 1)
 	}
 	return s
+}
+
+// DrawOperations are those that draw a number, and then those that draw a vector.
+var DrawOperations = []pb.Operation{
+	pb.Operation_OPERATION_NORMAL, pb.Operation_OPERATION_UNIFORM, pb.Operation_OPERATION_STUDENT,
+	pb.Operation_OPERATION_NORMALS, pb.Operation_OPERATION_UNIFORMS, pb.Operation_OPERATION_STUDENTS,
 }
 
 // Uses reports whether a program has one of some operations.
@@ -168,7 +182,10 @@ var (
 	// GaussianProblems are drawn from a model with Gaussian inputs, and SyntheticProblems with any law.
 	GaussianProblems = Named("spectrum", "noise_sd", "prior_sd", "wstar", "test_spectrum", "latent") |
 		Named("laws: gaussian", "kurtosis")
-	SyntheticProblems = GaussianProblems | Named("laws: rademacher", "laws: uniform", "laws: laplace", "laws: ternary")
+	SyntheticProblems = GaussianProblems | Named("laws: rademacher", "laws: uniform", "laws: laplace", "laws: ternary") |
+		NoiseWords
+	// NoiseWords are the other laws of label noise that have the mean 0 and the variance 1.
+	NoiseWords = Named("noise_law: rademacher", "noise_law: uniform", "noise_law: laplace")
 	// Problems may also have a training set, or come from a data file.
 	Problems = SyntheticProblems | Named("n", "data") | HeldOutRows
 	// Samplings only choose which samples a step gets.

@@ -3,6 +3,7 @@ package problem
 import (
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
 // Inputs is the number of coordinates of an iterate.
@@ -83,3 +84,6 @@ func choose(x *linalg.Matrix, rows []uint32) *linalg.Matrix {
 	}
 	return chosen
 }
+
+// Start returns a family's w at step 0 in the coordinates of the dataset, or nil if that is 0.
+func (ds *Dataset) Start(f *pb.Family) []float64 { return f.GetStart().GetValues() }

@@ -71,6 +71,22 @@ const (
 	Operation_OPERATION_RESULT     Operation = 34
 	Operation_OPERATION_RISK       Operation = 35
 	Operation_OPERATION_TRAIN_LOSS Operation = 36
+	// These draw a number anew at every step of an update, or for every label. The first operand is a constant that
+	// numbers the draw among those of its formulas, from 0. That of Student's t has a second: its degrees of freedom.
+	Operation_OPERATION_NORMAL  Operation = 37
+	Operation_OPERATION_UNIFORM Operation = 38
+	Operation_OPERATION_STUDENT Operation = 39
+	// These are the same for a vector, in updates alone.
+	Operation_OPERATION_NORMALS  Operation = 40
+	Operation_OPERATION_UNIFORMS Operation = 41
+	Operation_OPERATION_STUDENTS Operation = 42
+	// The mean of a number or vector over the step's batch.
+	Operation_OPERATION_MEAN Operation = 43
+	// These may only lead to a mean: one sample's input and label, and its gradient and loss at a vector, with the ridge.
+	Operation_OPERATION_SAMPLE_INPUT    Operation = 44
+	Operation_OPERATION_SAMPLE_LABEL    Operation = 45
+	Operation_OPERATION_SAMPLE_GRADIENT Operation = 46
+	Operation_OPERATION_SAMPLE_LOSS     Operation = 47
 )
 
 // Enum value maps for Operation.
@@ -113,45 +129,67 @@ var (
 		34: "OPERATION_RESULT",
 		35: "OPERATION_RISK",
 		36: "OPERATION_TRAIN_LOSS",
+		37: "OPERATION_NORMAL",
+		38: "OPERATION_UNIFORM",
+		39: "OPERATION_STUDENT",
+		40: "OPERATION_NORMALS",
+		41: "OPERATION_UNIFORMS",
+		42: "OPERATION_STUDENTS",
+		43: "OPERATION_MEAN",
+		44: "OPERATION_SAMPLE_INPUT",
+		45: "OPERATION_SAMPLE_LABEL",
+		46: "OPERATION_SAMPLE_GRADIENT",
+		47: "OPERATION_SAMPLE_LOSS",
 	}
 	Operation_value = map[string]int32{
-		"OPERATION_UNSPECIFIED":   0,
-		"OPERATION_CONSTANT":      1,
-		"OPERATION_INPUT":         2,
-		"OPERATION_ADD":           3,
-		"OPERATION_SUBTRACT":      4,
-		"OPERATION_MULTIPLY":      5,
-		"OPERATION_DIVIDE":        6,
-		"OPERATION_POWER":         7,
-		"OPERATION_MIN":           8,
-		"OPERATION_MAX":           9,
-		"OPERATION_NEGATE":        10,
-		"OPERATION_ABS":           11,
-		"OPERATION_SQRT":          12,
-		"OPERATION_LOG":           13,
-		"OPERATION_LOG2":          14,
-		"OPERATION_LOG10":         15,
-		"OPERATION_EXP":           16,
-		"OPERATION_COS":           17,
-		"OPERATION_FLOOR":         18,
-		"OPERATION_CEIL":          19,
-		"OPERATION_ROUND":         20,
-		"OPERATION_LESS":          21,
-		"OPERATION_LESS_OR_EQUAL": 22,
-		"OPERATION_EQUAL":         23,
-		"OPERATION_SIGN":          24,
-		"OPERATION_BROADCAST":     25,
-		"OPERATION_GRADIENT":      26,
-		"OPERATION_DOT":           27,
-		"OPERATION_SELECT":        28,
-		"OPERATION_MOD":           29,
-		"OPERATION_COORDINATES":   30,
-		"OPERATION_TARGET":        31,
-		"OPERATION_ENTRY":         32,
-		"OPERATION_FULL_GRADIENT": 33,
-		"OPERATION_RESULT":        34,
-		"OPERATION_RISK":          35,
-		"OPERATION_TRAIN_LOSS":    36,
+		"OPERATION_UNSPECIFIED":     0,
+		"OPERATION_CONSTANT":        1,
+		"OPERATION_INPUT":           2,
+		"OPERATION_ADD":             3,
+		"OPERATION_SUBTRACT":        4,
+		"OPERATION_MULTIPLY":        5,
+		"OPERATION_DIVIDE":          6,
+		"OPERATION_POWER":           7,
+		"OPERATION_MIN":             8,
+		"OPERATION_MAX":             9,
+		"OPERATION_NEGATE":          10,
+		"OPERATION_ABS":             11,
+		"OPERATION_SQRT":            12,
+		"OPERATION_LOG":             13,
+		"OPERATION_LOG2":            14,
+		"OPERATION_LOG10":           15,
+		"OPERATION_EXP":             16,
+		"OPERATION_COS":             17,
+		"OPERATION_FLOOR":           18,
+		"OPERATION_CEIL":            19,
+		"OPERATION_ROUND":           20,
+		"OPERATION_LESS":            21,
+		"OPERATION_LESS_OR_EQUAL":   22,
+		"OPERATION_EQUAL":           23,
+		"OPERATION_SIGN":            24,
+		"OPERATION_BROADCAST":       25,
+		"OPERATION_GRADIENT":        26,
+		"OPERATION_DOT":             27,
+		"OPERATION_SELECT":          28,
+		"OPERATION_MOD":             29,
+		"OPERATION_COORDINATES":     30,
+		"OPERATION_TARGET":          31,
+		"OPERATION_ENTRY":           32,
+		"OPERATION_FULL_GRADIENT":   33,
+		"OPERATION_RESULT":          34,
+		"OPERATION_RISK":            35,
+		"OPERATION_TRAIN_LOSS":      36,
+		"OPERATION_NORMAL":          37,
+		"OPERATION_UNIFORM":         38,
+		"OPERATION_STUDENT":         39,
+		"OPERATION_NORMALS":         40,
+		"OPERATION_UNIFORMS":        41,
+		"OPERATION_STUDENTS":        42,
+		"OPERATION_MEAN":            43,
+		"OPERATION_SAMPLE_INPUT":    44,
+		"OPERATION_SAMPLE_LABEL":    45,
+		"OPERATION_SAMPLE_GRADIENT": 46,
+		"OPERATION_SAMPLE_LOSS":     47,
 	}
 )
 
@@ -300,7 +338,9 @@ type Update struct {
 	Next   []uint32 `protobuf:"varint,2,rep,packed,name=next,proto3" json:"next,omitempty"`
 	Vector []bool   `protobuf:"varint,3,rep,packed,name=vector,proto3" json:"vector,omitempty"`
 	// Empty, or for each instruction its line of the sweep file, which is 0 if it has none. It is for messages alone.
-	Lines         []uint32 `protobuf:"varint,4,rep,packed,name=lines,proto3" json:"lines,omitempty"`
+	Lines []uint32 `protobuf:"varint,4,rep,packed,name=lines,proto3" json:"lines,omitempty"`
+	// In a family with a start, the state that is w. It and state 0 begin at the start.
+	Weights       uint32 `protobuf:"varint,5,opt,name=weights,proto3" json:"weights,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -361,6 +401,13 @@ func (x *Update) GetLines() []uint32 {
 		return x.Lines
 	}
 	return nil
+}
+
+func (x *Update) GetWeights() uint32 {
+	if x != nil {
+		return x.Weights
+	}
+	return 0
 }
 
 // Measures are the formulas that every run of a family evaluates at every checkpoint.
@@ -483,18 +530,19 @@ const file_sgdsweep_v1_program_proto_rawDesc = "" +
 	"\boperands\x18\x02 \x03(\rR\boperands\x12\x16\n" +
 	"\x06number\x18\x03 \x01(\x01R\x06number\"G\n" +
 	"\aProgram\x12<\n" +
-	"\finstructions\x18\x01 \x03(\v2\x18.sgdsweep.v1.InstructionR\finstructions\"z\n" +
+	"\finstructions\x18\x01 \x03(\v2\x18.sgdsweep.v1.InstructionR\finstructions\"\x94\x01\n" +
 	"\x06Update\x12.\n" +
 	"\aprogram\x18\x01 \x01(\v2\x14.sgdsweep.v1.ProgramR\aprogram\x12\x12\n" +
 	"\x04next\x18\x02 \x03(\rR\x04next\x12\x16\n" +
 	"\x06vector\x18\x03 \x03(\bR\x06vector\x12\x14\n" +
-	"\x05lines\x18\x04 \x03(\rR\x05lines\"i\n" +
+	"\x05lines\x18\x04 \x03(\rR\x05lines\x12\x18\n" +
+	"\aweights\x18\x05 \x01(\rR\aweights\"i\n" +
 	"\bMeasures\x120\n" +
 	"\bmeasures\x18\x01 \x03(\v2\x14.sgdsweep.v1.MeasureR\bmeasures\x12+\n" +
 	"\x06update\x18\x02 \x01(\v2\x13.sgdsweep.v1.UpdateR\x06update\"Q\n" +
 	"\aMeasure\x12.\n" +
 	"\aprogram\x18\x01 \x01(\v2\x14.sgdsweep.v1.ProgramR\aprogram\x12\x16\n" +
-	"\x06vector\x18\x02 \x01(\bR\x06vector*\xb2\x06\n" +
+	"\x06vector\x18\x02 \x01(\bR\x06vector*\xc3\b\n" +
 	"\tOperation\x12\x19\n" +
 	"\x15OPERATION_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12OPERATION_CONSTANT\x10\x01\x12\x13\n" +
@@ -533,7 +581,18 @@ const file_sgdsweep_v1_program_proto_rawDesc = "" +
 	"\x17OPERATION_FULL_GRADIENT\x10!\x12\x14\n" +
 	"\x10OPERATION_RESULT\x10\"\x12\x12\n" +
 	"\x0eOPERATION_RISK\x10#\x12\x18\n" +
-	"\x14OPERATION_TRAIN_LOSS\x10$B@Z>github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1;sgdsweepv1b\x06proto3"
+	"\x14OPERATION_TRAIN_LOSS\x10$\x12\x14\n" +
+	"\x10OPERATION_NORMAL\x10%\x12\x15\n" +
+	"\x11OPERATION_UNIFORM\x10&\x12\x15\n" +
+	"\x11OPERATION_STUDENT\x10'\x12\x15\n" +
+	"\x11OPERATION_NORMALS\x10(\x12\x16\n" +
+	"\x12OPERATION_UNIFORMS\x10)\x12\x16\n" +
+	"\x12OPERATION_STUDENTS\x10*\x12\x12\n" +
+	"\x0eOPERATION_MEAN\x10+\x12\x1a\n" +
+	"\x16OPERATION_SAMPLE_INPUT\x10,\x12\x1a\n" +
+	"\x16OPERATION_SAMPLE_LABEL\x10-\x12\x1d\n" +
+	"\x19OPERATION_SAMPLE_GRADIENT\x10.\x12\x19\n" +
+	"\x15OPERATION_SAMPLE_LOSS\x10/B@Z>github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1;sgdsweepv1b\x06proto3"
 
 var (
 	file_sgdsweep_v1_program_proto_rawDescOnce sync.Once

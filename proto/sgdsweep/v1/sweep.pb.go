@@ -388,7 +388,11 @@ type Problem struct {
 	// The covariance that risk is measured under. It is unset where that is the spectrum.
 	TestSpectrum *Vector `protobuf:"bytes,12,opt,name=test_spectrum,json=testSpectrum,proto3" json:"test_spectrum,omitempty"`
 	// Above 0 for random features: the vectors then have so many coordinates, and the learner sees d projections.
-	Latent        uint32 `protobuf:"varint,13,opt,name=latent,proto3" json:"latent,omitempty"`
+	Latent uint32 `protobuf:"varint,13,opt,name=latent,proto3" json:"latent,omitempty"`
+	// Label noise is noise_sd times a draw of this law, which is unspecified for the Gaussian one and never ternary,
+	NoiseLaw Law `protobuf:"varint,14,opt,name=noise_law,json=noiseLaw,proto3,enum=sgdsweep.v1.Law" json:"noise_law,omitempty"`
+	// or else times the value of this program of draws, which has no inputs.
+	NoiseFormula  *Program `protobuf:"bytes,15,opt,name=noise_formula,json=noiseFormula,proto3" json:"noise_formula,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -514,6 +518,20 @@ func (x *Problem) GetLatent() uint32 {
 	return 0
 }
 
+func (x *Problem) GetNoiseLaw() Law {
+	if x != nil {
+		return x.NoiseLaw
+	}
+	return Law_LAW_UNSPECIFIED
+}
+
+func (x *Problem) GetNoiseFormula() *Program {
+	if x != nil {
+		return x.NoiseFormula
+	}
+	return nil
+}
+
 // Family is what some cells have in common. They see the same samples, so they run together.
 type Family struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -522,9 +540,10 @@ type Family struct {
 	Checkpoints []uint64 `protobuf:"varint,2,rep,packed,name=checkpoints,proto3" json:"checkpoints,omitempty"`
 	Batch       uint32   `protobuf:"varint,3,opt,name=batch,proto3" json:"batch,omitempty"`
 	Sampling    Sampling `protobuf:"varint,4,opt,name=sampling,proto3,enum=sgdsweep.v1.Sampling" json:"sampling,omitempty"`
-	Start       *Vector  `protobuf:"bytes,5,opt,name=start,proto3" json:"start,omitempty"`
-	Particles   uint32   `protobuf:"varint,6,opt,name=particles,proto3" json:"particles,omitempty"`
-	Epsilon     float64  `protobuf:"fixed64,7,opt,name=epsilon,proto3" json:"epsilon,omitempty"`
+	// For risk it is unset where it would be 0.
+	Start     *Vector `protobuf:"bytes,5,opt,name=start,proto3" json:"start,omitempty"`
+	Particles uint32  `protobuf:"varint,6,opt,name=particles,proto3" json:"particles,omitempty"`
+	Epsilon   float64 `protobuf:"fixed64,7,opt,name=epsilon,proto3" json:"epsilon,omitempty"`
 	// Programs of one input, the number of the update from 1. Each is unset where it would be the constant 1.
 	// The schedule multiplies eta, and the average is the weight of the newest iterate.
 	Schedule *Program `protobuf:"bytes,8,opt,name=schedule,proto3" json:"schedule,omitempty"`
@@ -532,7 +551,10 @@ type Family struct {
 	// Unset for the built-in rule. It has alpha and beta folded in, if it reads them.
 	Update *Update `protobuf:"bytes,10,opt,name=update,proto3" json:"update,omitempty"`
 	// Unset if the sweep has none.
-	Measures      *Measures `protobuf:"bytes,11,opt,name=measures,proto3" json:"measures,omitempty"`
+	Measures *Measures `protobuf:"bytes,11,opt,name=measures,proto3" json:"measures,omitempty"`
+	// Set where the batch changes: a program of the step that gives whole numbers. batch is then their largest up to the
+	// last checkpoint, and at least 2.
+	BatchSchedule *Program `protobuf:"bytes,12,opt,name=batch_schedule,json=batchSchedule,proto3" json:"batch_schedule,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -640,6 +662,13 @@ func (x *Family) GetUpdate() *Update {
 func (x *Family) GetMeasures() *Measures {
 	if x != nil {
 		return x.Measures
+	}
+	return nil
+}
+
+func (x *Family) GetBatchSchedule() *Program {
+	if x != nil {
+		return x.BatchSchedule
 	}
 	return nil
 }
@@ -1211,7 +1240,7 @@ const file_sgdsweep_v1_sweep_proto_rawDesc = "" +
 	"\x04Data\x12\f\n" +
 	"\x01d\x18\x01 \x01(\rR\x01d\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\x01R\x06values\x12\x1b\n" +
-	"\ttest_rows\x18\x03 \x01(\rR\btestRows\"\xc2\x03\n" +
+	"\ttest_rows\x18\x03 \x01(\rR\btestRows\"\xac\x04\n" +
 	"\aProblem\x127\n" +
 	"\n" +
 	"experiment\x18\x01 \x01(\x0e2\x17.sgdsweep.v1.ExperimentR\n" +
@@ -1228,7 +1257,9 @@ const file_sgdsweep_v1_sweep_proto_rawDesc = "" +
 	" \x01(\v2\x13.sgdsweep.v1.VectorR\x05wstar\x12(\n" +
 	"\x04data\x18\v \x01(\v2\x14.sgdsweep.v1.DataRefR\x04data\x128\n" +
 	"\rtest_spectrum\x18\f \x01(\v2\x13.sgdsweep.v1.VectorR\ftestSpectrum\x12\x16\n" +
-	"\x06latent\x18\r \x01(\rR\x06latent\"\xc8\x03\n" +
+	"\x06latent\x18\r \x01(\rR\x06latent\x12-\n" +
+	"\tnoise_law\x18\x0e \x01(\x0e2\x10.sgdsweep.v1.LawR\bnoiseLaw\x129\n" +
+	"\rnoise_formula\x18\x0f \x01(\v2\x14.sgdsweep.v1.ProgramR\fnoiseFormula\"\x85\x04\n" +
 	"\x06Family\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.sgdsweep.v1.ProblemR\aproblem\x12 \n" +
 	"\vcheckpoints\x18\x02 \x03(\x04R\vcheckpoints\x12\x14\n" +
@@ -1241,7 +1272,8 @@ const file_sgdsweep_v1_sweep_proto_rawDesc = "" +
 	"\aaverage\x18\t \x01(\v2\x14.sgdsweep.v1.ProgramR\aaverage\x12+\n" +
 	"\x06update\x18\n" +
 	" \x01(\v2\x13.sgdsweep.v1.UpdateR\x06update\x121\n" +
-	"\bmeasures\x18\v \x01(\v2\x15.sgdsweep.v1.MeasuresR\bmeasures\"X\n" +
+	"\bmeasures\x18\v \x01(\v2\x15.sgdsweep.v1.MeasuresR\bmeasures\x12;\n" +
+	"\x0ebatch_schedule\x18\f \x01(\v2\x14.sgdsweep.v1.ProgramR\rbatchSchedule\"X\n" +
 	"\x04Rule\x12\x10\n" +
 	"\x03eta\x18\x01 \x01(\x01R\x03eta\x12\x14\n" +
 	"\x05alpha\x18\x02 \x01(\x01R\x05alpha\x12\x12\n" +
@@ -1353,27 +1385,30 @@ var file_sgdsweep_v1_sweep_proto_depIdxs = []int32{
 	3,  // 3: sgdsweep.v1.Problem.wstar:type_name -> sgdsweep.v1.Vector
 	4,  // 4: sgdsweep.v1.Problem.data:type_name -> sgdsweep.v1.DataRef
 	3,  // 5: sgdsweep.v1.Problem.test_spectrum:type_name -> sgdsweep.v1.Vector
-	6,  // 6: sgdsweep.v1.Family.problem:type_name -> sgdsweep.v1.Problem
-	2,  // 7: sgdsweep.v1.Family.sampling:type_name -> sgdsweep.v1.Sampling
-	3,  // 8: sgdsweep.v1.Family.start:type_name -> sgdsweep.v1.Vector
-	14, // 9: sgdsweep.v1.Family.schedule:type_name -> sgdsweep.v1.Program
-	14, // 10: sgdsweep.v1.Family.average:type_name -> sgdsweep.v1.Program
-	15, // 11: sgdsweep.v1.Family.update:type_name -> sgdsweep.v1.Update
-	16, // 12: sgdsweep.v1.Family.measures:type_name -> sgdsweep.v1.Measures
-	8,  // 13: sgdsweep.v1.Cell.rule:type_name -> sgdsweep.v1.Rule
-	8,  // 14: sgdsweep.v1.Cell.stated_rule:type_name -> sgdsweep.v1.Rule
-	0,  // 15: sgdsweep.v1.Sweep.experiment:type_name -> sgdsweep.v1.Experiment
-	10, // 16: sgdsweep.v1.Sweep.columns:type_name -> sgdsweep.v1.Column
-	3,  // 17: sgdsweep.v1.Sweep.vectors:type_name -> sgdsweep.v1.Vector
-	7,  // 18: sgdsweep.v1.Sweep.families:type_name -> sgdsweep.v1.Family
-	9,  // 19: sgdsweep.v1.Sweep.cells:type_name -> sgdsweep.v1.Cell
-	17, // 20: sgdsweep.v1.Sweep.figures:type_name -> sgdsweep.v1.Figure
-	13, // 21: sgdsweep.v1.Sweep.measures:type_name -> sgdsweep.v1.NamedMeasure
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	1,  // 6: sgdsweep.v1.Problem.noise_law:type_name -> sgdsweep.v1.Law
+	14, // 7: sgdsweep.v1.Problem.noise_formula:type_name -> sgdsweep.v1.Program
+	6,  // 8: sgdsweep.v1.Family.problem:type_name -> sgdsweep.v1.Problem
+	2,  // 9: sgdsweep.v1.Family.sampling:type_name -> sgdsweep.v1.Sampling
+	3,  // 10: sgdsweep.v1.Family.start:type_name -> sgdsweep.v1.Vector
+	14, // 11: sgdsweep.v1.Family.schedule:type_name -> sgdsweep.v1.Program
+	14, // 12: sgdsweep.v1.Family.average:type_name -> sgdsweep.v1.Program
+	15, // 13: sgdsweep.v1.Family.update:type_name -> sgdsweep.v1.Update
+	16, // 14: sgdsweep.v1.Family.measures:type_name -> sgdsweep.v1.Measures
+	14, // 15: sgdsweep.v1.Family.batch_schedule:type_name -> sgdsweep.v1.Program
+	8,  // 16: sgdsweep.v1.Cell.rule:type_name -> sgdsweep.v1.Rule
+	8,  // 17: sgdsweep.v1.Cell.stated_rule:type_name -> sgdsweep.v1.Rule
+	0,  // 18: sgdsweep.v1.Sweep.experiment:type_name -> sgdsweep.v1.Experiment
+	10, // 19: sgdsweep.v1.Sweep.columns:type_name -> sgdsweep.v1.Column
+	3,  // 20: sgdsweep.v1.Sweep.vectors:type_name -> sgdsweep.v1.Vector
+	7,  // 21: sgdsweep.v1.Sweep.families:type_name -> sgdsweep.v1.Family
+	9,  // 22: sgdsweep.v1.Sweep.cells:type_name -> sgdsweep.v1.Cell
+	17, // 23: sgdsweep.v1.Sweep.figures:type_name -> sgdsweep.v1.Figure
+	13, // 24: sgdsweep.v1.Sweep.measures:type_name -> sgdsweep.v1.NamedMeasure
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_sgdsweep_v1_sweep_proto_init() }
