@@ -10,6 +10,7 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
@@ -48,6 +49,22 @@ func relay(t *testing.T, ds *Dataset, task *pb.Task, leg int, seen map[string]bo
 	return nil
 }
 
+// noisy gives a family draws in its update and its labels, a batch that grows, a start and a measure.
+func noisy(f *pb.Family) *pb.Family {
+	var b program.Builder
+	w := b.Input(program.FirstState)
+	g := b.Apply(pb.Operation_OPERATION_MEAN, b.Apply(pb.Operation_OPERATION_SAMPLE_GRADIENT, w))
+	g = b.Apply(add, g, b.Apply(pb.Operation_OPERATION_NORMALS, b.Constant(0)))
+	next := b.Apply(subtract, w, b.Apply(multiply, b.Input(program.Eta), g))
+	f.Update = b.Update([]program.State{{Next: next, Vector: true}}, 0)
+	f.Measures = &pb.Measures{Update: f.GetUpdate(), Measures: []*pb.Measure{{Program: b.Program(b.Apply(dot, w, w))}}}
+	f.Problem.NoiseFormula = b.Program(b.Apply(pb.Operation_OPERATION_STUDENT, b.Constant(0), b.Constant(3)))
+	f.Batch = 3
+	f.BatchSchedule = b.Program(b.Apply(pb.Operation_OPERATION_CEIL, b.Apply(divide, b.Input(0), b.Constant(200))))
+	f.Start = NewVector(powerLaw(int(f.GetProblem().GetD()), -1))
+	return f
+}
+
 func TestATaskGoesOnFromItsSnapshotsToTheSameBits(t *testing.T) {
 	Numerics() // before the path changes
 	defer func() { simd.On, job.Turn = simd.Paths[0], job.Millisecond }()
@@ -59,6 +76,8 @@ func TestATaskGoesOnFromItsSnapshotsToTheSameBits(t *testing.T) {
 		riskFamily(0, 12, fresh, 3, 9000),
 		riskFamily(0, 12, fresh, 1, 1e9),
 		updated(scheduled(riskFamily(0, 3, fresh, 3, 600), rootDecay, nil), typedRule(testRules[1], true)),
+		noisy(riskFamily(0, 3, fresh, 3, 600)), noisy(riskFamily(0, 70, fresh, 3, 200)),
+		noisy(riskFamily(7, 3, pb.Sampling_SAMPLING_CYCLIC, 3, 600)),
 		mixingFamily(powerLaw(40, -1), 3, 50, 300),
 	) {
 		costly := f.GetSampling() == replacement && job.Last(f) < 200

@@ -83,6 +83,9 @@ func Draw(p *pb.Problem, index uint32, table *Table) *Dataset {
 	if n := int(p.GetN()); n > 0 && table == nil {
 		ds.X = random.Matrix(random.At(p, index, random.Inputs), n, ds.Coordinates, ds.Ternary)
 		ds.Y = random.Normals(random.At(p, index, random.Noise), n, ds.Noise)
+		if noise := random.NewLabelNoise(p, index); noise != nil {
+			ds.Y = noise.Labels(n)
+		}
 		simd.On.Axpy(1, ds.X.Apply(ds.Wstar), ds.Y)
 	}
 	ds.DrawnTarget = ds.Wstar

@@ -1,5 +1,10 @@
 package problem
 
+import "github.com/sgdsweep/sgdsweep/kernel/internal/feature"
+
+// NeedsOwnCoordinates reports whether [Dataset.For] gives those to a family with these features.
+func NeedsOwnCoordinates(used feature.Set) bool { return !rotatable.Covers(used) }
+
 // Form is a way to write an iterate w.
 type Form int
 

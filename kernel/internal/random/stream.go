@@ -27,7 +27,13 @@ const (
 	Particles
 	Resampling
 	Projection
+	// Each draw of a formula has its own [Purpose.Numbered] of these two.
+	LabelDraws
+	UpdateDraws
 )
+
+// Numbered is the purpose of the k-th of several draws.
+func (p Purpose) Numbered(k int) Purpose { return p + Purpose(k)<<8 }
 
 // Address is a family of streams, one for each repeat.
 type Address [4]uint64

@@ -75,8 +75,13 @@ func (w *Wide) Normal() float64 {
 	return w.normals[w.used-1]
 }
 
-// ChiSquare draws with 2 or more degrees of freedom, by the rejection method of Marsaglia and Tsang (2000).
+// ChiSquare draws with a whole number of degrees of freedom: from 2 on by
+// the rejection method of Marsaglia and Tsang (2000).
 func (w *Wide) ChiSquare(degrees float64) float64 {
+	if degrees == 1 {
+		x := w.Normal()
+		return x * x
+	}
 	d := degrees/2 - 1.0/3
 	c := 1 / math.Sqrt(9*d)
 	for {

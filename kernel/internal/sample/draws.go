@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
@@ -21,49 +22,66 @@ const (
 // wideDraws draws the samples of one repeat.
 type wideDraws struct {
 	*Stretch
-	address     random.Address
-	sampler     *random.Wide
-	noise       float64
-	batch       float64
-	rowsPerStep int
-	limit       int
+	address random.Address
+	sampler *random.Wide
+	noiseSD float64
+	// noise is nil if it is Gaussian. Of the values that it has drawn, so many are left.
+	noise  *random.LabelNoise
+	noises [random.Pairs]float64
+	left   int
 	// inBlocks is set if a block is drawn ahead. Of that block, so many steps have been used.
 	inBlocks bool
 	used     int
 }
 
-func newWideDraws(s *Stretch, ds *problem.Dataset, f *pb.Family, address random.Address, steps int, how Scheme) Source {
+func newWideDraws(s *Stretch, ds *problem.Dataset, task *pb.Task, address random.Address, rows int, how Scheme) Source {
+	f := task.GetFamily()
 	w := &wideDraws{
-		Stretch: s, address: address, sampler: random.NewWide(ds.Coordinates, ds.Ternary), noise: ds.Noise,
-		batch: float64(f.GetBatch()), rowsPerStep: how.RowsPerStep(f), inBlocks: f.GetBatch() == 1,
+		Stretch: s, address: address, sampler: random.NewWide(ds.Coordinates, ds.Ternary), noiseSD: ds.Noise,
+		noise: random.NewLabelNoise(f.GetProblem(), task.GetDataset()), inBlocks: f.GetBatch() == 1,
 	}
-	w.limit = max(1, min(steps, drawnAtOnce/w.sampler.Stride)/w.rowsPerStep)
+	rows = max(how.RowsPerStep(f), min(rows, drawnAtOnce/w.sampler.Stride))
 	if w.inBlocks {
-		w.limit = BlockSteps
+		rows = BlockSteps
 	}
-	s.allocateRows(w.limit*w.rowsPerStep, w.sampler.Stride+8) // or a column might fall into one cache set
+	s.allocateRows(rows, w.sampler.Stride+8) // or a column might fall into one cache set
 	if how == GaussianBatches {
-		s.Chi = make([]float64, w.limit)
+		s.Chi = make([]float64, rows)
 	}
 	return w
 }
 
 func (w *wideDraws) Start(first uint64) {
 	w.sampler.Seed(w.address, first)
-	w.used = 0
+	if w.noise != nil {
+		w.noise.Seed(first * simd.Lanes)
+	}
+	w.used, w.left = 0, 0
 }
 
-func (w *wideDraws) Limit() int          { return w.limit - w.used }
-func (w *wideDraws) CanHold() bool       { return w.used == 0 }
-func (w *wideDraws) Hold(tape *job.Tape) { w.sampler.Hold(tape) }
+func (w *wideDraws) rowsPerStep(batch int) int {
+	if w.Chi != nil {
+		return 1
+	}
+	return batch
+}
 
-func (w *wideDraws) Fill(steps int) {
+func (w *wideDraws) Limit(batch int) int { return len(w.Y)/w.rowsPerStep(batch) - w.used }
+func (w *wideDraws) CanHold() bool       { return w.used == 0 }
+
+func (w *wideDraws) Hold(tape *job.Tape) {
+	w.sampler.Hold(tape)
+	w.noise.Hold(tape)
+	tape.Hold(&w.noises, &w.left)
+}
+
+func (w *wideDraws) Fill(steps, batch int) {
 	if !w.inBlocks {
-		w.draw(steps * w.rowsPerStep)
+		w.draw(steps*w.rowsPerStep(batch), batch)
 		return
 	}
 	if w.used == 0 {
-		w.draw(BlockSteps)
+		w.draw(BlockSteps, batch)
 	}
 	for k := range steps {
 		w.Picks[0][1+k] = uint32(w.used + k)
@@ -71,14 +89,26 @@ func (w *wideDraws) Fill(steps int) {
 	w.used = (w.used + steps) % BlockSteps
 }
 
-func (w *wideDraws) draw(rows int) {
+func (w *wideDraws) draw(rows, batch int) {
 	for i := range rows {
 		w.sampler.Row(w.Rows[i*w.Stride:])
-		w.Y[i] = w.noise * w.sampler.Normal()
+		w.Y[i] = w.nextNoise()
 		if w.Chi != nil {
-			w.Chi[i] = w.sampler.ChiSquare(w.batch)
+			w.Chi[i] = w.sampler.ChiSquare(float64(batch))
 		}
 	}
+}
+
+func (w *wideDraws) nextNoise() float64 {
+	if w.noise == nil {
+		return w.noiseSD * w.sampler.Normal()
+	}
+	if w.left == 0 {
+		w.noise.Fill(w.noises[:])
+		w.left = len(w.noises)
+	}
+	w.left--
+	return w.noises[w.left]
 }
 
 // narrowDraws has a sampler for each sixteen repeats.
@@ -86,17 +116,20 @@ type narrowDraws struct {
 	*Stretch
 	address  random.Address
 	samplers []*random.Sampler
-	batch    int
-	// A sampler's block has count samples of each repeat, of which so many are used. That is 0 once they all are.
+	// noises has one for each sampler. They are nil if the noise is Gaussian, which the samplers draw.
+	noises []*random.LabelNoise
+	// A sampler's block has count samples of each repeat, of which so many are used. A batch lies within a block.
 	count, used int
 }
 
-func newNarrowDraws(s *Stretch, ds *problem.Dataset, f *pb.Family, address random.Address) Source {
-	n := &narrowDraws{Stretch: s, address: address, batch: int(f.GetBatch())}
+func newNarrowDraws(s *Stretch, ds *problem.Dataset, task *pb.Task, address random.Address) Source {
+	f := task.GetFamily()
+	n := &narrowDraws{Stretch: s, address: address}
 	coordinates := append(slices.Clip(ds.Coordinates), random.Coordinate{Law: pb.Law_LAW_GAUSSIAN, SD: ds.Noise})
 	s.Lanes = make([][]float64, (len(s.Picks)+simd.Lanes-1)/simd.Lanes)
 	for range s.Lanes {
-		n.samplers = append(n.samplers, random.Independent(coordinates, ds.Ternary, n.batch))
+		n.samplers = append(n.samplers, random.Independent(coordinates, ds.Ternary, int(f.GetBatch())))
+		n.noises = append(n.noises, random.NewLabelNoise(f.GetProblem(), task.GetDataset()))
 	}
 	s.d, s.LaneStride, n.count = len(ds.Spectrum), n.samplers[0].Stride, n.samplers[0].Count
 	s.allocateRows(n.count, simd.Pad(s.d))
@@ -106,27 +139,37 @@ func newNarrowDraws(s *Stretch, ds *problem.Dataset, f *pb.Family, address rando
 func (n *narrowDraws) Start(first uint64) {
 	for k, sampler := range n.samplers {
 		sampler.Seed(n.address, first+uint64(k*simd.Lanes))
+		if n.noises[k] != nil {
+			n.noises[k].Seed(first + uint64(k*simd.Lanes))
+		}
 	}
-	n.used = 0
+	n.used = n.count
 }
 
-func (n *narrowDraws) Limit() int    { return (n.count - n.used) / n.batch }
-func (n *narrowDraws) CanHold() bool { return true }
+func (n *narrowDraws) Limit(batch int) int { return cmp.Or((n.count-n.used)/batch, n.count/batch) }
+func (n *narrowDraws) CanHold() bool       { return true }
 
-func (n *narrowDraws) Fill(steps int) {
+func (n *narrowDraws) Fill(steps, batch int) {
+	if n.used+batch > n.count {
+		n.used = 0
+	}
 	for k, sampler := range n.samplers {
 		if n.used == 0 {
 			sampler.Next()
 		}
+		if n.used == 0 && n.noises[k] != nil {
+			n.noises[k].Fill(sampler.X[n.d*sampler.Stride:])
+		}
 		n.Lanes[k] = sampler.X[n.used*simd.Lanes:]
 	}
-	n.onlyInLanes = steps * n.batch
-	n.used = (n.used + steps*n.batch) % n.count
+	n.onlyInLanes = steps * batch
+	n.used += steps * batch
 }
 
 func (n *narrowDraws) Hold(tape *job.Tape) {
-	for _, sampler := range n.samplers {
+	for k, sampler := range n.samplers {
 		sampler.Hold(tape)
+		n.noises[k].Hold(tape)
 	}
 	tape.Hold(&n.used)
 }

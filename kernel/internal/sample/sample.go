@@ -5,11 +5,17 @@
 package sample
 
 import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
+	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
@@ -35,16 +41,19 @@ var (
 	batch = feature.Named("batch")
 	// gaussianBatches is what leaves the batch unseen but for one gradient.
 	gaussianBatches = feature.GaussianProblems | feature.Named("sampling: fresh") | feature.LinearMethods |
-		feature.NonlinearUpdate | feature.UpdateOfSpectrum | feature.FullGradient
+		feature.NonlinearUpdate | feature.UpdateOfSpectrum | feature.FullGradient | feature.Draws |
+		feature.Named("start", "batch_schedule")
 )
 
 // SchemeOf chooses for a family with those features.
 func SchemeOf(f *pb.Family, used feature.Set) Scheme {
 	oneLaw := len(f.GetProblem().GetLaws()) == 1
+	measuresSamples := feature.Uses(f.GetMeasures().GetUpdate().GetProgram(), pb.Operation_OPERATION_MEAN)
 	switch n, d := problem.Shape(f.GetProblem()); {
 	case n > 0:
 		return TrainingRows
-	case oneLaw && gaussianBatches.Covers(used) && used.HasAny(batch) && d*float64(f.GetBatch()) >= wide:
+	case oneLaw && gaussianBatches.Covers(used) && !measuresSamples &&
+		used.HasAny(batch) && d*float64(f.GetBatch()) >= wide:
 		return GaussianBatches
 	case oneLaw && d >= wide:
 		return WideDraws
@@ -52,7 +61,7 @@ func SchemeOf(f *pb.Family, used feature.Set) Scheme {
 	return NarrowDraws
 }
 
-// RowsPerStep is the number of rows that a step reads.
+// RowsPerStep is the most rows that a step reads.
 func (s Scheme) RowsPerStep(f *pb.Family) int {
 	if s == GaussianBatches {
 		return 1
@@ -60,21 +69,47 @@ func (s Scheme) RowsPerStep(f *pb.Family) int {
 	return int(f.GetBatch())
 }
 
+// MeanRows is about the mean number of rows that a step reads.
+func (s Scheme) MeanRows(f *pb.Family) float64 {
+	if f.GetBatchSchedule() == nil || s == GaussianBatches {
+		return float64(s.RowsPerStep(f))
+	}
+	var steps, batches [16]float64
+	for k := range steps {
+		steps[k] = math.Floor((float64(k)+0.5)/float64(len(steps))*float64(job.Last(f))) + 1
+	}
+	program.NewEvaluator(f.GetBatchSchedule(), len(steps)).Run(batches[:], steps[:])
+	return floats.Sum(batches[:]) / float64(len(steps))
+}
+
 // AddCost adds what the samples of one repeat cost.
 func (s Scheme) AddCost(c *job.Cost, f *pb.Family) {
 	n, d := problem.Shape(f.GetProblem())
-	rows := float64(s.RowsPerStep(f))
+	rows, most := s.MeanRows(f), float64(s.RowsPerStep(f))
+	if n == 0 {
+		c.Draw += c.Steps * rows * DrawNanoseconds(f.GetProblem().GetNoiseFormula(), 1) * 1e-9
+	}
 	switch s {
 	case TrainingRows:
 		c.Draw += (c.Steps*rows + 200 + KindOf(f).orderNanoseconds(n, c.Steps*rows)) * 1e-9
-		c.Fixed += 32 * (n + rows)
+		c.Fixed += 32 * (n + most)
 	case NarrowDraws:
 		c.Draw += (c.Steps*rows*(1+d*random.Nanoseconds(f.GetProblem().GetLaws())) + 100) * 1e-9
-		c.Fixed += 256 * (d + 1) * rows
+		c.Fixed += 256 * (d + 5) * most
 	default:
 		c.Draw += c.Steps * rows * (40 + 0.9*d) * 1e-9
-		c.Fixed += 8 * (rows + 16) * (d + 32)
+		c.Fixed += 8 * (most + 16) * (d + 32)
 	}
+}
+
+// DrawNanoseconds is what the draws of a program take for one repeat, in d dimensions.
+func DrawNanoseconds(p *pb.Program, d float64) (sum float64) {
+	for _, in := range p.GetInstructions() {
+		if kind := slices.Index(feature.DrawOperations, in.GetOperation()); kind >= 0 {
+			sum += [...]float64{1.5, 1.5, 50}[kind%3] * [...]float64{2, d + 1}[kind/3]
+		}
+	}
+	return sum
 }
 
 // Stretch is the samples of some steps.
@@ -116,9 +151,9 @@ const Fillers = simd.GramBlock
 type Source interface {
 	// Start turns to the repeats from first on.
 	Start(first uint64)
-	// Limit is the most steps that the next Fill can take.
-	Limit() int
-	Fill(steps int)
+	// Limit is the most steps with that batch that the next Fill can take.
+	Limit(batch int) int
+	Fill(steps, batch int)
 	// CanHold reports whether Hold would save all that has been drawn.
 	CanHold() bool
 	Hold(*job.Tape)
@@ -133,9 +168,9 @@ func (s Scheme) New(ds *problem.Dataset, task *pb.Task, repeats, steps int) (Sou
 	case TrainingRows:
 		return newTrainingRows(stretch, ds, f, address, steps), stretch
 	case NarrowDraws:
-		return newNarrowDraws(stretch, ds, f, address), stretch
+		return newNarrowDraws(stretch, ds, task, address), stretch
 	}
-	return newWideDraws(stretch, ds, f, address, steps, s), stretch
+	return newWideDraws(stretch, ds, task, address, steps, s), stretch
 }
 
 // allocatePicks gives each repeat room for so many.

@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
@@ -11,7 +12,7 @@ import (
 type Kind struct {
 	// Independent is set where every sample is drawn anew and uniformly.
 	Independent bool
-	// Deterministic is set where all repeats are the same.
+	// Deterministic is set where all repeats get the same samples.
 	Deterministic bool
 	// HasTrainingSet is unset where the samples come from the whole population.
 	HasTrainingSet bool
@@ -41,6 +42,11 @@ var kinds = map[pb.Sampling]Kind{
 		newPicker:        func() picker { return &epochs{} },
 		orderNanoseconds: func(n, _ float64) float64 { return n },
 	},
+}
+
+// RepeatsAreEqual reports whether nothing in a family with those features is left to chance, once it has its dataset.
+func RepeatsAreEqual(f *pb.Family, used feature.Set) bool {
+	return KindOf(f).Deterministic && !used.HasAny(feature.Draws)
 }
 
 // KindOf describes a family's sampling.
@@ -97,16 +103,16 @@ func (e *epochs) Hold(tape *job.Tape) {
 // trainingRows has a picker for each repeat.
 type trainingRows struct {
 	*Stretch
-	address         random.Address
-	n, batch, limit int
-	pickers         []picker
+	address random.Address
+	// room is the number of picks in a stretch.
+	n, room int
+	pickers []picker
 }
 
 func newTrainingRows(s *Stretch, ds *problem.Dataset, f *pb.Family, address random.Address, steps int) Source {
-	t := &trainingRows{Stretch: s, address: address, n: ds.X.Rows, batch: int(f.GetBatch())}
-	t.limit = max(1, steps/t.batch)
+	t := &trainingRows{Stretch: s, address: address, n: ds.X.Rows, room: max(steps, int(f.GetBatch()))}
 	s.Rows, s.Y, s.Stride = ds.X.Data, ds.Y, ds.X.Stride
-	s.allocatePicks(t.limit * t.batch)
+	s.allocatePicks(t.room)
 	for range s.Picks {
 		t.pickers = append(t.pickers, KindOf(f).newPicker())
 	}
@@ -119,12 +125,12 @@ func (t *trainingRows) Start(first uint64) {
 	}
 }
 
-func (t *trainingRows) Limit() int    { return t.limit }
-func (t *trainingRows) CanHold() bool { return true }
+func (t *trainingRows) Limit(batch int) int { return t.room / batch }
+func (t *trainingRows) CanHold() bool       { return true }
 
-func (t *trainingRows) Fill(steps int) {
+func (t *trainingRows) Fill(steps, batch int) {
 	for i, p := range t.pickers {
-		p.Fill(t.Picks[i][1:][:steps*t.batch])
+		p.Fill(t.Picks[i][1:][:steps*batch])
 	}
 }
 

@@ -74,6 +74,7 @@ func (c *Chooser) AddCost(cost *job.Cost, rules []*pb.Rule) {
 	f := c.Family
 	c.Scheme.AddCost(cost, f)
 	observe.AddCost(cost, f)
+	cost.Draw += cost.Steps * sample.DrawNanoseconds(f.GetUpdate().GetProgram(), c.D) * 1e-9
 	together := c.together(0)
 	cost.Grain = uint64(min(together, 16))
 	largest := 0.0
@@ -89,7 +90,7 @@ func (c *Chooser) AddCost(cost *job.Cost, rules []*pb.Rule) {
 		cost.Draw += cost.Steps * 4 * float64(instructions) / float64(cost.Grain) * 1e-9
 	}
 	cost.Fixed += 1 << 24
-	if sample.KindOf(f).Deterministic {
+	if sample.RepeatsAreEqual(f, c.Features) {
 		// Every repeat is the same, so a task runs one however many it is asked for.
 		cost.Once += cost.Draw + cost.Repeat
 		cost.Draw = 0

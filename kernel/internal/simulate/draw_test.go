@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -17,6 +18,8 @@ const (
 	grad, dot                 = pb.Operation_OPERATION_GRADIENT, pb.Operation_OPERATION_DOT
 	choose, mod               = pb.Operation_OPERATION_SELECT, pb.Operation_OPERATION_MOD
 	coordinates, fullGradient = pb.Operation_OPERATION_COORDINATES, pb.Operation_OPERATION_FULL_GRADIENT
+	mean, sampleInput         = pb.Operation_OPERATION_MEAN, pb.Operation_OPERATION_SAMPLE_INPUT
+	sampleGradient            = pb.Operation_OPERATION_SAMPLE_GRADIENT
 	sqrt, abs                 = pb.Operation_OPERATION_SQRT, pb.Operation_OPERATION_ABS
 )
 
@@ -61,6 +64,14 @@ func randomProblem(r *rand.Rand, fresh bool) (*pb.Problem, *problem.Table) {
 	}
 	p.Spectrum, p.Wstar = powerLaw(d, oneOf(r, -1.5, -2)), oneOf(r, nil, powerLaw(d, -1))
 	p.NoiseSd, p.PriorSd = oneOf(r, 0, 0.5), 1
+	var b program.Builder
+	switch kind := r.IntN(7); {
+	case p.GetLatent() > 0:
+	case kind == 0:
+		p.NoiseLaw = oneOf(r, pb.Law_LAW_RADEMACHER, pb.Law_LAW_UNIFORM, pb.Law_LAW_LAPLACE)
+	case kind == 1:
+		p.NoiseFormula = b.Program(b.Apply(pb.Operation_OPERATION_STUDENT, b.Constant(0), b.Constant(3)))
+	}
 	for _, law := range p.GetLaws() {
 		if law == pb.Law_LAW_TERNARY {
 			p.Kurtosis = 2
@@ -128,7 +139,7 @@ func randomUpdate(r *rand.Rand, hasSpectrum bool) *pb.Update {
 	binary := []pb.Operation{add, subtract, multiply, pb.Operation_OPERATION_MIN, pb.Operation_OPERATION_MAX}
 	for range 4 + r.IntN(12) {
 		x := vector()
-		switch r.IntN(14) {
+		switch r.IntN(18) {
 		case 0:
 			x = b.Apply(binary[r.IntN(5)], either(), x)
 		case 1:
@@ -155,6 +166,21 @@ func randomUpdate(r *rand.Rand, hasSpectrum bool) *pb.Update {
 			numbers = append(numbers, b.Apply(choose, b.Apply(mod, b.Input(program.Step), b.Constant(2)), first, number()))
 		case 11:
 			x = b.Apply(fullGradient, x)
+		case 13:
+			operands := []program.Value{b.Constant(float64(len(vectors))), b.Constant(5)}
+			kind := r.IntN(len(feature.DrawOperations))
+			x = b.Apply(multiply, x, b.Apply(feature.DrawOperations[kind], operands[:1+kind%3/2]...))
+		case 14:
+			g := b.Apply(sampleGradient, x)
+			x = b.Apply(mean, b.Apply(divide, b.Apply(add, g, vector()), positive(b.Apply(dot, g, g))))
+		case 15:
+			input := b.Apply(sampleInput)
+			r := b.Apply(subtract, b.Apply(dot, input, x), b.Apply(pb.Operation_OPERATION_SAMPLE_LABEL))
+			x = b.Apply(mean, b.Apply(divide, b.Apply(multiply, input, r), positive(b.Apply(dot, input, input))))
+		case 16:
+			loss := b.Apply(mean, b.Apply(pb.Operation_OPERATION_SAMPLE_LOSS, x))
+			sometimes := b.Apply(choose, b.Apply(mod, b.Input(program.Step), b.Constant(3)), loss, number())
+			x = b.Apply(divide, x, positive(sometimes))
 		case 12:
 			x = b.Apply(pb.Operation_OPERATION_COS, x)
 		default:
@@ -199,8 +225,15 @@ func randomTask(r *rand.Rand) (*pb.Task, *problem.Dataset) {
 		Problem: p, Sampling: sampling, Batch: oneOf[uint32](r, 1, 1, 1, 2, 9), Checkpoints: []uint64{0, 1, 6, 37},
 		Schedule: randomFactor(r), Average: randomFactor(r),
 	}
-	if r.IntN(3) == 0 { // as most accelerators need
+	var b program.Builder
+	switch r.IntN(9) {
+	case 0, 1, 2: // as most accelerators need
 		f.Batch, f.Average = 1, nil
+	case 3, 4:
+		f.Start = powerLaw(int(p.GetD()), -0.25)
+	case 5:
+		growing := b.Apply(pb.Operation_OPERATION_CEIL, b.Apply(divide, b.Input(0), b.Constant(2)))
+		f.Batch, f.BatchSchedule = 7, b.Program(b.Apply(pb.Operation_OPERATION_MIN, growing, b.Constant(7)))
 	}
 	task := &pb.Task{Family: f, First: r.Uint64N(9)}
 	task.End = task.GetFirst() + oneOf[uint64](r, 1, 2, 11, 19)

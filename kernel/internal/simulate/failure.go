@@ -21,6 +21,7 @@ import (
 var partial = []pb.Operation{
 	pb.Operation_OPERATION_DIVIDE, pb.Operation_OPERATION_POWER, pb.Operation_OPERATION_SQRT,
 	pb.Operation_OPERATION_LOG, pb.Operation_OPERATION_LOG2, pb.Operation_OPERATION_LOG10,
+	pb.Operation_OPERATION_MOD,
 }
 
 // explainFailures finds the cause for each rule whose first diverged repeat is among those that have just run. It
@@ -46,14 +47,25 @@ func (s *simulation) replay(pacer *job.Pacer, r *pb.Rule, repeat uint64) (summar
 	own := s.Family.GetUpdate()
 	u := proto.CloneOf(own)
 	kinds := program.Analyse(u).Values
+	perSample := program.PerSample(u.GetProgram())
 	var watched []uint32
-	for i, in := range u.GetProgram().GetInstructions() {
-		if operands := in.GetOperands(); slices.Contains(partial, in.GetOperation()) {
-			watched = append(watched, uint32(i))
-			for _, value := range []uint32{uint32(i), operands[0], operands[len(operands)-1]} {
-				u.Next = append(u.Next, value)
-				u.Vector = append(u.Vector, kinds[value].IsVector())
-			}
+	// A mean is watched as a whole, and is blamed if the last result was moderate.
+	last := uint32(len(kinds))
+	u.Program.Instructions = append(u.Program.Instructions,
+		&pb.Instruction{Operation: pb.Operation_OPERATION_INPUT, Number: program.FirstState})
+	kinds = append(kinds, program.NonlinearVector)
+	for i, in := range own.GetProgram().GetInstructions() {
+		operands := []uint32{last}
+		switch op := in.GetOperation(); {
+		case slices.Contains(partial, op) && !perSample[i]:
+			operands = in.GetOperands()
+		case op != pb.Operation_OPERATION_MEAN:
+			continue
+		}
+		watched = append(watched, uint32(i))
+		for _, value := range []uint32{uint32(i), operands[0], operands[len(operands)-1]} {
+			u.Next = append(u.Next, value)
+			u.Vector = append(u.Vector, kinds[value].IsVector())
 		}
 	}
 	c := &Chooser{*s.Case}

@@ -9,6 +9,7 @@ import (
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/observe"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/problem"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/sample"
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -24,6 +25,11 @@ type naive struct {
 	// source and samples are nil for GD.
 	source  sample.Source
 	samples *sample.Stretch
+	draws   []*random.Draw
+	inLanes bool
+	// x and y are the present sample of a mean.
+	x []float64
+	y float64
 
 	step                 float64
 	w, previous, average []float64
@@ -33,8 +39,13 @@ type naive struct {
 func newNaive(ds *problem.Dataset, f *pb.Family, r *pb.Rule) *naive {
 	n := &naive{ds: ds.For(feature.NonlinearUpdate), f: f, rule: r}
 	n.d = n.ds.Inputs()
-	n.w, n.previous, n.average = n.all(0), n.all(0), n.all(0)
+	n.w = n.all(0)
+	copy(n.w, f.GetStart().GetValues())
+	n.previous, n.average = n.w, slices.Clone(n.w)
 	n.states = slices.Repeat([][]float64{n.all(0)}, len(f.GetUpdate().GetNext()))
+	if f.GetUpdate() != nil {
+		n.states[0] = n.w
+	}
 	return n
 }
 
@@ -42,6 +53,15 @@ func (n *naive) sampled(repeat uint64) *naive {
 	scheme := sample.SchemeOf(n.f, feature.Of(n.f))
 	n.source, n.samples = scheme.New(n.ds, &pb.Task{Family: n.f}, 1, 1)
 	n.source.Start(repeat)
+	n.inLanes = n.d <= 64 && (scheme == sample.TrainingRows || scheme == sample.NarrowDraws)
+	n.draws = random.DrawsOf(n.f.GetUpdate().GetProgram(), n.f.GetProblem(), 0, random.UpdateDraws)
+	for _, d := range n.draws {
+		if d != nil && n.inLanes {
+			d.Seed(repeat)
+		} else if d != nil {
+			d.Seed(16 * repeat)
+		}
+	}
 	return n
 }
 
@@ -65,7 +85,7 @@ func (n *naive) batch() (xs [][]float64, ys []float64) {
 		}
 		return xs, n.ds.Y
 	}
-	for _, i := range n.samples.Picks[0][1:][:n.f.GetBatch()] {
+	for _, i := range n.samples.Picks[0][1:][:n.batchSize()] {
 		x, y := n.samples.Rows[int(i)*n.samples.Stride:][:n.d], n.samples.Y[i]
 		if n.ds.X == nil {
 			y += floats.Dot(x, n.ds.DrawnTarget[:n.d])
@@ -95,7 +115,7 @@ func (n *naive) gradient(z []float64) []float64 {
 		q := math.Sqrt(floats.Dot(v, mean) + n.ds.Noise*n.ds.Noise)
 		floats.Scale(chi-math.Sqrt(chi)*(floats.Dot(x, v)-n.samples.Y[0])/q, mean)
 		floats.AddScaled(mean, math.Sqrt(chi)*q, x)
-		floats.Scale(1/float64(n.f.GetBatch()), mean)
+		floats.Scale(1/float64(n.batchSize()), mean)
 	}
 	floats.Add(g, n.inputs(mean))
 	return g
@@ -103,7 +123,17 @@ func (n *naive) gradient(z []float64) []float64 {
 
 // evaluate returns every value of a program, each spread over all the coordinates.
 func (n *naive) evaluate(p *pb.Program, inputs [][]float64) (values [][]float64) {
-	for _, in := range p.GetInstructions() {
+	return n.evaluateAfter(p, inputs, nil)
+}
+
+// evaluateAfter is given, within a mean, the values that are the same for every sample.
+func (n *naive) evaluateAfter(p *pb.Program, inputs, known [][]float64) (values [][]float64) {
+	perSample := program.PerSample(p)
+	for i, in := range p.GetInstructions() {
+		if known != nil && (i >= len(known) || !perSample[i]) || known == nil && perSample[i] {
+			values = append(values, append(slices.Clip(known), make([][]float64, i+1)...)[i])
+			continue
+		}
 		v := n.all(in.GetNumber())
 		var x, y []float64
 		if operands := in.GetOperands(); operands != nil {
@@ -124,6 +154,18 @@ func (n *naive) evaluate(p *pb.Program, inputs [][]float64) (values [][]float64)
 			v = n.all(floats.Dot(x, y))
 		case in.GetOperation() == grad:
 			v = n.gradient(x)
+		case slices.Contains(feature.DrawOperations, in.GetOperation()):
+			v = n.draw(n.draws[i])
+		case in.GetOperation() == mean && perSample[in.GetOperands()[0]]:
+			xs, ys := n.batch()
+			for k := range xs {
+				n.x, n.y = xs[k], ys[k]
+				floats.AddScaled(v, 1/float64(len(xs)), n.evaluateAfter(p, inputs, values)[in.GetOperands()[0]])
+			}
+		case in.GetOperation() == sampleGradient:
+			floats.AddScaled(floats.ScaleTo(v, n.rule.GetRidge(), x), floats.Dot(n.x, x)-n.y, n.x)
+		case in.GetOperation() == pb.Operation_OPERATION_SAMPLE_LOSS:
+			v = n.all((math.Pow(floats.Dot(n.x, x)-n.y, 2) + n.rule.GetRidge()*floats.Dot(x, x)) / 2)
 		case in.GetOperation() == choose:
 			for j := range v {
 				v[j] = y[j]
@@ -145,9 +187,36 @@ func (n *naive) evaluate(p *pb.Program, inputs [][]float64) (values [][]float64)
 	return values
 }
 
+func (n *naive) draw(d *random.Draw) []float64 {
+	width, apart := 1, 1
+	if d.Vector {
+		width = n.d
+	}
+	if n.inLanes {
+		apart = 16
+	}
+	drawn, v := make([]float64, (width*apart+31)/32*32), n.all(0)
+	d.Fill(drawn)
+	for j := range v {
+		v[j] = drawn[j%width*apart]
+	}
+	return v
+}
+
+func (n *naive) batchSize() int {
+	if n.f.GetBatchSchedule() == nil {
+		return int(n.f.GetBatch())
+	}
+	return int(n.factor(n.f.GetBatchSchedule()))
+}
+
 // word is the value of an operation without operands.
 func (n *naive) word(op pb.Operation) []float64 {
 	switch op {
+	case sampleInput:
+		return n.x
+	case pb.Operation_OPERATION_SAMPLE_LABEL:
+		return n.all(n.y)
 	case coordinates:
 		v := n.all(1)
 		return floats.CumSum(v, v)
@@ -190,7 +259,7 @@ func (n *naive) advance(t uint64) {
 	for n.step < float64(t) {
 		n.step++
 		if n.source != nil {
-			n.source.Fill(1)
+			n.source.Fill(1, n.batchSize())
 			n.samples.AsRows()
 		}
 		eta := n.rule.GetEta() * n.factor(n.f.GetSchedule())

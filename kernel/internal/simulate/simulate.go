@@ -44,7 +44,7 @@ func Repeats(pacer *job.Pacer, ds *problem.Dataset, task *pb.Task, tree *summary
 	if !s.observer.FindCentres(pacer, c.Features) {
 		return
 	}
-	if sample.KindOf(f).Deterministic {
+	if sample.RepeatsAreEqual(f, c.Features) {
 		if out := []simd.Moments{tree.Scratch()}; s.run(pacer, 0, out) && s.explainFailures(pacer, tree, out) {
 			for range min(task.GetKeep(), task.GetEnd()) - min(task.GetKeep(), tree.End()) {
 				s.keep(tree, 0)
@@ -140,6 +140,7 @@ func (s *simulation) arrange(repeats int) {
 
 // start puts so many repeats, from first on, at step 0.
 func (s *simulation) start(first uint64, repeats int) {
+	s.First, s.DatasetIndex = first, s.task.GetDataset()
 	if s.Samples == nil || repeats != len(s.Samples.Picks) {
 		s.arrange(repeats)
 	}
@@ -200,8 +201,9 @@ func (s *simulation) readAll(at *observe.Iterate, visit func(*observe.Iterate)) 
 
 // advance takes at most so many steps, and reports whether the pacer let it.
 func (s *simulation) advance(pacer *job.Pacer, most int) bool {
-	steps := s.Factors.Take(min(most, s.source.Limit()))
-	s.source.Fill(steps)
+	batch := s.Factors.NextBatch()
+	steps := s.Factors.Take(min(most, s.source.Limit(batch)))
+	s.source.Fill(steps, batch)
 	for _, r := range s.runners {
 		if r.idle {
 			continue

@@ -30,6 +30,8 @@ func (c *compiler) allocate(results []*vector) {
 		}
 		in := simd.Instruction{U: u.register, V: v.register, A: &p.a.Register, B: &p.b.Register}
 		switch old := c.stateOf(p.out, results); {
+		case p.addsTo != nil:
+			in.Out = p.addsTo.register
 		case p.out == nil:
 			in.Out = &p.sum.Register
 		case old != nil && (old.lastUse < i || old.lastUse == i && !p.apart):
@@ -65,11 +67,29 @@ func (c *compiler) markUses(results []*vector) {
 			next.readers++
 		}
 	}
+	// What a pass over the batch reads from before it must last to its end.
+	var pass []pending
+	end := 0
 	for i, p := range slices.Backward(c.list) {
+		switch p.role {
+		case loopEnd:
+			start := i
+			for c.list[start].role != loopStart {
+				start--
+			}
+			pass, end = c.list[start+1:i], i
+		case loopStart:
+			end = 0
+		default:
+		}
 		for _, read := range []*vector{p.u, p.v} {
-			if read != nil && (p.out == nil || p.out.lastUse >= 0) {
-				read.lastUse = max(read.lastUse, i)
-				read.readers++
+			if read == nil || p.out != nil && p.out.lastUse < 0 {
+				continue
+			}
+			read.lastUse = max(read.lastUse, i)
+			read.readers++
+			if !slices.ContainsFunc(pass, func(q pending) bool { return q.out == read }) {
+				read.lastUse = max(read.lastUse, end)
 			}
 		}
 	}

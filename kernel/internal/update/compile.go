@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/linalg"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
@@ -14,7 +15,7 @@ import (
 // Setting is what a machine is made for.
 type Setting struct {
 	Layout
-	// Batch is the number of samples that a gradient is the mean of.
+	// Batch is the most samples that a gradient is the mean of.
 	Batch int
 	// BuiltIn is a rule whose built-in update this is, or nil for a typed one.
 	BuiltIn *pb.Rule
@@ -27,6 +28,8 @@ type Setting struct {
 	// Origin, unless nil, is taken from the first state, and so from every point at which a gradient is found. The
 	// samples' labels must allow for that.
 	Origin []float64
+	// Start is nil, or w at step 0.
+	Start []float64
 	// Gaussian is set for Gaussian batches.
 	Gaussian *Gaussian
 	// Rotation is nil, or has as rows the directions along which samples are drawn. It cannot be used across the lanes.
@@ -89,6 +92,8 @@ type pending struct {
 	sum, a, b *number
 	// apart is set if out may not share the register of an operand.
 	apart bool
+	// addsTo is set for one that gives no new value, but adds to that vector.
+	addsTo *vector
 }
 
 type compiler struct {
@@ -96,12 +101,14 @@ type compiler struct {
 	setting Setting
 	list    []pending
 	// inOrder and noLabels are the picks and the labels of a register that has a vector for each group.
-	inOrder   []uint32
-	noLabels  []float64
-	one, zero *number
-	ones, row *vector
-	inputs    []value
-	penalty   *number
+	inOrder               []uint32
+	noLabels              []float64
+	one, zero             *number
+	ones, row             *vector
+	inputs                []value
+	penalty, shareOfBatch *number
+	// guard is that of the instruction that is being compiled.
+	guard guard
 }
 
 // Compile makes a machine for a checked update.
@@ -114,14 +121,7 @@ func Compile(u *pb.Update, setting Setting) *Machine {
 	m.row = &simd.Register{Picks: make([]uint32, m.Groups)}
 	c.row = &vector{register: m.row}
 	c.declareInputs(u)
-	values := make([]value, len(u.GetProgram().GetInstructions()))
-	for i, in := range u.GetProgram().GetInstructions() {
-		var operands []*value
-		for _, k := range in.GetOperands() {
-			operands = append(operands, &values[k])
-		}
-		values[i] = c.instruction(in, operands)
-	}
+	values := c.values(u.GetProgram(), u.GetNext())
 	var results []*vector
 	for k, next := range u.GetNext() {
 		results = append(results, c.keep(k, &values[next], results))
@@ -131,7 +131,7 @@ func Compile(u *pb.Update, setting Setting) *Machine {
 	}
 	c.scaleResiduals()
 	c.allocate(results)
-	m.always = fuse(m.always)
+	m.always = m.nestLoops(fuse(m.always))
 	return m
 }
 
@@ -150,12 +150,67 @@ func (c *compiler) declareInputs(u *pb.Update) {
 	for _, isVector := range u.GetVector() {
 		c.inputs = append(c.inputs, c.newState(isVector))
 	}
-	if origin := c.setting.Origin; origin != nil {
-		c.states[0].start = c.Constant(origin).Data
-		for j := range c.states[0].start {
-			c.states[0].start[j] *= -1
+	if c.setting.Origin != nil || c.setting.Start != nil {
+		start := make([]float64, c.D)
+		copy(start, c.setting.Start)
+		for j := 0; c.setting.Origin != nil && j < c.D; j++ {
+			start[j] -= c.setting.Origin[j]
+		}
+		c.states[0].start = c.Constant(start).Data
+		c.states[u.GetWeights()].start = c.states[0].start
+	}
+}
+
+// values compiles the instructions of a program, but for those of one sample, which each mean compiles for itself.
+func (c *compiler) values(p *pb.Program, kept []uint32) []value {
+	values := make([]value, len(p.GetInstructions()))
+	perSample, branches := program.PerSample(p), branchesOf(p, kept)
+	for i, in := range p.GetInstructions() {
+		c.guard = guard{}
+		if b := branches[i]; b.within && b.condition < i {
+			c.guard = guard{values[b.condition].number, b.taken}
+		}
+		switch kind := slices.Index(feature.DrawOperations, in.GetOperation()); {
+		case perSample[i]:
+		case kind >= 0:
+			values[i] = c.draw(i, kind >= 3)
+		case in.GetOperation() == pb.Operation_OPERATION_MEAN:
+			values[i] = c.mean(p, values, perSample, in.GetOperands()[0])
+		default:
+			values[i] = c.instruction(in, operandsOf(in, values))
 		}
 	}
+	return values
+}
+
+func operandsOf(in *pb.Instruction, values []value) (operands []*value) {
+	for _, k := range in.GetOperands() {
+		operands = append(operands, &values[k])
+	}
+	return operands
+}
+
+// draw reads the values of the instruction of that index.
+func (c *compiler) draw(index int, isVector bool) value {
+	m := c.Machine
+	if isVector {
+		drawn := &simd.Register{Picks: make([]uint32, c.Groups), Labels: c.noLabels}
+		c.emit(pending{sum: c.newNumber(onTrajectory), kernel: func(_ *simd.Instruction, s *simd.Shape) {
+			all := &m.samples.Draws[index]
+			drawn.Data, drawn.Stride, drawn.Labels = all.Data, all.Stride, all.Labels
+			for g := range s.Groups {
+				drawn.Picks[g] = uint32(m.block.DrawnAt[g] + m.t)
+			}
+		}})
+		return vectorOf(c.one, &vector{register: drawn})
+	}
+	drawn := c.newNumber(onTrajectory)
+	c.emit(pending{sum: drawn, kernel: func(in *simd.Instruction, s *simd.Shape) {
+		for g := range s.Groups {
+			*in.Out.Number(g) = *m.samples.Draws[index].Number(m.block.DrawnAt[g] + m.t)
+		}
+	}})
+	return value{number: drawn}
 }
 
 func (c *compiler) newState(isVector bool) value {
@@ -225,14 +280,10 @@ func (c *compiler) vectorRegister(data []float64) *simd.Register {
 
 // emit adds an instruction to the list that is run as often as its result changes. A constant is computed at once.
 func (c *compiler) emit(p pending) {
-	for _, operand := range []**number{&p.a, &p.b} {
-		switch n := *operand; {
-		case n == nil:
-			*operand = c.zero
-		case n.dependence == onStep && (p.sum == nil || p.sum.dependence != onStep) &&
-			!slices.Contains(c.tabulated, &n.Register):
-			c.tabulated = append(c.tabulated, &n.Register)
-		}
+	p.a, p.b = cmp.Or(p.a, c.zero), cmp.Or(p.b, c.zero)
+	if p.sum == nil || p.sum.dependence != onStep {
+		c.tabulate(p.a)
+		c.tabulate(p.b)
 	}
 	if p.sum == nil || p.sum.dependence&^onRule != 0 && p.sum.dependence != onStep {
 		c.list = append(c.list, p)
@@ -247,6 +298,13 @@ func (c *compiler) emit(p pending) {
 		c.ofBlock = append(c.ofBlock, in)
 	default:
 		c.execute([]instruction{in})
+	}
+}
+
+// tabulate makes sure that a number is there at every step, if it depends on the step alone.
+func (c *compiler) tabulate(n *number) {
+	if n.dependence == onStep && !slices.Contains(c.tabulated, &n.Register) {
+		c.tabulated = append(c.tabulated, &n.Register)
 	}
 }
 

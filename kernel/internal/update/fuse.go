@@ -19,6 +19,9 @@ const (
 	plusSquare
 	overRoot
 	addScaled
+	// These two start and end a pass over the batch.
+	loopStart
+	loopEnd
 )
 
 func (in instruction) onNumbers() bool { return in.role == arithmetic || in.role == product }

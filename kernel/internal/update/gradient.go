@@ -1,6 +1,8 @@
 package update
 
 import (
+	"slices"
+
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
 )
 
@@ -15,13 +17,31 @@ func (c *compiler) gradient(z *vector) value {
 				out[k] = simd.On.LongDot(z, v.Row(k))
 			}
 		}))
-		g = vectorOf(c.one, c.eachGroup(c.formed(&g), func(out, along []float64) {
-			for k := range v.Rows {
-				simd.On.Axpy(along[k], v.Row(k), out)
-			}
-		}))
+		g = vectorOf(c.one, c.unrotated(c.formed(&g)))
 	}
 	return c.withRidge(g, z)
+}
+
+// unrotated takes a vector from the coordinates of the samples to those of the update.
+func (c *compiler) unrotated(x *vector) *vector {
+	v := c.setting.Rotation
+	if v == nil {
+		return x
+	}
+	return c.eachGroup(x, func(out, along []float64) {
+		for k := range v.Rows {
+			simd.On.Axpy(along[k], v.Row(k), out)
+		}
+	})
+}
+
+// batchShare is one over the size of the batch.
+func (c *compiler) batchShare() *number {
+	if c.shareOfBatch == nil {
+		c.shareOfBatch = c.newNumber(onFactors)
+		c.share = &c.shareOfBatch.Register
+	}
+	return c.shareOfBatch
 }
 
 // fullGradient is that over the whole training set or population, with the ridge.
@@ -63,7 +83,7 @@ func (c *compiler) eachGroup(x *vector, f func(out, x []float64)) *vector {
 // wholeVectors adds an instruction on a vector for each group that lies along the lanes. It first clears the result,
 // and the padding of x, where 0/0 may have left NaN.
 func (c *compiler) wholeVectors(x *vector, kernel simd.Kernel) *vector {
-	if x.register != nil && x.register.Stride != c.shape.Length || x == c.row {
+	if !x.temporary && !slices.ContainsFunc(c.states, func(s state) bool { return s.old == x.register }) {
 		x = c.pointwise(simd.On.Scale, x, nil, c.one, nil)
 	}
 	d := c.D
@@ -76,25 +96,25 @@ func (c *compiler) wholeVectors(x *vector, kernel simd.Kernel) *vector {
 	})
 }
 
-// apart adds an instruction that reads x after it has begun to write its result.
+// apart adds an instruction that reads x after it has begun to write its result. It is a costly one, and is passed
+// over in a branch that no trajectory takes.
 func (c *compiler) apart(x *vector, kernel simd.Kernel) *vector {
-	out := c.pointwise(kernel, x, nil, nil, nil)
+	out := c.pointwise(c.guard.around(kernel), x, nil, nil, c.guard.condition)
 	c.list[len(c.list)-1].apart = true
 	return out
 }
 
 // sampleGradient leaves that of one row as its residual times the row, which is never formed unless it has to be.
 func (c *compiler) sampleGradient(z *vector) value {
-	share := c.constant(1 / float64(c.setting.Batch))
 	switch {
 	case c.setting.Gaussian != nil:
-		return c.gaussianGradient(z, share)
+		return c.gaussianGradient(z, c.batchShare())
 	case c.setting.Batch == 1:
 		return vectorOf(c.residual(z, c.row), c.row)
 	case c.Across:
-		return vectorOf(share, c.apart(z, c.rowByRow()))
+		return vectorOf(c.batchShare(), c.apart(z, c.rowByRow()))
 	}
-	return vectorOf(share, c.wholeVectors(z, c.byProducts))
+	return vectorOf(c.batchShare(), c.wholeVectors(z, c.byProducts))
 }
 
 // rowByRow returns the kernel that sums a batch's gradients across the lanes.
@@ -104,7 +124,7 @@ func (c *compiler) rowByRow() simd.Kernel {
 	return func(in *simd.Instruction, s *simd.Shape) {
 		project.U, add.Out, add.U = in.U, in.Out, in.Out
 		clear(in.Out.Data[:s.Groups*s.Length])
-		for k := range m.RowsPerStep {
+		for k := range m.samples.RowsPerStep {
 			m.turnTo(m.at + k)
 			simd.On.ResidualAcross(project, s)
 			simd.On.AddScaled(add, s)
@@ -124,7 +144,7 @@ func (m *Machine) byProducts(in *simd.Instruction, s *simd.Shape) {
 			calls := (sharing + len(kernels) - 1) / len(kernels)
 			k := (sharing + calls - 1) / calls
 			at := g * s.Length
-			kernels[k-1](in.Out.Data[at:], in.U.Data[at:], m.row, picks[g][m.at:][:m.RowsPerStep], s.Length)
+			kernels[k-1](in.Out.Data[at:], in.U.Data[at:], m.row, picks[g][m.at:][:m.samples.RowsPerStep], s.Length)
 			g += k
 			sharing -= k
 		}

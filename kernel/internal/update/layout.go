@@ -20,7 +20,7 @@ type Layout struct {
 	Groups int
 	// OneRule is set if all trajectories of a block have the same rule.
 	OneRule bool
-	// RowsPerStep is the number of picks that a step uses up.
+	// RowsPerStep is the most picks that a step uses up.
 	RowsPerStep int
 }
 

@@ -26,7 +26,11 @@ type Machine struct {
 	table     []float64
 	prepared  int
 	// These are set from outside.
-	step, schedule, retain, eta, ridge *simd.Register
+	step, schedule, retain, eta, ridge, share *simd.Register
+	// skipping is set during a pass over the batch that no trajectory needs.
+	skipping bool
+	// t counts the steps of the present run that have been taken.
+	t int
 	// row has the sample that each group is at. It is the one at that place in the lists of the block's picks.
 	row     *simd.Register
 	at      int
@@ -57,6 +61,11 @@ type Samples struct {
 	// Rows has their inputs and labels. With Gaussian batches the labels are only their noise, and Chi has χ² draws.
 	Rows simd.Register
 	Chi  []float64
+	// Batch is that of the steps, and RowsPerStep the number of picks that each uses up.
+	Batch, RowsPerStep int
+	// Draws has an entry for each instruction of the update. That of a draw has its values at the prepared steps,
+	// one step after another for each repeat, or across the lanes for each eight. A number takes eight values.
+	Draws []simd.Register
 	// LessSquares has −‖x‖² of each row, laid out as the labels are, if [Machine.NeedsSquares].
 	LessSquares []float64
 }
@@ -65,6 +74,8 @@ type Samples struct {
 type Block struct {
 	// Picks has a list for each group: the rows of its coming steps.
 	Picks [][]uint32
+	// DrawnAt has for each group the place of its first step among those of [Samples.Draws].
+	DrawnAt []int
 	// Eta and Ridge have a number for each group.
 	Eta, Ridge []float64
 
@@ -74,7 +85,7 @@ type Block struct {
 
 // NewBlock returns one of so many groups, at most those of the layout. It has yet to be reset.
 func (m *Machine) NewBlock(groups int) *Block {
-	b := &Block{machine: m, Picks: make([][]uint32, groups)}
+	b := &Block{machine: m, Picks: make([][]uint32, groups), DrawnAt: make([]int, groups)}
 	b.Eta, b.Ridge = make([]float64, groups), make([]float64, groups)
 	for _, s := range m.states {
 		b.states = append(b.states, simd.Floats(m.Groups*s.old.Stride))
@@ -140,6 +151,9 @@ func (b *Block) Run(samples *Samples, first int, schedule, retain []float64) {
 	for k, s := range m.states {
 		s.old.Data = b.states[k]
 	}
+	if m.share != nil {
+		setNumber(m.share, 0, 1/float64(samples.Batch))
+	}
 	m.execute(m.ofBlock)
 	table := m.table[m.prepared:]
 	for t := range schedule {
@@ -152,7 +166,7 @@ func (b *Block) Run(samples *Samples, first int, schedule, retain []float64) {
 		for k, r := range m.tabulated {
 			setNumber(r, 0, table[t*len(m.tabulated)+k])
 		}
-		m.at = first + t*m.RowsPerStep
+		m.t, m.at = t, first+t*samples.RowsPerStep
 		m.turnTo(m.at)
 		m.execute(m.always)
 		for _, s := range m.swapped {

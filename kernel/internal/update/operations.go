@@ -33,6 +33,8 @@ func (c *compiler) instruction(in *pb.Instruction, operands []*value) value {
 	case op == pb.Operation_OPERATION_DOT:
 		x, y := c.single(operands[0]), c.single(operands[1])
 		return value{number: c.times(c.times(x.factor, y.factor), c.dot(x.vector, y.vector))}
+	case op >= pb.Operation_OPERATION_SAMPLE_INPUT && op <= pb.Operation_OPERATION_SAMPLE_LOSS:
+		return c.ofSample(op, operands)
 	case op == pb.Operation_OPERATION_SELECT:
 		return c.choose(operands[0], operands[1], operands[2])
 	case op == pb.Operation_OPERATION_COORDINATES:
@@ -147,18 +149,22 @@ func (c *compiler) dot(u, v *vector) *number {
 	if v != c.row {
 		return c.residual(u, v)
 	}
-	// The square of a sample is found once for all trajectories. A residual of no entries looks it up.
+	c.NeedsSquares = true // which are found once for all trajectories
+	return c.lookUp(c.one, func(s *Samples) []float64 { return s.LessSquares })
+}
+
+// lookUp gives 0 less the present row's entry in a list, times a factor. That is a residual of no coordinates.
+func (c *compiler) lookUp(factor *number, list func(*Samples) []float64) *number {
 	m, kernel, sum := c.Machine, c.Residual(), c.newNumber(onTrajectory)
-	m.NeedsSquares = true
-	squares := &simd.Register{Data: c.ones.register.Data, Picks: m.row.Picks}
-	lookUp := &simd.Instruction{Out: &sum.Register, U: squares, V: squares, A: &c.one.Register}
+	rows := &simd.Register{Data: c.ones.register.Data, Picks: m.row.Picks}
+	in := &simd.Instruction{Out: &sum.Register, U: rows, V: rows, A: &factor.Register}
 	empty := &simd.Shape{Length: simd.Unit}
 	if c.Across {
 		empty.Length = 0
 	}
 	c.emit(pending{sum: sum, kernel: func(_ *simd.Instruction, s *simd.Shape) {
-		squares.Labels, empty.Groups = m.samples.LessSquares, s.Groups
-		kernel(lookUp, empty)
+		rows.Labels, empty.Groups = list(m.samples), s.Groups
+		kernel(in, empty)
 	}})
 	return sum
 }

@@ -24,7 +24,7 @@ var Paths = []*stepping.Path{
 }
 
 // onAnyProblem is what only decides the samples and how risk is measured, neither of which an accelerator does.
-var onAnyProblem = feature.Problems | feature.Samplings
+var onAnyProblem = feature.Problems | feature.Samplings | feature.Named("noise_formula")
 
 func hasGram(c *stepping.Case, _ *pb.Rule) bool { return c.HasGram }
 

@@ -12,19 +12,23 @@ import (
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
+// anyRule is what the machine takes with any update.
+var anyRule = feature.Named("start", "batch_schedule", "noise_formula")
+
 // Path runs on w itself. It lists all that is implemented, and a family with any other feature is refused.
 var Path = stepping.Path{
 	Name: "general",
 	Accepts: feature.Problems | feature.Samplings | feature.LinearMethods | feature.NonlinearUpdate |
-		feature.UpdateOfSpectrum | feature.SeveralGradients | feature.FullGradient,
+		feature.UpdateOfSpectrum | feature.SeveralGradients | feature.FullGradient | feature.Draws | feature.Mean |
+		anyRule,
 	Suits: func(*stepping.Case, *pb.Rule) bool { return true },
 	Form:  problem.Weights, Cost: cost, Runners: runners(problem.Weights),
 }
 
 // OnErrors is the same machine on w − w*. On drawn samples that needs no labels, and tiny risks keep their digits.
 var OnErrors = stepping.Path{
-	Name: "general on errors", Accepts: feature.SyntheticProblems | feature.Samplings | feature.BuiltInRule,
-	Suits: func(*stepping.Case, *pb.Rule) bool { return true },
+	Name: "general on errors", Accepts: feature.SyntheticProblems | feature.Samplings | feature.BuiltInRule | anyRule,
+	Suits: func(c *stepping.Case, _ *pb.Rule) bool { return !isRotated(c) },
 	Form:  problem.Errors, Cost: cost, Runners: runners(problem.Errors),
 }
 
@@ -55,7 +59,8 @@ func mayLieAcross(c *stepping.Case, d int) bool {
 		if hasFullGradient(c.Family) {
 			return false
 		}
-		return d <= update.MostAcross && (batch == 1 || d <= mostWithBatches && batch <= largestBatch)
+		byProducts := d > mostWithBatches && !c.Features.HasAny(feature.Mean)
+		return d <= update.MostAcross && (batch == 1 || !byProducts && batch <= largestBatch)
 	default:
 		return false
 	}
@@ -68,7 +73,7 @@ func hasFullGradient(f *pb.Family) bool {
 // isRotated reports whether fresh samples are drawn in other coordinates than those of the update.
 func isRotated(c *stepping.Case) bool {
 	p := c.Family.GetProblem()
-	ownCoordinates := c.Features.HasAny(feature.NonlinearUpdate) || c.Family.GetMeasures().GetUpdate() != nil
+	ownCoordinates := problem.NeedsOwnCoordinates(c.Features) || c.Family.GetMeasures().GetUpdate() != nil
 	return p.GetLatent() > 0 && p.GetN() == 0 && ownCoordinates
 }
 
@@ -97,13 +102,15 @@ func cost(c *stepping.Case, r *pb.Rule) (nanoseconds, bytes float64) {
 	u := update.Of(c.Family, r)
 	p := c.Family.GetProblem()
 	d := float64(p.GetD())
-	rows := float64(c.Scheme.RowsPerStep(c.Family))
+	rows := c.Scheme.MeanRows(c.Family)
 	instruction, gradient := 2.0, rows*(2+0.05*d)
 	if mayLieAcross(c, int(d)) {
 		instruction, gradient = 0.08, rows*(0.3+0.08*d)
 	}
+	full := min(2*c.N, d) * (3 + 0.06*d)
 	if isRotated(c) {
 		gradient += 0.3 * d * d // for the rotation
+		full = 0.3 * d * d
 	}
-	return update.Nanoseconds(u, d, instruction, gradient), 8 * (d + 8) * float64(len(u.GetNext())+2)
+	return update.Nanoseconds(u, d, instruction, gradient, full), 8 * (d + 8) * float64(len(u.GetNext())+2)
 }

@@ -70,7 +70,7 @@ func (r *runner) compile(rule *pb.Rule, layout update.Layout) *update.Machine {
 	ds, f := r.Dataset, r.Family
 	setting := update.Setting{
 		Layout: layout, Batch: int(f.GetBatch()), Spectrum: ds.Spectrum, Rotation: ds.Rotation,
-		Target: ds.Wstar, FullGradient: ds.FullGradient(),
+		Target: ds.Wstar, FullGradient: ds.FullGradient(), Start: ds.Start(f),
 		Ridge: rule.GetRidge() != 0, Schedule: f.GetSchedule() != nil, Average: f.GetAverage() != nil,
 	}
 	if f.GetUpdate() == nil {
@@ -106,7 +106,7 @@ func (r *runner) add(rules []int) {
 		for members := range slices.Chunk(r.Shared.Trajectories(some), each*layout.Groups) {
 			b := &block{Block: m.NewBlock((len(members) + each - 1) / each), states: m.States(), size: len(members)}
 			for i, t := range members {
-				b.Picks[i/each] = r.supply.picks[t.Repeat/each]
+				b.Picks[i/each], b.DrawnAt[i/each] = r.supply.picks[t.Repeat/each], t.Repeat/each*r.supply.steps
 				b.Eta[i/each], b.Ridge[i/each] = r.Rules[t.Rule].GetEta(), r.Rules[t.Rule].GetRidge()
 				r.places = append(r.places, place{block: b, index: i})
 			}
@@ -119,6 +119,9 @@ func (r *runner) add(rules []int) {
 func (r *runner) Trajectories() []stepping.Trajectory { return r.trajectories }
 
 func (r *runner) Reset() {
+	for _, d := range r.supply.draws {
+		d.start(r.First)
+	}
 	for _, b := range r.blocks {
 		b.Reset()
 		b.moving = b.size
@@ -129,8 +132,9 @@ func (r *runner) Reset() {
 }
 
 func (r *runner) Advance(steps int) {
-	for done := 0; done < steps; done += r.supply.steps {
-		n := min(steps-done, r.supply.steps)
+	most := r.supply.turnTo(r.Factors.Batch)
+	for done := 0; done < steps; done += most {
+		n := min(steps-done, most)
 		at := r.supply.prepare(done, n)
 		for _, m := range r.machines {
 			m.Prepare(r.Done+uint64(done), n)
@@ -186,6 +190,9 @@ func (r *runner) Read(i int, to *observe.Iterate) {
 
 func (r *runner) Hold(tape *job.Tape, i int) {
 	p := &r.places[i]
+	for k := 0; i == 0 && k < len(r.supply.draws); k++ {
+		r.supply.draws[k].hold(tape)
+	}
 	lost := p.lost
 	tape.Hold(&lost)
 	if lost {

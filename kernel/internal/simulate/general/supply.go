@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/sample"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
@@ -21,8 +22,9 @@ type supply struct {
 	from   *sample.Stretch
 	scheme sample.Scheme
 	layout update.Layout
-	// steps is the most that are prepared at once.
+	// steps is the most that are prepared at once, at the largest batch.
 	steps int
+	draws []*draw
 	// picks has the list of each repeat, or across the lanes of each eight.
 	picks [][]uint32
 	// labelling is nil unless labels must be made. It finds each row's residual at −w*, given the noise as its label.
@@ -52,6 +54,12 @@ func newSupply(s *stepping.Shared, layout update.Layout, target []float64) *supp
 	if layout.Across {
 		u.allocateAcross()
 	}
+	if s.Family.GetUpdate() != nil {
+		if feature.Uses(update.Of(s.Family, nil).GetProgram(), feature.DrawOperations...) {
+			u.steps = min(u.steps, 1+inSecondCache/(len(u.from.Picks)*simd.Pad(layout.D)))
+		}
+		u.draws, u.Draws = newDraws(s, layout, u.steps)
+	}
 	most := min(u.steps*layout.RowsPerStep, len(u.picks[0]))
 	u.minusOne = simd.Register{Data: slices.Repeat([]float64{-1}, simd.Unit)}
 	u.room = simd.Floats(simd.Unit * most)
@@ -80,9 +88,21 @@ func (u *supply) allocateAcross() {
 	}
 }
 
+// turnTo takes the batch of the next steps, and returns the most of them that can be prepared at once.
+func (u *supply) turnTo(batch int) (steps int) {
+	u.Batch, u.RowsPerStep = batch, min(batch, u.layout.RowsPerStep)
+	if u.draws != nil {
+		return u.steps
+	}
+	return u.steps * u.layout.RowsPerStep / u.RowsPerStep
+}
+
 // prepare readies so many steps of the stretch, after its first done. It returns the place of their first picks.
 func (u *supply) prepare(done, steps int) (at int) {
-	first, rows := done*u.layout.RowsPerStep, steps*u.layout.RowsPerStep
+	for _, d := range u.draws {
+		d.prepare(steps)
+	}
+	first, rows := done*u.RowsPerStep, steps*u.RowsPerStep
 	switch {
 	case !u.layout.Across:
 		u.from.AsRows()

@@ -44,6 +44,9 @@ type Shared struct {
 	*Case
 	Dataset *problem.Dataset
 	Rules   []*pb.Rule
+	// DatasetIndex is the number of the dataset, and First that of the first of the repeats.
+	DatasetIndex uint32
+	First        uint64
 	// Samples and Factors are those of the steps that are to be taken next.
 	Samples *sample.Stretch
 	Factors *Factors
