@@ -229,6 +229,8 @@ func randomTask(r *rand.Rand) (*pb.Task, *problem.Dataset) {
 	switch r.IntN(9) {
 	case 0, 1, 2: // as most accelerators need
 		f.Batch, f.Average = 1, nil
+	case 6: // enough to be drawn as one sample at any d
+		f.Batch = map[bool]uint32{true: 64, false: 5}[sampling == pb.Sampling_SAMPLING_FRESH]
 	case 3, 4:
 		f.Start = powerLaw(int(p.GetD()), -0.25)
 	case 5:

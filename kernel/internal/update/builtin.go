@@ -43,7 +43,8 @@ type alone struct {
 // newAlone returns nil unless the kernel takes the setting.
 func newAlone(s Setting) *alone {
 	r := s.BuiltIn
-	if r == nil || s.Across || s.D > MostAcross || s.Batch > 1 || s.Ridge || r.GetAlpha() != 0 && r.GetBeta() == 0 {
+	plainRows := !s.Across && s.D <= MostAcross && s.Batch == 1 && s.Rotation == nil
+	if r == nil || !plainRows || s.Ridge || r.GetAlpha() != 0 && r.GetBeta() == 0 {
 		return nil
 	}
 	return &alone{simd.Model{Width: simd.Pad(s.D)}, simd.RuleState{Alpha: r.GetAlpha() + 0, Beta: r.GetBeta()}}
