@@ -73,7 +73,7 @@ func TestEveryPathHasItsPinnedBits(t *testing.T) {
 		{"FreshBatch", edited(riskFamily(0, 30, fresh, times...), batched), nil, "acfd4099a2f8"},
 		{"FreshWide", riskFamily(0, 500, fresh, times...), nil, "763333ab2e1a"},
 		{"Tail", scheduled(riskFamily(0, 5, fresh, times...), rootDecay, tail(40)), nil, "ae076d86d0ea"},
-		{"GramScheduled", scheduled(riskFamily(13, 20, replacement, times...), rootDecay, ema(0.5)), nil, "7cf922959e43"},
+		{"GramEMA", scheduled(riskFamily(13, 20, replacement, times...), rootDecay, ema(0.5)), nil, "7cf922959e43"},
 		{"DataSubset", onData(riskFamily(12, 4, replacement, times...), tall), tall, "e7fa648f12b8"},
 		{"DataFresh", onData(riskFamily(0, 4, fresh, times...), tall), tall, "05dd355fc092"},
 		{"DataWide", onData(riskFamily(6, 11, replacement, times...), wide), wide, "538bd13f1ff0"},

@@ -182,8 +182,8 @@ var (
 	// GaussianProblems are drawn from a model with Gaussian inputs, and SyntheticProblems with any law.
 	GaussianProblems = Named("spectrum", "noise_sd", "prior_sd", "wstar", "test_spectrum", "latent") |
 		Named("laws: gaussian", "kurtosis")
-	SyntheticProblems = GaussianProblems | Named("laws: rademacher", "laws: uniform", "laws: laplace", "laws: ternary") |
-		NoiseWords
+	SyntheticProblems = GaussianProblems | NoiseWords |
+		Named("laws: rademacher", "laws: uniform", "laws: laplace", "laws: ternary")
 	// NoiseWords are the other laws of label noise that have the mean 0 and the variance 1.
 	NoiseWords = Named("noise_law: rademacher", "noise_law: uniform", "noise_law: laplace")
 	// Problems may also have a training set, or come from a data file.

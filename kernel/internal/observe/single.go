@@ -142,7 +142,8 @@ func (o *Observer) flushSingles(s *singles, form problem.Form) {
 func (o *Observer) finishSingle(w *single, run *update.Run) {
 	var kept []float64
 	if w.repeat < o.keptRepeats {
-		kept = append(o.Kept(w.repeat, w.rule)[w.checkpoint*o.runValues.Len():][:0], run.Risk)
+		kept = o.Kept(w.repeat, w.rule)[w.checkpoint*o.runValues.Len():][:1]
+		kept[0] = run.Risk
 		if o.runValues.TrainLoss {
 			kept = append(kept, run.TrainLoss)
 		}

@@ -116,7 +116,8 @@ func NewLabelNoise(p *pb.Problem, dataset uint32) *LabelNoise {
 	formula := &pb.Program{Instructions: slices.Clone(p.GetNoiseFormula().GetInstructions())}
 	for i, d := range DrawsOf(formula, p, dataset, LabelDraws) {
 		if d != nil {
-			formula.Instructions[i] = &pb.Instruction{Operation: pb.Operation_OPERATION_INPUT, Number: float64(len(n.draws))}
+			input := float64(len(n.draws))
+			formula.Instructions[i] = &pb.Instruction{Operation: pb.Operation_OPERATION_INPUT, Number: input}
 			n.draws = append(n.draws, d)
 			n.values = append(n.values, make([]float64, pairs))
 		}

@@ -163,7 +163,8 @@ func randomUpdate(r *rand.Rand, hasSpectrum bool) *pb.Update {
 			x = b.Apply(oneOf(r, add, multiply), x, b.Apply(oneOf(r, coordinates, pb.Operation_OPERATION_TARGET)))
 		case 10:
 			first := b.Apply(pb.Operation_OPERATION_ENTRY, x, b.Constant(1))
-			numbers = append(numbers, b.Apply(choose, b.Apply(mod, b.Input(program.Step), b.Constant(2)), first, number()))
+			odd := b.Apply(mod, b.Input(program.Step), b.Constant(2))
+			numbers = append(numbers, b.Apply(choose, odd, first, number()))
 		case 11:
 			x = b.Apply(fullGradient, x)
 		case 13:

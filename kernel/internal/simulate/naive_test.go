@@ -243,7 +243,8 @@ func (n *naive) measure(p *pb.Program) []float64 {
 	n.step = max(step, 1)
 	eta := n.rule.GetEta() * n.factor(n.f.GetSchedule())
 	n.step = step
-	return n.evaluate(p, append([][]float64{n.all(step), n.all(eta), n.ds.Spectrum}, states...))[len(p.GetInstructions())-1]
+	values := n.evaluate(p, append([][]float64{n.all(step), n.all(eta), n.ds.Spectrum}, states...))
+	return values[len(values)-1]
 }
 
 // factor is the present value of a schedule or an average.

@@ -5,7 +5,8 @@ import (
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
-// Nanoseconds is what a step of an update costs in d dimensions, given what any instruction and each kind of gradient do.
+// Nanoseconds is what a step of an update costs in d dimensions, given what any instruction and each kind of
+// gradient do.
 func Nanoseconds(u *pb.Update, d, instruction, gradient, fullGradient float64) float64 {
 	a := program.Analyse(u)
 	sum := 2 * instruction

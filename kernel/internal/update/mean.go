@@ -41,7 +41,8 @@ func (c *compiler) mean(p *pb.Program, outside []value, perSample []bool, f uint
 	var total value
 	if values[f].terms == nil {
 		opening.sum = c.newNumber(onTrajectory)
-		closing.kernel, closing.sum, closing.a, closing.b = simd.On.NumberSum, opening.sum, opening.sum, values[f].number
+		closing.kernel, closing.sum = simd.On.NumberSum, opening.sum
+		closing.a, closing.b = opening.sum, values[f].number
 		total.number = opening.sum
 	} else {
 		x := c.single(&values[f])

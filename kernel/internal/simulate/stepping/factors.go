@@ -10,8 +10,8 @@ import (
 // leastScale is where the scale of a lag starts again from 1, long before its inverse could overflow.
 const leastScale = 0x1p-200
 
-// Factors has the schedule, the average and the batch of the next steps. Each is evaluated once for all the trajectories that
-// run together.
+// Factors has the schedule, the average and the batch of the next steps. Each is evaluated once for all the
+// trajectories that run together.
 //
 // With ρ the average's weight, the average lags behind the iterate by D⁺ = (1 − ρ)(D + step). The kernels of
 // plain SGD keep D/Scale instead, which is a mere sum of steps, where Scale is the product of all 1 − ρ.
