@@ -55,6 +55,8 @@ type choice struct {
 	risk, se float64
 	// freedom has the degrees of freedom of se, and repeatSE is the repeats' share of se.
 	freedom, repeatSE float64
+	// seen has the samples that SGD draws in t steps. Only a choice that meets a target has it.
+	seen uint64
 	// skewed is set if the repeats show heavy tails.
 	skewed bool
 	// Only the best of a cell has the rest: that cell, the label of its case, and what a [TailCheck] found.
@@ -120,17 +122,19 @@ var complexityTable = &declaration[choiceRow]{
 	),
 }
 
-// gradients is how many the method computes in t steps. It is empty for GD on the population.
+// gradients is how many the method computes in t steps. It is empty for GD on the population, and with fullgrad,
+// whose cost depends on the branches that a run takes.
 func gradients(r *choiceRow) field {
-	perStep := r.group.samples()
-	if r.method == SGD {
-		perStep = float64(r.group.family.GetBatch())
-	}
-	if perStep == 0 {
+	update := r.group.family.GetUpdate()
+	isFull := func(in *pb.Instruction) bool { return in.GetOperation() == pb.Operation_OPERATION_FULL_GRADIENT }
+	if r.method == GD && r.group.samples() == 0 || slices.ContainsFunc(update.GetProgram().GetInstructions(), isFull) {
 		return empty
 	}
-	perStep *= float64(max(1, program.Analyse(r.group.family.GetUpdate()).Gradients))
-	total := perStep * float64(r.t)
+	total := float64(r.seen)
+	if r.method == GD {
+		total = r.group.samples() * float64(r.t)
+	}
+	total *= float64(max(1, program.Analyse(update).Gradients))
 	return field{number: total, text: strconv.FormatFloat(total, 'f', -1, 64)}
 }
 
@@ -311,6 +315,9 @@ func (s *stream) findFirstToMeetTargets(g *group, cells []int) error {
 				at, old := &lows[k], &g.reached[m][j]
 				if old.rule == nil || at.t < old.t || at.t == old.t && at.beats(*old) {
 					*old = *at
+					if old.seen, err = s.samplesSeen(i, at.t); err != nil {
+						return err
+					}
 				}
 			}
 		}

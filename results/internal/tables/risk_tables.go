@@ -16,6 +16,7 @@ type riskRow struct {
 	kernel.RiskPoint
 	cell      *cell
 	k         int
+	samples   uint64
 	ceiling   float64
 	quantiles cellQuantiles
 }
@@ -45,6 +46,7 @@ var riskCurves = &declaration[riskRow]{
 		numberColumn("exact_risk_se", func(r *riskRow) float64 { return r.ExactSE }).only(hasFeatures),
 		numberColumn("test_loss", func(r *riskRow) float64 { return r.TestLoss.Value }).only(holdsOut),
 		numberColumn("test_loss_se", func(r *riskRow) float64 { return r.TestLoss.SE }).only(holdsOut),
+		countColumn("samples", func(r *riskRow) uint64 { return r.samples }).only(batchChanges),
 		hiddenColumn(freedomColumn, func(r *riskRow) float64 { return freedom(r.cell) }),
 		hiddenColumn("divergence_ceiling", func(r *riskRow) float64 { return r.ceiling }),
 		hiddenColumn("repeat_se", func(r *riskRow) float64 { return r.RepeatSE }),
@@ -173,6 +175,9 @@ func produceRiskCells(s *stream) error {
 		for k, p := range points {
 			row.k = k
 			row.RiskPoint = p
+			if row.samples, err = s.samplesSeen(i, row.t()); err != nil {
+				return err
+			}
 			emitCurve(i, &row)
 			emitTheory(i, &row)
 		}

@@ -62,7 +62,11 @@ func (check *TailCheck) isMild(f *pb.Family, r *pb.Rule, t uint64) bool {
 	if len(variances) == 0 || heavy || p.GetLatent() > 0 || f.GetUpdate() != nil || r.GetAlpha() != 0 {
 		return false
 	}
-	curvature := floats.Sum(variances)/float64(f.GetBatch()) + slices.Max(variances) + r.GetRidge()
+	leastBatch := f.GetBatch()
+	if f.GetBatchSchedule() != nil {
+		leastBatch = 1
+	}
+	curvature := floats.Sum(variances)/float64(leastBatch) + slices.Max(variances) + r.GetRidge()
 	if !(r.GetEta()*curvature <= mildGain*(1-math.Abs(r.GetBeta()))) {
 		return false
 	}

@@ -67,11 +67,14 @@ type Set struct {
 	Tables []*Table
 	layout *plan.Layout
 	source plan.Source
+	// batchSums is shared by all passes over the cells.
+	batchSums *batchSums
 }
 
 // NewSet returns the tables of a sweep whose results are in source.
 func NewSet(layout *plan.Layout, source plan.Source) *Set {
 	set := &Set{Grid: naming.NewGrid(layout.Sweep), layout: layout, source: source}
+	set.batchSums = &batchSums{of: map[*pb.Family][]uint64{}}
 	for _, p := range producers[set.Sweep.GetExperiment()] {
 		for _, t := range p.tablesOf(set.Sweep) {
 			t.produce = p.produce
