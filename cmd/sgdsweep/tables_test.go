@@ -316,6 +316,9 @@ func TestStoresOfEarlierReleasesOpen(t *testing.T) {
 				must(0, os.Remove(path)) // or it might be compared with itself
 				l.ok("report", "old")
 				got = l.read("old/fits.csv")
+				if header(got) == header(want)+",slope_sampling_se" { // which comes last with several datasets
+					got = regexp.MustCompile(`(?m),[^,\n]*$`).ReplaceAllString(strings.TrimSpace(got), "") + "\n"
+				}
 			} else {
 				got = l.ok("export", "old", "--table", name)
 			}
