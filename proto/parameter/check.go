@@ -122,6 +122,49 @@ func (c checker) ranges(f *pb.Family) error {
 			return fmt.Errorf("%s must be %s, but %w", p.Name, p.Domain.Text, err)
 		}
 	}
+	return c.batchRange(f)
+}
+
+// batchRange checks that a batch which changes is whole, and stays within the family's largest.
+func (c checker) batchRange(f *pb.Family) error {
+	instructions := f.GetBatchSchedule().GetInstructions()
+	if instructions == nil {
+		return nil
+	}
+	if instructions[len(instructions)-1].GetOperation() != pb.Operation_OPERATION_ROUND {
+		return errors.New("batch_schedule must end by rounding its value")
+	}
+	err := c.prover.Within(f.GetBatchSchedule(), slices.Max(f.GetCheckpoints()), 1, float64(f.GetBatch()))
+	if err != nil {
+		return fmt.Errorf("batch_schedule must be from 1 to batch = %d, but %w", f.GetBatch(), err)
+	}
+	return nil
+}
+
+// checkRiskFields checks the label noise, the start and the changing batch of a family whose parameters are sound.
+func checkRiskFields(f *pb.Family) error {
+	p := f.GetProblem()
+	hasLaw, hasFormula := p.GetNoiseLaw() != 0, p.GetNoiseFormula() != nil
+	switch {
+	case p.GetExperiment() == mixing && f.GetStart() == nil:
+		return errors.New("it has no start, which mixing needs")
+	case p.GetExperiment() == mixing && (hasLaw || hasFormula || f.GetBatchSchedule() != nil):
+		return errors.New("it has noise_law, noise_formula or batch_schedule, which belong to the risk experiment")
+	case hasLaw && hasFormula:
+		return errors.New("it has both noise_law and noise_formula; leave one unset")
+	case (hasLaw || hasFormula) && (p.GetData() != nil || p.GetLatent() > 0):
+		return errors.New("it has a law of label noise, which a problem with data or random features lacks")
+	case f.GetStart() == nil && f.GetUpdate().GetWeights()+f.GetMeasures().GetUpdate().GetWeights() > 0:
+		return errors.New("its update names its weights, which only a family with a start does")
+	case f.GetBatchSchedule() != nil && f.GetBatch() < 2:
+		return fmt.Errorf("batch is %d; with a batch_schedule it is the largest batch, and at least 2", f.GetBatch())
+	}
+	if err := program.CheckNoise(p.GetNoiseFormula()); hasFormula && err != nil {
+		return fmt.Errorf("noise_formula: %w", err)
+	}
+	if err := program.Check(f.GetBatchSchedule(), 1); f.GetBatchSchedule() != nil && err != nil {
+		return fmt.Errorf("batch_schedule: %w", err)
+	}
 	return nil
 }
 
@@ -136,7 +179,11 @@ func (c checker) family(f *pb.Family) error {
 		if p.Level == OfRule || replaced || !p.In(problem.GetExperiment()) || p.UsedIf != nil && !p.UsedIf(f) {
 			continue
 		}
-		if err := c.value(p, p.in(f), int(cmp.Or(problem.GetLatent(), problem.GetD()))); err != nil {
+		width := problem.GetD()
+		if p.Level == OfProblem {
+			width = cmp.Or(problem.GetLatent(), width)
+		}
+		if err := c.value(p, p.in(f), int(width)); err != nil {
 			return err
 		}
 	}
@@ -147,7 +194,7 @@ func (c checker) family(f *pb.Family) error {
 	if readsSpectrum && (problem.GetData() != nil || problem.GetLatent() > 0) {
 		return errors.New("its update reads spectrum, which a problem with data or random features lacks")
 	}
-	if err := checkPrograms(f); err != nil {
+	if err := cmp.Or(checkRiskFields(f), checkPrograms(f)); err != nil {
 		return err
 	}
 	times := f.GetCheckpoints()
@@ -247,6 +294,8 @@ func (p *Parameter) checkNumber(x float64) error {
 	switch {
 	case p.Words == nil && !p.Domain.Holds(x):
 		return fmt.Errorf("%s is %v; it must be %s", p.Name, x, p.Domain.Text)
+	case p.isUnsetWord(x):
+		return fmt.Errorf("%s is set to %s; leave it unset for that", p.Name, p.unsetWord)
 	case p.Words != nil && (x < 1 || int(x) > len(p.Words)):
 		return fmt.Errorf("%s is number %v of its enum; it must be one of %v", p.Name, x, p.Words)
 	}

@@ -61,16 +61,24 @@ var declared = []Parameter{
 		Name: "latent", About: "Coordinates of the inputs, under model: random-features.", Domain: toAMillion,
 		Only: risk, Synthetic: true, Optional: true,
 	},
+	{
+		Name: "noise_law", About: "Label noise is noise_sd times this: a word, or a formula of draws.",
+		Default: "gaussian", Only: risk, Synthetic: true, Optional: true, lastWord: "laplace", unsetWord: "gaussian",
+	},
 
 	// The family.
-	{Name: "batch", About: "Samples averaged per update.", Default: "1", Domain: toAMillion, omitted: 1},
+	{
+		Name: "batch", About: "Samples averaged per update. For risk it may be a formula of step.", Default: "1",
+		Domain: toAMillion, omitted: 1,
+	},
 	{
 		Name: "sampling", About: "How the next sample is picked.", Default: "replacement", Only: risk,
 		omitted: float64(pb.Sampling_SAMPLING_REPLACEMENT),
 	},
 	{
-		Name: "start", About: "Coordinate i of the chains' first difference.", Default: "1/sqrt(d)", Domain: finite,
-		Only: mixing,
+		Name: "start", About: "Coordinate i of w at step 0. For mixing it is that of the chains' first difference, " +
+			"and 1/sqrt(d) if it is left out.",
+		Default: "0", Domain: finite, Optional: true,
 	},
 	{
 		Name: "particles", About: "Chains per repeat.", Default: "1", Only: mixing, omitted: 1,

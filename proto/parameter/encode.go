@@ -22,9 +22,6 @@ func Encode(to []byte, m proto.Message) []byte {
 			to = appendWord(to, "seed", m.GetSeed())
 		}
 		to = appendLevel(to, OfProblem, fieldsOf(m))
-		if m.GetNoiseLaw() != 0 {
-			to = appendWord(to, "noise_law", uint64(m.GetNoiseLaw()))
-		}
 		to = appendProgram(to, "noise_formula", m.GetNoiseFormula())
 		return appendDigest(to, "data", m.GetData().GetDigest())
 	case *pb.Family:

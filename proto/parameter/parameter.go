@@ -68,6 +68,8 @@ type Parameter struct {
 	// omitted is the value that an identity leaves out. It must be 0 for a parameter added after the first
 	// release, whose stores lack the field.
 	omitted float64
+	// lastWord ends the Words of one that takes only the first values of its enum. unsetWord is held as no value.
+	lastWord, unsetWord string
 }
 
 // bind finds the parameter's field, and fills in what follows from it.
@@ -93,6 +95,9 @@ func (p *Parameter) bind() {
 			_, word, _ := strings.Cut(string(enum.Values().Get(k).Name()), "_")
 			p.Words = append(p.Words, strings.ReplaceAll(strings.ToLower(word), "_", "-"))
 		}
+	}
+	if p.lastWord != "" {
+		p.Words = p.Words[:p.Word(p.lastWord)]
 	}
 }
 
@@ -157,6 +162,8 @@ func number(v reflect.Value) float64 {
 // SetNumber sets a parameter that is one number or word, in the message of its level.
 func (p Parameter) SetNumber(m proto.Message, x float64) {
 	switch v := fieldsOf(m).Field(p.index); {
+	case p.isUnsetWord(x):
+		v.SetZero()
 	case v.CanInt():
 		v.SetInt(int64(x))
 	case v.CanUint():
@@ -164,6 +171,10 @@ func (p Parameter) SetNumber(m proto.Message, x float64) {
 	default:
 		v.SetFloat(x)
 	}
+}
+
+func (p *Parameter) isUnsetWord(x float64) bool {
+	return p.unsetWord != "" && int(x) == p.Word(p.unsetWord)
 }
 
 // SetMessage sets a parameter whose value is a message, such as a Vector, in the message of its level.

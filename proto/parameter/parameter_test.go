@@ -13,7 +13,7 @@ import (
 // A field without a declaration would be left out of identities, so distinct cells would share their results.
 func TestEveryFieldIsDeclared(t *testing.T) {
 	// Encode and Check know these by name.
-	settings := []string{"experiment", "seed", "data", "problem", "measures", "noise_law", "noise_formula", "batch_schedule"}
+	settings := []string{"experiment", "seed", "data", "problem", "measures", "noise_formula", "batch_schedule"}
 	for k, m := range []proto.Message{&pb.Problem{}, &pb.Family{}, &pb.Rule{}} {
 		fields := m.ProtoReflect().Descriptor().Fields()
 		for i := range fields.Len() {

@@ -114,6 +114,26 @@ func (b *Builder) Apply(op pb.Operation, operands ...Value) Value {
 	return b.add(n)
 }
 
+// Inline adds a checked program of one input, and returns its value at that one.
+func (b *Builder) Inline(p *pb.Program, at Value) Value {
+	var values []Value
+	for _, in := range p.GetInstructions() {
+		var operands []Value
+		for _, k := range in.GetOperands() {
+			operands = append(operands, values[k])
+		}
+		switch in.GetOperation() {
+		case constant:
+			values = append(values, b.Constant(in.GetNumber()))
+		case input:
+			values = append(values, at)
+		default:
+			values = append(values, b.Apply(in.GetOperation(), operands...))
+		}
+	}
+	return values[len(values)-1]
+}
+
 // Program returns the instructions that a value needs, in an order that follows from the value alone.
 func (b *Builder) Program(v Value) *pb.Program {
 	p := &pb.Program{}

@@ -319,7 +319,7 @@ func CheckMeasure(m *pb.Measure, u *pb.Update) error {
 	return err
 }
 
-// CheckUpdate returns why an update cannot be run.
+// CheckUpdate returns why an update cannot be run. An [InstructionError] comes only if nothing else is wrong.
 func CheckUpdate(u *pb.Update) error {
 	a, err := checkTypes(u, func(s signature) bool { return s.inUpdates })
 	if err != nil {
@@ -337,5 +337,11 @@ func CheckUpdate(u *pb.Update) error {
 	if vectors > MaxVectors {
 		return fmt.Errorf("it keeps %d vectors from one step to the next, and the limit is %d", vectors, MaxVectors)
 	}
-	return nil
+	if w := int(u.GetWeights()); w >= len(u.GetVector()) || !u.GetVector()[w] {
+		return fmt.Errorf("its weights are state %d, which is not one of its vectors", w)
+	}
+	if err := checkSamples(u); err != nil {
+		return err
+	}
+	return checkDraws(u.GetProgram())
 }

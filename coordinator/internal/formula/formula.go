@@ -19,6 +19,10 @@ type Formula struct {
 	Names []string
 	// Comparisons are those anywhere in it.
 	Comparisons []Comparison
+	// Draws counts its calls of normal, uniform and student.
+	Draws int
+	// SampleWords has x and y, if a mean in it reads them. They are then not among the Names.
+	SampleWords []string
 
 	root *term
 }
@@ -50,6 +54,9 @@ type Dialect struct {
 	Calls map[string]int
 	// Entries allows u[k].
 	Entries bool
+	// Draws allows normal, uniform and student, whose calls are numbered from FirstDraw in the order of the text.
+	Draws     bool
+	FirstDraw int
 }
 
 // Parse reads a formula whose value is a number.
@@ -93,7 +100,9 @@ func (d Dialect) Parse(text string) (*Formula, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Formula{Names: root.names(nil), Comparisons: r.comparisons, root: root}, nil
+	return &Formula{
+		Names: root.names(nil), Comparisons: r.comparisons, Draws: r.draws, SampleWords: r.sampleWords, root: root,
+	}, nil
 }
 
 func syntaxError(text string, err error) error {

@@ -79,8 +79,12 @@ func (t *term) String() string {
 		return strconv.FormatFloat(t.number, 'g', -1, 64)
 	}
 	infix := operators[t.text] != 0
+	operands := t.operands
+	if t.isDraw() {
+		operands = operands[1:]
+	}
 	var parts []string
-	for _, operand := range t.operands {
+	for _, operand := range operands {
 		part := operand.String()
 		if infix && operators[operand.text] != 0 {
 			part = "(" + part + ")"
@@ -88,7 +92,7 @@ func (t *term) String() string {
 		parts = append(parts, part)
 	}
 	switch {
-	case parts == nil:
+	case t.operands == nil:
 		return t.text
 	case t.operation == entry:
 		return "(" + parts[0] + ")[" + parts[1] + "]"
@@ -117,6 +121,9 @@ func (t *term) names(list []string) []string {
 type reader struct {
 	Dialect
 	comparisons []Comparison
+	draws       int
+	sampleWords []string
+	inMean      bool
 }
 
 func (r *reader) number(node ast.Node) (*term, error) {
@@ -160,6 +167,9 @@ func (r *reader) name(name string) (*term, error) {
 		return nil, fmt.Errorf("%s is a function; write %[1]s(...)", name)
 	case r.Words[name] != nil:
 		return r.Words[name].root, nil
+	case r.inMean && sampleWords[name] != 0:
+		r.sampleWords = append(r.sampleWords, name)
+		return apply(sampleWords[name], name), nil
 	}
 	return apply(input, name), nil
 }
@@ -233,30 +243,42 @@ func (r *reader) checkCall(name string, arguments int) error {
 		return errors.New("there is no function ln; log is the natural logarithm")
 	case name == "ema":
 		return errors.New("ema is a function of average alone; write average: ema(0.99)")
-	case name == "grad" && r.Entries:
-		return errors.New("a measure has no batch, and so no grad; write fullgrad(w), or a name that an update assigns")
-	case name == "grad":
-		return errors.New("grad is a function of lines under updates alone; here there are " + functionList)
-	case name == "fullgrad":
-		return errors.New("fullgrad is a function of measures alone; an update takes grad, on its batch")
+	case Update.Calls[name] > 0 && r.Entries:
+		return fmt.Errorf("a measure has no batch, and so no %s; write fullgrad(w) or train_loss, "+
+			"or a name that an update assigns", name)
+	case Update.Calls[name] > Measure.Calls[name]:
+		return fmt.Errorf("%s is a function of lines under updates alone; here there are %s", name, functionList)
 	case Update.Calls[name] > 0:
 		return fmt.Errorf("%s is a function of lines under updates and of measures alone; here there are %s",
 			name, functionList)
-	case r.Entries:
-		return fmt.Errorf("there is no function %s; the functions are %s, %s",
-			name, strings.Join(slices.Sorted(maps.Keys(r.Calls)), ", "), functionList)
 	}
-	return fmt.Errorf("there is no function %s; the functions are %s", name, functionList)
+	functions := slices.Sorted(maps.Keys(r.Calls))
+	if r.Draws {
+		functions = append(functions, slices.Sorted(maps.Keys(laws))...)
+	}
+	return fmt.Errorf("there is no function %s; the functions are %s",
+		name, strings.Join(append(functions, functionList), ", "))
 }
 
 func (r *reader) call(name string, nodes []ast.Node) (*term, error) {
+	if IsDraw(name) && r.Words[name] == nil {
+		return r.draw(name, nodes)
+	}
 	if err := r.checkCall(name, len(nodes)); err != nil {
 		return nil, err
 	}
+	if name == "mean" {
+		return r.mean(nodes[0])
+	}
+	drawsBefore := r.draws
 	arguments, err := readAll(r.number, nodes...)
 	switch {
 	case err != nil:
 		return nil, err
+	case name == "grad", name == "fullgrad", name == "loss":
+		return r.atPoint(name, arguments[0])
+	case name == "sum" && !r.Entries && r.draws > drawsBefore:
+		return nil, errors.New("a sum is a constant of the cell, so it cannot hold a draw; add the draws with +")
 	case name == "sum":
 		return &term{operation: input, text: "sum(" + arguments[0].String() + ")", summand: arguments[0]}, nil
 	case name == "mod":

@@ -15,13 +15,20 @@ const (
 // These are the dialects of the right side of an update's line, and of a measure. Such a formula needs
 // [Formula.ExpandSums] and then [Formula.OnVectors].
 var (
-	Update  = Dialect{Entries: true, Calls: map[string]int{"grad": 1, "sign": 1, "norm": 1, "dot": 2}}
+	Update = Dialect{Entries: true, Draws: true, Calls: map[string]int{
+		"grad": 1, "fullgrad": 1, "loss": 1, "mean": 1, "sign": 1, "norm": 1, "dot": 2,
+	}}
 	Measure = Dialect{Entries: true, Calls: map[string]int{"fullgrad": 1, "sign": 1, "norm": 1, "dot": 2}}
 )
 
-// gradients are the calls that give a vector whatever they take.
-var gradients = map[string]pb.Operation{
-	"grad": pb.Operation_OPERATION_GRADIENT, "fullgrad": pb.Operation_OPERATION_FULL_GRADIENT,
+// givesVector has the operations whose type does not follow from their operands. All but the draws take vectors.
+var givesVector = map[pb.Operation]bool{
+	pb.Operation_OPERATION_GRADIENT: true, pb.Operation_OPERATION_FULL_GRADIENT: true,
+	pb.Operation_OPERATION_SAMPLE_GRADIENT: true, pb.Operation_OPERATION_SAMPLE_LOSS: false,
+	pb.Operation_OPERATION_SAMPLE_INPUT: true, pb.Operation_OPERATION_SAMPLE_LABEL: false,
+	pb.Operation_OPERATION_NORMAL: false, pb.Operation_OPERATION_NORMALS: true,
+	pb.Operation_OPERATION_UNIFORM: false, pb.Operation_OPERATION_UNIFORMS: true,
+	pb.Operation_OPERATION_STUDENT: false, pb.Operation_OPERATION_STUDENTS: true,
 }
 
 // ExpandSums turns each sum that is no constant of a cell into a product with the vector of ones. Those are the sums
@@ -40,7 +47,9 @@ func (t *term) expandSums(varies func(name string) bool) (expanded *term, varyin
 	}
 	copied := *t
 	copied.operands = nil
-	varying = t.operation == dialectCall || t.operation == entry || t.operation == input && varies(t.text)
+	_, hasOwnType := givesVector[t.operation]
+	varying = hasOwnType || t.operation == dialectCall || t.operation == entry || t.operation == mean ||
+		t.operation == input && varies(t.text)
 	for _, operand := range t.operands {
 		x, operandVaries := operand.expandSums(varies)
 		copied.operands = append(copied.operands, x)
@@ -53,11 +62,11 @@ func (t *term) expandSums(varies func(name string) bool) (expanded *term, varyin
 func (f *Formula) IsVector(vector func(name string) bool) bool { return f.root.isVector(vector) }
 
 func (t *term) isVector(vector func(name string) bool) bool {
-	switch {
+	switch ownType, hasOwnType := givesVector[t.operation]; {
 	case t.operation == input:
 		return vector(t.text)
-	case gradients[t.text] != 0:
-		return true
+	case hasOwnType:
+		return ownType
 	case t.operation == entry, t.text == "dot", t.text == "norm":
 		return false
 	}
@@ -88,26 +97,29 @@ func (t *term) spread() *term {
 func (t *term) onVectors(vector func(name string) bool) (*term, error) {
 	typed := &term{operation: t.operation, text: t.text, number: t.number, swapped: t.swapped}
 	typed.vector = t.operation == input && vector(t.text)
+	ownType, hasOwnType := givesVector[t.operation]
 	for _, operand := range t.operands {
 		x, err := operand.onVectors(vector)
 		if err != nil {
 			return nil, err
 		}
-		if t.operation == dialectCall && t.text != "sign" {
+		if t.operation == dialectCall && t.text != "sign" || hasOwnType && !t.isDraw() {
 			x = x.spread()
 		}
 		typed.operands = append(typed.operands, x)
 		typed.vector = typed.vector || x.vector
 	}
 	switch {
+	case t.isDraw() && typed.vector:
+		return nil, fmt.Errorf("the df of student is %s, a vector; write a number, as in student(3, d)", t.operands[1])
+	case hasOwnType:
+		typed.vector = ownType
 	case t.operands == nil:
 	case t.operation == entry:
 		return typed.checkEntry(t)
 	case t.operation == choose && typed.vector: // a condition that is a constant leaves one branch alone
 		typed.operands[1] = typed.operands[1].spread()
 		typed.operands[2] = typed.operands[2].spread()
-	case gradients[t.text] != 0:
-		typed.operation = gradients[t.text]
 	case t.text == "sign":
 		typed.operation = pb.Operation_OPERATION_SIGN
 	case t.text == "dot":

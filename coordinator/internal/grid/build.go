@@ -166,7 +166,7 @@ func (b *builder) label(v *variable, reads nameSet) (uint32, error) {
 	}
 	item := x.item
 	isText := v.param.Words != nil || isMethod(v.param) || v.isLabel()
-	if item != nil && (isText || item.Each != nil || v.param.PerCoordinate && item.Formula != nil) {
+	if item != nil && (isText || item.ReadsStep || item.Each != nil || v.param.PerCoordinate && item.Formula != nil) {
 		x.label = b.text(asText(item.Text))
 	} else {
 		number, err := v.within(finite)

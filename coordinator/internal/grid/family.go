@@ -42,7 +42,8 @@ func (r *reader) number(v *variable) float64 {
 	return x
 }
 
-// vector takes a per-coordinate parameter and lists its values in the sweep. It is nil after an error.
+// vector takes a per-coordinate parameter and lists its values in the sweep. It is nil after an error, and
+// for a run that starts at 0.
 func (r *reader) vector(sweep *pb.Sweep, v *variable) *pb.Vector {
 	x := r.take(v).vector
 	if r.err != nil {
@@ -50,6 +51,7 @@ func (r *reader) vector(sweep *pb.Sweep, v *variable) *pb.Vector {
 	}
 	d := v.param.Domain
 	values := x.message.GetValues()
+	isZeroStart := v.name == "start" && x.min == 0 && x.max == 0
 	switch {
 	case !d.Holds(x.min) || !d.Holds(x.max):
 		i := slices.IndexFunc(values, func(x float64) bool { return !d.Holds(x) })
@@ -58,7 +60,9 @@ func (r *reader) vector(sweep *pb.Sweep, v *variable) *pb.Vector {
 	case (v.name == "spectrum" || v.name == "test_spectrum") && !traces.Holds(x.sum):
 		r.fail(v.place().Errorf("the trace of %s is %s%s; it must be %s, so choose other units",
 			v.name, format(x.sum), v.context(), traces.Text))
-	case v.name == "start" && x.min == 0 && x.max == 0:
+	case isZeroStart && r.file.Experiment == pb.Experiment_EXPERIMENT_RISK:
+		return nil
+	case isZeroStart:
 		r.fail(v.place().Errorf("start is 0 in every coordinate%s, so the chains never differ; give one another value",
 			v.context()))
 	case !x.listed:
@@ -89,6 +93,10 @@ func (r *reader) family(sweep *pb.Sweep, f *pb.Family) {
 	}
 	if p := f.GetProblem(); p.GetTestSpectrum() == p.GetSpectrum() { // equal vectors are one message
 		p.TestSpectrum = nil
+	}
+	if batch := r.vars["batch"]; r.err == nil && batch.mayChange() && !r.tuning {
+		r.checkHorizon(batch, slices.Max(f.GetCheckpoints()))
+		f.BatchSchedule = batch.value.program
 	}
 	r.checkFeatures(f.GetProblem())
 	r.checkTraining(f)
@@ -126,11 +134,13 @@ func (r *reader) fill(sweep *pb.Sweep, f *pb.Family, v *variable) {
 	case v.param.OfStep:
 		v.param.SetMessage(holder, r.steps(v, f.GetCheckpoints()))
 	case v.param.IsUpdate:
-		f.Update = r.update(v, f.GetCheckpoints())
+		f.Update = r.update(v, f)
 	case v.isVector():
 		if vector := r.vector(sweep, v); vector != nil {
 			v.param.SetMessage(holder, vector)
 		}
+	case v.name == "noise_law" && r.take(v).program != nil:
+		f.Problem.NoiseFormula = v.value.program
 	default:
 		v.param.SetNumber(holder, r.number(v))
 	}

@@ -71,7 +71,7 @@ func (v *variable) explain(formula string, uses []string) string {
 		parts = append(parts, formula)
 	}
 	for _, name := range uses {
-		if in := v.scope.vars[name]; in != nil && !in.param.PerCoordinate {
+		if in := v.scope.vars[name]; in != nil && !in.param.PerCoordinate && in.value.program == nil {
 			inputs = append(inputs, name+" = "+format(in.value.number))
 		}
 	}
@@ -189,7 +189,7 @@ func (l *loader) checkMemory(size sweepSize) error {
 
 func (t *sweepSize) addVector(v *variable) (ok bool) {
 	s := v.scope
-	d := s.width()
+	d := v.width()
 	definition := v.name
 	for _, in := range s.order {
 		if in.bit&(v.behind|v.axes) != 0 {

@@ -69,6 +69,12 @@ func Load(src Source) (*pb.Sweep, *pb.Data, error) {
 	l.memory = src.Memory
 	l.sums = map[string]*sweepfile.Entry{}
 	for _, p := range parameter.All() {
+		switch {
+		case p.Name == "start" && file.Experiment == pb.Experiment_EXPERIMENT_MIXING:
+			p.Default = "1/sqrt(d)"
+		case p.Name == "start" && !slices.Contains(file.Names, p.Name):
+			continue // d zeros would only cost memory
+		}
 		l.defaults[p.Name] = sweepfile.DefaultEntry(p, file.Grid.Place)
 	}
 	sweep := &pb.Sweep{

@@ -84,9 +84,7 @@ func (r *reader) addMeasures(f *pb.Family) {
 	m := r.memo
 	if r.err == nil && m.measures[key] == nil {
 		var err error
-		m.measures[key], err = r.file.CompileMeasures(u, key.hasTrainLoss, func(name string) float64 {
-			return r.vars[name].value.number + 0 // -0 becomes 0
-		})
+		m.measures[key], err = r.file.CompileMeasures(u, key.hasTrainLoss, r.cell(f.GetStart() != nil))
 		r.fail(err)
 	}
 	f.Measures = m.measures[key]

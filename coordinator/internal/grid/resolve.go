@@ -12,7 +12,7 @@ func (s *scope) resolve(v *variable, name string) (*variable, error) {
 	in := s.vars[name]
 	vectorial := v.overCoordinates() && !slices.Contains(v.entry.RangeUses, name)
 	switch {
-	case name == "t" && v.param.OfStep:
+	case name == "t" && (v.param.OfStep || v.mayChange()):
 		return nil, v.at.Errorf("%s uses t, which is a list of checkpoints; "+
 			"the number of the update is step, and the last one is horizon", v.name)
 	case v.name == "eta" && (name == "t" || name == "step" && in == nil):
@@ -31,6 +31,12 @@ func (s *scope) resolve(v *variable, name string) (*variable, error) {
 	case in.param.OfStep:
 		return nil, v.at.Errorf("%s uses %s, which is a formula of step and not a number; "+
 			"use cases to pair other values with it", v.name, name)
+	case in.mayChange() && !isMethod(v.param) && v.measure == nil:
+		return nil, v.at.Errorf("%s uses batch, which is a formula of step and not a number; only schedule, average, "+
+			"updates and measures can, so write schedule: sqrt(batch), say, or use the axes that batch reads", v.name)
+	case v.name == "start" && in.isVector() && s.file.Features:
+		return nil, v.at.Errorf("start uses %s, but with model its coordinates are the d features and not the latent "+
+			"ones; write a formula of i and numbers", name)
 	case s.words(in) != nil && v != s.where:
 		return nil, v.at.Errorf("%s uses %s, which is a word and not a number; use cases to pair values with words",
 			v.name, name)
@@ -48,7 +54,7 @@ func (s *scope) undefined(v *variable, name string) error {
 		return v.at.Errorf("%s uses %s, which this sweep does not have because of its experiment or its data; "+
 			"define an axis of your own", v.name, name)
 	case name == "step" && s.file.HasSteps():
-		return v.at.Errorf("%s uses step, the number of the update; write it in schedule or average itself, "+
+		return v.at.Errorf("%s uses step, the number of the update; write it in schedule, average or batch itself, "+
 			"outside any sum", v.name)
 	case v.name == "label":
 		return v.at.Errorf("label uses %q, which is not defined; label is text only where no formula reads it", name)

@@ -137,6 +137,14 @@ func (s *scope) width() *variable {
 	return s.vars["d"]
 }
 
+// width counts the coordinates of v. Those of start are the learner's own.
+func (v *variable) width() *variable {
+	if v.name == "start" {
+		return v.scope.vars["d"]
+	}
+	return v.scope.width()
+}
+
 // deriveRest defines the variables that follow from the data or from other variables.
 func (s *scope) deriveRest() {
 	d, trace, lmax, lmin := s.declare("d"), s.declare("trace"), s.declare("lmax"), s.declare("lmin")
@@ -178,7 +186,7 @@ func (s *scope) deriveRest() {
 func (s *scope) deriveDimension(d *variable) {
 	var sources []*variable
 	for _, v := range s.order {
-		if v.entry != nil && v.entry.HasEach {
+		if v.entry != nil && v.entry.HasEach && v.width() == d {
 			sources = append(sources, v)
 			if v.isAxis() {
 				d.axes |= v.bit
@@ -288,7 +296,7 @@ func (s *scope) link(v *variable, path []*variable) error {
 			}
 		}
 		if v.overCoordinates() {
-			v.inputs = append(v.inputs, s.width())
+			v.inputs = append(v.inputs, v.width())
 		}
 	}
 	v.behind = v.bit
@@ -300,6 +308,12 @@ func (s *scope) link(v *variable, path []*variable) error {
 			return err
 		}
 		v.behind, v.axes = v.behind|in.behind, v.axes|in.axes
+	}
+	if t := s.vars["t"]; v.mayChange() { // its largest value follows t, though it is no formula of t
+		if err := s.link(t, append(path, v)); err != nil {
+			return err
+		}
+		v.axes |= t.axes
 	}
 	v.linked = true
 	return nil

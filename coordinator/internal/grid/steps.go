@@ -31,7 +31,7 @@ func (s *scope) deriveHorizon() {
 	}
 }
 
-// program compiles a schedule or an average whose inputs are prepared. It is nil for the constant 1.
+// program compiles a schedule, an average, a batch or a law of noise whose inputs are prepared. It is nil for the constant 1.
 func (v *variable) program(item *sweepfile.Item) (*pb.Program, error) {
 	m := v.scope.memo
 	key := v.key(item, item.Uses)
@@ -43,13 +43,18 @@ func (v *variable) program(item *sweepfile.Item) (*pb.Program, error) {
 		switch {
 		case arguments != nil: // ema is the one call
 			return b.Apply(pb.Operation_OPERATION_SUBTRACT, b.Constant(1), arguments[0]), nil
-		case name == "step":
+		case name == "step" && v.scope.vars[name] == nil:
 			return b.Input(0), nil
+		case name == "batch" && v.scope.changingBatch() != nil:
+			return b.Inline(v.scope.changingBatch(), b.Input(0)), nil
 		}
 		return b.Constant(v.bind(name)() + 0), nil // -0 becomes 0
 	})
 	if err != nil {
 		return nil, err
+	}
+	if v.param.Whole {
+		result = b.Apply(pb.Operation_OPERATION_ROUND, result)
 	}
 	if x, known := b.Known(result); known && x == 1 {
 		m.programs[key] = nil
@@ -78,16 +83,41 @@ func (r *reader) steps(v *variable, checkpoints []uint64) *pb.Program {
 	if r.err != nil || x.program == nil {
 		return nil
 	}
-	d := v.param.Domain
-	p, err := r.inRange(v.scope.memo, rangeCheck{x.program, last, d})
-	if outside, ok := errors.AsType[*program.OutsideError](err); ok {
-		r.fail(v.place().Errorf("%s is %s at step %d%s; it must be %s, at every step from 1 to t = %d",
-			v.name, format(outside.Value), outside.Step, v.context(), d.Text, last))
-	} else if err != nil {
-		r.fail(v.place().Errorf("%s%s must be %s, up to step %d, and %w; "+
-			"write its bounds out, as in max(0, min(1, ...)), or lower t", v.name, v.context(), d.Text, last, err))
+	p, err := r.inRange(v.scope.memo, rangeCheck{x.program, last, v.param.Domain})
+	if err != nil {
+		r.fail(v.rangeError(err, last))
 	}
 	return p
+}
+
+// rangeError explains why a program of the step was not shown to stay in its range.
+func (v *variable) rangeError(err error, last uint64) error {
+	d := v.param.Domain
+	if outside, ok := errors.AsType[*program.OutsideError](err); ok {
+		return v.place().Errorf("%s is %s at step %d%s; it must be %s, at every step from 1 to t = %d",
+			v.name, format(outside.Value), outside.Step, v.context(), d.Text, last)
+	}
+	bounded := "max(0, min(1, ...))"
+	if v.name == "batch" {
+		bounded = "max(1, min(64, ...))"
+	}
+	return v.place().Errorf("%s%s must be %s, up to step %d, and %w; write its bounds out, as in %s, or lower t",
+		v.name, v.context(), d.Text, last, err, bounded)
+}
+
+// noise compiles a formula of draws whose inputs are prepared.
+func (v *variable) noise(item *sweepfile.Item) (*pb.Program, error) {
+	if err := v.checkFinite(item.Uses); err != nil {
+		return nil, err
+	}
+	p, err := v.program(item)
+	if err != nil {
+		return nil, err
+	}
+	if err := program.CheckNoise(p); err != nil {
+		return nil, v.place().Errorf("noise_law%s: %w", v.context(), err)
+	}
+	return p, nil
 }
 
 // roundingSlack is how far a schedule or an average may leave its range, and be clamped to it.

@@ -176,10 +176,9 @@ func TestMistakesInUpdatesHaveTheirLineAndAWayOut(t *testing.T) {
 		unused("v = grad(w)"):                     ":4: update mine: w is never assigned",
 		unused("w -= grad(w)"):                    `:5: update mine: "w -= grad(w)" is not an assignment`,
 		unused("g = grad(w); w = g"):              "its own line",
-		unused("w = w - tanh(grad(w))"):           "the functions are dot, grad, norm, sign, sqrt",
+		unused("w = w - tanh(grad(w))"):           "the functions are dot, fullgrad, grad, loss",
 		unused(plainStep + "/t"):                  "the number of the update is step",
 		unused(plainStep + "*law"):                "law is not one number",
-		unused(plainStep + "*fullgrad(w)"):        "fullgrad is a function of measures",
 		unused(chain + "\nv12 = grad(w)"):         "the limit is 12",
 
 		unused(strings.Repeat(plainStep+"\n", 101)):          ":105: update mine: it has more assignments than",

@@ -2,6 +2,7 @@ package grid
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -51,7 +52,7 @@ type memo struct {
 	programs    map[memoKey]*pb.Program
 	byEncoding  map[string]*pb.Program
 	clamped     map[rangeCheck]*pb.Program
-	updates     map[memoKey]*pb.Update
+	updates     map[updateKey]*pb.Update
 	measures    map[measuresKey]*pb.Measures
 }
 
@@ -59,7 +60,7 @@ func newMemo() memo {
 	return memo{
 		vectors: map[memoKey]*vector{}, byDigest: map[string]*vector{}, checkpoints: map[memoKey][]uint64{},
 		sums: map[memoKey]float64{}, programs: map[memoKey]*pb.Program{}, byEncoding: map[string]*pb.Program{},
-		clamped: map[rangeCheck]*pb.Program{}, updates: map[memoKey]*pb.Update{},
+		clamped: map[rangeCheck]*pb.Program{}, updates: map[updateKey]*pb.Update{},
 		measures: map[measuresKey]*pb.Measures{},
 	}
 }
@@ -111,9 +112,14 @@ func (v *variable) compute(out *value) (err error) {
 	case v.param.OfStep:
 		out.program, err = v.program(item)
 		return err
+	case item.ReadsStep:
+		return v.batch(out)
+	case v.param.Name == "noise_law" && item.Formula != nil:
+		out.program, err = v.noise(item)
+		return err
 	case v.param.IsUpdate:
 		out.number = max(item.Number, 1) // the default is sgd, the first word
-		out.update, err = v.compileUpdate(item)
+		out.update, err = v.compileUpdate(item, false)
 		return err
 	case item.Range != nil:
 		r, err := v.span(item)
@@ -185,6 +191,9 @@ func (v *variable) key(item *sweepfile.Item, uses []string, numbers ...float64) 
 			if in.value.vector != nil {
 				bits = append(bits, in.value.vector.message.GetDigest()...)
 			}
+			if in.value.program != nil { // equal programs are one message
+				bits = fmt.Appendf(bits, "%p", in.value.program)
+			}
 		}
 	}
 	for _, x := range numbers {
@@ -195,7 +204,7 @@ func (v *variable) key(item *sweepfile.Item, uses []string, numbers ...float64) 
 
 // dimension returns the number of coordinates, for a value that reads it.
 func (v *variable) dimension(out *value) (int, error) {
-	d := v.scope.width()
+	d := v.width()
 	size, err := d.within(d.param.Domain)
 	out.reads |= d.value.reads
 	return int(size), err
@@ -210,7 +219,7 @@ func (v *variable) coordinates(out *value, uses []string) error {
 	item := out.item
 	if item != nil && item.Each != nil && len(item.Each) != d {
 		return item.Errorf("%s has %d values under each, but %s is %d; make them agree",
-			v.name, len(item.Each), v.scope.width().name, d)
+			v.name, len(item.Each), v.width().name, d)
 	}
 	if v.param.Words != nil {
 		out.laws = laws(item)

@@ -96,5 +96,6 @@ func (s *scope) asksForWord(operator string, name, word formula.Side) bool {
 		return false
 	}
 	owner, _ := s.findWord(word.Names[0])
-	return s.vars[word.Names[0]] == nil && owner == name.Names[0]
+	p, _ := s.file.Parameter(name.Names[0]) // noise_law shares its words with law
+	return s.vars[word.Names[0]] == nil && (owner == name.Names[0] || p.Word(word.Names[0]) > 0)
 }

@@ -39,6 +39,8 @@ type Item struct {
 	Update  *Update
 	// Uses holds the canonical names in its formulas.
 	Uses []string
+	// ReadsStep is set for a batch that is a formula of the number of the update, which is then not among its Uses.
+	ReadsStep bool
 }
 
 // Range has either Points or Step.

@@ -63,6 +63,8 @@ type File struct {
 	updates []*Update
 	// hasUpdates is set by the key updates, and ownUpdate where update is the user's own axis.
 	hasUpdates, ownUpdate bool
+	// hasNoiseLaw is set if the file names noise_law and means the parameter, and batchReadsStep if some batch does.
+	hasNoiseLaw, batchReadsStep bool
 }
 
 // Block is the grid or one case.
@@ -121,6 +123,9 @@ func Read(name string, r io.Reader, overrides []string) (*File, error) {
 	if err := f.readKeys(root); err != nil {
 		return nil, err
 	}
+	if err := f.linkBatches(); err != nil {
+		return nil, err
+	}
 	if err := f.findUpdateUses(); err != nil {
 		return nil, err
 	}
@@ -131,6 +136,9 @@ func Read(name string, r io.Reader, overrides []string) (*File, error) {
 		return nil, err
 	}
 	if err := f.readShift(); err != nil {
+		return nil, err
+	}
+	if err := f.linkNoise(); err != nil {
 		return nil, err
 	}
 	if err := f.linkUpdates(); err != nil {
@@ -293,7 +301,7 @@ func (f *File) readBlock(what string, at Place, n *node) (Block, error) {
 }
 
 func (f *File) readAxis(key field) (*Entry, error) {
-	if key.key == "latent" && !f.Features || key.key == "update" && !f.hasUpdates {
+	if key.key == "latent" && !f.Features || key.key == "update" && !f.hasUpdates || key.key == "noise_law" {
 		return readValues(parameter.Parameter{Name: key.key}, key.Place, key.value)
 	}
 	if key.key != "label" {
@@ -323,6 +331,9 @@ func (f *File) checkNames() error {
 			return e.Errorf("%s cannot be set with data, whose rows are the population; remove one of the two", e.Name)
 		case known && e.Name == "test_spectrum" && f.Features:
 			return e.Errorf("test_spectrum cannot be set with model, whose risk is measured under spectrum; " +
+				"remove one of the two")
+		case known && e.Name == "noise_law" && f.Features:
+			return e.Errorf("noise_law cannot be set with model, whose noise includes what the features miss; " +
 				"remove one of the two")
 		case reason != "":
 			return e.Errorf("an axis cannot be named %s, which is %s; choose another name", e.Name, reason)

@@ -129,9 +129,9 @@ func (m *Measure) IsEmpty(u *Update, hasTrainLoss bool) bool {
 	return m.typed[u] == nil || !hasTrainLoss && slices.Contains(m.formula.Names, "train_loss")
 }
 
-// CompileMeasures returns the measures of a cell whose update is nil for sgd. It asks constant for the names in Uses
+// CompileMeasures returns the measures of a cell whose update is nil for sgd. It asks the cell for the names in Uses
 // of the update and of the measures that are not empty.
-func (f *File) CompileMeasures(u *Update, hasTrainLoss bool, constant func(string) float64) (*pb.Measures, error) {
+func (f *File) CompileMeasures(u *Update, hasTrainLoss bool, c Cell) (*pb.Measures, error) {
 	states := cmp.Or(u, builtInStates)
 	kept := []string{states.result()}
 	compiled := &pb.Measures{}
@@ -150,7 +150,7 @@ func (f *File) CompileMeasures(u *Update, hasTrainLoss bool, constant func(strin
 				kept = union(kept, []string{name})
 				return b.Input(program.FirstState + slices.Index(kept, name)), nil
 			}
-			return commonValue(&b, name, numbers(constant)), nil
+			return commonValue(&b, name, c.inMeasure), nil
 		})
 		if err != nil {
 			return nil, err
@@ -161,9 +161,9 @@ func (f *File) CompileMeasures(u *Update, hasTrainLoss bool, constant func(strin
 		return compiled, nil
 	}
 	var err error
-	if compiled.Update, err = u.build(numbers(constant), kept); err != nil {
-		return nil, u.errorAt(u.Place, "with the names that the measures read, %w; measure fewer of its vectors, "+
-			"or assign numbers such as size = norm(g) and measure those", err)
+	if compiled.Update, err = u.buildFor(c, kept); err != nil {
+		return nil, u.explain(compiled.GetUpdate(), err, "with the names that the measures read, %w; "+
+			"measure fewer of its vectors, or assign numbers such as size = norm(g) and measure those")
 	}
 	return compiled, nil
 }

@@ -13,7 +13,8 @@ var models = []string{"random-features"}
 
 // Parameter returns the parameter that a name means in this file, if any.
 func (f *File) Parameter(name string) (parameter.Parameter, bool) {
-	if name == "latent" && !f.Features || name == "test_spectrum" && !f.shifted || name == "update" && f.ownUpdate {
+	if name == "latent" && !f.Features || name == "test_spectrum" && !f.shifted || name == "update" && f.ownUpdate ||
+		name == "noise_law" && !f.hasNoiseLaw {
 		return parameter.Parameter{}, false
 	}
 	return parameter.Lookup(name)

@@ -129,6 +129,8 @@ func parametersSchema() object {
 
 func valuesSchema(p parameter.Parameter) object {
 	switch {
+	case p.Name == "noise_law": // or an axis of the user's own
+		return oneOrList(anyOf(oneOfWords(p.Words), ref("value"), ref("range")))
 	case p.Words != nil && p.PerCoordinate:
 		return oneOrList(anyOf(oneOfWords(p.Words), eachSchema(oneOfWords(p.Words))))
 	case p.Words != nil:

@@ -7,10 +7,12 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/coordinator/internal/formula"
 	"github.com/sgdsweep/sgdsweep/proto/parameter"
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
-// dialects has what the formulas of schedule and average may use beyond other formulas.
+// dialects has what the formulas of some parameters may use beyond other formulas.
 var dialects = map[string]formula.Dialect{
+	"noise_law": formula.Noise,
 	"schedule": {Words: abbreviations(map[string]string{
 		"constant": "1",
 		"linear":   "1 - (step-1)/horizon",
@@ -40,9 +42,33 @@ func abbreviations(texts map[string]string) map[string]*formula.Formula {
 // StepWords lists the words of schedule or average. Other names have none.
 func StepWords(name string) []string { return slices.Sorted(maps.Keys(dialects[name].Words)) }
 
-// HasSteps reports whether the file has schedule, average or updates, which give step and horizon their meaning.
+// HasSteps reports whether the file has schedule, average, updates or a batch that changes, which give step and
+// horizon their meaning.
 func (f *File) HasSteps() bool {
-	return f.hasUpdates || slices.Contains(f.Names, "schedule") || slices.Contains(f.Names, "average")
+	return f.hasUpdates || f.batchReadsStep || slices.Contains(f.Names, "schedule") ||
+		slices.Contains(f.Names, "average")
+}
+
+// linkBatches marks the values of batch that read step, unless that is an axis.
+func (f *File) linkBatches() error {
+	for _, e := range f.entries() {
+		if e.Name != "batch" || slices.Contains(f.Names, "step") {
+			continue
+		}
+		e.Uses = nil
+		for _, item := range e.Items {
+			item.ReadsStep = item.Formula != nil && slices.Contains(item.Uses, "step")
+			if item.ReadsStep && f.Experiment == pb.Experiment_EXPERIMENT_MIXING {
+				return item.Errorf("a batch that reads step %s", oneFixedUpdate)
+			}
+			if item.ReadsStep {
+				f.batchReadsStep = true
+				item.Uses = slices.DeleteFunc(item.Uses, func(name string) bool { return name == "step" })
+			}
+			e.Uses = union(e.Uses, item.Uses)
+		}
+	}
+	return nil
 }
 
 // readStepItem reads a value of schedule or average. It always has a formula, and step is not among its Uses.

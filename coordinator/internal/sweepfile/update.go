@@ -1,9 +1,9 @@
 package sweepfile
 
 import (
+	"errors"
 	"regexp"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/sgdsweep/sgdsweep/coordinator/internal/formula"
@@ -28,6 +28,8 @@ type Update struct {
 	// states are the assigned names, in order of first assignment.
 	states  []string
 	vectors map[string]bool
+	// draws counts the calls that draw.
+	draws int
 }
 
 type assignment struct {
@@ -99,10 +101,13 @@ func (u *Update) readLine(at Place, line string) error {
 		return u.errorAt(at, "%s has more than one =; give each assignment its own line, under %s: |",
 			quote(line), u.Name)
 	}
-	f, err := formula.Update.Parse(right)
+	dialect := formula.Update
+	dialect.FirstDraw = u.draws
+	f, err := dialect.Parse(right)
 	if err != nil {
 		return u.errorAt(at, "cannot read %s: %w", quote(line), err)
 	}
+	u.draws += f.Draws
 	name := Canonical(left)
 	u.lines = append(u.lines, &assignment{at, name, f})
 	u.states = union(u.states, []string{name})
@@ -149,11 +154,31 @@ func (u *Update) inferTypes() (err error) {
 	return nil
 }
 
-// constants gives the value of each name that is one number in a cell.
+// Cell is what the programs of updates and measures depend on.
+type Cell struct {
+	// Constant gives the value of each name in Uses.
+	Constant func(name string) float64
+	// Batch is the program of a batch that changes, or nil.
+	Batch    *pb.Program
+	HasStart bool
+}
+
+// constants gives the value of each name in Uses.
 type constants func(b *program.Builder, name string) program.Value
 
-func numbers(constant func(name string) float64) constants {
-	return func(b *program.Builder, name string) program.Value { return b.Constant(constant(name)) }
+func (c Cell) inUpdate(b *program.Builder, name string) program.Value {
+	if name == "batch" && c.Batch != nil {
+		return b.Inline(c.Batch, b.Input(program.Step))
+	}
+	return b.Constant(c.Constant(name))
+}
+
+// inMeasure takes the batch of step 1 at t = 0.
+func (c Cell) inMeasure(b *program.Builder, name string) program.Value {
+	if name == "batch" && c.Batch != nil {
+		return b.Inline(c.Batch, b.Apply(pb.Operation_OPERATION_MAX, b.Input(program.Step), b.Constant(1)))
+	}
+	return b.Constant(c.Constant(name))
 }
 
 // commonValue is the value of a name that means the same in updates and in measures.
@@ -175,21 +200,43 @@ func (u *Update) result() string {
 	return "w"
 }
 
-// Compile returns what the update computes, given the value of each name in Uses.
-func (u *Update) Compile(constant func(name string) float64) (*pb.Update, error) {
-	return u.compile(numbers(constant))
+// Compile returns what the update computes in a cell.
+func (u *Update) Compile(c Cell) (*pb.Update, error) {
+	compiled, err := u.buildFor(c, []string{u.result()})
+	if err != nil {
+		return nil, u.explain(compiled, err, "%w; make it smaller")
+	}
+	return compiled, u.checkLearns(compiled)
 }
 
-func (u *Update) compile(constant constants) (*pb.Update, error) {
-	compiled, err := u.build(constant, []string{u.result()})
-	if err != nil {
-		return nil, u.errorAt(u.Place, "%w; make it smaller", err)
+// buildFor is build for a cell. With a start it also keeps w, and says which state that is.
+func (u *Update) buildFor(c Cell, kept []string) (*pb.Update, error) {
+	if !c.HasStart {
+		return u.build(c.inUpdate, kept)
 	}
-	if program.Analyse(compiled).Gradients == 0 {
-		return nil, u.errorAt(u.Place, "%s depends on no call of grad, so it would learn nothing; "+
-			"use the gradient, as in w = w - eta*grad(w)", u.result())
+	kept = union(kept, []string{"w"})
+	compiled, err := u.build(c.inUpdate, kept)
+	if err == nil {
+		compiled.Weights = uint32(slices.Index(kept, "w"))
 	}
-	return compiled, nil
+	return compiled, err
+}
+
+// explain gives an error of build its line if it has one, and otherwise puts it in the format.
+func (u *Update) explain(compiled *pb.Update, err error, format string) error {
+	if at, ok := errors.AsType[*program.InstructionError](err); ok {
+		return u.errorAt(u.placeOf(compiled, at.Position), "%w", err)
+	}
+	return u.errorAt(u.Place, format, err)
+}
+
+// placeOf returns the line that an instruction comes from.
+func (u *Update) placeOf(compiled *pb.Update, position int) Place {
+	at := u.Place
+	if lines := compiled.GetLines(); lines != nil {
+		at.Line = int(lines[position])
+	}
+	return at
 }
 
 // build returns the checked update whose first states are the kept names.
@@ -226,20 +273,4 @@ func (u *Update) build(constant constants, kept []string) (*pb.Update, error) {
 	}
 	compiled := b.UpdateKeeping(states, first)
 	return compiled, program.CheckUpdate(compiled)
-}
-
-// CheckEntries refuses a coordinate that d inputs do not have, in what the update was compiled to.
-func (u *Update) CheckEntries(compiled *pb.Update, d int) error {
-	if program.CheckEntries(compiled.GetProgram(), d) == nil {
-		return nil
-	}
-	instructions := compiled.GetProgram().GetInstructions()
-	first := sort.Search(len(instructions), func(k int) bool {
-		return program.CheckEntries(&pb.Program{Instructions: instructions[:k+1]}, d) != nil
-	})
-	at := u.Place
-	if lines := compiled.GetLines(); lines != nil {
-		at.Line = int(lines[first])
-	}
-	return u.errorAt(at, "%w", program.CheckEntries(compiled.GetProgram(), d))
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/coordinator/internal/formula"
 	"github.com/sgdsweep/sgdsweep/proto/parameter"
-	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
@@ -77,6 +76,12 @@ func (f *File) findUpdateUses() error {
 
 func (f *File) findUses(u *Update) error {
 	for _, line := range u.lines {
+		for _, word := range line.formula.SampleWords {
+			if slices.Contains(f.Names, word) || slices.Contains(u.states, word) {
+				return u.errorAt(line.Place, "inside mean, x and y are one sample's input and label, "+
+					"but this file has its own %s; rename yours", word)
+			}
+		}
 		line.formula = f.expandSums(line.formula, u.states)
 		uses, err := f.constantsOf(line.formula, u.states, "assign it in the update, or add it to the grid")
 		if err != nil {
@@ -87,9 +92,7 @@ func (f *File) findUses(u *Update) error {
 	if err := u.inferTypes(); err != nil {
 		return err
 	}
-	// With step in the place of every constant, both branches of each if stay.
-	_, err := u.compile(func(b *program.Builder, _ string) program.Value { return b.Input(program.Step) })
-	return err
+	return u.checkForAnyCell()
 }
 
 // expandSums leaves only the sums that are constants of a cell, in a formula where the own names are not.
@@ -97,7 +100,8 @@ func (f *File) expandSums(typed *formula.Formula, own []string) *formula.Formula
 	return typed.ExpandSums(func(name string) bool {
 		name = Canonical(name)
 		drawn := name == "wstar" && !slices.Contains(f.Names, name)
-		return drawn || name == "step" || name == "eta" || slices.Contains(own, name)
+		return drawn || name == "step" || name == "eta" || name == "batch" && f.batchReadsStep ||
+			slices.Contains(own, name)
 	})
 }
 
@@ -144,8 +148,11 @@ func (f *File) checkConstant(name string, own []string, otherwise string) error 
 	case known:
 		return fmt.Errorf("this sweep has no %s, because of its experiment or its data; "+
 			"use an axis of your own, with another name", name)
-	case formula.Update.Calls[name] > 0, formula.Measure.Calls[name] > 0:
+	case formula.Update.Calls[name] > 0, formula.IsDraw(name):
 		return fmt.Errorf("%s is a function; write %[1]s(...)", name)
+	case name == "x", name == "y":
+		return fmt.Errorf("%s is not defined here: x and y are one sample's input and label only inside an update's "+
+			"mean; write it there, as in mean((dot(x, w) - y)*x), or else %s", name, otherwise)
 	}
 	advice := Advise(name, slices.Concat(own, given, []string{"eta", "step", "spectrum", "wstar"}), otherwise)
 	if advice != otherwise {
