@@ -20,6 +20,9 @@ func Values(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, r *pb.Rule, ask
 	ds = ds.For(used)
 	formulas := For(used | feature.OfRule(r))
 	e := &pb.RiskExact{InitialRisk: ds.Risk(make([]float64, len(ds.Wstar)), ds.Wstar), MinNormRisk: math.NaN()}
+	if start := ds.Start(f); start != nil {
+		e.InitialRisk, e.ZeroRisk = ds.Risk(start, ds.Wstar), e.GetInitialRisk()
+	}
 	if !formulas.GD {
 		addFloor(e, ds)
 		return &pb.Exact{Experiment: &pb.Exact_Risk{Risk: e}, Costly: askedExact}
@@ -28,13 +31,16 @@ func Values(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, r *pb.Rule, ask
 	var ok bool
 	if formulas.Fresh {
 		noise := linear.Noise{Labels: ds.Noise * ds.Noise, Batch: float64(f.GetBatch())}
+		if f.GetBatchSchedule() != nil {
+			noise.Batches = batchesOf(f)
+		}
 		var found linear.Curves
-		found, ok = linear.Risks(pacer, method, ds.Nodes(), noise, f.GetCheckpoints())
+		found, ok = linear.Risks(pacer, method, ds.NodesFrom(ds.Start(f)), noise, f.GetCheckpoints())
 		e.GdRisk, e.ExactRisk = found.GD, found.Exact
 		e.OutOfReach, e.LostDigits = found.OutOfReach, found.LostDigits
 	} else {
-		ok = descend(pacer, ds, method, f.GetCheckpoints(), timesAtOnce, func(along *linalg.Matrix) {
-			e.GdRisk = appendRisks(e.GdRisk, ds, linalg.Product(along, ds.V), ds.Wstar)
+		ok = descend(pacer, ds, f, method, problem.Weights, timesAtOnce, func(iterates *linalg.Matrix) {
+			e.GdRisk = appendRisks(e.GdRisk, ds, iterates, ds.Wstar)
 		})
 	}
 	if ok && formulas.Finite && askedExact {
@@ -65,68 +71,6 @@ func appendRisks(risks []float64, ds *problem.Dataset, iterates *linalg.Matrix, 
 		risks = append(risks, ds.Risk(iterates.Row(k), centre))
 	}
 	return risks
-}
-
-// descend calls visit with the components of GD's iterate along ds.V: a row for each time, so many times at once.
-func descend(
-	pacer *job.Pacer, ds *problem.Dataset, m linear.Method, times []uint64, atOnce int, visit func(*linalg.Matrix),
-) bool {
-	var along *linalg.Matrix
-	return linear.Means(pacer, m, ds.Values, times, func(k int, means []float64) {
-		if k%atOnce == 0 {
-			along = linalg.New(min(atOnce, len(times)-k), len(ds.Values))
-		}
-		for j, s := range ds.Values {
-			along.Row(k % atOnce)[j] = scaled(means[j], ds.Correlation[j]/s)
-		}
-		if k%atOnce == along.Rows-1 {
-			visit(along)
-		}
-	})
-}
-
-// scaled multiplies by a target. With none a component stays at 0, even where its steps are unstable.
-func scaled(x, target float64) float64 {
-	if target == 0 {
-		return 0
-	}
-	return x * target
-}
-
-// Iterates returns GD's iterates in some form, a row for each time, or nil if the pacer stops it.
-func Iterates(
-	pacer *job.Pacer, ds *problem.Dataset, form problem.Form, m linear.Method, times []uint64,
-) *linalg.Matrix {
-	var all *linalg.Matrix
-	if ds.X == nil {
-		follow := linear.Means
-		if form == problem.Errors {
-			follow = linear.Errors
-		}
-		all = linalg.New(len(times), len(ds.Spectrum))
-		if !follow(pacer, m, ds.Spectrum, times, func(k int, values []float64) {
-			for j, v := range values {
-				all.Row(k)[j] = scaled(v, ds.Wstar[j])
-			}
-		}) {
-			return nil
-		}
-		return all
-	}
-	descend(pacer, ds, m, times, len(times), func(along *linalg.Matrix) {
-		if form == problem.Weights {
-			all = linalg.Product(along, ds.V)
-			return
-		}
-		for j, s := range ds.Values {
-			singular := math.Sqrt(s * float64(ds.X.Rows))
-			for k := range times {
-				along.Row(k)[j] /= singular
-			}
-		}
-		all = linalg.Product(along, ds.U)
-	})
-	return all
 }
 
 // orInf reads NaN as what made it: an overflow.

@@ -40,7 +40,7 @@ func exactFinite(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, m linear.M
 		return risks, true
 	}
 	s := &finiteRecursion{
-		ds: ds, k: k, ridge: m.Ridge, batch: float64(f.GetBatch()), x: linalg.Product(ds.X, ds.V.T()),
+		ds: ds, k: k, ridge: m.Ridge, x: linalg.Product(ds.X, ds.V.T()),
 		means: make([]float64, rank*k), covariances: make([]float64, rank*rank*k*k), ahead: linalg.Vector(rank),
 		z: linalg.New(rank, rank), weighted: linalg.New(n, rank), second: linalg.New(rank, rank),
 		maps: make([]float64, rank*k*k), row: make([]float64, k), unchanged: make([]float64, k*k),
@@ -52,11 +52,16 @@ func exactFinite(pacer *job.Pacer, ds *problem.Dataset, f *pb.Family, m linear.M
 	c := 0
 	state := job.Variables{&c, &t, risks, s.means, s.covariances, steps[0].O}
 	next := m.Start(nil, &state)
+	nextBatch := batchesOf(f)(&state)
 	defer pacer.Loops.Keep("finite", func(tape *job.Tape) { tape.Hold(state...) })()
 	for ; c < len(risks); c++ {
 		for t < f.GetCheckpoints()[c] {
 			t++
 			next(steps)
+			if t == 1 && m.HasStart {
+				s.begin(ds.Start(f), steps[0].Initial)
+			}
+			s.batch = nextBatch()
 			s.gradientMoments(steps[0].C)
 			s.step(steps[0])
 			if !pacer.CountAtSavePoint(int(finiteWork(float64(n), float64(rank)))) {
@@ -77,6 +82,15 @@ func dot(x, y []float64) (sum float64) {
 		sum += v * y[i]
 	}
 	return sum
+}
+
+// begin puts the means at a start. Its part outside the span of the rows meets no sample, and so only moves GD.
+func (s *finiteRecursion) begin(start, initial []float64) {
+	for i, along := range s.ds.V.Apply(linalg.Padded(start))[:len(s.ds.Values)] {
+		for p, v := range initial {
+			s.means[i*s.k+p] = along * v
+		}
+	}
 }
 
 func (s *finiteRecursion) pair(i, j int) []float64 {

@@ -28,22 +28,30 @@ type Formulas struct {
 
 // These are the features that each formula holds for.
 var (
+	startAndBatches = feature.Named("start", "batch_schedule")
+
 	fresh = feature.SyntheticProblems | feature.Named("sampling: fresh") | feature.LinearMethods |
-		feature.UpdateOfSpectrum
+		feature.UpdateOfSpectrum | startAndBatches
+	// Once the labels are drawn, the law of their noise does not matter.
+	rows = feature.Problems | feature.Named("noise_formula")
 	// On a training set, the variances are not along the eigenvectors that GD is followed on.
-	gdOnRows = feature.Problems | feature.Samplings | feature.LinearMethods
-	finite   = feature.Problems | feature.Named("sampling: replacement", "sampling: fresh") | feature.BuiltInRule
-	filters  = feature.Problems | feature.Samplings&^feature.Named("sampling: fresh") | feature.Named("batch")
+	gdOnRows = rows | feature.Samplings | feature.LinearMethods | startAndBatches
+	finite   = rows | feature.Named("sampling: replacement", "sampling: fresh") | feature.BuiltInRule | startAndBatches
+	filters  = rows | feature.Samplings&^feature.Named("sampling: fresh") | feature.Named("batch", "batch_schedule")
 	minNorm  = filters | feature.Named("schedule", "average")
-	// The theorems are about the risk on the population that is sampled, with nothing left out.
-	bounds = filters &^ (feature.Named("test_spectrum", "latent") | feature.HeldOutRows)
+	// The theorems are about the risk on the population that is sampled, with nothing left out, Gaussian noise and
+	// one batch.
+	bounds = filters &^ (feature.Named("test_spectrum", "latent", "noise_formula", "batch_schedule") |
+		feature.HeldOutRows | feature.NoiseWords)
+	trainingSet = feature.Named("n", "data")
 )
 
 // For returns the formulas that hold for a cell with those features.
 func For(used feature.Set) Formulas {
+	hasRows := used.HasAny(trainingSet)
 	return Formulas{
-		GD: fresh.Covers(used) || gdOnRows.Covers(used), Fresh: fresh.Covers(used),
-		Finite:  finite.Covers(used) && !fresh.Covers(used),
+		GD: fresh.Covers(used) || hasRows && gdOnRows.Covers(used), Fresh: fresh.Covers(used),
+		Finite:  hasRows && finite.Covers(used),
 		MinNorm: minNorm.Covers(used), Filters: filters.Covers(used), Bounds: bounds.Covers(used),
 	}
 }
@@ -57,11 +65,16 @@ const maxFiniteWork = 4e12
 // maxVaryingSteps bounds t where the exact values have to take every step: at most some hours.
 const maxVaryingSteps = 1e9
 
+// batchChanges reports whether the recursion on fresh samples takes every step for the sake of the batch.
+func (formulas Formulas) batchChanges(f *pb.Family) bool {
+	return formulas.Fresh && f.GetBatchSchedule() != nil
+}
+
 // Check refuses a recursion that would not finish.
 func (formulas Formulas) Check(f *pb.Family, askedExact bool) error {
-	if job.Last(f) > maxVaryingSteps && formulas.GD && !MethodOf(nil, f, nil).Constant {
+	if job.Last(f) > maxVaryingSteps && formulas.GD && (!MethodOf(nil, f, nil).Constant || formulas.batchChanges(f)) {
 		return fmt.Errorf("t is %d, and the limit is %.0e where one step differs from the next, "+
-			"as under a schedule, an average other than ema or a linear update that reads step; lower t",
+			"as under a schedule, an average other than ema, or a batch or linear update that reads step; lower t",
 			job.Last(f), maxVaryingSteps)
 	}
 	n, d := problem.Shape(f.GetProblem())
@@ -96,7 +109,9 @@ func (formulas Formulas) AddCost(c *job.Cost, f *pb.Family, rules []*pb.Rule, as
 		if f.GetProblem().GetLatent() > 0 {
 			ratio *= 8 // a projection spreads even equal variances
 		}
-		seconds, bytes := linear.Cost(method, d, ratio, f.GetCheckpoints())
+		risks := method
+		risks.Constant = method.Constant && !formulas.batchChanges(f)
+		seconds, bytes := linear.Cost(risks, d, ratio, f.GetCheckpoints())
 		c.Exact += seconds
 		c.Fixed += bytes
 		c.Once += meansCost(f, method, d)
@@ -119,6 +134,9 @@ func (formulas Formulas) AddCost(c *job.Cost, f *pb.Family, rules []*pb.Rule, as
 // meansCost is the seconds that GD's iterates take along so many eigenvalues.
 func meansCost(f *pb.Family, method linear.Method, values float64) float64 {
 	k := float64(method.Size)
+	if method.HasStart {
+		values *= 2
+	}
 	if method.Constant {
 		return values * k * (200 + 40*k*float64(len(f.GetCheckpoints()))) * 1e-9
 	}

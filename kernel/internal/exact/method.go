@@ -15,9 +15,9 @@ func MethodOf(ds *problem.Dataset, f *pb.Family, r *pb.Rule) linear.Method {
 	if u := f.GetUpdate(); u != nil {
 		typed := update.Shape(u, program.Analyse(u))
 		if ds != nil {
-			typed = update.Linear(u, ds.Spectrum, r.GetEta(), f.GetSchedule())
+			typed = update.Linear(u, ds.Spectrum, r.GetEta(), f.GetSchedule(), m.HasStart)
 		}
-		typed.Ridge = m.Ridge
+		typed.Ridge, typed.HasStart = m.Ridge, m.HasStart
 		typed.Constant = typed.Constant && m.Constant
 		m = typed
 	}
@@ -28,18 +28,32 @@ func MethodOf(ds *problem.Dataset, f *pb.Family, r *pb.Rule) linear.Method {
 	return m
 }
 
+// batchesOf starts the sequence of a family's batches.
+func batchesOf(f *pb.Family) func(state *job.Variables) func() float64 {
+	return func(state *job.Variables) func() float64 {
+		if f.GetBatchSchedule() == nil {
+			return func() float64 { return float64(f.GetBatch()) }
+		}
+		return update.OneByOne(f.GetBatchSchedule(), state)
+	}
+}
+
 // builtIn has the state w, and with momentum its velocity.
 func builtIn(f *pb.Family, r *pb.Rule) linear.Method {
 	m := linear.Method{Size: 1, Ridge: r.GetRidge(), Constant: !program.Varies(f.GetSchedule())}
 	if r.GetAlpha() != 0 || r.GetBeta() != 0 {
 		m.Size = 2
 	}
+	m.HasStart = f.GetStart() != nil
 	m.Rest = []float64{1, 0}[:m.Size]
 	m.Start = func(_ []float64, state *job.Variables) func([]linear.Step) {
 		factor := update.OneByOne(f.GetSchedule(), state)
 		return func(steps []linear.Step) {
 			s := steps[0]
 			s.A[0], s.B[0], s.C[0], s.O[0] = 1, -r.GetEta()*factor(), 1, 1
+			if m.HasStart {
+				s.Initial[0] = 1
+			}
 			if len(s.B) == 2 {
 				s.A[1], s.A[3], s.B[1], s.C[1] = r.GetBeta(), r.GetBeta(), s.B[0], r.GetAlpha()
 			}

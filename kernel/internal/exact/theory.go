@@ -74,7 +74,7 @@ func addFilters(e *pb.RiskExact, ds *problem.Dataset, f *pb.Family, eta float64)
 			if prior {
 				e.GdBias = append(e.GdBias, orInf(p.GetPriorSd()*p.GetPriorSd()*(ds.Unseen()+bias)))
 			}
-			if synthetic {
+			if synthetic && p.GetNoiseFormula() == nil {
 				e.GdVariance = append(e.GdVariance, orInf(p.GetNoiseSd()*p.GetNoiseSd()*leaks[k]))
 			}
 		}

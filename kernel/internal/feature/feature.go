@@ -116,6 +116,9 @@ func Of(f *pb.Family) Set {
 	if f.GetUpdate() != nil {
 		a := program.Analyse(f.GetUpdate())
 		s |= NonlinearUpdate.onlyIf(!a.IsLinear())
+		// A start in a vector that no gradient reaches is a factor that differs from one coordinate to the next.
+		isFactor := a.States[0] != program.Linear || a.States[f.GetUpdate().GetWeights()] != program.Linear
+		s |= NonlinearUpdate.onlyIf(f.GetStart() != nil && isFactor)
 		s |= UpdateOfSpectrum.onlyIf(a.ReadsSpectrum)
 		s |= FullGradient.onlyIf(Uses(f.GetUpdate().GetProgram(), pb.Operation_OPERATION_FULL_GRADIENT))
 		s |= Mean.onlyIf(Uses(f.GetUpdate().GetProgram(), pb.Operation_OPERATION_MEAN))

@@ -8,18 +8,20 @@ import (
 
 // canonical rewrites a constant step in states that depend on what it does, and not on its spelling: the result, its
 // change in a step without a gradient, that without its fastest mode, and so on to the slowest mode alone. States that
-// no gradient reaches, or that nothing reads, become 0. Each new coefficient is rounded once.
+// neither a gradient nor the start reaches, or that nothing reads, become 0. Each new coefficient is rounded once.
 func canonical(s Step) {
 	k := len(s.B)
 	a := slices.Collect(slices.Chunk(widened(s.A), k))
 	closeLeaks(a, s)
 
-	// Keep to the states that a gradient reaches.
-	reached := spanOf(transposed(a), nil, widened(s.B))
+	// Keep to the states that a gradient or the start reaches.
+	reached := spanOf(transposed(a), nil, widened(s.B), widened(s.Initial))
+	_, b := reached.split(widened(s.B))
+	_, initial := reached.split(widened(s.Initial))
 	a = transposed(reached.step)
 	c, o := reached.apply(widened(s.C)), reached.apply(widened(s.O))
 
-	for _, x := range [][]float64{s.A, s.B, s.C} {
+	for _, x := range [][]float64{s.A, s.B, s.C, s.Initial} {
 		clear(x)
 	}
 	seen := spanOf(a, nil, o).step
@@ -29,7 +31,8 @@ func canonical(s Step) {
 	read := spanOf(a, shiftsOf(seen), o, c)
 	for p, row := range read.step {
 		copy(s.A[p*k:], rounded(row))
-		s.B[p] = read.basis[p][0].near // the gradient enters the first of the reached states alone
+		s.B[p] = wideDot(read.basis[p], b).near
+		s.Initial[p] = wideDot(read.basis[p], initial).near
 	}
 	_, ahead := read.split(c)
 	copy(s.C, rounded(ahead))

@@ -15,20 +15,24 @@ const timesAtOnce = 64
 const mostGiven = 1 << 22
 
 // Means calls visit with the mean result at each of the rising times, along each of some eigenvalues and in units
-// of w*. It reports whether the pacer let it finish.
+// of w*, from w₀ = 0. If the method has a start, as many values follow: what each unit of w₀ adds. It reports whether
+// the pacer let it finish.
 func Means(pacer *job.Pacer, m Method, variances []float64, times []uint64, visit func(k int, means []float64)) bool {
 	m.Rest = make([]float64, m.Size)
-	return follow(pacer, m, variances, times, 0, visit)
+	return follow(pacer, m, variances, times, origin{}, visit)
 }
 
-// Errors is [Means] less 1, without the loss of digits.
+// Errors is [Means] less w*, without the loss of digits.
 func Errors(pacer *job.Pacer, m Method, variances []float64, times []uint64, visit func(k int, errors []float64)) bool {
-	return follow(pacer, m, variances, times, 1, visit)
+	return follow(pacer, m, variances, times, origin{target: 1}, visit)
 }
 
-// follow gives the mean result less target.
+// origin has the w₀ that a mean begins at, and the target that is taken from its result, both in units of w*.
+type origin struct{ start, target float64 }
+
+// follow is [Means] from any origin.
 func follow(
-	pacer *job.Pacer, m Method, variances []float64, times []uint64, target float64, visit func(int, []float64),
+	pacer *job.Pacer, m Method, variances []float64, times []uint64, from origin, visit func(int, []float64),
 ) bool {
 	if len(variances) == 0 {
 		for k := range times {
@@ -36,10 +40,14 @@ func follow(
 		}
 		return true
 	}
-	if m.Constant {
-		return squareMeans(pacer, m, variances, times, target, visit)
+	driven := len(variances)
+	if m.HasStart {
+		variances = slices.Concat(variances, variances)
 	}
-	w := newWalk(m, variances)
+	if m.Constant {
+		return squareMeans(pacer, m, variances, driven, times, from, visit)
+	}
+	w := newWalk(m, variances, driven, from.start)
 	values := make([]float64, len(variances))
 	// A resumed walk gives its earlier values again, so it keeps them unless they are too many.
 	var given []float64
@@ -61,7 +69,7 @@ func follow(
 			return false
 		}
 		for j := range values {
-			values[j] = w.mean(j, target)
+			values[j] = w.mean(j, from.target)
 		}
 		if keeps {
 			given = append(given, values...)
@@ -71,25 +79,36 @@ func follow(
 	return true
 }
 
-// squareMeans squares repeatedly, since the formula by roots fails near a double root.
+// squareMeans squares repeatedly, since the formula by roots fails near a double root. The variances after the first
+// driven have w* = 0 and w₀ = 1.
 func squareMeans(
-	pacer *job.Pacer, m Method, variances []float64, times []uint64, target float64, visit func(int, []float64),
+	pacer *job.Pacer, m Method, variances []float64, driven int, times []uint64, from origin,
+	visit func(int, []float64),
 ) bool {
 	steps := m.Steps(len(variances))
 	m.Start(variances, nil)(steps)
 	step := newShifted(m.Size)
+	initial := make([]float64, m.Size)
 	p := newPowers(m.Size, bits.Len64(times[len(times)-1]))
 	values := make([]float64, min(len(times), timesAtOnce)*len(variances))
 	for first := 0; first < len(times); first += timesAtOnce {
 		some := times[first:min(first+timesAtOnce, len(times))]
 		for j, variance := range variances {
 			step.set(steps[min(j, len(steps)-1)], variance, m.Ridge, m.Rest)
+			off, atZero := Excess(step.O, m.Rest, from.target), -(from.target - from.start)
+			for i := range initial {
+				initial[i] = step.distance(i, m.Rest, from.start)
+			}
+			if j >= driven {
+				off, atZero = 0, 1
+				clear(step.drive)
+				copy(initial, step.Initial)
+			}
 			p.set(step)
-			off := Excess(step.O, m.Rest, target)
 			for k, t := range some {
-				values[k*len(variances)+j] = -target
+				values[k*len(variances)+j] = atZero
 				if t > 0 {
-					values[k*len(variances)+j] = dot(step.O, p.apply(m.Rest, t)) + off
+					values[k*len(variances)+j] = dot(step.O, p.apply(initial, t)) + off
 				}
 			}
 			if !pacer.CountAtSavePoint(1000 * len(some)) {
@@ -157,13 +176,11 @@ func (p *powers) square(to, from []float64) {
 	}
 }
 
-// apply returns the distance from rest after t steps from 0. It is valid until the next call.
-func (p *powers) apply(rest []float64, t uint64) []float64 {
+// apply returns the distance from rest after t steps from an initial one. It is valid until the next call.
+func (p *powers) apply(initial []float64, t uint64) []float64 {
 	k := p.k
 	x, next := p.x, p.next
-	for i, v := range rest {
-		x[i] = -v
-	}
+	copy(x, initial)
 	for ; t != 0; t &= t - 1 {
 		power := p.maps[bits.TrailingZeros64(t)]
 		for i := range next {

@@ -18,13 +18,22 @@ import (
 //
 //	s⁺ = A·s + B·g(Cᵀs),   result = Oᵀs⁺,
 //
-// where g is the gradient. A is k × k, by rows.
-type Step struct{ A, B, C, O []float64 }
+// where g is the gradient. A is k × k, by rows. Initial is s before the first step for w₀ = 1, and is 0 unless the
+// method has a start.
+type Step struct{ A, B, C, O, Initial []float64 }
 
 // NewStep returns zeros.
 func NewStep(k int) Step {
-	all := make([]float64, k*k+3*k)
-	return Step{all[3*k:], all[:k:k], all[k : 2*k : 2*k], all[2*k : 3*k : 3*k]}
+	all := make([]float64, k*k+4*k)
+	return Step{all[4*k:], all[:k:k], all[k : 2*k : 2*k], all[2*k : 3*k : 3*k], all[3*k : 4*k : 4*k]}
+}
+
+// distance returns entry p of the first state less the rest, for w* = 1 and some w₀.
+func (s Step) distance(p int, rest []float64, start float64) float64 {
+	if start == 0 {
+		return -rest[p]
+	}
+	return start*s.Initial[p] - rest[p]
 }
 
 // Hold saves or restores the step.
@@ -35,15 +44,18 @@ func (s Step) copyFrom(from Step) {
 	copy(s.B, from.B)
 	copy(s.C, from.C)
 	copy(s.O, from.O)
+	copy(s.Initial, from.Initial)
 }
 
-// Method is a sequence of steps from s = 0.
+// Method is a sequence of steps from s = 0, or from w₀ times [Step.Initial].
 type Method struct {
 	// Size is k.
 	Size  int
 	Ridge float64
 	// Constant is set if all steps are alike, and BySpectrum if a step depends on the coordinate's variance.
 	Constant, BySpectrum bool
+	// HasStart is set if w₀ need not be 0.
+	HasStart bool
 	// Rest is the state, in units of w*, at which the method would stay without noise or ridge. The recursions
 	// follow the distance from it, so that tiny risks keep their digits. Any other vector gives the same values but
 	// for that.
@@ -116,6 +128,7 @@ func (s Step) average(to Step, weight float64) {
 	for p := range k {
 		to.B[p] = s.B[p]
 		to.C[p] = s.C[p]
+		to.Initial[p] = s.Initial[p]
 		sum := 0.0
 		for q, o := range s.O {
 			to.A[p*(k+1)+q] = s.A[p*k+q]
@@ -126,6 +139,7 @@ func (s Step) average(to Step, weight float64) {
 	last[k] = 1 - weight
 	to.B[k] = weight * dot(s.O, s.B)
 	to.O[k] = 1
+	to.Initial[k] = dot(s.O, s.Initial)
 }
 
 func dot(x, y []float64) (sum float64) {

@@ -161,6 +161,7 @@ func (s Step) measureFrom(rest []float64) {
 			s.A[p*k+q] = math.FMA(-rest[p], s.A[q], s.A[p*k+q])
 		}
 		s.B[p] = math.FMA(-rest[p], s.B[0], s.B[p])
+		s.Initial[p] = math.FMA(-rest[p], s.Initial[0], s.Initial[p])
 	}
 	s.A[0]++
 }
@@ -183,6 +184,7 @@ func (m Method) rescaled() Method {
 			for j, s := range own {
 				for p, unit := range units {
 					steps[j].B[p] = s.B[p] * unit
+					steps[j].Initial[p] = s.Initial[p] * unit
 					steps[j].C[p] = s.C[p] / unit
 					steps[j].O[p] = s.O[p] / unit
 					for q, other := range units {

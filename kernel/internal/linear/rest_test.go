@@ -73,7 +73,7 @@ func TestAChangeOfStatesChangesNoValue(t *testing.T) {
 	for trial := range 100 {
 		all, _ := problem(r, 1+r.IntN(4), func(i float64) float64 { return math.Pow(i, -3) })
 		spectrum := NewSpectrum(all)
-		noise := Noise{float64(trial % 2), 2}
+		noise := Noise{Labels: float64(trial % 2), Batch: 2}
 		step, redundant, rest := randomRule(r)
 		natural, typed := repeated(step, rest, true), repeated(respelt(r, redundant), rest, true).Rebased()
 		if trial%5 == 0 {
@@ -102,7 +102,7 @@ func (r rule) textbook() Method {
 			step++
 			b := -r.eta * math.Pow(step, -r.decay)
 			w := []float64{1, 0}
-			steps[0].copyFrom(Step{[]float64{1 + r.beta, -r.beta, 1, 0}, []float64{b, 0}, w, w})
+			steps[0].copyFrom(Step{A: []float64{1 + r.beta, -r.beta, 1, 0}, B: []float64{b, 0}, C: w, O: w})
 		}
 	}}
 }
@@ -113,8 +113,8 @@ func TestTextbookMomentumIsTheBuiltInRule(t *testing.T) {
 	for _, beta := range []float64{0.1, 0.9, 0.99, 0.999, 0.9999} {
 		for decay, times := range map[float64][]uint64{0: {1e4, 1e6, 1e9, 1e12}, 0.1: {10, 1e5}} {
 			c := rule{eta: 1e-3 * (1 - beta), beta: beta, decay: decay}
-			wantGD, want := curves(t, c.method(), spectrum, Noise{0.01, 1}, times)
-			gd, exact := curves(t, c.textbook().Rebased(), spectrum, Noise{0.01, 1}, times)
+			wantGD, want := curves(t, c.method(), spectrum, Noise{Labels: 0.01, Batch: 1}, times)
+			gd, exact := curves(t, c.textbook().Rebased(), spectrum, Noise{Labels: 0.01, Batch: 1}, times)
 			agree(t, fmt.Sprint(c, " gd"), gd, wantGD)
 			agree(t, fmt.Sprint(c, " exact"), exact, want)
 		}
@@ -125,11 +125,11 @@ func TestDualAveragingFallsAsFarAsSGD(t *testing.T) {
 	all, _ := problem(rand.New(rand.NewPCG(1, 2)), 5, func(i float64) float64 { return math.Pow(i, -2) })
 	const eta = 0.3
 	times := []uint64{100, 10_000}
-	wantGD, want := full(rule{eta: eta}, all, Noise{0, 1}, times)
-	dual := Step{[]float64{0, -eta, 0, 1}, []float64{-eta, 1}, []float64{1, 0}, []float64{1, 0}}
+	wantGD, want := full(rule{eta: eta}, all, Noise{Batch: 1}, times)
+	dual := Step{A: []float64{0, -eta, 0, 1}, B: []float64{-eta, 1}, C: []float64{1, 0}, O: []float64{1, 0}}
 	for _, constant := range []bool{true, false} {
 		gd, exact := curves(t, repeated(dual, []float64{0, 0}, constant).Rebased(), NewSpectrum(slices.Clone(all)),
-			Noise{0, 1}, times)
+			Noise{Batch: 1}, times)
 		agree(t, "gd", gd, wantGD)
 		agree(t, "exact", exact, want)
 	}
@@ -141,7 +141,8 @@ func TestADeepFallAtCriticalDampingKeepsItsDigits(t *testing.T) {
 	c := rule{eta: gap * gap, beta: (1 - gap) * (1 - gap)}
 	left := (1 + gap*steps) * math.Exp(steps*math.Log1p(-gap))
 	for _, m := range []Method{c.method(), c.textbook().Rebased()} {
-		gd, exact := curves(t, m, NewSpectrum([]Coordinate{{1, 3, 1, 1}}), Noise{0, 1e30}, []uint64{steps})
+		spectrum := NewSpectrum([]Coordinate{{Variance: 1, Kurtosis: 3, Target: 1, Weight: 1}})
+		gd, exact := curves(t, m, spectrum, Noise{Batch: 1e30}, []uint64{steps})
 		agree(t, "gd", gd, []float64{left * left / 2})
 		agree(t, "exact", exact, []float64{left * left / 2})
 	}
@@ -150,8 +151,10 @@ func TestADeepFallAtCriticalDampingKeepsItsDigits(t *testing.T) {
 func TestAValueThatRoundingSpoilsIsEmpty(t *testing.T) {
 	m := rule{eta: 1e-6, beta: 0.9}.textbook()
 	m.Rest, m.doubtful = []float64{1, 1}, true
-	spectrum := NewSpectrum([]Coordinate{{1, 3, 1, 1}, {0.01, 3, 1, 0.01}})
-	c, _ := Risks(job.NewPacer(t.Context()), m, spectrum, Noise{0.01, 1}, []uint64{2, 1e10})
+	spectrum := NewSpectrum([]Coordinate{
+		{Variance: 1, Kurtosis: 3, Target: 1, Weight: 1}, {Variance: 0.01, Kurtosis: 3, Target: 1, Weight: 0.01},
+	})
+	c, _ := Risks(job.NewPacer(t.Context()), m, spectrum, Noise{Labels: 0.01, Batch: 1}, []uint64{2, 1e10})
 	if math.IsNaN(c.Exact[0]) || !math.IsNaN(c.Exact[1]) || !c.LostDigits || c.OutOfReach {
 		t.Errorf("got %+v, want the first risk, and the second left empty for its digits", c)
 	}

@@ -27,6 +27,8 @@ const (
 type Noise struct {
 	// Labels is the variance of the labels' noise, and Batch the number of samples in a gradient.
 	Labels, Batch float64
+	// Batches is nil, or starts the sequence of a batch that changes from step to step.
+	Batches func(state *job.Variables) (next func() float64)
 }
 
 // Curves has the risk of the mean iterate, and the mean risk on fresh samples, at each time. A value is +Inf after an
@@ -40,6 +42,9 @@ type Curves struct {
 // Risks returns the curves at some rising times; no value depends on the other times. It reports whether the pacer let
 // it finish.
 func Risks(pacer *job.Pacer, m Method, s *Spectrum, noise Noise, times []uint64) (Curves, bool) {
+	if noise.Batches != nil && m.Constant {
+		m = m.stepByStep()
+	}
 	means, risks := newRefinement(len(times)), newRefinement(len(times))
 	attempts := attemptsFor(m, s.levelsFor(m))
 	at := 0
@@ -59,7 +64,7 @@ func Risks(pacer *job.Pacer, m Method, s *Spectrum, noise Noise, times []uint64)
 		}
 		trusted := a.trustedShare
 		if trusted > 0 {
-			trusted *= e.bias(func(int) float64 { return 1 })
+			trusted *= e.firstRisk()
 		}
 		means.take(e.gd, times, trusted)
 		risks.take(e.exact, times, trusted)
@@ -177,7 +182,8 @@ func (e *evaluation) run(meanTimes, riskTimes []uint64) bool {
 	}
 	e.gd = slices.Repeat([]float64{math.NaN()}, len(meanTimes))
 	e.exact = slices.Repeat([]float64{math.NaN()}, len(riskTimes))
-	if e.noise.Labels == 0 && !slices.ContainsFunc(e.nodes.all, func(n node) bool { return n.target != 0 }) {
+	moves := func(n node) bool { return n.target != 0 || n.offset != 0 }
+	if e.noise.Labels == 0 && !slices.ContainsFunc(e.nodes.all, moves) {
 		clear(e.gd) // with nothing to learn, not even an unstable method moves
 		clear(e.exact)
 		return true
@@ -190,7 +196,7 @@ func (e *evaluation) run(meanTimes, riskTimes []uint64) bool {
 	}
 	if shallow {
 		e.gd, e.exact = e.gd[:min(e.found, len(e.gd))], e.exact[:e.found]
-		return true
+		return !e.method.HasStart || e.descend(meanTimes[:len(e.gd)])
 	}
 	if e.found < len(riskTimes) && price.squares {
 		if !newSystem(e.method, e.nodes, e.noise).risks(e.pacer, riskTimes[walked:], e.exact[walked:]) {
@@ -204,11 +210,20 @@ func (e *evaluation) run(meanTimes, riskTimes []uint64) bool {
 	if !e.method.Constant {
 		meanTimes = meanTimes[:sort.Search(len(meanTimes), func(k int) bool { return !price.walks(meanTimes[k]) })]
 	}
-	if len(meanTimes) == 0 || !e.method.Constant && len(meanTimes) <= walked {
-		return true
+	return e.walkFindsGD() && len(meanTimes) <= walked || e.descend(meanTimes)
+}
+
+// walkFindsGD reports whether GD's risk is taken from the means of the walk. With a start those hold only part of it.
+func (e *evaluation) walkFindsGD() bool { return !e.method.Constant && !e.method.HasStart }
+
+// descend finds GD's risk at the first times.
+func (e *evaluation) descend(times []uint64) bool {
+	from := origin{target: 1}
+	if e.method.HasStart {
+		from.start = 1
 	}
-	return Errors(e.pacer, e.method, e.nodes.variances(), meanTimes, func(k int, errors []float64) {
-		e.gd[k] = e.bias(func(j int) float64 { return errors[j] })
+	return len(times) == 0 || follow(e.pacer, e.method, e.nodes.variances(), times, from, func(k int, errors []float64) {
+		e.gd[k] = e.bias(errors)
 	})
 }
 
@@ -227,12 +242,8 @@ func (e *evaluation) walk(times []uint64) bool {
 		if w.outgrown || w.lumpHasMoved() {
 			break
 		}
-		bias := e.bias(func(j int) float64 { return w.mean(j, 1) })
-		variance := 0.0
-		for j, n := range e.nodes.all {
-			variance += n.weight * w.variance(j) / 2
-		}
-		if k < len(e.gd) && !e.method.Constant {
+		bias, variance := w.squares()
+		if k < len(e.gd) && e.walkFindsGD() {
 			e.gd[k] = bias
 		}
 		e.exact[k] = orInf(bias + variance)
@@ -240,13 +251,25 @@ func (e *evaluation) walk(times []uint64) bool {
 	return true
 }
 
-// bias is the risk of the mean, given each node's error in units of w*.
-func (e *evaluation) bias(errorAt func(j int) float64) (sum float64) {
+// bias is the risk of the mean, given each node's error in units of w*. With a start that is from w₀ = w*, and what
+// each unit of w₀ − w* adds follows.
+func (e *evaluation) bias(errors []float64) (sum float64) {
 	for j, n := range e.nodes.all {
+		x := errors[j]
 		if n.target != 0 && n.weight != 0 { // such a node stays at 0, even if its steps are unstable
-			x := errorAt(j)
 			sum += n.weight * n.target * x * x / 2
 		}
+		if e.method.HasStart && n.offset != 0 && n.weight != 0 {
+			y := errors[len(e.nodes.all)+j]
+			sum += n.weight * y * (n.cross*x + n.offset*y/2)
+		}
+	}
+	return orInf(sum)
+}
+
+func (e *evaluation) firstRisk() (sum float64) {
+	for _, n := range e.nodes.all {
+		sum += n.weight * n.offset / 2
 	}
 	return orInf(sum)
 }
@@ -271,6 +294,9 @@ func priceOf(m Method, nodes float64) price {
 	p := price{step: (20 + nodes*(0.3+0.45*k*k)) * 1e-9, size: nodes * k * (k + 1) / 2}
 	if m.Ridge != 0 {
 		p.size += nodes * k
+	}
+	if m.HasStart {
+		p.step *= 2 // a walk has two nodes for each
 	}
 	if !m.Constant {
 		p.step += 60e-9
@@ -307,6 +333,9 @@ func Cost(m Method, d, ratio float64, times []uint64) (seconds, bytes float64) {
 		walked := sort.Search(len(times), func(k int) bool { return !p.walks(times[k]) })
 		if walked > 0 {
 			seconds += p.step * float64(times[walked-1])
+		}
+		if walked > 0 && m.HasStart && !m.Constant {
+			seconds += p.step * float64(times[walked-1]) / 2 // GD has a walk of its own
 		}
 		if walked < len(times) && p.squares {
 			seconds += p.squaring * float64(bits.Len64(times[len(times)-1]))

@@ -25,8 +25,8 @@ var shallows = [...]int{6, 12, 18, 24}
 // Coordinate is one independent input of a problem.
 type Coordinate struct {
 	Variance, Kurtosis float64
-	// Target is its w*, and Weight the variance that risk is measured under.
-	Target, Weight float64
+	// Target is its w*, Start its w₀, and Weight the variance that risk is measured under.
+	Target, Start, Weight float64
 }
 
 // node stands for coordinates of one law and about one variance. A coordinate's moments are w*² times one smooth
@@ -34,8 +34,18 @@ type Coordinate struct {
 type node struct {
 	variance, kurtosis float64
 	target, count      float64
+	// With a start the moments are quadratic in w* and e = w₀ − w*. So offset is the sum of e², and cross that of w*·e.
+	offset, cross float64
 	// weight is that of its moments in the risk.
 	weight float64
+}
+
+// add adds a multiple of another node's sums.
+func (n *node) add(other *node, factor float64) {
+	n.target += factor * other.target
+	n.count += factor * other.count
+	n.offset += factor * other.offset
+	n.cross += factor * other.cross
 }
 
 // nodes stands for all coordinates. The first are those whose errors feed the gradient's noise; any others are there
@@ -53,6 +63,8 @@ func newNodes(sampled, measured []node, shifted bool, lumped float64) *nodes {
 	for j := range sampled {
 		all[j].target /= all[j].variance
 		all[j].count /= all[j].variance
+		all[j].offset /= all[j].variance
+		all[j].cross /= all[j].variance
 		all[j].weight = 0
 		if !shifted {
 			all[j].weight = all[j].variance
@@ -172,6 +184,9 @@ func merge(coordinates []Coordinate, weight func(Coordinate) float64) []node {
 		last := &merged[len(merged)-1]
 		last.target += w * c.Target * c.Target
 		last.count += w
+		e := c.Start - c.Target
+		last.offset += w * e * e
+		last.cross += w * c.Target * e
 	}
 	return merged
 }
@@ -248,14 +263,12 @@ func compress(octaves [][]node, order int) (all []node) {
 func chebyshev(octave []node, order int) []node {
 	low := octave[len(octave)-1].variance
 	half := (octave[0].variance - low) / 2
-	targets := make([]float64, order)
-	counts := make([]float64, order)
+	sums := make([]node, order)
 	for _, n := range octave {
 		x := (n.variance-low)/half - 1
 		now, before := 1.0, x
-		for m := range targets {
-			targets[m] += n.target * now
-			counts[m] += n.count * now
+		for m := range sums {
+			sums[m].add(&n, now)
 			now, before = 2*x*now-before, now
 		}
 	}
@@ -270,10 +283,9 @@ func chebyshev(octave []node, order int) []node {
 	for j := range out {
 		angle := math.Pi * float64(j) / float64(last)
 		n := node{variance: low + half*(1+math.Cos(angle)), kurtosis: octave[0].kurtosis, weight: 1}
-		for m := range targets {
+		for m := range sums {
 			factor := 2 * halved(j) * halved(m) * math.Cos(float64(m)*angle) / float64(last)
-			n.target += factor * targets[m]
-			n.count += factor * counts[m]
+			n.add(&sums[m], factor)
 		}
 		out[j] = n
 	}

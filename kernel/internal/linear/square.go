@@ -156,14 +156,19 @@ func (s *system) matrix() *linalg.Matrix {
 
 func (s *system) start() []float64 {
 	var entries []float64
-	for _, node := range s.nodes.all {
-		for p, left := range s.rest {
-			for _, right := range s.rest[p:] {
-				entries = append(entries, node.target*left*right)
+	for j, node := range s.nodes.all {
+		// A coordinate begins at the distance w*·u + (w₀ − w*)·v from the rest. Without a start v is 0.
+		u, v := make([]float64, len(s.rest)), s.steps[j].Initial
+		for p := range u {
+			u[p] = s.steps[j].distance(p, s.rest, 1)
+		}
+		for p := range u {
+			for q := p; q < len(u); q++ {
+				entries = append(entries, node.target*u[p]*u[q]+node.cross*(u[p]*v[q]+v[p]*u[q])+node.offset*v[p]*v[q])
 			}
 		}
-		for p := 0; s.driven && p < len(s.rest); p++ {
-			entries = append(entries, -node.target*s.rest[p])
+		for p := 0; s.driven && p < len(u); p++ {
+			entries = append(entries, node.target*u[p]+node.cross*v[p])
 		}
 	}
 	return append(entries, s.unit)

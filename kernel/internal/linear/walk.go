@@ -18,7 +18,13 @@ type walk struct {
 	groups []simd.Nodes
 	// feeding counts the nodes of the first group.
 	feeding int
-	t       uint64
+	// undriven is set if those of the second group have w* = 0.
+	undriven bool
+	nodes    []walked
+	t        uint64
+	// batch is the one that the kernel has, and nextBatch is nil unless it changes.
+	batch     float64
+	nextBatch func() float64
 	// taken is the latest update, and coming the next.
 	taken, coming []Step
 	next          func([]Step)
@@ -32,49 +38,132 @@ type walk struct {
 	outgrown bool
 }
 
-// newWalk follows the means alone.
-func newWalk(m Method, variances []float64) *walk {
-	return startWalk(m, variances, len(variances), false)
+// walked is a node as a walk follows it: its coordinates have w₀ = start·w*, and it may begin with the covariance of
+// a w₀ whose variances sum to spread.
+type walked struct {
+	node
+	start, spread float64
 }
 
-// newFullWalk follows the covariances too.
-func newFullWalk(m Method, n *nodes, noise Noise) *walk {
-	w := startWalk(m, n.variances(), n.feeding, true)
-	w.labels = noise.Labels
-	w.residual = noise.Labels
-	for j, node := range n.all {
-		g, i := w.place(j)
-		share := node.variance / noise.Batch / 2
-		g.SetNode(i, node.variance, node.target, share*node.count, share*node.variance*(node.kurtosis-2))
-		if j < n.feeding {
-			w.residual += node.variance * node.target // every state starts at 0
+// walkedNodes returns those that stand for some nodes, and how many of them feed the noise. With a start each node
+// becomes two, since a form Q that is quadratic in w* and w₀ is
+//
+//	w*(w* − w₀)·Q(1, 0) + w*w₀·Q(1, 1) + w₀(w₀ − w*)·Q(0, 1),
+//
+// and the last term moves as a covariance does.
+func walkedNodes(n *nodes, hasStart bool) (all []walked, feeding int) {
+	for j, whole := range n.all {
+		if hasStart {
+			fromZero, fromTarget := whole, whole
+			fromZero.target = -whole.cross
+			fromTarget.target, fromTarget.count = whole.target+whole.cross, 0
+			all = append(all, walked{fromZero, 0, whole.offset + whole.cross}, walked{fromTarget, 1, 0})
+		} else {
+			all = append(all, walked{node: whole})
 		}
-		if node.variance < n.lumped && (w.probe < 0 || node.variance > n.all[w.probe].variance) {
-			w.probe = j
+		if j < n.feeding {
+			feeding = len(all)
+		}
+	}
+	return all, feeding
+}
+
+// newWalk follows the means alone. The first so many variances have w* = 1 and some start, and any others w* = 0 and
+// w₀ = 1.
+func newWalk(m Method, variances []float64, driven int, start float64) *walk {
+	w := startWalk(m, variances, driven, false)
+	if w.undriven = driven < len(variances); w.undriven {
+		// The ridge then only adds to the curvature.
+		w.groups[1] = simd.NewNodes(m.Size, len(variances)-driven, 0, false, m.BySpectrum)
+	}
+	for j, variance := range variances {
+		if j < driven {
+			w.begin(j, walked{node: node{variance: variance, target: 1}, start: start})
+			continue
+		}
+		g, i := w.place(j)
+		w.nodes[j].start = 1
+		g.SetNode(i, variance+m.Ridge, 1, 0, 0)
+		for p, v := range w.coming[min(j, len(w.coming)-1)].Initial {
+			*g.Mean(i, p) = v
 		}
 	}
 	return w
 }
 
+// newFullWalk follows the covariances too.
+func newFullWalk(m Method, n *nodes, noise Noise) *walk {
+	all, feeding := walkedNodes(n, m.HasStart)
+	variances := make([]float64, len(all))
+	for j := range all {
+		variances[j] = all[j].variance
+	}
+	w := startWalk(m, variances, feeding, true)
+	w.labels = noise.Labels
+	w.residual = noise.Labels
+	for j, node := range all {
+		w.begin(j, node)
+		if j < feeding {
+			first := w.coming[min(j, len(w.coming)-1)]
+			ahead := 0.0
+			if m.HasStart {
+				ahead = dot(first.C, first.Initial)
+			}
+			miss := node.start*ahead - 1
+			w.residual += node.variance * (node.target*miss*miss + node.spread*ahead*ahead)
+		}
+		if node.variance < n.lumped && (w.probe < 0 || node.variance > all[w.probe].variance) {
+			w.probe = j
+		}
+	}
+	w.setBatch(noise.Batch)
+	if noise.Batches != nil {
+		w.nextBatch = noise.Batches(&w.nextState)
+	}
+	return w
+}
+
+// startWalk returns a walk whose nodes have yet to begin.
 func startWalk(m Method, variances []float64, feeding int, covariances bool) *walk {
-	w := &walk{Method: m, feeding: feeding, probe: -1}
+	w := &walk{Method: m, nodes: make([]walked, len(variances)), feeding: feeding, probe: -1}
 	w.next = m.Start(variances, &w.nextState)
 	for _, count := range []int{feeding, len(variances) - feeding} {
 		if count > 0 {
 			w.groups = append(w.groups, simd.NewNodes(m.Size, count, m.Ridge, covariances, m.BySpectrum))
 		}
 	}
-	for j, variance := range variances {
-		g, i := w.place(j)
-		g.SetNode(i, variance, 1, 0, 0)
-		for p, rest := range m.Rest {
-			*g.Mean(i, p) = -rest
-		}
-	}
 	w.taken = m.Steps(len(variances))
 	w.coming = m.Steps(len(variances))
 	w.next(w.coming)
 	return w
+}
+
+// begin puts the j-th node at step 0.
+func (w *walk) begin(j int, n walked) {
+	w.nodes[j] = n
+	g, i := w.place(j)
+	g.SetNode(i, n.variance, n.target, 0, 0)
+	first := w.coming[min(j, len(w.coming)-1)]
+	for p, left := range first.Initial {
+		*g.Mean(i, p) = first.distance(p, w.Rest, n.start)
+		for q := p; w.HasStart && n.spread != 0 && q < w.Size; q++ {
+			g.SetCovariance(i, p, q, n.spread*left*first.Initial[q])
+		}
+	}
+}
+
+// setBatch gives the coming steps the noise of so many samples.
+func (w *walk) setBatch(batch float64) {
+	if batch == w.batch {
+		return
+	}
+	w.batch = batch
+	for j := range w.nodes {
+		n := &w.nodes[j]
+		g, i := w.place(j)
+		share := n.variance / batch / 2
+		g.SetNode(i, n.variance, n.target, share*n.count, share*n.variance*(n.kurtosis-2))
+	}
 }
 
 func (w *walk) hold(tape *job.Tape) {
@@ -112,6 +201,9 @@ func (w *walk) advance(pacer *job.Pacer, t uint64) bool {
 			w.next(w.coming)
 			w.load(numbers)
 		}
+		if w.nextBatch != nil {
+			w.setBatch(w.nextBatch())
+		}
 		feedback := w.groups[0].Step(w.residual)
 		if len(w.groups) > 1 {
 			w.groups[1].Step(w.residual)
@@ -142,13 +234,22 @@ func (w *walk) load(numbers *simd.NodeStep) {
 		}
 		if w.BySpectrum {
 			g, i := w.place(j)
-			g.SetStep(i, numbers)
+			g.SetStep(i, w.withoutIdleDrive(j >= w.feeding, numbers))
 			continue
 		}
 		for n := range w.groups {
-			w.groups[n].SetStep(0, numbers)
+			w.groups[n].SetStep(0, w.withoutIdleDrive(n > 0, numbers))
 		}
 	}
+}
+
+// withoutIdleDrive clears what w* adds to a step, if that is for a second group which has none.
+func (w *walk) withoutIdleDrive(second bool, numbers *simd.NodeStep) *simd.NodeStep {
+	if second && w.undriven {
+		numbers.Ahead, numbers.NextAhead = 0, 0
+		clear(numbers.Drive)
+	}
+	return numbers
 }
 
 func (w *walk) flush() {
@@ -198,18 +299,40 @@ func flushBelow(x []float64, least float64) {
 
 func (w *walk) output(j int) []float64 { return w.taken[min(j, len(w.taken)-1)].O }
 
-// mean returns the j-th node's mean result less target, in units of w*.
+// mean returns the j-th node's mean result less target, in units of w*, or without a w* in units of w₀.
 func (w *walk) mean(j int, target float64) float64 {
 	g, i := w.place(j)
-	sum := Excess(w.output(j), w.Rest, target)
+	sum := 0.0
+	if !w.undriven || j < w.feeding {
+		sum = Excess(w.output(j), w.Rest, target)
+	}
+	if w.t == 0 {
+		sum += w.nodes[j].start // no step has set an output yet
+	}
 	for p, o := range w.output(j) {
 		sum += o * *g.Mean(i, p)
 	}
 	return sum
 }
 
+// squares returns the two parts of the risk: that of the nodes' means, and that of their covariances.
+func (w *walk) squares() (means, covariances float64) {
+	for j := range w.nodes {
+		n := &w.nodes[j]
+		if n.target != 0 && n.weight != 0 { // such a node stays at 0, even if its steps are unstable
+			x := w.mean(j, 1)
+			means += n.weight * n.target * x * x / 2
+		}
+		covariances += n.weight * w.variance(j) / 2
+	}
+	return orInf(means), covariances
+}
+
 // variance returns that of the j-th node's result, summed over its coordinates.
 func (w *walk) variance(j int) (sum float64) {
+	if w.t == 0 {
+		return w.nodes[j].spread
+	}
 	g, i := w.place(j)
 	for p, left := range w.output(j) {
 		for q, right := range w.output(j) {

@@ -83,7 +83,7 @@ func (o *Observer) FindCentres(pacer *job.Pacer, used feature.Set) bool {
 	for i := len(o.centres); i < len(o.forms); i++ {
 		r := o.task.GetRules()[i]
 		find := func() *linalg.Matrix {
-			iterates := exact.Iterates(pacer, o.ds, o.forms[i], exact.MethodOf(o.ds, f, r), f.GetCheckpoints())
+			iterates := exact.Iterates(pacer, o.ds, o.forms[i], f, r)
 			if o.forms[i] == problem.Coefficients {
 				return withGradients(o.ds, iterates, o.early)
 			}

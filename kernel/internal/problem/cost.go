@@ -28,12 +28,15 @@ func ExpectsGram(p *pb.Problem) bool {
 // Cost returns the seconds that it takes to prepare a dataset for a family with these features, and its bytes.
 func Cost(p *pb.Problem, used feature.Set) (seconds, bytes float64) {
 	n, d := Shape(p)
-	seconds, bytes = 5e-6+d*2e-7, 200*d+min(2048*d, 1<<21)
+	seconds, bytes = 5e-6+d*2e-7, 250*d+min(2048*d, 1<<21)
 	if rank := min(n, d); n > 0 {
 		seconds, bytes = decompositionCost(n, d, steepness(p, n, d)), 8*(3*(n+8)*(d+8)+4*rank*rank)
-		if !rotatable.Covers(used) {
+		if !decomposable.Covers(used) {
 			seconds = drawingCost(n, d)
 		}
+	}
+	if used.HasAny(decomposable &^ rotatable) {
+		bytes *= 2 // a start has its own nodes or rows
 	}
 	if latent := float64(p.GetLatent()); latent > 0 {
 		seconds += decompositionCost(latent, d, steepness(p, latent, d))

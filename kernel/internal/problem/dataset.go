@@ -31,6 +31,7 @@ type Dataset struct {
 
 	decomposed       sync.Once
 	inOwnCoordinates func() *Dataset
+	ownWithBasis     func() *Dataset
 	// Rotation is nil unless fresh samples are drawn in other coordinates than the iterate's, and then has those as
 	// rows. DrawnTarget is w* in the coordinates that they are drawn in.
 	Rotation    *linalg.Matrix
@@ -39,8 +40,12 @@ type Dataset struct {
 	rows     []uint32
 	features *linalg.Matrix
 
-	// Nodes returns the coordinates as the exact recursions on fresh samples take them.
-	Nodes func() *linear.Spectrum
+	// latestNodes has what [Dataset.NodesFrom] last returned, and for which start.
+	latestNodes struct {
+		sync.Mutex
+		start    []float64
+		spectrum *linear.Spectrum
+	}
 	// Unseen returns the part of ½ tr H that lies outside the span of the rows.
 	Unseen func() float64
 	// RiskForm returns the lower triangular L with aᵀLa = ½‖Xᵀa‖²_H.
@@ -90,7 +95,7 @@ func Draw(p *pb.Problem, index uint32, table *Table) *Dataset {
 	}
 	ds.DrawnTarget = ds.Wstar
 	ds.inOwnCoordinates = sync.OnceValue(ds.native)
-	ds.Nodes = sync.OnceValue(ds.nodes)
+	ds.ownWithBasis = sync.OnceValue(func() *Dataset { return ds.native().withBasis() })
 	if ds.X != nil {
 		ds.Unseen = sync.OnceValue(ds.unseen)
 		ds.RiskForm = sync.OnceValue(ds.riskForm)
@@ -128,12 +133,29 @@ func (ds *Dataset) choose(p *pb.Problem, index uint32) {
 	}
 }
 
-func (ds *Dataset) nodes() *linear.Spectrum {
-	all := make([]linear.Coordinate, len(ds.Coordinates))
-	for j, c := range ds.Coordinates {
+// NodesFrom returns the coordinates as the exact recursions on fresh samples take them, with a start that may be nil.
+func (ds *Dataset) NodesFrom(start []float64) *linear.Spectrum {
+	latest := &ds.latestNodes
+	latest.Lock()
+	defer latest.Unlock()
+	if latest.spectrum == nil || !slices.Equal(latest.start, start) {
+		latest.start, latest.spectrum = start, ds.nodes(start)
+	}
+	return latest.spectrum
+}
+
+func (ds *Dataset) nodes(start []float64) *linear.Spectrum {
+	if start != nil && ds.Rotation != nil {
+		start = ds.Rotation.Apply(linalg.Padded(start))
+	}
+	all := make([]linear.Coordinate, len(ds.Weights))
+	for j, c := range ds.Coordinates[:len(all)] {
 		all[j] = linear.Coordinate{
 			Variance: ds.Spectrum[j], Kurtosis: random.Kurtosis(c.Law, ds.Ternary),
-			Target: ds.Wstar[j], Weight: ds.Weights[j],
+			Target: ds.DrawnTarget[j], Weight: ds.Weights[j],
+		}
+		if start != nil {
+			all[j].Start = start[j]
 		}
 	}
 	return linear.NewSpectrum(all)

@@ -15,14 +15,22 @@ func (ds *Dataset) Inputs() int {
 }
 
 // rotatable is what gives the same risks in any orthonormal coordinates. An update that takes signs, say, does not.
-var rotatable = feature.Problems | feature.Samplings | feature.LinearMethods | feature.UpdateOfSpectrum
+var rotatable = feature.Problems | feature.Samplings | feature.LinearMethods | feature.UpdateOfSpectrum |
+	feature.Named("batch_schedule", "noise_formula")
+
+// decomposable is what has a use for the [Basis]. A start is not rotatable, since it may leave the span of the axes.
+var decomposable = rotatable | feature.Named("start")
 
 // For returns the dataset in the coordinates that a family with these features is to run in.
 func (ds *Dataset) For(used feature.Set) *Dataset {
-	if rotatable.Covers(used) {
+	switch isOwn := ds.Table == nil && ds.features == nil; {
+	case !decomposable.Covers(used):
+		return ds.inOwnCoordinates()
+	case isOwn || rotatable.Covers(used):
 		return ds.withBasis()
+	default:
+		return ds.ownWithBasis()
 	}
-	return ds.inOwnCoordinates()
 }
 
 // Own returns the dataset in the user's own coordinates. Unless it is in those already, basis has its present axes as
@@ -85,5 +93,6 @@ func choose(x *linalg.Matrix, rows []uint32) *linalg.Matrix {
 	return chosen
 }
 
-// Start returns a family's w at step 0 in the coordinates of the dataset, or nil if that is 0.
+// Start returns a family's w at step 0 or nil if that is 0. [Dataset.For] keeps such a family in the user's own
+// coordinates.
 func (ds *Dataset) Start(f *pb.Family) []float64 { return f.GetStart().GetValues() }

@@ -52,6 +52,9 @@ func (Experiment) Gaps(f *pb.Family) []string {
 			"since its mean is no iterate of GD; its risk is a plain mean over the repeats"}
 	case exact.For(used).GD:
 		return nil
+	case f.GetProblem().GetNoiseFormula() != nil && f.GetProblem().GetN() == 0:
+		return []string{"gd_risk, fluctuation and exact_risk are empty for a formula in noise_law on fresh samples, " +
+			"since its mean and variance are not known; risk is a plain mean over the repeats"}
 	case used.HasAny(feature.UpdateOfSpectrum):
 		return []string{"gd_risk and fluctuation are empty for an update that reads spectrum on a training set; " +
 			"its risk is a plain mean over the repeats"}

@@ -76,6 +76,11 @@ func (n *Nodes) Covariance(i, p, q int) float64 {
 	return n.Covariances[entry(i, pair(n.k, p, q), triangle(n.k))]
 }
 
+// SetCovariance sets it.
+func (n *Nodes) SetCovariance(i, p, q int, v float64) {
+	n.Covariances[entry(i, pair(n.k, p, q), triangle(n.k))] = v
+}
+
 // SetStep sets the step of the i-th node if they have their own, and else of all.
 func (n *Nodes) SetStep(i int, s *NodeStep) {
 	at := entry(i, 0, stepSize(n.k))

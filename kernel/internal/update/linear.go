@@ -22,10 +22,11 @@ func Shape(u *pb.Update, a program.Analysis) linear.Method {
 
 // Linear returns a linear update as a method. variances are the problem's, and schedule, which may be nil,
 // multiplies eta.
-func Linear(u *pb.Update, variances []float64, eta float64, schedule *pb.Program) linear.Method {
+func Linear(u *pb.Update, variances []float64, eta float64, schedule *pb.Program, hasStart bool) linear.Method {
 	a := program.Analyse(u)
 	m := Shape(u, a)
 	m.Constant = m.Constant && !program.Varies(schedule)
+	m.HasStart = hasStart
 	m.Breaks = func() []float64 {
 		return breaks(u, a, variances, eta*OneByOne(schedule, nil)(), program.Varies(schedule))
 	}
@@ -48,7 +49,7 @@ func Linear(u *pb.Update, variances []float64, eta float64, schedule *pb.Program
 		return func(steps []linear.Step) {
 			step++
 			p.run(step, eta*factor())
-			p.read(steps)
+			p.read(steps, hasStart)
 		}
 	}
 	return m.Rebased()
@@ -185,13 +186,17 @@ func (p *probe) compute(out []float64, in *pb.Instruction, kind program.Kind) {
 	}
 }
 
-func (p *probe) read(steps []linear.Step) {
+func (p *probe) read(steps []linear.Step, hasStart bool) {
 	k := len(p.linear)
 	for j, s := range steps {
 		for row, state := range p.linear {
 			next := p.values[p.update.GetNext()[state]][j*p.columns:]
 			copy(s.A[row*k:], next[:k])
 			s.B[row] = next[k]
+			s.Initial[row] = 0
+			if hasStart && (state == 0 || state == int(p.update.GetWeights())) {
+				s.Initial[row] = 1
+			}
 		}
 		copy(s.C, p.values[p.ahead][j*p.columns:][:k])
 		s.O[0] = 1

@@ -127,7 +127,7 @@ func TestNodesStandForEveryCoordinate(t *testing.T) {
 		}
 		const batch = 1e9
 		spectrum := linear.NewSpectrum(slices.Clone(all))
-		got, _ := linear.Risks(job.NewPacer(t.Context()), Linear(p.update(), variances, eta, nil), spectrum,
+		got, _ := linear.Risks(job.NewPacer(t.Context()), Linear(p.update(), variances, eta, nil, false), spectrum,
 			linear.Noise{Batch: batch}, []uint64{steps})
 		gd, exact := everyCoordinate(p, eta, batch, all, steps)
 		if !(math.Abs(got.GD[0]-gd) <= 1e-9*gd && math.Abs(got.Exact[0]-exact) <= 1e-9*exact) {

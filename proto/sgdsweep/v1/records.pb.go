@@ -294,6 +294,8 @@ type RiskExact struct {
 	Floor float64 `protobuf:"fixed64,14,opt,name=floor,proto3" json:"floor,omitempty"`
 	// With held-out rows, their least loss.
 	LeastTestLoss float64 `protobuf:"fixed64,15,opt,name=least_test_loss,json=leastTestLoss,proto3" json:"least_test_loss,omitempty"`
+	// With a start, the risk of w = 0 without the floor. It gives the scale of the problem.
+	ZeroRisk      float64 `protobuf:"fixed64,17,opt,name=zero_risk,json=zeroRisk,proto3" json:"zero_risk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +438,13 @@ func (x *RiskExact) GetFloor() float64 {
 func (x *RiskExact) GetLeastTestLoss() float64 {
 	if x != nil {
 		return x.LeastTestLoss
+	}
+	return 0
+}
+
+func (x *RiskExact) GetZeroRisk() float64 {
+	if x != nil {
+		return x.ZeroRisk
 	}
 	return 0
 }
@@ -836,7 +845,7 @@ const file_sgdsweep_v1_records_proto_rawDesc = "" +
 	"\x06mixing\x18\x02 \x01(\v2\x18.sgdsweep.v1.MixingExactH\x00R\x06mixing\x12\x16\n" +
 	"\x06costly\x18\x03 \x01(\bR\x06costlyB\f\n" +
 	"\n" +
-	"experiment\"\x85\x04\n" +
+	"experiment\"\xa2\x04\n" +
 	"\tRiskExact\x12!\n" +
 	"\finitial_risk\x18\x01 \x01(\x01R\vinitialRisk\x12\x17\n" +
 	"\agd_risk\x18\x02 \x03(\x01R\x06gdRisk\x12\x1d\n" +
@@ -859,7 +868,8 @@ const file_sgdsweep_v1_records_proto_rawDesc = "" +
 	"\vlost_digits\x18\x10 \x01(\bR\n" +
 	"lostDigits\x12\x14\n" +
 	"\x05floor\x18\x0e \x01(\x01R\x05floor\x12&\n" +
-	"\x0fleast_test_loss\x18\x0f \x01(\x01R\rleastTestLoss\"\xfa\x01\n" +
+	"\x0fleast_test_loss\x18\x0f \x01(\x01R\rleastTestLoss\x12\x1b\n" +
+	"\tzero_risk\x18\x11 \x01(\x01R\bzeroRisk\"\xfa\x01\n" +
 	"\vMixingExact\x12%\n" +
 	"\x0elog10_distance\x18\x01 \x03(\x01R\rlog10Distance\x12'\n" +
 	"\x0fspectral_radius\x18\x02 \x01(\x01R\x0espectralRadius\x123\n" +

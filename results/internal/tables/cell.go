@@ -18,10 +18,12 @@ type cell struct {
 
 // exactSums gathers exact values as the datasets pass.
 type exactSums struct {
-	// initialRisk is the mean risk at t = 0, and highestStart the largest loss there.
+	// initialRisk is the mean risk at t = 0, and highestStart the largest loss there or at w = 0.
 	initialRisk, highestStart float64
-	lostDigits                bool
-	doubtfulRank, outOfReach  bool
+	// zeroRisk is, with a start, the mean risk of w = 0.
+	zeroRisk                 float64
+	lostDigits               bool
+	doubtfulRank, outOfReach bool
 	// theory has the mean of each of theoryValues, at each checkpoint.
 	theory [][len(theoryValues)]float64
 }
@@ -54,8 +56,9 @@ func (s *exactSums) add(dataset int, datasets uint32, e *pb.RiskExact) {
 		clear(s.theory)
 		*s = exactSums{theory: s.theory}
 	}
+	s.zeroRisk += e.GetZeroRisk() / float64(datasets)
 	s.initialRisk += e.GetInitialRisk() / float64(datasets)
-	s.highestStart = max(s.highestStart, e.GetInitialRisk()+e.GetLeastTestLoss())
+	s.highestStart = max(s.highestStart, max(e.GetInitialRisk(), e.GetZeroRisk())+e.GetLeastTestLoss())
 	s.doubtfulRank = s.doubtfulRank || e.GetDoubtfulRank()
 	s.outOfReach = s.outOfReach || e.GetOutOfReach()
 	s.lostDigits = s.lostDigits || e.GetLostDigits()

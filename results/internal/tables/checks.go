@@ -74,7 +74,7 @@ func (c *cell) noiseFloor() float64 {
 	if c.Family.GetProblem().GetN() == 0 {
 		return 0
 	}
-	return roundingFloor * c.initialRisk
+	return roundingFloor * max(c.initialRisk, c.zeroRisk)
 }
 
 // checkRisk notes what is doubtful about the i-th cell.

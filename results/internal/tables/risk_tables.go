@@ -128,7 +128,7 @@ func (s *stream) riskCurve(c *cell) []kernel.RiskPoint {
 func divergenceCeiling(c *cell) float64 {
 	noise := c.Family.GetProblem().GetNoiseSd()
 	usual := max(noise*noise*testSpectrumGain(c.Family.GetProblem()), c.highestStart)
-	if usual == 0 {
+	if usual == 0 || c.Family.GetProblem().GetNoiseFormula() != nil { // a formula has no known scale
 		return math.MaxFloat64
 	}
 	return 1e4 * usual
