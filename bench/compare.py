@@ -25,6 +25,7 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import methods
+import noisy
 import peers
 
 TUNED, PLAIN, NUMPY, JAX, SKLEARN = COLUMNS = ("Tuned Numba", "Plain Numba", "NumPy", "JAX", "scikit-learn")
@@ -91,6 +92,9 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "F2": lambda: against_numba(3.0, partial(methods.large_batch, methods.rng, *methods.power_law(4096)), 1, 4000, 100),
     # Adam, typed as an update.
     "U1": lambda: against_numba(1.2, partial(methods.on_fresh, methods.adam, 256, ADAM_STEPS), 4e4, 16, 4),
+    # Updates that draw: private SGD, then Langevin dynamics.
+    "U2": lambda: against_numba(2.0, noisy.private, 4 * 1000, 256, 64),
+    "U3": lambda: against_numba(2.0, noisy.langevin, 4 * 10_000, 2048, 512),
     # Exact curves in 500,000 dimensions, and the set-up of one large dataset.
     "X1": exact_curves,
     "D1": lambda: Workload(0.6, {NUMPY: Peer(methods.set_up, 1e4)}, {}),
