@@ -82,7 +82,7 @@ func (d *Draft) Separate(deps Dependencies) (key string, err error) {
 	if best := d.spec.GetBest(); best != nil {
 		best.Over = among(d.header, slices.Concat(typed, among(used, d.parameters)))
 	}
-	inX := columnsOf(d.spec.GetX())
+	inX := usedByX(d.sweep, d.spec)
 	for _, name := range inX {
 		used = slices.Concat(used, d.standsFor(name, deps))
 	}
@@ -108,6 +108,15 @@ func (d *Draft) Separate(deps Dependencies) (key string, err error) {
 	}
 	d.spec.Separating = among(d.header, slices.Concat(free, named, without(d.rowAxes, slices.Concat(typed, inX))))
 	return "", nil
+}
+
+// usedByX lists the columns that a figure's x reads, and t if it reads the samples seen up to t.
+func usedByX(sweep *pb.Sweep, spec *pb.Figure) []string {
+	names := columnsOf(spec.GetX())
+	if slices.Contains(names, "samples") && tables.BatchChanges(sweep) {
+		return append(names, "t")
+	}
+	return names
 }
 
 // checkNamedAxes refuses a result under colour, dash, panel or best, and an axis under two of the first three.

@@ -94,7 +94,7 @@ func New(set *tables.Set, spec *pb.Figure) *Collector {
 	c.freedom = c.table.Place("degrees_of_freedom")
 	c.ceiling = c.table.Place("divergence_ceiling")
 	// In a table of methods t is a result, and rows are not along a path.
-	alongT := slices.Contains(columnsOf(spec.GetX()), "t") && c.table.Place("method") < 0
+	alongT := slices.Contains(usedByX(c.sweep, spec), "t") && c.table.Place("method") < 0
 	overCells := spec.GetBest() != nil && !slices.Contains(spec.GetBest().GetOver(), "t")
 	c.wholeCells = alongT && overCells && !c.cellsShareX()
 	return c

@@ -11,7 +11,8 @@ import (
 
 // This file counts the samples that a run has seen.
 
-func batchChanges(sweep *pb.Sweep) bool {
+// BatchChanges reports whether the batch of some cell changes with the step. Then curves has the column samples.
+func BatchChanges(sweep *pb.Sweep) bool {
 	return slices.ContainsFunc(sweep.GetFamilies(), func(f *pb.Family) bool { return f.GetBatchSchedule() != nil })
 }
 

@@ -46,7 +46,7 @@ var riskCurves = &declaration[riskRow]{
 		numberColumn("exact_risk_se", func(r *riskRow) float64 { return r.ExactSE }).only(hasFeatures),
 		numberColumn("test_loss", func(r *riskRow) float64 { return r.TestLoss.Value }).only(holdsOut),
 		numberColumn("test_loss_se", func(r *riskRow) float64 { return r.TestLoss.SE }).only(holdsOut),
-		countColumn("samples", func(r *riskRow) uint64 { return r.samples }).only(batchChanges),
+		countColumn("samples", func(r *riskRow) uint64 { return r.samples }).only(BatchChanges),
 		hiddenColumn(freedomColumn, func(r *riskRow) float64 { return freedom(r.cell) }),
 		hiddenColumn("divergence_ceiling", func(r *riskRow) float64 { return r.ceiling }),
 		hiddenColumn("repeat_se", func(r *riskRow) float64 { return r.RepeatSE }),
