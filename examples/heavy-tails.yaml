@@ -1,0 +1,21 @@
+# Heavy tails from Gaussian data, after Gürbüzbalaban, Şimşekli and Zhu, "The Heavy-Tail Phenomenon in SGD"
+experiment: risk
+title: The tail of SGD's iterates against the step size
+repeats: 20000
+measures:
+  distance: norm(w - wstar)
+quantiles: [0.5, 0.9, 0.99, 0.999]
+grid:
+  sampling: fresh
+  d: 2
+  wstar: 0
+  batch: [1, 4]
+  eta: {from: 0.05, to: 0.7, step: 0.05}   # with batch 1 the mean risk diverges from 0.5, as the run warns
+  t: 300
+figures:
+  tails:
+    x: eta
+    y: [distance_q50, distance_q90, distance_q99, distance_q99_9]
+    panel: batch
+    xscale: linear
+    ylabel: distance from w*
