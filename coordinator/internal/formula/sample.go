@@ -29,7 +29,9 @@ var (
 	laws = map[string]law{
 		"normal":  {pb.Operation_OPERATION_NORMAL, pb.Operation_OPERATION_NORMALS, 0, "normal()", "normal(d)"},
 		"uniform": {pb.Operation_OPERATION_UNIFORM, pb.Operation_OPERATION_UNIFORMS, 0, "uniform()", "uniform(d)"},
-		"student": {pb.Operation_OPERATION_STUDENT, pb.Operation_OPERATION_STUDENTS, 1, "student(df)", "student(df, d)"},
+		"student": {
+			pb.Operation_OPERATION_STUDENT, pb.Operation_OPERATION_STUDENTS, 1, "student(df)", "student(df, d)",
+		},
 	}
 	// sampleWords are the names that mean gives a meaning to.
 	sampleWords = map[string]pb.Operation{
@@ -48,16 +50,19 @@ func (r *reader) draw(name string, nodes []ast.Node) (*term, error) {
 	isVector := r.Entries && len(nodes) == l.parameters+1 && nodes[l.parameters].String() == "d"
 	switch {
 	case !r.Draws && r.Entries:
-		return nil, fmt.Errorf("a measure draws nothing, and so has no %s; assign the draw to a name in an update", name)
+		return nil, fmt.Errorf("a measure draws nothing, and so has no %s; assign the draw to a name in an update",
+			name)
 	case !r.Draws:
 		return nil, fmt.Errorf("%s is a function of noise_law and of lines under updates alone; here there are %s",
 			name, functionList)
 	case r.inMean:
-		return nil, fmt.Errorf("a mean cannot hold a draw; add %s outside it, or assign it on an earlier line", l.ofVector)
+		return nil, fmt.Errorf("a mean cannot hold a draw; add %s outside it, or assign it on an earlier line",
+			l.ofVector)
 	case len(nodes) != l.parameters && !r.Entries:
 		return nil, fmt.Errorf("a label's noise is one number; write %s, and scale or shift that", l.ofNumber)
 	case len(nodes) != l.parameters && !isVector:
-		return nil, fmt.Errorf("write %s for a number or %s for a vector, and scale or shift that", l.ofNumber, l.ofVector)
+		return nil, fmt.Errorf("write %s for a number or %s for a vector, and scale or shift that",
+			l.ofNumber, l.ofVector)
 	}
 	number := literal(float64(r.FirstDraw + r.draws))
 	r.draws++

@@ -299,6 +299,9 @@ func FuzzLoad(f *testing.F) {
 	for _, c := range slices.Concat(expansions, stepExpansions, measureExpansions) {
 		f.Add(c.text, "repeats=2", false)
 	}
+	for _, c := range methodExpansions {
+		f.Add(c.text, "grid.schedule=1/batch", false)
+	}
 	f.Fuzz(func(t *testing.T, text, override string, tuning bool) {
 		if strings.Contains(strings.ToLower(text+override), "data") {
 			t.Skip("it could name any file")

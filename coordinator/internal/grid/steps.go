@@ -31,7 +31,8 @@ func (s *scope) deriveHorizon() {
 	}
 }
 
-// program compiles a schedule, an average, a batch or a law of noise whose inputs are prepared. It is nil for the constant 1.
+// program compiles a schedule, an average, a batch or a law of noise whose inputs are prepared. It is nil for the
+// constant 1.
 func (v *variable) program(item *sweepfile.Item) (*pb.Program, error) {
 	m := v.scope.memo
 	key := v.key(item, item.Uses)

@@ -215,6 +215,8 @@ func FuzzUpdate(f *testing.F) {
 	f.Add("w = w - grad(result)/spectrum*sum(i)\nresult = result + (w - result)/step")
 	f.Add("g = grad(w)\nw = w - if(c == 1 and g[d] >= 0, g, c)*(i <= 2)/sum(exp(wstar*w))*mod(step, 2)")
 	f.Add("s = if(c, 1, w)[1]\nw = if(not w > s, 0, w) - grad(w)*sum(sum(i)*sign(spectrum))")
+	f.Add("z = uniform() < c\nw = w - z*mean(min(1, c/norm(grad(w)))*grad(w)) + student(c + 1, d)/sum(normal(d))")
+	f.Add("m = mean(x[1]*y)\nw = w - mean(sign(sum(x*w) - m)*x^c*loss(0))*loss(w) + if(c, fullgrad(w), batch)")
 	f.Fuzz(func(t *testing.T, lines string) {
 		text := typed("eta: 1, update: mine, c: [0, 1], beta: c", lines)
 		sweep, _, err := Load(Source{Name: "s.yaml", Text: strings.NewReader(text)})
