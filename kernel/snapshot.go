@@ -13,7 +13,7 @@ import (
 
 const (
 	// snapshotLayout goes up whenever a loop holds other variables, so that older snapshots are passed over.
-	snapshotLayout = 3
+	snapshotLayout = 4
 	// maxSnapshot leaves room in a gRPC message for the task. Of a larger state only the outer loops are saved.
 	maxSnapshot = 192 << 20
 )

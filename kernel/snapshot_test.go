@@ -59,6 +59,12 @@ func noisy(f *pb.Family) *pb.Family {
 	f.Update = b.Update([]program.State{{Next: next, Vector: true}}, 0)
 	f.Measures = &pb.Measures{Update: f.GetUpdate(), Measures: []*pb.Measure{{Program: b.Program(b.Apply(dot, w, w))}}}
 	f.Problem.NoiseFormula = b.Program(b.Apply(pb.Operation_OPERATION_STUDENT, b.Constant(0), b.Constant(3)))
+	return started(f)
+}
+
+// started gives a family a start and a batch that grows.
+func started(f *pb.Family) *pb.Family {
+	var b program.Builder
 	f.Batch = 3
 	f.BatchSchedule = b.Program(b.Apply(pb.Operation_OPERATION_CEIL, b.Apply(divide, b.Input(0), b.Constant(200))))
 	f.Start = NewVector(powerLaw(int(f.GetProblem().GetD()), -1))
@@ -78,6 +84,8 @@ func TestATaskGoesOnFromItsSnapshotsToTheSameBits(t *testing.T) {
 		updated(scheduled(riskFamily(0, 3, fresh, 3, 600), rootDecay, nil), typedRule(testRules[1], true)),
 		noisy(riskFamily(0, 3, fresh, 3, 600)), noisy(riskFamily(0, 70, fresh, 3, 200)),
 		noisy(riskFamily(7, 3, pb.Sampling_SAMPLING_CYCLIC, 3, 600)),
+		started(scheduled(riskFamily(0, 3000, fresh, 3, 100, 600), rootDecay, nil)),
+		started(riskFamily(7, 9, replacement, 3, 190)),
 		mixingFamily(powerLaw(40, -1), 3, 50, 300),
 	) {
 		costly := f.GetSampling() == replacement && job.Last(f) < 200
@@ -85,7 +93,7 @@ func TestATaskGoesOnFromItsSnapshotsToTheSameBits(t *testing.T) {
 		if f.GetSampling() != 0 {
 			task.Keep = 9
 		}
-		if job.Last(f) > 1e6 {
+		if job.Last(f) > 1e6 || f.GetProblem().GetD() > 1000 {
 			task.End = task.GetFirst() // too long to simulate
 		}
 		ds := Prepare(f.GetProblem(), 0, nil)

@@ -86,7 +86,8 @@ func TestAStartedUpdateHasTheValuesOfTheRuleThatItSpells(t *testing.T) {
 		e := Values(job.NewPacer(t.Context()), problem.NewDataset(f.GetProblem(), 0, nil), f, r, false).GetRisk()
 		return append(e.GetGdRisk(), e.GetExactRisk()...)
 	}
-	got, want := values(typed, &pb.Rule{Eta: 1, Ridge: 0.1}), values(builtIn, &pb.Rule{Eta: 0.01, Beta: 0.9, Ridge: 0.1})
+	got := values(typed, &pb.Rule{Eta: 1, Ridge: 0.1})
+	want := values(builtIn, &pb.Rule{Eta: 0.01, Beta: 0.9, Ridge: 0.1})
 	if len(got) != 10 || !slices.EqualFunc(got, want, near) {
 		t.Errorf("the update has\n%v, and the built-in rule\n%v", got, want)
 	}

@@ -173,6 +173,8 @@ type evaluation struct {
 	gd, exact []float64
 	// found counts the first of exact that are known.
 	found int
+	// outgrown is set once the walk has ended early, so that it is not taken again after a snapshot.
+	outgrown bool
 }
 
 func (e *evaluation) run(meanTimes, riskTimes []uint64) bool {
@@ -188,15 +190,19 @@ func (e *evaluation) run(meanTimes, riskTimes []uint64) bool {
 		clear(e.exact)
 		return true
 	}
-	defer e.pacer.Loops.Keep("level", func(tape *job.Tape) { tape.Hold(&e.found, e.gd, e.exact) })()
+	defer e.pacer.Loops.Keep("level", func(tape *job.Tape) { tape.Hold(&e.found, &e.outgrown, e.gd, e.exact) })()
 	price := priceOf(e.method, float64(len(e.nodes.all)))
 	walked := sort.Search(len(riskTimes), func(k int) bool { return !price.walks(riskTimes[k]) })
 	if !e.walk(riskTimes[:walked]) {
 		return false
 	}
 	if shallow {
-		e.gd, e.exact = e.gd[:min(e.found, len(e.gd))], e.exact[:e.found]
-		return !e.method.HasStart || e.descend(meanTimes[:len(e.gd)])
+		reached := min(e.found, len(e.gd))
+		if e.method.HasStart && !e.descend(meanTimes[:reached]) {
+			return false
+		}
+		e.gd, e.exact = e.gd[:reached], e.exact[:e.found]
+		return true
 	}
 	if e.found < len(riskTimes) && price.squares {
 		if !newSystem(e.method, e.nodes, e.noise).risks(e.pacer, riskTimes[walked:], e.exact[walked:]) {
@@ -222,14 +228,13 @@ func (e *evaluation) descend(times []uint64) bool {
 	if e.method.HasStart {
 		from.start = 1
 	}
-	return len(times) == 0 || follow(e.pacer, e.method, e.nodes.variances(), times, from, func(k int, errors []float64) {
-		e.gd[k] = e.bias(errors)
-	})
+	visit := func(k int, errors []float64) { e.gd[k] = e.bias(errors) }
+	return len(times) == 0 || follow(e.pacer, e.method, e.nodes.variances(), times, from, visit)
 }
 
 // walk finds both risks at the first times, or at those that come before it outgrows its nodes.
 func (e *evaluation) walk(times []uint64) bool {
-	if e.found >= len(times) {
+	if e.found >= len(times) || e.outgrown {
 		return true
 	}
 	w := newFullWalk(e.method, e.nodes, e.noise)
@@ -240,6 +245,7 @@ func (e *evaluation) walk(times []uint64) bool {
 			return false
 		}
 		if w.outgrown || w.lumpHasMoved() {
+			e.outgrown = true
 			break
 		}
 		bias, variance := w.squares()

@@ -189,10 +189,14 @@ func TestCompressedRecursionFollowsTheFullOne(t *testing.T) {
 			Noise
 		}{
 			{rule{eta: r.Float64() / trace, decay: 0.5, uniform: true}, Noise{Labels: 0.3, Batch: 1}},
-			{rule{eta: 0.1 / trace, alpha: 1, beta: 0.8, ridge: 0.01 * r.Float64(), ema: 0.9}, Noise{Labels: 1, Batch: 2}},
+			{
+				rule{eta: 0.1 / trace, alpha: 1, beta: 0.8, ridge: 0.01 * r.Float64(), ema: 0.9},
+				Noise{Labels: 1, Batch: 2},
+			},
 			{rule{eta: 0.5 / top.Variance, beta: 0.99 + 0.009*r.Float64()}, Noise{Batch: 1e6}},
 			{rule{eta: 1.99 / (trace + 2*top.Variance)}, Noise{Labels: 0.01, Batch: 1}}, // near divergence
-			{rule{eta: 0.5 / top.Variance}, Noise{Batch: 1e4}},                          // far into the fall, if the spectrum lets it
+			// far into the fall, if the spectrum lets it
+			{rule{eta: 0.5 / top.Variance}, Noise{Batch: 1e4}},
 		} {
 			varied := slices.Clone(all)
 			for i := 0; k < 2 && i < d; i++ {
@@ -260,7 +264,8 @@ func TestAnyTimeKeepsItsDigits(t *testing.T) {
 	for _, c := range [][3]float64{{1e-12, 0, 1e12}, {3e-10, 0, 1e12}, {1e-11, 4, 1e12}, {1e-7, 1, 1e7}} {
 		eta, labels, steps := c[0], c[1], c[2]
 		spectrum := NewSpectrum([]Coordinate{{Variance: 1, Kurtosis: 3, Target: 1, Weight: 1}})
-		gd, exact := curves(t, rule{eta: eta}.method(), spectrum, Noise{Labels: labels, Batch: 1}, []uint64{uint64(steps)})
+		noise := Noise{Labels: labels, Batch: 1}
+		gd, exact := curves(t, rule{eta: eta}.method(), spectrum, noise, []uint64{uint64(steps)})
 		fall, stationary := eta*(2-3*eta), eta*labels/(2-3*eta)
 		agree(t, "gd", gd, []float64{math.Exp(2*steps*math.Log1p(-eta)) / 2})
 		agree(t, "exact", exact, []float64{(math.Exp(steps*math.Log1p(-fall))*(1-stationary) + stationary) / 2})
