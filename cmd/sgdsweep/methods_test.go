@@ -85,3 +85,16 @@ func TestSamplesAndGradientsAddUpAChangingBatch(t *testing.T) {
 		t.Errorf("the figure has the point %v, want it at 10 samples", got)
 	}
 }
+
+func TestSamplesIsAFreeNameUnlessTheBatchChanges(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.runRisk("repeats: 2, grid: {n: 9, d: 2, eta: 0.01, t: 3, samples: 2, batch: samples}")
+	for _, keys := range []string{
+		"grid: {n: 9, d: 2, eta: 0.01, t: 3, samples: 2, batch: samples*step}",
+		"measures: {samples: 2*risk}, grid: {n: 9, d: 2, eta: 0.01, t: 3, batch: step}",
+	} {
+		l.write("s.yaml", "{experiment: risk, "+keys+"}")
+		l.start("plan", "s.yaml").exit(2, "samples", "a file whose batch reads step")
+	}
+}

@@ -55,6 +55,7 @@ func (f *File) reserved(name string, use nameUse) string {
 		{forMeasure, slices.Contains(riskColumns, name), "a column of the tables"},
 		{forColumn, f.Measures != nil && in("w result step"), "a word of measures in a file that has some"},
 		{forColumn, f.KeepAt.Name != "" && in("repeat"), "a column of the table runs in a file that keeps runs"},
+		{forColumn, f.batchReadsStep && in("samples"), "a column of the tables in a file whose batch reads step"},
 		{forColumn, f.isStatistic(name), "the column of a measure's error or of a quantile"},
 		{forAxis, f.hasUpdates && in("step"), "the number of the update in a file with updates"},
 		{forAxis, f.HasSteps() && in("step"), "the number of the update in a file with schedule or average"},

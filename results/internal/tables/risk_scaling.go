@@ -110,7 +110,7 @@ func (s *stream) produceScaling(groups []groupBest) error {
 func whyNoSlope(firstN uint32, groups int) string {
 	switch {
 	case firstN == 0:
-		return "under fresh, which has no n (t counts its samples)"
+		return "under fresh, which has no n"
 	case groups == 1:
 		return "for a single n"
 	}
