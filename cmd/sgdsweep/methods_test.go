@@ -50,8 +50,8 @@ func TestTheKnownMethodsOfTheManualDoWhatTheyShould(t *testing.T) {
 		t.Run(row[1], func(t *testing.T) {
 			fact := facts[row[1]]
 			l := newLab(t)
-			l.runRisk(fmt.Sprintf("repeats: 1000, updates: {known: %q}, measures: {fact: %q}, grid: {d: 4, update: known, %s}",
-				strings.ReplaceAll(row[2], "`<br>`", "\n"), fact.measure, fact.grid))
+			const sweep = "repeats: 1000, updates: {known: %q}, measures: {fact: %q}, grid: {d: 4, update: known, %s}"
+			l.runRisk(fmt.Sprintf(sweep, strings.ReplaceAll(row[2], "`<br>`", "\n"), fact.measure, fact.grid))
 			got := rows(l.read("out/s/curves.csv"))[0]
 			if !(math.Abs(got.number("fact")-fact.mean) <= min(4*got.number("fact_se"), fact.mean/5)+1e-12) {
 				t.Errorf("%s has the mean %s ± %s, want %v", fact.measure, got["fact"], got["fact_se"], fact.mean)
