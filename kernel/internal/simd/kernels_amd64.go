@@ -79,6 +79,7 @@ func avx512() *Path {
 	p.NumberGreatest = numberGreatestAVX512
 	p.NumberRoot = numberRootAVX512
 	p.CombineThenAdd = combineThenAddAVX512
+	p.AddTwice = addTwiceAVX512
 	p.MomentsThenAdd = momentsThenAddAVX512
 	p.ResidualAlong = residualAlongAVX512
 	p.ResidualAcross = residualAcrossAVX512
@@ -166,6 +167,7 @@ func numberLeastAVX512(in *Instruction, s *Shape)
 func numberGreatestAVX512(in *Instruction, s *Shape)
 func numberRootAVX512(in *Instruction, s *Shape)
 func combineThenAddAVX512(list []Instruction, s *Shape)
+func addTwiceAVX512(list []Instruction, s *Shape)
 func momentsThenAddAVX512(list []Instruction, s *Shape)
 func residualAlongAVX512(in *Instruction, s *Shape)
 func residualAcrossAVX512(in *Instruction, s *Shape)
@@ -243,6 +245,7 @@ func avx2() *Path {
 	p.NumberGreatest = numberGreatestAVX2
 	p.NumberRoot = numberRootAVX2
 	p.CombineThenAdd = combineThenAddAVX2
+	p.AddTwice = addTwiceAVX2
 	p.MomentsThenAdd = momentsThenAddAVX2
 	p.ResidualAlong = residualAlongAVX2
 	p.ResidualAcross = residualAcrossAVX2
@@ -318,6 +321,7 @@ func numberLeastAVX2(in *Instruction, s *Shape)
 func numberGreatestAVX2(in *Instruction, s *Shape)
 func numberRootAVX2(in *Instruction, s *Shape)
 func combineThenAddAVX2(list []Instruction, s *Shape)
+func addTwiceAVX2(list []Instruction, s *Shape)
 func momentsThenAddAVX2(list []Instruction, s *Shape)
 func residualAlongAVX2(in *Instruction, s *Shape)
 func residualAcrossAVX2(in *Instruction, s *Shape)

@@ -11591,6 +11591,147 @@ l317:
 	VZEROUPPER
 	RET
 
+// func addTwiceAVX512(list []byte, s *byte)
+// Requires: AVX, AVX512F
+TEXT ·addTwiceAVX512(SB), NOSPLIT, $160-32
+	MOVQ s+24(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, (SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 24(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 64(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 88(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 32(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 112(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 136(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 144(SP)
+	MOVQ s+24(FP), AX
+	MOVQ (AX), AX
+	MOVQ AX, 152(SP)
+	XORL AX, AX
+
+l318:
+	MOVQ    24(SP), CX
+	MOVL    (CX)(AX*4), CX
+	IMULQ   16(SP), CX
+	ADDQ    8(SP), CX
+	MOVQ    48(SP), DX
+	MOVL    (DX)(AX*4), DX
+	IMULQ   40(SP), DX
+	ADDQ    32(SP), DX
+	MOVQ    72(SP), BX
+	MOVL    (BX)(AX*4), BX
+	IMULQ   64(SP), BX
+	ADDQ    56(SP), BX
+	MOVQ    96(SP), SI
+	MOVL    (SI)(AX*4), SI
+	IMULQ   88(SP), SI
+	ADDQ    80(SP), SI
+	MOVQ    AX, DI
+	IMULQ   112(SP), DI
+	ADDQ    104(SP), DI
+	VMOVUPD (DI), Z0
+	MOVQ    AX, DI
+	IMULQ   136(SP), DI
+	ADDQ    128(SP), DI
+	VMOVUPD (DI), Z1
+	XORL    DI, DI
+	MOVQ    (SP), R8
+	ADDQ    $-32, R8
+	JLT     l320
+	CMPQ    DI, R8
+	JGT     l320
+
+l319:
+	VMOVUPD     (CX)(DI*8), Z2
+	VMOVUPD     64(CX)(DI*8), Z3
+	VMOVUPD     128(CX)(DI*8), Z4
+	VMOVUPD     192(CX)(DI*8), Z5
+	VFMADD231PD (DX)(DI*8), Z0, Z2
+	VFMADD231PD 64(DX)(DI*8), Z0, Z3
+	VFMADD231PD 128(DX)(DI*8), Z0, Z4
+	VFMADD231PD 192(DX)(DI*8), Z0, Z5
+	VFMADD231PD (BX)(DI*8), Z1, Z2
+	VFMADD231PD 64(BX)(DI*8), Z1, Z3
+	VFMADD231PD 128(BX)(DI*8), Z1, Z4
+	VFMADD231PD 192(BX)(DI*8), Z1, Z5
+	VMOVUPD     Z2, (SI)(DI*8)
+	VMOVUPD     Z3, 64(SI)(DI*8)
+	VMOVUPD     Z4, 128(SI)(DI*8)
+	VMOVUPD     Z5, 192(SI)(DI*8)
+	ADDQ        $+32, DI
+	CMPQ        DI, R8
+	JLE         l319
+
+l320:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l322
+	CMPQ DI, R8
+	JGT  l322
+
+l321:
+	VMOVUPD     (CX)(DI*8), Z2
+	VFMADD231PD (DX)(DI*8), Z0, Z2
+	VFMADD231PD (BX)(DI*8), Z1, Z2
+	VMOVUPD     Z2, (SI)(DI*8)
+	ADDQ        $+8, DI
+	CMPQ        DI, R8
+	JLE         l321
+
+l322:
+	ADDQ $+1, AX
+	CMPQ AX, 152(SP)
+	JLT  l318
+	VZEROUPPER
+	RET
+
 // func momentsThenAddAVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·momentsThenAddAVX512(SB), NOSPLIT, $280-32
@@ -11701,7 +11842,7 @@ TEXT ·momentsThenAddAVX512(SB), NOSPLIT, $280-32
 	MOVQ AX, 272(SP)
 	XORL AX, AX
 
-l318:
+l323:
 	MOVQ    24(SP), CX
 	MOVL    (CX)(AX*4), CX
 	IMULQ   16(SP), CX
@@ -11749,11 +11890,11 @@ l318:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-32, R8
-	JLT     l320
+	JLT     l325
 	CMPQ    DI, R8
-	JGT     l320
+	JGT     l325
 
-l319:
+l324:
 	VMOVUPD      (CX)(DI*8), Z7
 	VMOVUPD      64(CX)(DI*8), Z8
 	VMOVUPD      128(CX)(DI*8), Z9
@@ -11810,10 +11951,10 @@ l319:
 	VCMPPD       $0x1d, Z11, Z10, K1
 	VCMPPD       $0x00, Z14, Z12, K1, K1
 	KORTESTB     K1, K1
-	JCS          l321
+	JCS          l326
 	VSQRTPD      Z10, Z12
 
-l321:
+l326:
 	VADDPD      Z5, Z7, Z7
 	VADDPD      Z5, Z8, Z8
 	VADDPD      Z5, Z9, Z9
@@ -11852,16 +11993,16 @@ l321:
 	VMOVUPD     Z14, 192(SI)(DI*8)
 	ADDQ        $+32, DI
 	CMPQ        DI, R8
-	JLE         l319
+	JLE         l324
 
-l320:
+l325:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l323
+	JLT  l328
 	CMPQ DI, R8
-	JGT  l323
+	JGT  l328
 
-l322:
+l327:
 	VMOVUPD     (CX)(DI*8), Z7
 	VMULPD      (BX)(DI*8), Z2, Z8
 	VMULPD      Z7, Z7, Z7
@@ -11881,12 +12022,12 @@ l322:
 	VMOVUPD     Z8, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l322
+	JLE         l327
 
-l323:
+l328:
 	ADDQ $+1, AX
 	CMPQ AX, 272(SP)
-	JLT  l318
+	JLT  l323
 	VZEROUPPER
 	RET
 
@@ -11932,7 +12073,7 @@ TEXT ·residualAlongAVX512(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l324:
+l329:
 	MOVL   (SI)(DX*4), DI
 	MOVQ   DI, R8
 	SHLQ   $0x03, R8
@@ -11949,9 +12090,9 @@ l324:
 	VXORPD Z3, Z3, Z3
 	XORL   R8, R8
 	CMPQ   R8, (SP)
-	JGE    l326
+	JGE    l331
 
-l325:
+l330:
 	VMOVUPD      (R9)(R8*8), Z4
 	VFNMADD231PD (DI)(R8*8), Z4, Z0
 	VMOVUPD      64(R9)(R8*8), Z4
@@ -11962,20 +12103,20 @@ l325:
 	VFNMADD231PD 192(DI)(R8*8), Z4, Z3
 	ADDQ         $+32, R8
 	CMPQ         R8, (SP)
-	JLT          l325
+	JLT          l330
 
-l326:
+l331:
 	CMPQ R8, 8(SP)
-	JGE  l328
+	JGE  l333
 
-l327:
+l332:
 	VMOVUPD      (R9)(R8*8), Z4
 	VFNMADD231PD (DI)(R8*8), Z4, Z0
 	ADDQ         $+8, R8
 	CMPQ         R8, 8(SP)
-	JLT          l327
+	JLT          l332
 
-l328:
+l333:
 	MOVQ          s+8(FP), R10
 	VMOVUPD       (R9)(R8*8), Z4
 	VANDPD        24(R10), Z4, Z4
@@ -12000,7 +12141,7 @@ l328:
 	ADDQ          $+64, AX
 	ADDQ          $+1, DX
 	CMPQ          DX, 64(SP)
-	JLT           l324
+	JLT           l329
 	VZEROUPPER
 	RET
 
@@ -12046,7 +12187,7 @@ TEXT ·residualAcrossAVX512(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l329:
+l334:
 	MOVL    (SI)(DX*4), DI
 	MOVQ    DI, R8
 	SHLQ    $0x06, R8
@@ -12066,9 +12207,9 @@ l329:
 	VXORPD  Z7, Z7, Z7
 	XORL    R8, R8
 	CMPQ    R8, 8(SP)
-	JGE     l331
+	JGE     l336
 
-l330:
+l335:
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z0
 	VMOVUPD      64(R9)(R8*8), Z8
@@ -12087,46 +12228,46 @@ l330:
 	VFNMADD231PD 448(DI)(R8*8), Z8, Z7
 	ADDQ         $+64, R8
 	CMPQ         R8, 8(SP)
-	JLT          l330
+	JLT          l335
 
-l331:
+l336:
 	CMPQ         R8, (SP)
-	JGE          l332
+	JGE          l337
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z0
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l332
+	JGE          l337
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z1
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l332
+	JGE          l337
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z2
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l332
+	JGE          l337
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z3
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l332
+	JGE          l337
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z4
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l332
+	JGE          l337
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z5
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l332
+	JGE          l337
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z6
 	ADDQ         $+8, R8
 
-l332:
+l337:
 	VADDPD  Z4, Z0, Z0
 	VADDPD  Z5, Z1, Z1
 	VADDPD  Z6, Z2, Z2
@@ -12142,7 +12283,7 @@ l332:
 	ADDQ    $+64, AX
 	ADDQ    $+1, DX
 	CMPQ    DX, 64(SP)
-	JLT     l329
+	JLT     l334
 	VZEROUPPER
 	RET
 
@@ -12166,7 +12307,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $40-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l333:
+l338:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -12238,7 +12379,7 @@ l333:
 	MOVQ  32(SP), CX
 	XORL  R12, R12
 
-l334:
+l339:
 	VBROADCASTF64X2 (DX)(R12*8), Z0
 	VBROADCASTF64X2 (BX)(R12*8), Z1
 	VINSERTF64X2    $0x01, (SI)(R12*8), Z0, Z0
@@ -12254,12 +12395,12 @@ l334:
 	ADDQ            $+128, CX
 	ADDQ            $+2, R12
 	CMPQ            R12, width+32(FP)
-	JLT             l334
+	JLT             l339
 	MOVQ            24(SP), CX
 	ADDQ            CX, 32(SP)
 	ADDQ            $+1, AX
 	CMPQ            AX, rows+24(FP)
-	JLT             l333
+	JLT             l338
 	VZEROUPPER
 	RET
 
@@ -12271,13 +12412,13 @@ TEXT ·copyUnitsAVX512(SB), NOSPLIT, $0-64
 	MOVQ step+56(FP), DX
 	MOVQ units+48(FP), BX
 
-l335:
+l340:
 	VMOVUPD (CX), Z0
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	LEAQ    (CX)(DX*8), CX
 	DECQ    BX
-	JG      l335
+	JG      l340
 	VZEROUPPER
 	RET
 
@@ -12297,11 +12438,11 @@ TEXT ·batchGradient1AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l337
+	JLT  l342
 	CMPQ AX, CX
-	JGT  l337
+	JGT  l342
 
-l336:
+l341:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12361,7 +12502,7 @@ l336:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l338:
+l343:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VMOVUPD       (SI)(R9*8), Z6
@@ -12373,7 +12514,7 @@ l338:
 	VFNMADD231PD  Z7, Z8, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l338
+	JLT           l343
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -12413,7 +12554,7 @@ l338:
 	MOVQ          out_base+0(FP), R8
 	XORL          R9, R9
 
-l339:
+l344:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VMOVUPD     (SI)(R9*8), Z6
@@ -12426,19 +12567,19 @@ l339:
 	VMOVUPD     Z8, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l339
+	JLT         l344
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l336
+	JLE         l341
 
-l337:
+l342:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l341
+	JLT  l346
 	CMPQ AX, CX
-	JGT  l341
+	JGT  l346
 
-l340:
+l345:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12456,13 +12597,13 @@ l340:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l342:
+l347:
 	VMOVUPD       (DX)(SI*8), Z1
 	VMOVUPD       (BX)(SI*8), Z2
 	VFNMADD231PD  Z1, Z2, Z0
 	ADDQ          $+8, SI
 	CMPQ          SI, length+80(FP)
-	JLT           l342
+	JLT           l347
 	VXORPD        Z1, Z1, Z1
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VADDPD        Y2, Y0, Y2
@@ -12475,19 +12616,19 @@ l342:
 	MOVQ          out_base+0(FP), BX
 	XORL          SI, SI
 
-l343:
+l348:
 	VMOVUPD     (DX)(SI*8), Z1
 	VMOVUPD     (BX)(SI*8), Z2
 	VFMADD231PD Z1, Z0, Z2
 	VMOVUPD     Z2, (BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l343
+	JLT         l348
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l340
+	JLE         l345
 
-l341:
+l346:
 	VZEROUPPER
 	RET
 
@@ -12507,11 +12648,11 @@ TEXT ·batchGradient2AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l345
+	JLT  l350
 	CMPQ AX, CX
-	JGT  l345
+	JGT  l350
 
-l344:
+l349:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12585,7 +12726,7 @@ l344:
 	LEAQ       (R8)(R9*8), R9
 	XORL       R10, R10
 
-l346:
+l351:
 	VMOVUPD       (DX)(R10*8), Z8
 	VMOVUPD       (BX)(R10*8), Z9
 	VMOVUPD       (SI)(R10*8), Z10
@@ -12602,7 +12743,7 @@ l346:
 	VFNMADD231PD  Z11, Z12, Z7
 	ADDQ          $+8, R10
 	CMPQ          R10, length+80(FP)
-	JLT           l346
+	JLT           l351
 	VXORPD        Z8, Z8, Z8
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPD        Y9, Y0, Y9
@@ -12680,7 +12821,7 @@ l346:
 	LEAQ          (R8)(R9*8), R9
 	XORL          R10, R10
 
-l347:
+l352:
 	VMOVUPD     (DX)(R10*8), Z8
 	VMOVUPD     (BX)(R10*8), Z9
 	VMOVUPD     (SI)(R10*8), Z10
@@ -12699,19 +12840,19 @@ l347:
 	VMOVUPD     Z12, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, length+80(FP)
-	JLT         l347
+	JLT         l352
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l344
+	JLE         l349
 
-l345:
+l350:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l349
+	JLT  l354
 	CMPQ AX, CX
-	JGT  l349
+	JGT  l354
 
-l348:
+l353:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12734,7 +12875,7 @@ l348:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l350:
+l355:
 	VMOVUPD       (DX)(DI*8), Z2
 	VMOVUPD       (BX)(DI*8), Z3
 	VFNMADD231PD  Z2, Z3, Z0
@@ -12742,7 +12883,7 @@ l350:
 	VFNMADD231PD  Z2, Z3, Z1
 	ADDQ          $+8, DI
 	CMPQ          DI, length+80(FP)
-	JLT           l350
+	JLT           l355
 	VXORPD        Z2, Z2, Z2
 	VEXTRACTF64X4 $0x01, Z0, Y3
 	VADDPD        Y3, Y0, Y3
@@ -12766,7 +12907,7 @@ l350:
 	LEAQ          (BX)(SI*8), SI
 	XORL          DI, DI
 
-l351:
+l356:
 	VMOVUPD     (DX)(DI*8), Z2
 	VMOVUPD     (BX)(DI*8), Z3
 	VFMADD231PD Z2, Z0, Z3
@@ -12776,12 +12917,12 @@ l351:
 	VMOVUPD     Z3, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l351
+	JLT         l356
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l348
+	JLE         l353
 
-l349:
+l354:
 	VZEROUPPER
 	RET
 
@@ -12801,11 +12942,11 @@ TEXT ·batchGradient3AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l353
+	JLT  l358
 	CMPQ AX, CX
-	JGT  l353
+	JGT  l358
 
-l352:
+l357:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12893,7 +13034,7 @@ l352:
 	LEAQ       (R9)(R10*8), R10
 	XORL       R11, R11
 
-l354:
+l359:
 	VMOVUPD       (DX)(R11*8), Z12
 	VMOVUPD       (BX)(R11*8), Z13
 	VMOVUPD       (SI)(R11*8), Z14
@@ -12915,7 +13056,7 @@ l354:
 	VFNMADD231PD  Z15, Z16, Z11
 	ADDQ          $+8, R11
 	CMPQ          R11, length+80(FP)
-	JLT           l354
+	JLT           l359
 	VXORPD        Z12, Z12, Z12
 	VEXTRACTF64X4 $0x01, Z0, Y13
 	VADDPD        Y13, Y0, Y13
@@ -13031,7 +13172,7 @@ l354:
 	LEAQ          (R9)(R10*8), R10
 	XORL          R11, R11
 
-l355:
+l360:
 	VMOVUPD     (DX)(R11*8), Z12
 	VMOVUPD     (BX)(R11*8), Z13
 	VMOVUPD     (SI)(R11*8), Z14
@@ -13056,19 +13197,19 @@ l355:
 	VMOVUPD     Z16, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, length+80(FP)
-	JLT         l355
+	JLT         l360
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l352
+	JLE         l357
 
-l353:
+l358:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l357
+	JLT  l362
 	CMPQ AX, CX
-	JGT  l357
+	JGT  l362
 
-l356:
+l361:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13096,7 +13237,7 @@ l356:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l358:
+l363:
 	VMOVUPD       (DX)(R8*8), Z3
 	VMOVUPD       (BX)(R8*8), Z4
 	VFNMADD231PD  Z3, Z4, Z0
@@ -13106,7 +13247,7 @@ l358:
 	VFNMADD231PD  Z3, Z4, Z2
 	ADDQ          $+8, R8
 	CMPQ          R8, length+80(FP)
-	JLT           l358
+	JLT           l363
 	VXORPD        Z3, Z3, Z3
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y4
@@ -13141,7 +13282,7 @@ l358:
 	LEAQ          (SI)(DI*8), DI
 	XORL          R8, R8
 
-l359:
+l364:
 	VMOVUPD     (DX)(R8*8), Z3
 	VMOVUPD     (BX)(R8*8), Z4
 	VFMADD231PD Z3, Z0, Z4
@@ -13154,12 +13295,12 @@ l359:
 	VMOVUPD     Z4, (DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l359
+	JLT         l364
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l356
+	JLE         l361
 
-l357:
+l362:
 	VZEROUPPER
 	RET
 
@@ -13179,11 +13320,11 @@ TEXT ·batchGradient4AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l361
+	JLT  l366
 	CMPQ AX, CX
-	JGT  l361
+	JGT  l366
 
-l360:
+l365:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13285,7 +13426,7 @@ l360:
 	LEAQ       (R10)(R11*8), R11
 	XORL       R12, R12
 
-l362:
+l367:
 	VMOVUPD       (DX)(R12*8), Z16
 	VMOVUPD       (BX)(R12*8), Z17
 	VMOVUPD       (SI)(R12*8), Z18
@@ -13312,7 +13453,7 @@ l362:
 	VFNMADD231PD  Z19, Z20, Z15
 	ADDQ          $+8, R12
 	CMPQ          R12, length+80(FP)
-	JLT           l362
+	JLT           l367
 	VXORPD        Z16, Z16, Z16
 	VEXTRACTF64X4 $0x01, Z0, Y17
 	VADDPD        Y17, Y0, Y17
@@ -13466,7 +13607,7 @@ l362:
 	LEAQ          (R10)(R11*8), R11
 	XORL          R12, R12
 
-l363:
+l368:
 	VMOVUPD     (DX)(R12*8), Z16
 	VMOVUPD     (BX)(R12*8), Z17
 	VMOVUPD     (SI)(R12*8), Z18
@@ -13497,19 +13638,19 @@ l363:
 	VMOVUPD     Z20, (R11)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, length+80(FP)
-	JLT         l363
+	JLT         l368
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l360
+	JLE         l365
 
-l361:
+l366:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l365
+	JLT  l370
 	CMPQ AX, CX
-	JGT  l365
+	JGT  l370
 
-l364:
+l369:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13542,7 +13683,7 @@ l364:
 	LEAQ       (DI)(R8*8), R8
 	XORL       R9, R9
 
-l366:
+l371:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VFNMADD231PD  Z4, Z5, Z0
@@ -13554,7 +13695,7 @@ l366:
 	VFNMADD231PD  Z4, Z5, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l366
+	JLT           l371
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -13600,7 +13741,7 @@ l366:
 	LEAQ          (DI)(R8*8), R8
 	XORL          R9, R9
 
-l367:
+l372:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VFMADD231PD Z4, Z0, Z5
@@ -13616,12 +13757,12 @@ l367:
 	VMOVUPD     Z5, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l367
+	JLT         l372
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l364
+	JLE         l369
 
-l365:
+l370:
 	VZEROUPPER
 	RET
 
@@ -13638,7 +13779,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l368:
+l373:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -13725,7 +13866,7 @@ l368:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l368
+	JLT         l373
 	VZEROUPPER
 	RET
 
@@ -13747,10 +13888,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l369:
+l374:
 	XORL DX, DX
 
-l370:
+l375:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -13786,11 +13927,11 @@ l370:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l370
+	JLT         l375
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l369
+	JG          l374
 	VZEROUPPER
 	RET
 
@@ -13804,14 +13945,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l371:
+l376:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l371
+	JLT          l376
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -13837,11 +13978,11 @@ TEXT ·longDotAVX2(SB), NOSPLIT, $0-56
 	XORL   BX, BX
 	MOVQ   DX, SI
 	ADDQ   $-32, SI
-	JLT    l373
+	JLT    l378
 	CMPQ   BX, SI
-	JGT    l373
+	JGT    l378
 
-l372:
+l377:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
@@ -13860,24 +14001,24 @@ l372:
 	VFMADD231PD 224(CX)(BX*8), Y9, Y7
 	ADDQ        $+32, BX
 	CMPQ        BX, SI
-	JLE         l372
+	JLE         l377
 
-l373:
+l378:
 	ADDQ $-8, DX
-	JLT  l375
+	JLT  l380
 	CMPQ BX, DX
-	JGT  l375
+	JGT  l380
 
-l374:
+l379:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
 	VFMADD231PD 32(CX)(BX*8), Y9, Y1
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLE         l374
+	JLE         l379
 
-l375:
+l380:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y6, Y4, Y2
@@ -13901,7 +14042,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l376:
+l381:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -13910,7 +14051,7 @@ l376:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l376
+	JLT         l381
 	VZEROUPPER
 	RET
 
@@ -13922,7 +14063,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_len+8(FP), DX
 	XORL BX, BX
 
-l377:
+l382:
 	VMOVUPD (CX)(BX*8), Y0
 	VMOVUPD 32(CX)(BX*8), Y1
 	VMULPD  (AX)(BX*8), Y0, Y0
@@ -13931,7 +14072,7 @@ l377:
 	VMOVUPD Y1, 32(CX)(BX*8)
 	ADDQ    $+8, BX
 	CMPQ    BX, DX
-	JLT     l377
+	JLT     l382
 	VZEROUPPER
 	RET
 
@@ -13945,7 +14086,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l378:
+l383:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -13964,7 +14105,7 @@ l378:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l378
+	JLT          l383
 	VZEROUPPER
 	RET
 
@@ -14001,7 +14142,7 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-104
 	VXORPD Y7, Y7, Y7
 	XORL   AX, AX
 
-l379:
+l384:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -14020,7 +14161,7 @@ l379:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l379
+	JLT          l384
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, R12
@@ -14061,7 +14202,7 @@ l379:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l380:
+l385:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -14080,7 +14221,7 @@ l380:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l380
+	JLT          l385
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14121,7 +14262,7 @@ l380:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l381:
+l386:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -14140,7 +14281,7 @@ l381:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l381
+	JLT          l386
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14181,7 +14322,7 @@ l381:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l382:
+l387:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -14200,7 +14341,7 @@ l382:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l382
+	JLT          l387
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14261,7 +14402,7 @@ TEXT ·selfDotsAVX2(SB), NOSPLIT, $0-72
 	VXORPD Y11, Y11, Y11
 	XORL   AX, AX
 
-l383:
+l388:
 	VMOVUPD      (DX)(AX*8), Y12
 	VMOVUPD      (BX)(AX*8), Y13
 	VMOVUPD      (SI)(AX*8), Y14
@@ -14284,7 +14425,7 @@ l383:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         $+8, AX
 	CMPQ         AX, width+64(FP)
-	JLT          l383
+	JLT          l388
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+48(FP), CX
 	MOVQ         AX, DX
@@ -14333,7 +14474,7 @@ l383:
 TEXT ·panelAVX2(SB), NOSPLIT, $0-120
 	XORL AX, AX
 
-l384:
+l389:
 	MOVQ c_base+0(FP), CX
 	LEAQ (CX)(AX*8), CX
 	MOVQ x_base+24(FP), DX
@@ -14341,7 +14482,7 @@ l384:
 	SHLQ $0x03, BX
 	XORL SI, SI
 
-l385:
+l390:
 	MOVQ    SI, DI
 	ANDQ    $0x0c, DI
 	SHLQ    $0x04, DI
@@ -14376,7 +14517,7 @@ l385:
 	LEAQ    (R8)(AX*8), R8
 	XORL    R13, R13
 
-l386:
+l391:
 	PREFETCHT1   64(R8)(DI*1)
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
@@ -14395,7 +14536,7 @@ l386:
 	ADDQ         BX, R8
 	ADDQ         $+1, R13
 	CMPQ         R13, depth+104(FP)
-	JLT          l386
+	JLT          l391
 	MOVQ         cStride+72(FP), DI
 	MOVQ         CX, R8
 	LEAQ         (CX)(DI*8), CX
@@ -14415,10 +14556,10 @@ l386:
 	VMOVUPD      Y7, 32(R11)
 	ADDQ         $+4, SI
 	CMPQ         SI, rows+96(FP)
-	JLT          l385
+	JLT          l390
 	ADDQ         $+8, AX
 	CMPQ         AX, width+112(FP)
-	JLT          l384
+	JLT          l389
 	VZEROUPPER
 	RET
 
@@ -14438,7 +14579,7 @@ TEXT ·turnAVX2(SB), NOSPLIT, $32-48
 	MOVQ    steps_len+8(FP), DX
 	MOVQ    DX, (SP)
 
-l387:
+l392:
 	VMOVUPD      1024(AX), Y8
 	VMOVUPD      1056(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14486,7 +14627,7 @@ l387:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         (SP)
-	JG           l387
+	JG           l392
 	VMOVUPD      Y0, 768(AX)
 	VMOVUPD      Y1, 800(AX)
 	VMOVUPD      Y2, 512(AX)
@@ -14508,7 +14649,7 @@ l387:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 8(SP)
 
-l388:
+l393:
 	VMOVUPD      1088(AX), Y8
 	VMOVUPD      1120(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14556,7 +14697,7 @@ l388:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         8(SP)
-	JG           l388
+	JG           l393
 	VMOVUPD      Y0, 832(AX)
 	VMOVUPD      Y1, 864(AX)
 	VMOVUPD      Y2, 576(AX)
@@ -14578,7 +14719,7 @@ l388:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 16(SP)
 
-l389:
+l394:
 	VMOVUPD      1152(AX), Y8
 	VMOVUPD      1184(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14626,7 +14767,7 @@ l389:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         16(SP)
-	JG           l389
+	JG           l394
 	VMOVUPD      Y0, 896(AX)
 	VMOVUPD      Y1, 928(AX)
 	VMOVUPD      Y2, 640(AX)
@@ -14648,7 +14789,7 @@ l389:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 24(SP)
 
-l390:
+l395:
 	VMOVUPD      1216(AX), Y8
 	VMOVUPD      1248(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14696,7 +14837,7 @@ l390:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         24(SP)
-	JG           l390
+	JG           l395
 	VMOVUPD      Y0, 960(AX)
 	VMOVUPD      Y1, 992(AX)
 	VMOVUPD      Y2, 704(AX)
@@ -14732,9 +14873,9 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-80
 	XORL         R9, R9
 	ANDQ         $-8, CX
 	CMPQ         R9, CX
-	JEQ          l392
+	JEQ          l397
 
-l391:
+l396:
 	VMOVUPD      (DI)(R9*8), Y10
 	VMOVUPD      (R8)(R9*8), Y11
 	VMOVUPD      (BX)(R9*8), Y12
@@ -14771,9 +14912,9 @@ l391:
 	VMOVUPD      Y12, 32(AX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, CX
-	JLT          l391
+	JLT          l396
 
-l392:
+l397:
 	VMOVUPD      (DI)(R9*8), Y4
 	VMOVUPD      (R8)(R9*8), Y5
 	VMOVUPD      (BX)(R9*8), Y10
@@ -14829,7 +14970,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l393:
+l398:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -14864,7 +15005,7 @@ l393:
 	VMOVUPD Y9, 32(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l393
+	JLT     l398
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -14885,7 +15026,7 @@ l393:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l394:
+l399:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -14920,7 +15061,7 @@ l394:
 	VMOVUPD Y9, 96(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l394
+	JLT     l399
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -14943,7 +15084,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l395:
+l400:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -14958,7 +15099,7 @@ l395:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l395
+	JLT      l400
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -15090,7 +15231,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l396:
+l401:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -15248,7 +15389,7 @@ l396:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l396
+	JLT          l401
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -15365,7 +15506,7 @@ l396:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l397:
+l402:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -15523,7 +15664,7 @@ l397:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l397
+	JLT          l402
 	VZEROUPPER
 	RET
 
@@ -15661,9 +15802,9 @@ TEXT ·gaussianRowAVX2(SB), NOSPLIT, $0-56
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l398:
+l403:
 	ADDQ         $-32, BX
-	JEQ          l399
+	JEQ          l404
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y2
 	VMOVUPD      128(AX), Y4
@@ -15870,9 +16011,9 @@ l398:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l398
+	JMP          l403
 
-l399:
+l404:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -16078,9 +16219,9 @@ l399:
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l400:
+l405:
 	ADDQ         $-32, BX
-	JEQ          l401
+	JEQ          l406
 	VMOVUPD      64(AX), Y0
 	VMOVUPD      96(AX), Y2
 	VMOVUPD      192(AX), Y4
@@ -16287,9 +16428,9 @@ l400:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l400
+	JMP          l405
 
-l401:
+l406:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -16375,7 +16516,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l402:
+l407:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16463,7 +16604,7 @@ l402:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l402
+	JLT          l407
 	VZEROUPPER
 	RET
 
@@ -16475,7 +16616,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l403:
+l408:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16779,7 +16920,7 @@ l403:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l403
+	JLT          l408
 	VZEROUPPER
 	RET
 
@@ -16791,7 +16932,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l404:
+l409:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16887,7 +17028,7 @@ l404:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l404
+	JLT          l409
 	VZEROUPPER
 	RET
 
@@ -16907,7 +17048,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l405:
+l410:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -17066,16 +17207,16 @@ l405:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l405
+	JG           l410
 
-l406:
+l411:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l407:
+l412:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -17095,9 +17236,9 @@ l407:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l410
+	JLT          l415
 
-l409:
+l414:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -17135,14 +17276,14 @@ l409:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l409
+	JGE         l414
 
-l410:
+l415:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l412
+	JLT  l417
 
-l411:
+l416:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -17162,12 +17303,12 @@ l411:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l411
+	JGE         l416
 
-l412:
+l417:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l408
+	JEQ          l413
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -17324,12 +17465,12 @@ l412:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l408:
+l413:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l407
+	JG   l412
 	DECQ steps+32(FP)
-	JG   l406
+	JG   l411
 	VZEROUPPER
 	RET
 
@@ -17358,7 +17499,7 @@ TEXT ·scheduledRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l413:
+l418:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -17581,9 +17722,9 @@ l413:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l413
+	JG           l418
 
-l414:
+l419:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -17599,7 +17740,7 @@ l414:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l415:
+l420:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -17619,9 +17760,9 @@ l415:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l418
+	JLT          l423
 
-l417:
+l422:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -17659,14 +17800,14 @@ l417:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l417
+	JGE         l422
 
-l418:
+l423:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l420
+	JLT  l425
 
-l419:
+l424:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -17686,12 +17827,12 @@ l419:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l419
+	JGE         l424
 
-l420:
+l425:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l416
+	JEQ          l421
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -17912,12 +18053,12 @@ l420:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l416:
+l421:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l415
+	JG   l420
 	DECQ steps+32(FP)
-	JG   l414
+	JG   l419
 	VZEROUPPER
 	RET
 
@@ -17937,7 +18078,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l421:
+l426:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18014,16 +18155,16 @@ l421:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l421
+	JG           l426
 
-l422:
+l427:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l423:
+l428:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18041,9 +18182,9 @@ l423:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l426
+	JLT          l431
 
-l425:
+l430:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18061,12 +18202,12 @@ l425:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l425
+	JGE         l430
 
-l426:
+l431:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l424
+	JEQ          l429
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18139,12 +18280,12 @@ l426:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l424:
+l429:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l423
+	JG   l428
 	DECQ steps+32(FP)
-	JG   l422
+	JG   l427
 	VZEROUPPER
 	RET
 
@@ -18173,7 +18314,7 @@ TEXT ·scheduledRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l427:
+l432:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18282,9 +18423,9 @@ l427:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l427
+	JG           l432
 
-l428:
+l433:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -18300,7 +18441,7 @@ l428:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l429:
+l434:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18318,9 +18459,9 @@ l429:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l432
+	JLT          l437
 
-l431:
+l436:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18338,12 +18479,12 @@ l431:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l431
+	JGE         l436
 
-l432:
+l437:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l430
+	JEQ          l435
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18448,12 +18589,12 @@ l432:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l430:
+l435:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l429
+	JG   l434
 	DECQ steps+32(FP)
-	JG   l428
+	JG   l433
 	VZEROUPPER
 	RET
 
@@ -18482,7 +18623,7 @@ TEXT ·momentumRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l433:
+l438:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18595,9 +18736,9 @@ l433:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l433
+	JG           l438
 
-l434:
+l439:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -18613,7 +18754,7 @@ l434:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l435:
+l440:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18631,9 +18772,9 @@ l435:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l438
+	JLT          l443
 
-l437:
+l442:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18651,12 +18792,12 @@ l437:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l437
+	JGE         l442
 
-l438:
+l443:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l436
+	JEQ          l441
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18765,12 +18906,12 @@ l438:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l436:
+l441:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l435
+	JG   l440
 	DECQ steps+32(FP)
-	JG   l434
+	JG   l439
 	VZEROUPPER
 	RET
 
@@ -18779,12 +18920,12 @@ l436:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l439:
+l444:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l440:
+l445:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -19033,7 +19174,7 @@ l440:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l441:
+l446:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -19109,7 +19250,7 @@ l441:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l441
+	JLT            l446
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19131,7 +19272,7 @@ l441:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l442:
+l447:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -19207,7 +19348,7 @@ l442:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l442
+	JLT            l447
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -19453,7 +19594,7 @@ l442:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l443:
+l448:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -19529,7 +19670,7 @@ l443:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l443
+	JLT            l448
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19551,7 +19692,7 @@ l443:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l444:
+l449:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -19627,13 +19768,13 @@ l444:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l444
+	JLT            l449
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l440
+	JG             l445
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l439
+	JLT            l444
 	VZEROUPPER
 	RET
 
@@ -19642,12 +19783,12 @@ l444:
 TEXT ·scheduledLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l445:
+l450:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l446:
+l451:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -19969,7 +20110,7 @@ l446:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l447:
+l452:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -20045,7 +20186,7 @@ l447:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l447
+	JLT            l452
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -20067,7 +20208,7 @@ l447:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l448:
+l453:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -20143,7 +20284,7 @@ l448:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l448
+	JLT            l453
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -20453,7 +20594,7 @@ l448:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l449:
+l454:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -20529,7 +20670,7 @@ l449:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l449
+	JLT            l454
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -20551,7 +20692,7 @@ l449:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l450:
+l455:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -20627,13 +20768,13 @@ l450:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l450
+	JLT            l455
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l446
+	JG             l451
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l445
+	JLT            l450
 	VZEROUPPER
 	RET
 
@@ -20642,12 +20783,12 @@ l450:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l451:
+l456:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l452:
+l457:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20697,7 +20838,7 @@ l452:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l453:
+l458:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -20717,7 +20858,7 @@ l453:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l453
+	JLT          l458
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20769,7 +20910,7 @@ l453:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l454:
+l459:
 	VMOVUPD      128(R9), Y8
 	VMOVUPD      160(R9), Y9
 	VFMADD231PD  (BX)(R10*8), Y2, Y8
@@ -20789,7 +20930,7 @@ l454:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l454
+	JLT          l459
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20805,10 +20946,10 @@ l454:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l452
+	JG           l457
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l451
+	JLT          l456
 	VZEROUPPER
 	RET
 
@@ -20817,12 +20958,12 @@ l454:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l455:
+l460:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l456:
+l461:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20853,7 +20994,7 @@ l456:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l457:
+l462:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -20877,7 +21018,7 @@ l457:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l457
+	JLT          l462
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20910,7 +21051,7 @@ l457:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l458:
+l463:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -20934,7 +21075,7 @@ l458:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l458
+	JLT          l463
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20950,10 +21091,10 @@ l458:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l456
+	JG           l461
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l455
+	JLT          l460
 	VZEROUPPER
 	RET
 
@@ -20962,12 +21103,12 @@ l458:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l459:
+l464:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l460:
+l465:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20998,7 +21139,7 @@ l460:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l461:
+l466:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -21022,7 +21163,7 @@ l461:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l461
+	JLT          l466
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -21055,7 +21196,7 @@ l461:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l462:
+l467:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -21079,7 +21220,7 @@ l462:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l462
+	JLT          l467
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -21095,10 +21236,10 @@ l462:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l460
+	JG           l465
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l459
+	JLT          l464
 	VZEROUPPER
 	RET
 
@@ -21112,7 +21253,7 @@ TEXT ·ruleAloneAVX2(SB), NOSPLIT, $0-24
 	MOVQ 128(CX), SI
 	XORL DI, DI
 
-l463:
+l468:
 	MOVQ   152(CX), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   24(AX), R9
@@ -21123,23 +21264,23 @@ l463:
 	SHLQ   $0x03, R8
 	ADDQ   (AX), R8
 	CMPQ   (CX), $0x00
-	JNE    l464
+	JNE    l469
 	XORL   R9, R9
 
-l466:
+l471:
 	VMOVUPD      (DX)(R9*8), Y2
 	VMOVUPD      32(DX)(R9*8), Y3
 	VFNMADD231PD (R8)(R9*8), Y2, Y0
 	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l466
-	JMP          l465
+	JLT          l471
+	JMP          l470
 
-l464:
+l469:
 	XORL R9, R9
 
-l467:
+l472:
 	VMOVUPD      (DX)(R9*8), Y2
 	VMOVUPD      32(DX)(R9*8), Y3
 	VBROADCASTSD (CX), Y4
@@ -21149,9 +21290,9 @@ l467:
 	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l467
+	JLT          l472
 
-l465:
+l470:
 	VBROADCASTSD 24(CX), Y2
 	MOVQ         88(AX), R9
 	VBROADCASTSD (R9)(DI*8), Y3
@@ -21165,10 +21306,10 @@ l465:
 	VSUBPD       Y0, Y3, Y0
 	VMULPD       Y2, Y0, Y0
 	CMPQ         56(CX), $0x00
-	JNE          l468
+	JNE          l473
 	XORL         R9, R9
 
-l470:
+l475:
 	VMOVUPD     (DX)(R9*8), Y1
 	VMOVUPD     32(DX)(R9*8), Y2
 	VFMADD231PD (R8)(R9*8), Y0, Y1
@@ -21177,13 +21318,13 @@ l470:
 	VMOVUPD     Y2, 32(DX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l470
-	JMP         l469
+	JLT         l475
+	JMP         l474
 
-l468:
+l473:
 	XORL R9, R9
 
-l471:
+l476:
 	VMULPD       (R8)(R9*8), Y0, Y1
 	VMULPD       32(R8)(R9*8), Y0, Y2
 	VBROADCASTSD 8(CX), Y3
@@ -21199,21 +21340,21 @@ l471:
 	VMOVUPD      Y2, 32(DX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l471
+	JLT          l476
 
-l469:
+l474:
 	CMPQ 128(CX), $0x00
-	JNE  l472
-	JMP  l473
+	JNE  l477
+	JMP  l478
 
-l472:
+l477:
 	MOVQ         112(AX), R8
 	VBROADCASTSD (R8)(DI*8), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VSUBPD       Y0, Y1, Y1
 	XORL         R8, R8
 
-l474:
+l479:
 	VMULPD  (SI)(R8*8), Y0, Y2
 	VMULPD  32(SI)(R8*8), Y0, Y3
 	VMULPD  (DX)(R8*8), Y1, Y4
@@ -21224,12 +21365,12 @@ l474:
 	VMOVUPD Y3, 32(SI)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, 56(AX)
-	JLT     l474
+	JLT     l479
 
-l473:
+l478:
 	ADDQ $+1, DI
 	CMPQ DI, steps+16(FP)
-	JLT  l463
+	JLT  l468
 	VZEROUPPER
 	RET
 
@@ -21239,12 +21380,12 @@ TEXT ·ruleGramAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l475:
+l480:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l476:
+l481:
 	MOVQ        88(AX), BX
 	VMOVSD      (BX)(CX*8), X0
 	VMULSD      24(DX), X0, X1
@@ -21266,29 +21407,29 @@ l476:
 	MOVQ        c_len+48(FP), SI
 	XORL        DI, DI
 
-l477:
+l482:
 	MOVQ   (SP), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   32(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	CMPQ   (DX), $0x00
-	JNE    l478
-	JMP    l479
+	JNE    l483
+	JMP    l484
 
-l478:
+l483:
 	MOVQ        56(DX), R9
 	VMOVSD      (R9)(R8*8), X1
 	VFMADD231SD (DX), X1, X0
 
-l479:
+l484:
 	VMULSD 24(SP), X0, X0
 	VMOVSD X0, (BX)(DI*8)
 	ADDQ   $+1, DI
 	CMPQ   DI, SI
-	JLT    l477
+	JLT    l482
 	MOVQ   c_len+48(FP), BX
 	CMPQ   BX, $0x01
-	JNE    l480
+	JNE    l485
 	MOVQ   c_base+40(FP), BX
 	MOVQ   (BX), BX
 	MOVQ   BX, 40(SP)
@@ -21297,26 +21438,26 @@ l479:
 	IMULQ  48(AX), BX
 	SHLQ   $0x03, BX
 	ADDQ   (AX), BX
-	JMP    l481
+	JMP    l486
 
-l480:
+l485:
 	MOVQ         sum_base+64(FP), BX
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y0
 	VMOVSD       X0, 40(SP)
 	VXORPD       Y0, Y0, Y0
 	XORL         SI, SI
 
-l482:
+l487:
 	VMOVUPD Y0, (BX)(SI*8)
 	VMOVUPD Y0, 32(BX)(SI*8)
 	ADDQ    $+8, SI
 	CMPQ    SI, 56(AX)
-	JLT     l482
+	JLT     l487
 	MOVQ    c_base+40(FP), SI
 	MOVQ    c_len+48(FP), DI
 	XORL    R8, R8
 
-l483:
+l488:
 	MOVQ         (SP), R9
 	MOVL         (R9)(R8*4), R9
 	VBROADCASTSD (SI)(R8*8), Y0
@@ -21325,7 +21466,7 @@ l483:
 	ADDQ         (AX), R9
 	XORL         R10, R10
 
-l484:
+l489:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -21334,23 +21475,23 @@ l484:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l484
+	JLT         l489
 	ADDQ        $+1, R8
 	CMPQ        R8, DI
-	JLT         l483
+	JLT         l488
 
-l481:
+l486:
 	CMPQ         56(DX), $0x00
-	JNE          l485
+	JNE          l490
 	CMPQ         16(DX), $0x00
-	JNE          l487
+	JNE          l492
 	MOVQ         32(DX), SI
 	VBROADCASTSD 40(SP), Y0
 	VBROADCASTSD c1430000000000000<>+0(SB), Y1
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l489:
+l494:
 	VMOVUPD     (SI)(R8*8), Y1
 	VMOVUPD     32(SI)(R8*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -21363,10 +21504,10 @@ l489:
 	VMOVUPD     Y2, 32(SI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l489
-	JMP         l488
+	JLT         l494
+	JMP         l493
 
-l487:
+l492:
 	MOVQ         32(DX), SI
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21375,7 +21516,7 @@ l487:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l490:
+l495:
 	VMOVUPD     (SI)(R9*8), Y2
 	VMOVUPD     32(SI)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21392,14 +21533,14 @@ l490:
 	VMOVUPD     Y3, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l490
+	JLT         l495
 
-l488:
-	JMP l486
+l493:
+	JMP l491
 
-l485:
+l490:
 	CMPQ         16(DX), $0x00
-	JNE          l491
+	JNE          l496
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21408,7 +21549,7 @@ l485:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l493:
+l498:
 	VMOVUPD     (SI)(R9*8), Y3
 	VMOVUPD     32(SI)(R9*8), Y4
 	VMOVUPD     (DI)(R9*8), Y5
@@ -21427,10 +21568,10 @@ l493:
 	VMOVUPD     Y4, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l493
-	JMP         l492
+	JLT         l498
+	JMP         l497
 
-l491:
+l496:
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21441,7 +21582,7 @@ l491:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l494:
+l499:
 	VMOVUPD     (SI)(R10*8), Y4
 	VMOVUPD     32(SI)(R10*8), Y5
 	VMOVUPD     (DI)(R10*8), Y6
@@ -21464,19 +21605,19 @@ l494:
 	VMOVUPD     Y5, 32(SI)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l494
+	JLT         l499
 
-l492:
-l486:
+l497:
+l491:
 	CMPQ 104(DX), $0x00
-	JNE  l495
+	JNE  l500
 	CMPQ 16(DX), $0x00
-	JNE  l497
+	JNE  l502
 	CMPQ 128(DX), $0x00
-	JNE  l499
-	JMP  l500
+	JNE  l504
+	JMP  l505
 
-l499:
+l504:
 	MOVQ         80(DX), BX
 	MOVQ         128(DX), SI
 	VBROADCASTSD 32(SP), Y0
@@ -21484,7 +21625,7 @@ l499:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l501:
+l506:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21503,14 +21644,14 @@ l501:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l501
+	JLT         l506
 
-l500:
-	JMP l498
+l505:
+	JMP l503
 
-l497:
+l502:
 	CMPQ         128(DX), $0x00
-	JNE          l502
+	JNE          l507
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -21518,7 +21659,7 @@ l497:
 	MOVQ         56(AX), SI
 	XORL         DI, DI
 
-l504:
+l509:
 	VMOVUPD     (BX)(DI*8), Y1
 	VMOVUPD     32(BX)(DI*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -21531,10 +21672,10 @@ l504:
 	VMOVUPD     Y2, 32(BX)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, SI
-	JLT         l504
-	JMP         l503
+	JLT         l509
+	JMP         l508
 
-l502:
+l507:
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -21544,7 +21685,7 @@ l502:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l505:
+l510:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -21565,17 +21706,17 @@ l505:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l505
+	JLT         l510
 
+l508:
 l503:
-l498:
-	JMP l496
+	JMP l501
 
-l495:
+l500:
 	CMPQ         16(DX), $0x00
-	JNE          l506
+	JNE          l511
 	CMPQ         128(DX), $0x00
-	JNE          l508
+	JNE          l513
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21583,7 +21724,7 @@ l495:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l510:
+l515:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VMOVUPD     (SI)(R8*8), Y4
@@ -21600,10 +21741,10 @@ l510:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l510
-	JMP         l509
+	JLT         l515
+	JMP         l514
 
-l508:
+l513:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21613,7 +21754,7 @@ l508:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l511:
+l516:
 	VMOVUPD     (BX)(R9*8), Y3
 	VMOVUPD     32(BX)(R9*8), Y4
 	VMOVUPD     (SI)(R9*8), Y5
@@ -21638,14 +21779,14 @@ l511:
 	VMOVUPD     Y4, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l511
+	JLT         l516
 
-l509:
-	JMP l507
+l514:
+	JMP l512
 
-l506:
+l511:
 	CMPQ         128(DX), $0x00
-	JNE          l512
+	JNE          l517
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21655,7 +21796,7 @@ l506:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l514:
+l519:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VMOVUPD     (SI)(R8*8), Y5
@@ -21674,10 +21815,10 @@ l514:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l514
-	JMP         l513
+	JLT         l519
+	JMP         l518
 
-l512:
+l517:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21689,7 +21830,7 @@ l512:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l515:
+l520:
 	VMOVUPD     (BX)(R9*8), Y4
 	VMOVUPD     32(BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -21716,63 +21857,63 @@ l515:
 	VMOVUPD     Y5, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l515
+	JLT         l520
 
-l513:
-l507:
-l496:
+l518:
+l512:
+l501:
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), SI
 	XORL DI, DI
 
-l516:
+l521:
 	MOVQ (SP), R8
 	MOVL (R8)(DI*4), R8
 	CMPQ 80(DX), $0x00
-	JNE  l517
-	JMP  l518
+	JNE  l522
+	JMP  l523
 
-l517:
+l522:
 	MOVQ   80(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l518:
+l523:
 	CMPQ 104(DX), $0x00
-	JNE  l519
-	JMP  l520
+	JNE  l524
+	JMP  l525
 
-l519:
+l524:
 	MOVQ   104(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l520:
+l525:
 	CMPQ 128(DX), $0x00
-	JNE  l521
-	JMP  l522
+	JNE  l526
+	JMP  l527
 
-l521:
+l526:
 	MOVQ        128(DX), R9
 	VMOVSD      (R9)(R8*8), X0
 	VMOVSD      (BX)(DI*8), X1
 	VFMADD231SD 32(SP), X1, X0
 	VMOVSD      X0, (R9)(R8*8)
 
-l522:
+l527:
 	ADDQ $+1, DI
 	CMPQ DI, SI
-	JLT  l516
+	JLT  l521
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l476
+	JG   l481
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l475
+	JLT  l480
 	VZEROUPPER
 	RET
 
@@ -21782,12 +21923,12 @@ TEXT ·ruleGaussianAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l523:
+l528:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l524:
+l529:
 	MOVQ         88(AX), BX
 	VMOVSD       (BX)(CX*8), X0
 	VMULSD       24(DX), X0, X1
@@ -21818,12 +21959,12 @@ l524:
 	VXORPD       Y2, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	CMPQ         (DX), $0x00
-	JNE          l525
+	JNE          l530
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R9, R9
 
-l527:
+l532:
 	VMOVUPD     (DI)(R9*8), Y4
 	VMOVUPD     32(DI)(R9*8), Y5
 	VFMADD231PD (SI)(R9*8), Y4, Y0
@@ -21834,15 +21975,15 @@ l527:
 	VFMADD231PD Y7, Y5, Y3
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l527
-	JMP         l526
+	JLT         l532
+	JMP         l531
 
-l525:
+l530:
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R10, R10
 
-l528:
+l533:
 	VMOVUPD     (DI)(R10*8), Y5
 	VMOVUPD     32(DI)(R10*8), Y6
 	VFMADD231PD (R9)(R10*8), Y4, Y5
@@ -21855,9 +21996,9 @@ l528:
 	VFMADD231PD Y8, Y6, Y3
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l528
+	JLT         l533
 
-l526:
+l531:
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -21883,11 +22024,11 @@ l526:
 	VMULSD       24(SP), X0, X0
 	VMOVSD       X0, 48(SP)
 	CMPQ         56(DX), $0x00
-	JNE          l529
+	JNE          l534
 	CMPQ         16(DX), $0x00
-	JNE          l531
+	JNE          l536
 	CMPQ         128(DX), $0x00
-	JNE          l533
+	JNE          l538
 	MOVQ         32(DX), BX
 	VBROADCASTSD 40(SP), Y0
 	MOVQ         160(AX), DI
@@ -21896,7 +22037,7 @@ l526:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l535:
+l540:
 	VMOVUPD     (BX)(R9*8), Y2
 	VMOVUPD     32(BX)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21913,10 +22054,10 @@ l535:
 	VMOVUPD     Y3, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l535
-	JMP         l534
+	JLT         l540
+	JMP         l539
 
-l533:
+l538:
 	MOVQ         32(DX), BX
 	MOVQ         128(DX), DI
 	VBROADCASTSD 32(SP), Y0
@@ -21927,7 +22068,7 @@ l533:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l536:
+l541:
 	VMOVUPD     (BX)(R10*8), Y4
 	VMOVUPD     32(BX)(R10*8), Y5
 	VXORPD      Y6, Y6, Y6
@@ -21952,14 +22093,14 @@ l536:
 	VMOVUPD     Y5, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l536
+	JLT         l541
 
-l534:
-	JMP l532
+l539:
+	JMP l537
 
-l531:
+l536:
 	CMPQ         128(DX), $0x00
-	JNE          l537
+	JNE          l542
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21970,7 +22111,7 @@ l531:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l539:
+l544:
 	VMOVUPD     (BX)(R10*8), Y3
 	VMOVUPD     32(BX)(R10*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -21991,10 +22132,10 @@ l539:
 	VMOVUPD     Y4, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l539
-	JMP         l538
+	JLT         l544
+	JMP         l543
 
-l537:
+l542:
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -22007,7 +22148,7 @@ l537:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l540:
+l545:
 	VMOVUPD     (BX)(R11*8), Y5
 	VMOVUPD     32(BX)(R11*8), Y6
 	VXORPD      Y7, Y7, Y7
@@ -22036,17 +22177,17 @@ l540:
 	VMOVUPD     Y6, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l540
+	JLT         l545
 
-l538:
-l532:
-	JMP l530
+l543:
+l537:
+	JMP l535
 
-l529:
+l534:
 	CMPQ         16(DX), $0x00
-	JNE          l541
+	JNE          l546
 	CMPQ         128(DX), $0x00
-	JNE          l543
+	JNE          l548
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22058,7 +22199,7 @@ l529:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l545:
+l550:
 	VMOVUPD     (BX)(R10*8), Y5
 	VMOVUPD     32(BX)(R10*8), Y6
 	VMOVUPD     (DI)(R10*8), Y7
@@ -22085,10 +22226,10 @@ l545:
 	VMOVUPD     Y6, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l545
-	JMP         l544
+	JLT         l550
+	JMP         l549
 
-l543:
+l548:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22102,7 +22243,7 @@ l543:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l546:
+l551:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -22137,14 +22278,14 @@ l546:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l546
+	JLT         l551
 
-l544:
-	JMP l542
+l549:
+	JMP l547
 
-l541:
+l546:
 	CMPQ         128(DX), $0x00
-	JNE          l547
+	JNE          l552
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22158,7 +22299,7 @@ l541:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l549:
+l554:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -22189,10 +22330,10 @@ l549:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l549
-	JMP         l548
+	JLT         l554
+	JMP         l553
 
-l547:
+l552:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22208,7 +22349,7 @@ l547:
 	MOVQ         56(AX), R11
 	XORL         R12, R12
 
-l550:
+l555:
 	VMOVUPD     (BX)(R12*8), Y7
 	VMOVUPD     32(BX)(R12*8), Y8
 	VMOVUPD     (DI)(R12*8), Y9
@@ -22247,17 +22388,17 @@ l550:
 	VMOVUPD     Y8, 32(BX)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, R11
-	JLT         l550
+	JLT         l555
 
-l548:
-l542:
-l530:
+l553:
+l547:
+l535:
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l524
+	JG   l529
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l523
+	JLT  l528
 	VZEROUPPER
 	RET
 
@@ -22271,7 +22412,7 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l551:
+l556:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -22287,7 +22428,7 @@ l551:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l553:
+l558:
 	VMOVUPD     (R8), Y7
 	VMOVUPD     32(R8), Y8
 	VMOVUPD     64(R8), Y9
@@ -22303,11 +22444,11 @@ l553:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l553
+	JG          l558
 	DECQ        BX
-	JEQ         l552
+	JEQ         l557
 
-l554:
+l559:
 	VBROADCASTSD 24(DX), Y6
 	VMULPD       Y6, Y2, Y7
 	VMULPD       Y6, Y3, Y8
@@ -22321,7 +22462,7 @@ l554:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l555:
+l560:
 	VMULPD      128(R8), Y1, Y10
 	VFMADD231PD (DI), Y7, Y10
 	VADDPD      (R8), Y10, Y11
@@ -22353,12 +22494,12 @@ l555:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l555
+	JG          l560
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l554
+	JG          l559
 
-l552:
+l557:
 	VBROADCASTSD 24(DX), Y0
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y0, Y3, Y7
@@ -22372,7 +22513,7 @@ l552:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l556:
+l561:
 	VMULPD      128(DI), Y1, Y2
 	VFMADD231PD (BX), Y6, Y2
 	VADDPD      (DI), Y2, Y3
@@ -22396,11 +22537,11 @@ l556:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l556
+	JG          l561
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l551
+	JG          l556
 	VZEROUPPER
 	RET
 
@@ -22413,17 +22554,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 40(AX), BX
 
-l557:
+l562:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l558:
+l563:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l559:
+l564:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -22433,7 +22574,7 @@ l559:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l560:
+l565:
 	VMOVUPD      (R10), Y5
 	VMOVUPD      32(R10), Y6
 	VMOVUPD      64(R10), Y7
@@ -22449,7 +22590,7 @@ l560:
 	ADDQ         DX, R9
 	ADDQ         $+256, R10
 	DECQ         R11
-	JG           l560
+	JG           l565
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -22461,13 +22602,13 @@ l560:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 48(AX)
-	JLT          l559
+	JLT          l564
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l561:
+l566:
 	VMULPD      128(R8), Y0, Y2
 	VMULPD      160(R8), Y0, Y3
 	VMULPD      192(R8), Y0, Y4
@@ -22478,7 +22619,7 @@ l561:
 	VFMADD231PD 96(R8), Y1, Y5
 	XORL        R10, R10
 
-l562:
+l567:
 	VMOVUPD     (BX)(R10*8), Y6
 	VMOVUPD     32(BX)(R10*8), Y7
 	VMOVUPD     64(BX)(R10*8), Y8
@@ -22489,7 +22630,7 @@ l562:
 	VFMADD231PD 96(DI)(R10*8), Y9, Y5
 	ADDQ        $+16, R10
 	CMPQ        R10, 48(AX)
-	JLT         l562
+	JLT         l567
 	VMOVUPD     Y2, 128(R8)
 	VMOVUPD     Y3, 160(R8)
 	VMOVUPD     Y4, 192(R8)
@@ -22505,14 +22646,14 @@ l562:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l561
+	JG          l566
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l558
+	JG          l563
 	MOVQ        48(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l557
+	JG          l562
 	VZEROUPPER
 	RET
 
@@ -22523,14 +22664,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l563:
+l568:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l564:
+l569:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -22541,7 +22682,7 @@ l564:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l564
+	JG           l569
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22562,7 +22703,7 @@ l564:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l565:
+l570:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -22573,14 +22714,14 @@ l565:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l565
+	JG           l570
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l566:
+l571:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -22591,7 +22732,7 @@ l566:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l566
+	JG           l571
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22612,7 +22753,7 @@ l566:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l567:
+l572:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -22623,10 +22764,10 @@ l567:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l567
+	JG      l572
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l563
+	JG      l568
 	VZEROUPPER
 	RET
 
@@ -22638,14 +22779,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l568:
+l573:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l569:
+l574:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -22656,7 +22797,7 @@ l569:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l569
+	JG           l574
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22677,7 +22818,7 @@ l569:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l570:
+l575:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -22690,7 +22831,7 @@ l570:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l570
+	JG           l575
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22716,7 +22857,7 @@ l570:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l571:
+l576:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -22727,7 +22868,7 @@ l571:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l571
+	JG           l576
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22748,7 +22889,7 @@ l571:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l572:
+l577:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -22761,7 +22902,7 @@ l572:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l572
+	JG           l577
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22784,7 +22925,7 @@ l572:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l568
+	JG           l573
 	VZEROUPPER
 	RET
 
@@ -22796,10 +22937,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l573:
+l578:
 	XORL DX, DX
 
-l574:
+l579:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -22859,11 +23000,11 @@ l574:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l574
+	JLT          l579
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l573
+	JG           l578
 	VZEROUPPER
 	RET
 
@@ -22875,14 +23016,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l575:
+l580:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l576:
+l581:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -22903,7 +23044,7 @@ l576:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l576
+	JG           l581
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -22912,7 +23053,7 @@ l576:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l577:
+l582:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -22933,13 +23074,13 @@ l577:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l577
+	JG           l582
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l575
+	JG           l580
 	VZEROUPPER
 	RET
 
@@ -22959,7 +23100,7 @@ TEXT ·nodeMeans1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l578:
+l583:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      320(SI), Y5
@@ -22985,7 +23126,7 @@ l578:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l578
+	JG           l583
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23010,7 +23151,7 @@ TEXT ·nodeMoments1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l579:
+l584:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      320(SI), Y6
@@ -23088,7 +23229,7 @@ l579:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l579
+	JG           l584
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23113,7 +23254,7 @@ TEXT ·nodeMeans2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l580:
+l585:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23155,7 +23296,7 @@ l580:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l580
+	JG           l585
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23180,7 +23321,7 @@ TEXT ·nodeMoments2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l581:
+l586:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -23338,7 +23479,7 @@ l581:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l581
+	JG           l586
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23363,7 +23504,7 @@ TEXT ·nodeMeans3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l582:
+l587:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23425,7 +23566,7 @@ l582:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l582
+	JG           l587
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23450,7 +23591,7 @@ TEXT ·nodeMoments3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l583:
+l588:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -23832,7 +23973,7 @@ l583:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l583
+	JG           l588
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23857,7 +23998,7 @@ TEXT ·nodeMeans4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l584:
+l589:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23943,7 +24084,7 @@ l584:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l584
+	JG           l589
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23968,7 +24109,7 @@ TEXT ·nodeMoments4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l585:
+l590:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -24664,7 +24805,7 @@ l585:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l585
+	JG           l590
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -24715,7 +24856,7 @@ TEXT ·combineAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l586:
+l591:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -24731,11 +24872,11 @@ l586:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l588
+	JLT     l593
 	CMPQ    R10, R11
-	JGT     l588
+	JGT     l593
 
-l587:
+l592:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -24754,16 +24895,16 @@ l587:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l587
+	JLE     l592
 
-l588:
+l593:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l590
+	JLT  l595
 	CMPQ R10, R11
-	JGT  l590
+	JGT  l595
 
-l589:
+l594:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -24774,14 +24915,14 @@ l589:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l589
+	JLE     l594
 
-l590:
+l595:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l586
+	JLT  l591
 	VZEROUPPER
 	RET
 
@@ -24821,7 +24962,7 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $56-16
 	MOVQ CX, 48(SP)
 	XORL CX, CX
 
-l591:
+l596:
 	MOVL    (DX)(CX*4), DI
 	IMULQ   16(SP), DI
 	ADDQ    8(SP), DI
@@ -24834,11 +24975,11 @@ l591:
 	XORL    R9, R9
 	MOVQ    (SP), R10
 	ADDQ    $-16, R10
-	JLT     l593
+	JLT     l598
 	CMPQ    R9, R10
-	JGT     l593
+	JGT     l598
 
-l592:
+l597:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VMOVUPD     64(DI)(R9*8), Y4
@@ -24853,16 +24994,16 @@ l592:
 	VMOVUPD     Y5, 96(AX)(R9*8)
 	ADDQ        $+16, R9
 	CMPQ        R9, R10
-	JLE         l592
+	JLE         l597
 
-l593:
+l598:
 	MOVQ (SP), R10
 	ADDQ $-8, R10
-	JLT  l595
+	JLT  l600
 	CMPQ R9, R10
-	JGT  l595
+	JGT  l600
 
-l594:
+l599:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VFMADD231PD (R8)(R9*8), Y0, Y2
@@ -24871,14 +25012,14 @@ l594:
 	VMOVUPD     Y3, 32(AX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
-	JLE         l594
+	JLE         l599
 
-l595:
+l600:
 	MOVQ (SP), DI
 	LEAQ (AX)(DI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 48(SP)
-	JLT  l591
+	JLT  l596
 	VZEROUPPER
 	RET
 
@@ -24910,7 +25051,7 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l596:
+l601:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -24920,11 +25061,11 @@ l596:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l598
+	JLT     l603
 	CMPQ    DI, R8
-	JGT     l598
+	JGT     l603
 
-l597:
+l602:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -24935,30 +25076,30 @@ l597:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l597
+	JLE     l602
 
-l598:
+l603:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l600
+	JLT  l605
 	CMPQ DI, R8
-	JGT  l600
+	JGT  l605
 
-l599:
+l604:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMOVUPD Y2, (AX)(DI*8)
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l599
+	JLE     l604
 
-l600:
+l605:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l596
+	JLT  l601
 	VZEROUPPER
 	RET
 
@@ -24992,7 +25133,7 @@ TEXT ·timesAVX2(SB), NOSPLIT, $48-16
 	MOVQ CX, 40(SP)
 	XORL CX, CX
 
-l601:
+l606:
 	MOVL  (DX)(CX*4), SI
 	IMULQ 16(SP), SI
 	ADDQ  8(SP), SI
@@ -25002,11 +25143,11 @@ l601:
 	XORL  R8, R8
 	MOVQ  (SP), R9
 	ADDQ  $-16, R9
-	JLT   l603
+	JLT   l608
 	CMPQ  R8, R9
-	JGT   l603
+	JGT   l608
 
-l602:
+l607:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMOVUPD 64(SI)(R8*8), Y2
@@ -25021,16 +25162,16 @@ l602:
 	VMOVUPD Y3, 96(AX)(R8*8)
 	ADDQ    $+16, R8
 	CMPQ    R8, R9
-	JLE     l602
+	JLE     l607
 
-l603:
+l608:
 	MOVQ (SP), R9
 	ADDQ $-8, R9
-	JLT  l605
+	JLT  l610
 	CMPQ R8, R9
-	JGT  l605
+	JGT  l610
 
-l604:
+l609:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMULPD  (DI)(R8*8), Y0, Y0
@@ -25039,14 +25180,14 @@ l604:
 	VMOVUPD Y1, 32(AX)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     l604
+	JLE     l609
 
-l605:
+l610:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 40(SP)
-	JLT  l601
+	JLT  l606
 	VZEROUPPER
 	RET
 
@@ -25092,7 +25233,7 @@ TEXT ·quotientAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l606:
+l611:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25108,11 +25249,11 @@ l606:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l608
+	JLT     l613
 	CMPQ    R10, R11
-	JGT     l608
+	JGT     l613
 
-l607:
+l612:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMOVUPD 64(R8)(R10*8), Y6
@@ -25135,16 +25276,16 @@ l607:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l607
+	JLE     l612
 
-l608:
+l613:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l610
+	JLT  l615
 	CMPQ R10, R11
-	JGT  l610
+	JGT  l615
 
-l609:
+l614:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMULPD  (R9)(R10*8), Y0, Y6
@@ -25157,14 +25298,14 @@ l609:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l609
+	JLE     l614
 
-l610:
+l615:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l606
+	JLT  l611
 	VZEROUPPER
 	RET
 
@@ -25196,7 +25337,7 @@ TEXT ·rootAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l611:
+l616:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -25206,11 +25347,11 @@ l611:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l613
+	JLT     l618
 	CMPQ    DI, R8
-	JGT     l613
+	JGT     l618
 
-l612:
+l617:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -25225,16 +25366,16 @@ l612:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l612
+	JLE     l617
 
-l613:
+l618:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l615
+	JLT  l620
 	CMPQ DI, R8
-	JGT  l615
+	JGT  l620
 
-l614:
+l619:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VSQRTPD Y2, Y2
@@ -25243,144 +25384,20 @@ l614:
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l614
+	JLE     l619
 
-l615:
+l620:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l611
+	JLT  l616
 	VZEROUPPER
 	RET
 
 // func overRootAVX2(in *byte, s *byte)
 // Requires: AVX
 TEXT ·overRootAVX2(SB), NOSPLIT, $64-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ s+8(FP), CX
-	MOVQ 8(CX), CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 8(CX), CX
-	MOVQ 32(CX), DX
-	MOVQ (CX), BX
-	MOVQ BX, 8(SP)
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 16(SP)
-	MOVQ in+0(FP), CX
-	MOVQ 16(CX), CX
-	MOVQ 32(CX), BX
-	MOVQ (CX), SI
-	MOVQ SI, 24(SP)
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 32(SP)
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), SI
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 40(SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), DI
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 48(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-	MOVQ CX, 56(SP)
-	XORL CX, CX
-
-l616:
-	MOVL    (DX)(CX*4), R8
-	IMULQ   16(SP), R8
-	ADDQ    8(SP), R8
-	MOVL    (BX)(CX*4), R9
-	IMULQ   32(SP), R9
-	ADDQ    24(SP), R9
-	VMOVUPD (SI), Y0
-	VMOVUPD 32(SI), Y1
-	ADDQ    40(SP), SI
-	VMOVUPD (DI), Y2
-	VMOVUPD 32(DI), Y3
-	ADDQ    48(SP), DI
-	XORL    R10, R10
-	MOVQ    (SP), R11
-	ADDQ    $-16, R11
-	JLT     l618
-	CMPQ    R10, R11
-	JGT     l618
-
-l617:
-	VMULPD  (R9)(R10*8), Y0, Y4
-	VMULPD  32(R9)(R10*8), Y1, Y5
-	VMULPD  64(R9)(R10*8), Y0, Y6
-	VMULPD  96(R9)(R10*8), Y1, Y7
-	VSQRTPD Y4, Y4
-	VSQRTPD Y5, Y5
-	VSQRTPD Y6, Y6
-	VSQRTPD Y7, Y7
-	VADDPD  Y2, Y4, Y4
-	VADDPD  Y3, Y5, Y5
-	VADDPD  Y2, Y6, Y6
-	VADDPD  Y3, Y7, Y7
-	VMOVUPD (R8)(R10*8), Y8
-	VMOVUPD 32(R8)(R10*8), Y9
-	VMOVUPD 64(R8)(R10*8), Y10
-	VMOVUPD 96(R8)(R10*8), Y11
-	VDIVPD  Y4, Y8, Y4
-	VDIVPD  Y5, Y9, Y5
-	VDIVPD  Y6, Y10, Y6
-	VDIVPD  Y7, Y11, Y7
-	VMOVUPD Y4, (AX)(R10*8)
-	VMOVUPD Y5, 32(AX)(R10*8)
-	VMOVUPD Y6, 64(AX)(R10*8)
-	VMOVUPD Y7, 96(AX)(R10*8)
-	ADDQ    $+16, R10
-	CMPQ    R10, R11
-	JLE     l617
-
-l618:
-	MOVQ (SP), R11
-	ADDQ $-8, R11
-	JLT  l620
-	CMPQ R10, R11
-	JGT  l620
-
-l619:
-	VMULPD  (R9)(R10*8), Y0, Y4
-	VMULPD  32(R9)(R10*8), Y1, Y5
-	VSQRTPD Y4, Y4
-	VSQRTPD Y5, Y5
-	VADDPD  Y2, Y4, Y4
-	VADDPD  Y3, Y5, Y5
-	VMOVUPD (R8)(R10*8), Y6
-	VMOVUPD 32(R8)(R10*8), Y7
-	VDIVPD  Y4, Y6, Y4
-	VDIVPD  Y5, Y7, Y5
-	VMOVUPD Y4, (AX)(R10*8)
-	VMOVUPD Y5, 32(AX)(R10*8)
-	ADDQ    $+8, R10
-	CMPQ    R10, R11
-	JLE     l619
-
-l620:
-	MOVQ (SP), R8
-	LEAQ (AX)(R8*8), AX
-	ADDQ $+1, CX
-	CMPQ CX, 56(SP)
-	JLT  l616
-	VZEROUPPER
-	RET
-
-// func plusSquareAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·plusSquareAVX2(SB), NOSPLIT, $64-16
 	MOVQ in+0(FP), AX
 	MOVQ (AX), AX
 	MOVQ (AX), AX
@@ -25441,6 +25458,130 @@ l621:
 	JGT     l623
 
 l622:
+	VMULPD  (R9)(R10*8), Y0, Y4
+	VMULPD  32(R9)(R10*8), Y1, Y5
+	VMULPD  64(R9)(R10*8), Y0, Y6
+	VMULPD  96(R9)(R10*8), Y1, Y7
+	VSQRTPD Y4, Y4
+	VSQRTPD Y5, Y5
+	VSQRTPD Y6, Y6
+	VSQRTPD Y7, Y7
+	VADDPD  Y2, Y4, Y4
+	VADDPD  Y3, Y5, Y5
+	VADDPD  Y2, Y6, Y6
+	VADDPD  Y3, Y7, Y7
+	VMOVUPD (R8)(R10*8), Y8
+	VMOVUPD 32(R8)(R10*8), Y9
+	VMOVUPD 64(R8)(R10*8), Y10
+	VMOVUPD 96(R8)(R10*8), Y11
+	VDIVPD  Y4, Y8, Y4
+	VDIVPD  Y5, Y9, Y5
+	VDIVPD  Y6, Y10, Y6
+	VDIVPD  Y7, Y11, Y7
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	VMOVUPD Y6, 64(AX)(R10*8)
+	VMOVUPD Y7, 96(AX)(R10*8)
+	ADDQ    $+16, R10
+	CMPQ    R10, R11
+	JLE     l622
+
+l623:
+	MOVQ (SP), R11
+	ADDQ $-8, R11
+	JLT  l625
+	CMPQ R10, R11
+	JGT  l625
+
+l624:
+	VMULPD  (R9)(R10*8), Y0, Y4
+	VMULPD  32(R9)(R10*8), Y1, Y5
+	VSQRTPD Y4, Y4
+	VSQRTPD Y5, Y5
+	VADDPD  Y2, Y4, Y4
+	VADDPD  Y3, Y5, Y5
+	VMOVUPD (R8)(R10*8), Y6
+	VMOVUPD 32(R8)(R10*8), Y7
+	VDIVPD  Y4, Y6, Y4
+	VDIVPD  Y5, Y7, Y5
+	VMOVUPD Y4, (AX)(R10*8)
+	VMOVUPD Y5, 32(AX)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     l624
+
+l625:
+	MOVQ (SP), R8
+	LEAQ (AX)(R8*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 56(SP)
+	JLT  l621
+	VZEROUPPER
+	RET
+
+// func plusSquareAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·plusSquareAVX2(SB), NOSPLIT, $64-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 16(CX), CX
+	MOVQ 32(CX), BX
+	MOVQ (CX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 32(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), SI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), DI
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 48(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 56(SP)
+	XORL CX, CX
+
+l626:
+	MOVL    (DX)(CX*4), R8
+	IMULQ   16(SP), R8
+	ADDQ    8(SP), R8
+	MOVL    (BX)(CX*4), R9
+	IMULQ   32(SP), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	ADDQ    40(SP), SI
+	VMOVUPD (DI), Y2
+	VMOVUPD 32(DI), Y3
+	ADDQ    48(SP), DI
+	XORL    R10, R10
+	MOVQ    (SP), R11
+	ADDQ    $-16, R11
+	JLT     l628
+	CMPQ    R10, R11
+	JGT     l628
+
+l627:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMOVUPD 64(R9)(R10*8), Y6
@@ -25467,16 +25608,16 @@ l622:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l622
+	JLE     l627
 
-l623:
+l628:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l625
+	JLT  l630
 	CMPQ R10, R11
-	JGT  l625
+	JGT  l630
 
-l624:
+l629:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMULPD  Y4, Y4, Y4
@@ -25491,93 +25632,20 @@ l624:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l624
+	JLE     l629
 
-l625:
+l630:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l621
+	JLT  l626
 	VZEROUPPER
 	RET
 
 // func magnitudeAVX2(in *byte, s *byte)
 // Requires: AVX
 TEXT ·magnitudeAVX2(SB), NOSPLIT, $32-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ s+8(FP), CX
-	MOVQ 8(CX), CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 8(CX), CX
-	MOVQ 32(CX), DX
-	MOVQ (CX), BX
-	MOVQ BX, 8(SP)
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 16(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-	MOVQ CX, 24(SP)
-	XORL CX, CX
-
-l626:
-	MOVL  (DX)(CX*4), BX
-	IMULQ 16(SP), BX
-	ADDQ  8(SP), BX
-	XORL  SI, SI
-	MOVQ  (SP), DI
-	ADDQ  $-16, DI
-	JLT   l628
-	CMPQ  SI, DI
-	JGT   l628
-
-l627:
-	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
-	VANDPD       (BX)(SI*8), Y0, Y1
-	VANDPD       32(BX)(SI*8), Y0, Y2
-	VANDPD       64(BX)(SI*8), Y0, Y3
-	VANDPD       96(BX)(SI*8), Y0, Y0
-	VMOVUPD      Y1, (AX)(SI*8)
-	VMOVUPD      Y2, 32(AX)(SI*8)
-	VMOVUPD      Y3, 64(AX)(SI*8)
-	VMOVUPD      Y0, 96(AX)(SI*8)
-	ADDQ         $+16, SI
-	CMPQ         SI, DI
-	JLE          l627
-
-l628:
-	MOVQ (SP), DI
-	ADDQ $-8, DI
-	JLT  l630
-	CMPQ SI, DI
-	JGT  l630
-
-l629:
-	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
-	VANDPD       (BX)(SI*8), Y0, Y1
-	VANDPD       32(BX)(SI*8), Y0, Y0
-	VMOVUPD      Y1, (AX)(SI*8)
-	VMOVUPD      Y0, 32(AX)(SI*8)
-	ADDQ         $+8, SI
-	CMPQ         SI, DI
-	JLE          l629
-
-l630:
-	MOVQ (SP), BX
-	LEAQ (AX)(BX*8), AX
-	ADDQ $+1, CX
-	CMPQ CX, 24(SP)
-	JLT  l626
-	VZEROUPPER
-	RET
-
-// func signsAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·signsAVX2(SB), NOSPLIT, $32-16
 	MOVQ in+0(FP), AX
 	MOVQ (AX), AX
 	MOVQ (AX), AX
@@ -25609,6 +25677,79 @@ l631:
 	JGT   l633
 
 l632:
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
+	VANDPD       (BX)(SI*8), Y0, Y1
+	VANDPD       32(BX)(SI*8), Y0, Y2
+	VANDPD       64(BX)(SI*8), Y0, Y3
+	VANDPD       96(BX)(SI*8), Y0, Y0
+	VMOVUPD      Y1, (AX)(SI*8)
+	VMOVUPD      Y2, 32(AX)(SI*8)
+	VMOVUPD      Y3, 64(AX)(SI*8)
+	VMOVUPD      Y0, 96(AX)(SI*8)
+	ADDQ         $+16, SI
+	CMPQ         SI, DI
+	JLE          l632
+
+l633:
+	MOVQ (SP), DI
+	ADDQ $-8, DI
+	JLT  l635
+	CMPQ SI, DI
+	JGT  l635
+
+l634:
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
+	VANDPD       (BX)(SI*8), Y0, Y1
+	VANDPD       32(BX)(SI*8), Y0, Y0
+	VMOVUPD      Y1, (AX)(SI*8)
+	VMOVUPD      Y0, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	CMPQ         SI, DI
+	JLE          l634
+
+l635:
+	MOVQ (SP), BX
+	LEAQ (AX)(BX*8), AX
+	ADDQ $+1, CX
+	CMPQ CX, 24(SP)
+	JLT  l631
+	VZEROUPPER
+	RET
+
+// func signsAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·signsAVX2(SB), NOSPLIT, $32-16
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ s+8(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 8(CX), CX
+	MOVQ 32(CX), DX
+	MOVQ (CX), BX
+	MOVQ BX, 8(SP)
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+	MOVQ CX, 24(SP)
+	XORL CX, CX
+
+l636:
+	MOVL  (DX)(CX*4), BX
+	IMULQ 16(SP), BX
+	ADDQ  8(SP), BX
+	XORL  SI, SI
+	MOVQ  (SP), DI
+	ADDQ  $-16, DI
+	JLT   l638
+	CMPQ  SI, DI
+	JGT   l638
+
+l637:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25643,16 +25784,16 @@ l632:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l632
+	JLE          l637
 
-l633:
+l638:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l635
+	JLT  l640
 	CMPQ SI, DI
-	JGT  l635
+	JGT  l640
 
-l634:
+l639:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25673,14 +25814,14 @@ l634:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l634
+	JLE          l639
 
-l635:
+l640:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l631
+	JLT  l636
 	VZEROUPPER
 	RET
 
@@ -25726,7 +25867,7 @@ TEXT ·leastAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l636:
+l641:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25742,11 +25883,11 @@ l636:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l638
+	JLT     l643
 	CMPQ    R10, R11
-	JGT     l638
+	JGT     l643
 
-l637:
+l642:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -25773,16 +25914,16 @@ l637:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l637
+	JLE     l642
 
-l638:
+l643:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l640
+	JLT  l645
 	CMPQ R10, R11
-	JGT  l640
+	JGT  l645
 
-l639:
+l644:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -25797,14 +25938,14 @@ l639:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l639
+	JLE     l644
 
-l640:
+l645:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l636
+	JLT  l641
 	VZEROUPPER
 	RET
 
@@ -25829,7 +25970,7 @@ TEXT ·numberSumAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l641:
+l646:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25842,7 +25983,7 @@ l641:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l641
+	JG      l646
 	VZEROUPPER
 	RET
 
@@ -25867,7 +26008,7 @@ TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l642:
+l647:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25880,7 +26021,7 @@ l642:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l642
+	JG      l647
 	VZEROUPPER
 	RET
 
@@ -25905,7 +26046,7 @@ TEXT ·numberProductAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l643:
+l648:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25918,7 +26059,7 @@ l643:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l643
+	JG      l648
 	VZEROUPPER
 	RET
 
@@ -25943,7 +26084,7 @@ TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l644:
+l649:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25956,7 +26097,7 @@ l644:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l644
+	JG      l649
 	VZEROUPPER
 	RET
 
@@ -25981,7 +26122,7 @@ TEXT ·numberLeastAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l645:
+l650:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25998,7 +26139,7 @@ l645:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l645
+	JG      l650
 	VZEROUPPER
 	RET
 
@@ -26023,7 +26164,7 @@ TEXT ·numberGreatestAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l646:
+l651:
 	VMOVUPD      (DX), Y0
 	VMOVUPD      32(DX), Y1
 	ADDQ         (SP), DX
@@ -26047,7 +26188,7 @@ l646:
 	VMOVUPD      Y1, 32(AX)
 	ADDQ         $+64, AX
 	DECQ         CX
-	JG           l646
+	JG           l651
 	VZEROUPPER
 	RET
 
@@ -26072,7 +26213,7 @@ TEXT ·numberRootAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l647:
+l652:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -26085,7 +26226,7 @@ l647:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l647
+	JG      l652
 	VZEROUPPER
 	RET
 
@@ -26163,7 +26304,7 @@ TEXT ·combineThenAddAVX2(SB), NOSPLIT, $184-32
 	MOVQ AX, 176(SP)
 	XORL AX, AX
 
-l648:
+l653:
 	MOVQ    24(SP), CX
 	MOVL    (CX)(AX*4), CX
 	IMULQ   16(SP), CX
@@ -26195,11 +26336,11 @@ l648:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l650
+	JLT     l655
 	CMPQ    DI, R8
-	JGT     l650
+	JGT     l655
 
-l649:
+l654:
 	VMULPD      (DX)(DI*8), Y0, Y3
 	VMULPD      64(DX)(DI*8), Y0, Y4
 	VMULPD      (BX)(DI*8), Y1, Y5
@@ -26216,16 +26357,16 @@ l649:
 	VMOVUPD     Y6, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l649
+	JLE         l654
 
-l650:
+l655:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l652
+	JLT  l657
 	CMPQ DI, R8
-	JGT  l652
+	JGT  l657
 
-l651:
+l656:
 	VMULPD      (DX)(DI*8), Y0, Y3
 	VMULPD      (BX)(DI*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -26235,9 +26376,9 @@ l651:
 	VMOVUPD     Y4, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l651
+	JLE         l656
 
-l652:
+l657:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
@@ -26253,11 +26394,11 @@ l652:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l654
+	JLT     l659
 	CMPQ    DI, R8
-	JGT     l654
+	JGT     l659
 
-l653:
+l658:
 	VMULPD      32(DX)(DI*8), Y0, Y3
 	VMULPD      96(DX)(DI*8), Y0, Y4
 	VMULPD      32(BX)(DI*8), Y1, Y5
@@ -26274,16 +26415,16 @@ l653:
 	VMOVUPD     Y6, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l653
+	JLE         l658
 
-l654:
+l659:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l656
+	JLT  l661
 	CMPQ DI, R8
-	JGT  l656
+	JGT  l661
 
-l655:
+l660:
 	VMULPD      32(DX)(DI*8), Y0, Y3
 	VMULPD      32(BX)(DI*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -26293,12 +26434,190 @@ l655:
 	VMOVUPD     Y4, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l655
+	JLE         l660
 
-l656:
+l661:
 	ADDQ $+1, AX
 	CMPQ AX, 176(SP)
-	JLT  l648
+	JLT  l653
+	VZEROUPPER
+	RET
+
+// func addTwiceAVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addTwiceAVX2(SB), NOSPLIT, $160-32
+	MOVQ s+24(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ AX, (SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 24(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 40(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 64(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 88(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 32(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 112(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 136(SP)
+	MOVQ 32(AX), AX
+	MOVQ AX, 144(SP)
+	MOVQ s+24(FP), AX
+	MOVQ (AX), AX
+	MOVQ AX, 152(SP)
+	XORL AX, AX
+
+l662:
+	MOVQ    24(SP), CX
+	MOVL    (CX)(AX*4), CX
+	IMULQ   16(SP), CX
+	ADDQ    8(SP), CX
+	MOVQ    48(SP), DX
+	MOVL    (DX)(AX*4), DX
+	IMULQ   40(SP), DX
+	ADDQ    32(SP), DX
+	MOVQ    72(SP), BX
+	MOVL    (BX)(AX*4), BX
+	IMULQ   64(SP), BX
+	ADDQ    56(SP), BX
+	MOVQ    96(SP), SI
+	MOVL    (SI)(AX*4), SI
+	IMULQ   88(SP), SI
+	ADDQ    80(SP), SI
+	MOVQ    AX, DI
+	IMULQ   112(SP), DI
+	ADDQ    104(SP), DI
+	VMOVUPD (DI), Y0
+	MOVQ    AX, DI
+	IMULQ   136(SP), DI
+	ADDQ    128(SP), DI
+	VMOVUPD (DI), Y1
+	XORL    DI, DI
+	MOVQ    (SP), R8
+	ADDQ    $-16, R8
+	JLT     l664
+	CMPQ    DI, R8
+	JGT     l664
+
+l663:
+	VMOVUPD     (CX)(DI*8), Y2
+	VMOVUPD     64(CX)(DI*8), Y3
+	VFMADD231PD (DX)(DI*8), Y0, Y2
+	VFMADD231PD 64(DX)(DI*8), Y0, Y3
+	VFMADD231PD (BX)(DI*8), Y1, Y2
+	VFMADD231PD 64(BX)(DI*8), Y1, Y3
+	VMOVUPD     Y2, (SI)(DI*8)
+	VMOVUPD     Y3, 64(SI)(DI*8)
+	ADDQ        $+16, DI
+	CMPQ        DI, R8
+	JLE         l663
+
+l664:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l666
+	CMPQ DI, R8
+	JGT  l666
+
+l665:
+	VMOVUPD     (CX)(DI*8), Y2
+	VFMADD231PD (DX)(DI*8), Y0, Y2
+	VFMADD231PD (BX)(DI*8), Y1, Y2
+	VMOVUPD     Y2, (SI)(DI*8)
+	ADDQ        $+8, DI
+	CMPQ        DI, R8
+	JLE         l665
+
+l666:
+	MOVQ    AX, DI
+	IMULQ   112(SP), DI
+	ADDQ    104(SP), DI
+	VMOVUPD 32(DI), Y0
+	MOVQ    AX, DI
+	IMULQ   136(SP), DI
+	ADDQ    128(SP), DI
+	VMOVUPD 32(DI), Y1
+	XORL    DI, DI
+	MOVQ    (SP), R8
+	ADDQ    $-16, R8
+	JLT     l668
+	CMPQ    DI, R8
+	JGT     l668
+
+l667:
+	VMOVUPD     32(CX)(DI*8), Y2
+	VMOVUPD     96(CX)(DI*8), Y3
+	VFMADD231PD 32(DX)(DI*8), Y0, Y2
+	VFMADD231PD 96(DX)(DI*8), Y0, Y3
+	VFMADD231PD 32(BX)(DI*8), Y1, Y2
+	VFMADD231PD 96(BX)(DI*8), Y1, Y3
+	VMOVUPD     Y2, 32(SI)(DI*8)
+	VMOVUPD     Y3, 96(SI)(DI*8)
+	ADDQ        $+16, DI
+	CMPQ        DI, R8
+	JLE         l667
+
+l668:
+	MOVQ (SP), R8
+	ADDQ $-8, R8
+	JLT  l670
+	CMPQ DI, R8
+	JGT  l670
+
+l669:
+	VMOVUPD     32(CX)(DI*8), Y2
+	VFMADD231PD 32(DX)(DI*8), Y0, Y2
+	VFMADD231PD 32(BX)(DI*8), Y1, Y2
+	VMOVUPD     Y2, 32(SI)(DI*8)
+	ADDQ        $+8, DI
+	CMPQ        DI, R8
+	JLE         l669
+
+l670:
+	ADDQ $+1, AX
+	CMPQ AX, 152(SP)
+	JLT  l662
 	VZEROUPPER
 	RET
 
@@ -26412,7 +26731,7 @@ TEXT ·momentsThenAddAVX2(SB), NOSPLIT, $280-32
 	MOVQ AX, 272(SP)
 	XORL AX, AX
 
-l657:
+l671:
 	MOVQ    24(SP), CX
 	MOVL    (CX)(AX*4), CX
 	IMULQ   16(SP), CX
@@ -26460,11 +26779,11 @@ l657:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l659
+	JLT     l673
 	CMPQ    DI, R8
-	JGT     l659
+	JGT     l673
 
-l658:
+l672:
 	VMOVUPD     (CX)(DI*8), Y7
 	VMOVUPD     64(CX)(DI*8), Y8
 	VMULPD      (BX)(DI*8), Y2, Y9
@@ -26501,16 +26820,16 @@ l658:
 	VMOVUPD     Y10, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l658
+	JLE         l672
 
-l659:
+l673:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l661
+	JLT  l675
 	CMPQ DI, R8
-	JGT  l661
+	JGT  l675
 
-l660:
+l674:
 	VMOVUPD     (CX)(DI*8), Y7
 	VMULPD      (BX)(DI*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -26530,9 +26849,9 @@ l660:
 	VMOVUPD     Y8, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l660
+	JLE         l674
 
-l661:
+l675:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
@@ -26564,11 +26883,11 @@ l661:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l663
+	JLT     l677
 	CMPQ    DI, R8
-	JGT     l663
+	JGT     l677
 
-l662:
+l676:
 	VMOVUPD     32(CX)(DI*8), Y7
 	VMOVUPD     96(CX)(DI*8), Y8
 	VMULPD      32(BX)(DI*8), Y2, Y9
@@ -26605,16 +26924,16 @@ l662:
 	VMOVUPD     Y10, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l662
+	JLE         l676
 
-l663:
+l677:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l665
+	JLT  l679
 	CMPQ DI, R8
-	JGT  l665
+	JGT  l679
 
-l664:
+l678:
 	VMOVUPD     32(CX)(DI*8), Y7
 	VMULPD      32(BX)(DI*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -26634,12 +26953,12 @@ l664:
 	VMOVUPD     Y8, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l664
+	JLE         l678
 
-l665:
+l679:
 	ADDQ $+1, AX
 	CMPQ AX, 272(SP)
-	JLT  l657
+	JLT  l671
 	VZEROUPPER
 	RET
 
@@ -26685,7 +27004,7 @@ TEXT ·residualAlongAVX2(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l666:
+l680:
 	MOVL   (SI)(DX*4), DI
 	MOVQ   DI, R8
 	SHLQ   $0x03, R8
@@ -26706,9 +27025,9 @@ l666:
 	VXORPD Y7, Y7, Y7
 	XORL   R8, R8
 	CMPQ   R8, (SP)
-	JGE    l668
+	JGE    l682
 
-l667:
+l681:
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
 	VFNMADD231PD (DI)(R8*8), Y8, Y0
@@ -26727,22 +27046,22 @@ l667:
 	VFNMADD231PD 224(DI)(R8*8), Y9, Y7
 	ADDQ         $+32, R8
 	CMPQ         R8, (SP)
-	JLT          l667
+	JLT          l681
 
-l668:
+l682:
 	CMPQ R8, 8(SP)
-	JGE  l670
+	JGE  l684
 
-l669:
+l683:
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
 	VFNMADD231PD (DI)(R8*8), Y8, Y0
 	VFNMADD231PD 32(DI)(R8*8), Y9, Y1
 	ADDQ         $+8, R8
 	CMPQ         R8, 8(SP)
-	JLT          l669
+	JLT          l683
 
-l670:
+l684:
 	MOVQ         s+8(FP), R10
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
@@ -26775,7 +27094,7 @@ l670:
 	ADDQ         $+64, AX
 	ADDQ         $+1, DX
 	CMPQ         DX, 64(SP)
-	JLT          l666
+	JLT          l680
 	VZEROUPPER
 	RET
 
@@ -26821,7 +27140,7 @@ TEXT ·residualAcrossAVX2(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l671:
+l685:
 	MOVL    (SI)(DX*4), DI
 	MOVQ    DI, R8
 	SHLQ    $0x06, R8
@@ -26841,9 +27160,9 @@ l671:
 	VXORPD  Y7, Y7, Y7
 	XORL    R10, R10
 	CMPQ    R10, 8(SP)
-	JGE     l673
+	JGE     l687
 
-l672:
+l686:
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y0
 	VMOVUPD      64(R9)(R10*8), Y8
@@ -26862,46 +27181,46 @@ l672:
 	VFNMADD231PD 448(DI)(R10*8), Y8, Y7
 	ADDQ         $+64, R10
 	CMPQ         R10, 8(SP)
-	JLT          l672
+	JLT          l686
 
-l673:
+l687:
 	CMPQ         R10, (SP)
-	JGE          l674
+	JGE          l688
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y0
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l674
+	JGE          l688
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y1
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l674
+	JGE          l688
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y2
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l674
+	JGE          l688
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y3
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l674
+	JGE          l688
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y4
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l674
+	JGE          l688
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y5
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l674
+	JGE          l688
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y6
 	ADDQ         $+8, R10
 
-l674:
+l688:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -26923,9 +27242,9 @@ l674:
 	VXORPD  Y7, Y7, Y7
 	XORL    R8, R8
 	CMPQ    R8, 8(SP)
-	JGE     l676
+	JGE     l690
 
-l675:
+l689:
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y0
 	VMOVUPD      96(R9)(R8*8), Y8
@@ -26944,46 +27263,46 @@ l675:
 	VFNMADD231PD 480(DI)(R8*8), Y8, Y7
 	ADDQ         $+64, R8
 	CMPQ         R8, 8(SP)
-	JLT          l675
+	JLT          l689
 
-l676:
+l690:
 	CMPQ         R8, (SP)
-	JGE          l677
+	JGE          l691
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y0
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l677
+	JGE          l691
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y1
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l677
+	JGE          l691
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y2
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l677
+	JGE          l691
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y3
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l677
+	JGE          l691
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y4
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l677
+	JGE          l691
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y5
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l677
+	JGE          l691
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y6
 	ADDQ         $+8, R8
 
-l677:
+l691:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -26999,7 +27318,7 @@ l677:
 	ADDQ    $+64, AX
 	ADDQ    $+1, DX
 	CMPQ    DX, 64(SP)
-	JLT     l671
+	JLT     l685
 	VZEROUPPER
 	RET
 
@@ -27023,7 +27342,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $48-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l678:
+l692:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -27063,7 +27382,7 @@ l678:
 	MOVQ  32(SP), CX
 	XORL  R8, R8
 
-l679:
+l693:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -27075,18 +27394,18 @@ l679:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l679
+	JLT            l693
 	MOVQ           24(SP), CX
 	ADDQ           CX, 32(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l678
+	JLT            l692
 	MOVQ           to+0(FP), AX
 	MOVQ           (AX), AX
 	MOVQ           AX, 40(SP)
 	XORL           AX, AX
 
-l680:
+l694:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -27126,7 +27445,7 @@ l680:
 	MOVQ  40(SP), CX
 	XORL  R8, R8
 
-l681:
+l695:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -27138,12 +27457,12 @@ l681:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l681
+	JLT            l695
 	MOVQ           24(SP), CX
 	ADDQ           CX, 40(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l680
+	JLT            l694
 	VZEROUPPER
 	RET
 
@@ -27155,7 +27474,7 @@ TEXT ·copyUnitsAVX2(SB), NOSPLIT, $0-64
 	MOVQ step+56(FP), DX
 	MOVQ units+48(FP), BX
 
-l682:
+l696:
 	VMOVUPD (CX), Y0
 	VMOVUPD 32(CX), Y1
 	VMOVUPD Y0, (AX)
@@ -27163,7 +27482,7 @@ l682:
 	ADDQ    $+64, AX
 	LEAQ    (CX)(DX*8), CX
 	DECQ    BX
-	JG      l682
+	JG      l696
 	VZEROUPPER
 	RET
 
@@ -27183,11 +27502,11 @@ TEXT ·batchGradient1AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l684
+	JLT  l698
 	CMPQ AX, CX
-	JGT  l684
+	JGT  l698
 
-l683:
+l697:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27251,7 +27570,7 @@ l683:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l685:
+l699:
 	VMOVUPD      (DX)(R9*8), Y8
 	VMOVUPD      (BX)(R9*8), Y9
 	VMOVUPD      (SI)(R9*8), Y10
@@ -27272,7 +27591,7 @@ l685:
 	VFNMADD231PD Y11, Y12, Y7
 	ADDQ         $+8, R9
 	CMPQ         R9, length+80(FP)
-	JLT          l685
+	JLT          l699
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27304,7 +27623,7 @@ l685:
 	MOVQ         out_base+0(FP), R8
 	XORL         R9, R9
 
-l686:
+l700:
 	VMOVUPD     (DX)(R9*8), Y4
 	VMOVUPD     (BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -27327,19 +27646,19 @@ l686:
 	VMOVUPD     Y8, 32(R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l686
+	JLT         l700
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l683
+	JLE         l697
 
-l684:
+l698:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l688
+	JLT  l702
 	CMPQ AX, CX
-	JGT  l688
+	JGT  l702
 
-l687:
+l701:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27358,7 +27677,7 @@ l687:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l689:
+l703:
 	VMOVUPD      (DX)(SI*8), Y2
 	VMOVUPD      (BX)(SI*8), Y3
 	VFNMADD231PD Y2, Y3, Y0
@@ -27367,7 +27686,7 @@ l689:
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         $+8, SI
 	CMPQ         SI, length+80(FP)
-	JLT          l689
+	JLT          l703
 	VXORPD       Y2, Y2, Y2
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27378,7 +27697,7 @@ l689:
 	MOVQ         out_base+0(FP), BX
 	XORL         SI, SI
 
-l690:
+l704:
 	VMOVUPD     (DX)(SI*8), Y1
 	VMOVUPD     (BX)(SI*8), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -27389,12 +27708,12 @@ l690:
 	VMOVUPD     Y2, 32(BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l690
+	JLT         l704
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l687
+	JLE         l701
 
-l688:
+l702:
 	VZEROUPPER
 	RET
 
@@ -27414,11 +27733,11 @@ TEXT ·batchGradient2AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-2, CX
-	JLT  l692
+	JLT  l706
 	CMPQ AX, CX
-	JGT  l692
+	JGT  l706
 
-l691:
+l705:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       8(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27462,7 +27781,7 @@ l691:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l693:
+l707:
 	VMOVUPD      (DX)(R8*8), Y8
 	VMOVUPD      (BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -27481,7 +27800,7 @@ l693:
 	VFNMADD231PD Y9, Y10, Y7
 	ADDQ         $+8, R8
 	CMPQ         R8, length+80(FP)
-	JLT          l693
+	JLT          l707
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27515,7 +27834,7 @@ l693:
 	LEAQ         (SI)(DI*8), DI
 	XORL         R8, R8
 
-l694:
+l708:
 	VMOVUPD     (DX)(R8*8), Y4
 	VMOVUPD     (BX)(R8*8), Y5
 	VMOVUPD     (SI)(R8*8), Y6
@@ -27538,19 +27857,19 @@ l694:
 	VMOVUPD     Y6, 32(DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l694
+	JLT         l708
 	ADDQ        $+2, AX
 	CMPQ        AX, CX
-	JLE         l691
+	JLE         l705
 
-l692:
+l706:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l696
+	JLT  l710
 	CMPQ AX, CX
-	JGT  l696
+	JGT  l710
 
-l695:
+l709:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27575,7 +27894,7 @@ l695:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l697:
+l711:
 	VMOVUPD      (DX)(DI*8), Y4
 	VMOVUPD      (BX)(DI*8), Y5
 	VFNMADD231PD Y4, Y5, Y0
@@ -27588,7 +27907,7 @@ l697:
 	VFNMADD231PD Y4, Y5, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, length+80(FP)
-	JLT          l697
+	JLT          l711
 	VXORPD       Y4, Y4, Y4
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27608,7 +27927,7 @@ l697:
 	LEAQ         (BX)(SI*8), SI
 	XORL         DI, DI
 
-l698:
+l712:
 	VMOVUPD     (DX)(DI*8), Y2
 	VMOVUPD     (BX)(DI*8), Y3
 	VFMADD231PD Y2, Y0, Y3
@@ -27625,12 +27944,12 @@ l698:
 	VMOVUPD     Y3, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l698
+	JLT         l712
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l695
+	JLE         l709
 
-l696:
+l710:
 	VZEROUPPER
 	RET
 
@@ -27646,7 +27965,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l699:
+l713:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -27815,7 +28134,7 @@ l699:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l699
+	JLT         l713
 	VZEROUPPER
 	RET
 
@@ -27831,10 +28150,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l700:
+l714:
 	XORL DX, DX
 
-l701:
+l715:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -27870,10 +28189,10 @@ l701:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l701
+	JLT         l715
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l700
+	JG          l714
 	VZEROUPPER
 	RET

@@ -69,6 +69,7 @@ func neon() *Path {
 	p.NumberGreatest = numberGreatestNEON
 	p.NumberRoot = numberRootNEON
 	p.CombineThenAdd = combineThenAddNEON
+	p.AddTwice = addTwiceNEON
 	p.MomentsThenAdd = momentsThenAddNEON
 	p.ResidualAlong = residualAlongNEON
 	p.ResidualAcross = residualAcrossNEON
@@ -144,6 +145,7 @@ func numberLeastNEON(in *Instruction, s *Shape)
 func numberGreatestNEON(in *Instruction, s *Shape)
 func numberRootNEON(in *Instruction, s *Shape)
 func combineThenAddNEON(list []Instruction, s *Shape)
+func addTwiceNEON(list []Instruction, s *Shape)
 func momentsThenAddNEON(list []Instruction, s *Shape)
 func residualAlongNEON(in *Instruction, s *Shape)
 func residualAcrossNEON(in *Instruction, s *Shape)

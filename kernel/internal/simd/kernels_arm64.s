@@ -14,7 +14,7 @@ TEXT ·dotNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l702:
+l716:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -29,7 +29,7 @@ l702:
 	WORD $0x4e7ecce3 // fmla v3, v7, v30
 	ADD $8, R3
 	CMP R2, R3
-	BLT l702
+	BLT l716
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -60,11 +60,11 @@ TEXT ·longDotNEON(SB), NOSPLIT, $0-56
 	EORW R3, R3
 	MOVD R2, R6
 	ADDS $-32, R6
-	BLT l704
+	BLT l718
 	CMP R6, R3
-	BGT l704
+	BGT l718
 
-l703:
+l717:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -109,15 +109,15 @@ l703:
 	WORD $0x4e7ece6f // fmla v15, v19, v30
 	ADD $32, R3
 	CMP R6, R3
-	BLE l703
+	BLE l717
 
-l704:
+l718:
 	ADDS $-8, R2
-	BLT l706
+	BLT l720
 	CMP R2, R3
-	BGT l706
+	BGT l720
 
-l705:
+l719:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -132,9 +132,9 @@ l705:
 	WORD $0x4e7ece63 // fmla v3, v19, v30
 	ADD $8, R3
 	CMP R2, R3
-	BLE l705
+	BLE l719
 
-l706:
+l720:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -162,7 +162,7 @@ TEXT ·axpyNEON(SB), NOSPLIT, $0-56
 	MOVD x_len+16(FP), R2
 	EORW R3, R3
 
-l707:
+l721:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -179,7 +179,7 @@ l707:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l707
+	BLT l721
 	RET
 
 TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
@@ -188,7 +188,7 @@ TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
 	MOVD x_len+8(FP), R2
 	EORW R3, R3
 
-l708:
+l722:
 	ADD R3<<3, R1, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
@@ -205,7 +205,7 @@ l708:
 	FSTPQ (F2, F3), 32(R20)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l708
+	BLT l722
 	RET
 
 TEXT ·rotateNEON(SB), NOSPLIT, $0-64
@@ -218,7 +218,7 @@ TEXT ·rotateNEON(SB), NOSPLIT, $0-64
 	MOVD x_len+24(FP), R2
 	EORW R3, R3
 
-l709:
+l723:
 	ADD R3<<3, R0, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -247,7 +247,7 @@ l709:
 	FSTPQ (F8, F9), 32(R21)
 	ADD $8, R3
 	CMP R2, R3
-	BLT l709
+	BLT l723
 	RET
 
 TEXT ·dotsNEON(SB), NOSPLIT, $0-104
@@ -297,7 +297,7 @@ TEXT ·dotsNEON(SB), NOSPLIT, $0-104
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l710:
+l724:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -337,7 +337,7 @@ l710:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l710
+	BLT l724
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R12
@@ -390,7 +390,7 @@ l710:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l711:
+l725:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R3, R21
@@ -430,7 +430,7 @@ l711:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l711
+	BLT l725
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -483,7 +483,7 @@ l711:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l712:
+l726:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -523,7 +523,7 @@ l712:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l712
+	BLT l726
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -576,7 +576,7 @@ l712:
 	WORD $0x6f00e40f // movi #0 v15
 	EORW R0, R0
 
-l713:
+l727:
 	ADD R0<<3, R6, R20
 	FMOVQ 0(R20), F16
 	ADD R0<<3, R7, R21
@@ -616,7 +616,7 @@ l713:
 	ADD $8, R0
 	MOVD width+96(FP), R16
 	CMP R16, R0
-	BLT l713
+	BLT l727
 	MOVD c_base+0(FP), R0
 	MOVD cStride+72(FP), R1
 	MOVD R0, R2
@@ -694,7 +694,7 @@ TEXT ·selfDotsNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e417 // movi #0 v23
 	EORW R0, R0
 
-l714:
+l728:
 	ADD R0<<3, R2, R20
 	FMOVQ 0(R20), F24
 	ADD R0<<3, R3, R21
@@ -742,7 +742,7 @@ l714:
 	ADD $8, R0
 	MOVD width+64(FP), R16
 	CMP R16, R0
-	BLT l714
+	BLT l728
 	MOVD c_base+0(FP), R0
 	MOVD cStride+48(FP), R1
 	MOVD R0, R2
@@ -792,7 +792,7 @@ l714:
 TEXT ·panelNEON(SB), NOSPLIT, $0-120
 	EORW R0, R0
 
-l715:
+l729:
 	MOVD c_base+0(FP), R1
 	ADD R0<<3, R1, R20
 	ADD $0, R20, R1
@@ -801,7 +801,7 @@ l715:
 	LSL $3, R3
 	EORW R6, R6
 
-l716:
+l730:
 	MOVD R6, R7
 	AND $12, R7
 	LSL $4, R7
@@ -845,7 +845,7 @@ l716:
 	ADD $0, R20, R8
 	EORW R13, R13
 
-l717:
+l731:
 	ADD R7, R8, R20
 	PRFM 64(R20), PLDL2KEEP
 	FLDPQ 0(R8), (F16, F17)
@@ -874,7 +874,7 @@ l717:
 	ADD $1, R13
 	MOVD depth+104(FP), R16
 	CMP R16, R13
-	BLT l717
+	BLT l731
 	MOVD cStride+72(FP), R7
 	MOVD R1, R8
 	ADD R7<<3, R1, R21
@@ -899,11 +899,11 @@ l717:
 	ADD $4, R6
 	MOVD rows+96(FP), R16
 	CMP R16, R6
-	BLT l716
+	BLT l730
 	ADD $8, R0
 	MOVD width+112(FP), R16
 	CMP R16, R0
-	BLT l715
+	BLT l729
 	RET
 
 TEXT ·turnNEON(SB), NOSPLIT, $32-48
@@ -920,7 +920,7 @@ TEXT ·turnNEON(SB), NOSPLIT, $32-48
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l718:
+l732:
 	FLDPQ 1024(R0), (F16, F17)
 	FLDPQ 1056(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1010,7 +1010,7 @@ l718:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l718
+	BGT l732
 	FSTPQ (F0, F1), 768(R0)
 	FSTPQ (F2, F3), 800(R0)
 	FSTPQ (F4, F5), 512(R0)
@@ -1032,7 +1032,7 @@ l718:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 16(RSP)
 
-l719:
+l733:
 	FLDPQ 1088(R0), (F16, F17)
 	FLDPQ 1120(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1122,7 +1122,7 @@ l719:
 	MOVD 16(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 16(RSP)
-	BGT l719
+	BGT l733
 	FSTPQ (F0, F1), 832(R0)
 	FSTPQ (F2, F3), 864(R0)
 	FSTPQ (F4, F5), 576(R0)
@@ -1144,7 +1144,7 @@ l719:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 24(RSP)
 
-l720:
+l734:
 	FLDPQ 1152(R0), (F16, F17)
 	FLDPQ 1184(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1234,7 +1234,7 @@ l720:
 	MOVD 24(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 24(RSP)
-	BGT l720
+	BGT l734
 	FSTPQ (F0, F1), 896(R0)
 	FSTPQ (F2, F3), 928(R0)
 	FSTPQ (F4, F5), 640(R0)
@@ -1256,7 +1256,7 @@ l720:
 	MOVD steps_len+8(FP), R2
 	MOVD R2, 32(RSP)
 
-l721:
+l735:
 	FLDPQ 1216(R0), (F16, F17)
 	FLDPQ 1248(R0), (F18, F19)
 	VMOV V0.B16, V20.B16
@@ -1346,7 +1346,7 @@ l721:
 	MOVD 32(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 32(RSP)
-	BGT l721
+	BGT l735
 	FSTPQ (F0, F1), 960(R0)
 	FSTPQ (F2, F3), 992(R0)
 	FSTPQ (F4, F5), 704(R0)
@@ -1392,9 +1392,9 @@ TEXT ·reflectNEON(SB), NOSPLIT, $0-80
 	EORW R9, R9
 	AND $-8, R1
 	CMP R1, R9
-	BEQ l723
+	BEQ l737
 
-l722:
+l736:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F14
 	ADD R9<<3, R8, R21
@@ -1471,9 +1471,9 @@ l722:
 	FMOVQ F16, 48(R25)
 	ADD $8, R9
 	CMP R1, R9
-	BLT l722
+	BLT l736
 
-l723:
+l737:
 	ADD R9<<3, R7, R20
 	FMOVQ 0(R20), F4
 	ADD R9<<3, R8, R21
@@ -1553,7 +1553,7 @@ TEXT ·bitsNEON(SB), NOSPLIT, $0-32
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l724:
+l738:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1586,7 +1586,7 @@ l724:
 	FSTPQ (F8, F9), 0(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l724
+	BLT l738
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 128(R0)
 	FSTPQ (F4, F5), 256(R0)
@@ -1599,7 +1599,7 @@ l724:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l725:
+l739:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1632,7 +1632,7 @@ l725:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l725
+	BLT l739
 	FSTPQ (F0, F1), 32(R0)
 	FSTPQ (F2, F3), 160(R0)
 	FSTPQ (F4, F5), 288(R0)
@@ -1645,7 +1645,7 @@ l725:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l726:
+l740:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1678,7 +1678,7 @@ l726:
 	FSTPQ (F8, F9), 64(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l726
+	BLT l740
 	FSTPQ (F0, F1), 64(R0)
 	FSTPQ (F2, F3), 192(R0)
 	FSTPQ (F4, F5), 320(R0)
@@ -1691,7 +1691,7 @@ l726:
 	MOVD out_len+16(FP), R2
 	EORW R3, R3
 
-l727:
+l741:
 	WORD $0x4ee68408 // add v8, v0, v6
 	WORD $0x4ee78429 // add v9, v1, v7
 	VSHL $23, V8.D2, V10.D2
@@ -1724,7 +1724,7 @@ l727:
 	FSTPQ (F8, F9), 96(R20)
 	ADD $16, R3
 	CMP R2, R3
-	BLT l727
+	BLT l741
 	FSTPQ (F0, F1), 96(R0)
 	FSTPQ (F2, F3), 224(R0)
 	FSTPQ (F4, F5), 352(R0)
@@ -1741,7 +1741,7 @@ TEXT ·reduceNEON(SB), NOSPLIT, $16-60
 	MOVD words_len+8(FP), R2
 	EORW R3, R3
 
-l728:
+l742:
 	ADD R3<<3, R0, R20
 	FMOVQ 0(R20), F3
 	VUSHR $32, V3.D2, V4.D2
@@ -1762,7 +1762,7 @@ l728:
 	FMOVQ F3, 0(R21)
 	ADD $2, R3
 	CMP R2, R3
-	BLT l728
+	BLT l742
 	FMOVQ F1, 8(RSP)
 	MOVWU 8(RSP), R0
 	MOVWU 16(RSP), R16
@@ -1918,7 +1918,7 @@ TEXT ·gaussianNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l729:
+l743:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2147,7 +2147,7 @@ l729:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l729
+	BLT l743
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2292,7 +2292,7 @@ l729:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l730:
+l744:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2521,7 +2521,7 @@ l730:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l730
+	BLT l744
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -2666,7 +2666,7 @@ l730:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l731:
+l745:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -2895,7 +2895,7 @@ l731:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l731
+	BLT l745
 	MOVD x_base+0(FP), R0
 	MOVD scales_base+24(FP), R1
 	MOVD scales_len+32(FP), R2
@@ -3040,7 +3040,7 @@ l731:
 	MOVD scales_len+32(FP), R3
 	EORW R6, R6
 
-l732:
+l746:
 	ADD R6<<3, R1, R20
 	ADD $0, R20, R17
 	VLD1R (R17), [V6.D2]
@@ -3269,7 +3269,7 @@ l732:
 	ADD $256, R0
 	ADD $1, R6
 	CMP R3, R6
-	BLT l732
+	BLT l746
 	RET
 
 TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
@@ -3435,9 +3435,9 @@ TEXT ·gaussianRowNEON(SB), NOSPLIT, $0-56
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l733:
+l747:
 	ADDS $-32, R3
-	BEQ l734
+	BEQ l748
 	FLDPQ 0(R0), (F0, F2)
 	FLDPQ 128(R0), (F4, F5)
 	FLDPQ 256(R0), (F6, F7)
@@ -3708,9 +3708,9 @@ l733:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l733
+	B l747
 
-l734:
+l748:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -3980,9 +3980,9 @@ l734:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l735:
+l749:
 	ADDS $-32, R3
-	BEQ l736
+	BEQ l750
 	FLDPQ 32(R0), (F0, F2)
 	FLDPQ 160(R0), (F4, F5)
 	FLDPQ 288(R0), (F6, F7)
@@ -4253,9 +4253,9 @@ l735:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l735
+	B l749
 
-l736:
+l750:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -4525,9 +4525,9 @@ l736:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l737:
+l751:
 	ADDS $-32, R3
-	BEQ l738
+	BEQ l752
 	FLDPQ 64(R0), (F0, F2)
 	FLDPQ 192(R0), (F4, F5)
 	FLDPQ 320(R0), (F6, F7)
@@ -4798,9 +4798,9 @@ l737:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l737
+	B l751
 
-l738:
+l752:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -5070,9 +5070,9 @@ l738:
 	WORD $0x6ee1f821 // fsqrt v1, v1
 	WORD $0x6ee1f863 // fsqrt v3, v3
 
-l739:
+l753:
 	ADDS $-32, R3
-	BEQ l740
+	BEQ l754
 	FLDPQ 96(R0), (F0, F2)
 	FLDPQ 224(R0), (F4, F5)
 	FLDPQ 352(R0), (F6, F7)
@@ -5343,9 +5343,9 @@ l739:
 	VMOV V5.B16, V3.B16
 	ADD $256, R1
 	ADD $256, R2
-	B l739
+	B l753
 
-l740:
+l754:
 	VUSHR $11, V8.D2, V0.D2
 	VUSHR $11, V9.D2, V2.D2
 	VMOVQ $0xfffffc0000000, $0xfffffc0000000, V4
@@ -5462,7 +5462,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l741:
+l755:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -5627,7 +5627,7 @@ l741:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l741
+	BLT l755
 	RET
 
 TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
@@ -5636,7 +5636,7 @@ TEXT ·laplaceNEON(SB), NOSPLIT, $0-48
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l742:
+l756:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6418,7 +6418,7 @@ l742:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l742
+	BLT l756
 	RET
 
 TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
@@ -6427,7 +6427,7 @@ TEXT ·ternaryNEON(SB), NOSPLIT, $0-56
 	MOVD scales_len+32(FP), R2
 	EORW R3, R3
 
-l743:
+l757:
 	FLDPQ 0(R0), (F0, F1)
 	ADD R3<<3, R1, R20
 	ADD $0, R20, R17
@@ -6616,7 +6616,7 @@ l743:
 	ADD $256, R0
 	ADD $1, R3
 	CMP R2, R3
-	BLT l743
+	BLT l757
 	RET
 
 TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
@@ -6633,7 +6633,7 @@ TEXT ·gramRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l744:
+l758:
 	MOVD 0(R0), R1
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
@@ -6843,9 +6843,9 @@ l744:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l744
+	BGT l758
 
-l745:
+l759:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -6856,7 +6856,7 @@ l745:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l746:
+l760:
 	MOVD 0(R0), R1
 	MOVD 448(R0), R2
 	ADD $192, R0, R17
@@ -6884,9 +6884,9 @@ l746:
 	VLD1R (R17), [V7.D2]
 	MOVD 24(RSP), R12
 	ADDS $-16, R12
-	BLT l749
+	BLT l763
 
-l748:
+l762:
 	ADD R12<<3, R1, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -7002,14 +7002,14 @@ l748:
 	FSTPQ (F12, F13), 64(R21)
 	FSTPQ (F14, F15), 96(R21)
 	ADDS $-16, R12
-	BGE l748
+	BGE l762
 
-l749:
+l763:
 	ADD $16, R12
 	ADDS $-2, R12
-	BLT l751
+	BLT l765
 
-l750:
+l764:
 	ADD R12<<3, R1, R20
 	FMOVQ 0(R20), F8
 	ADD R12<<3, R2, R21
@@ -7039,13 +7039,13 @@ l750:
 	ADD R12<<3, R1, R21
 	FMOVQ F8, 0(R21)
 	ADDS $-2, R12
-	BGE l750
+	BGE l764
 
-l751:
+l765:
 	ADD $2, R12
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l747
+	BEQ l761
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -7251,16 +7251,16 @@ l751:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R2)
 
-l747:
+l761:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l746
+	BGT l760
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l745
+	BGT l759
 	RET
 
 TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
@@ -7288,7 +7288,7 @@ TEXT ·scheduledRows1NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l752:
+l766:
 	MOVD 0(R0), R1
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
@@ -7570,9 +7570,9 @@ l752:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l752
+	BGT l766
 
-l753:
+l767:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -7594,7 +7594,7 @@ l753:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l754:
+l768:
 	MOVD 0(R0), R1
 	MOVD 448(R0), R2
 	ADD $192, R0, R17
@@ -7622,9 +7622,9 @@ l754:
 	VLD1R (R17), [V7.D2]
 	MOVD 24(RSP), R12
 	ADDS $-16, R12
-	BLT l757
+	BLT l771
 
-l756:
+l770:
 	ADD R12<<3, R1, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -7740,14 +7740,14 @@ l756:
 	FSTPQ (F12, F13), 64(R21)
 	FSTPQ (F14, F15), 96(R21)
 	ADDS $-16, R12
-	BGE l756
+	BGE l770
 
-l757:
+l771:
 	ADD $16, R12
 	ADDS $-2, R12
-	BLT l759
+	BLT l773
 
-l758:
+l772:
 	ADD R12<<3, R1, R20
 	FMOVQ 0(R20), F8
 	ADD R12<<3, R2, R21
@@ -7777,13 +7777,13 @@ l758:
 	ADD R12<<3, R1, R21
 	FMOVQ F8, 0(R21)
 	ADDS $-2, R12
-	BGE l758
+	BGE l772
 
-l759:
+l773:
 	ADD $2, R12
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l755
+	BEQ l769
 	MOVD 48(R0), R2
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -8061,16 +8061,16 @@ l759:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R2)
 
-l755:
+l769:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l754
+	BGT l768
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l753
+	BGT l767
 	RET
 
 TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
@@ -8087,7 +8087,7 @@ TEXT ·gramRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l760:
+l774:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -8332,9 +8332,9 @@ l760:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l760
+	BGT l774
 
-l761:
+l775:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -8345,7 +8345,7 @@ l761:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l762:
+l776:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -8392,9 +8392,9 @@ l762:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l765
+	BLT l779
 
-l764:
+l778:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -8496,14 +8496,14 @@ l764:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l764
+	BGE l778
 
-l765:
+l779:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l767
+	BLT l781
 
-l766:
+l780:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -8545,13 +8545,13 @@ l766:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l766
+	BGE l780
 
-l767:
+l781:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l763
+	BEQ l777
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -8789,16 +8789,16 @@ l767:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l763:
+l777:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l762
+	BGT l776
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l761
+	BGT l775
 	RET
 
 TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
@@ -8826,7 +8826,7 @@ TEXT ·scheduledRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l768:
+l782:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -9143,9 +9143,9 @@ l768:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l768
+	BGT l782
 
-l769:
+l783:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -9167,7 +9167,7 @@ l769:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l770:
+l784:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -9214,9 +9214,9 @@ l770:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l773
+	BLT l787
 
-l772:
+l786:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -9318,14 +9318,14 @@ l772:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l772
+	BGE l786
 
-l773:
+l787:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l775
+	BLT l789
 
-l774:
+l788:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -9367,13 +9367,13 @@ l774:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l774
+	BGE l788
 
-l775:
+l789:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l771
+	BEQ l785
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -9683,16 +9683,16 @@ l775:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l771:
+l785:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l770
+	BGT l784
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l769
+	BGT l783
 	RET
 
 TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
@@ -9720,7 +9720,7 @@ TEXT ·momentumRows2NEON(SB), NOSPLIT, $64-40
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 56(RSP)
 
-l776:
+l790:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -10061,9 +10061,9 @@ l776:
 	MOVD 56(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 56(RSP)
-	BGT l776
+	BGT l790
 
-l777:
+l791:
 	MOVD steps+32(FP), R16
 	ADD $-7, R16
 	MOVD R16, steps+32(FP)
@@ -10085,7 +10085,7 @@ l777:
 	MOVD bundles_len+16(FP), R1
 	MOVD R1, 64(RSP)
 
-l778:
+l792:
 	MOVD 0(R0), R1
 	MOVD R1, R2
 	MOVD 16(RSP), R16
@@ -10132,9 +10132,9 @@ l778:
 	VLD1R (R17), [V15.D2]
 	MOVD 24(RSP), R13
 	ADDS $-8, R13
-	BLT l781
+	BLT l795
 
-l780:
+l794:
 	ADD R13<<3, R1, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -10236,14 +10236,14 @@ l780:
 	FSTPQ (F20, F21), 0(R23)
 	FSTPQ (F22, F23), 32(R23)
 	ADDS $-8, R13
-	BGE l780
+	BGE l794
 
-l781:
+l795:
 	ADD $8, R13
 	ADDS $-2, R13
-	BLT l783
+	BLT l797
 
-l782:
+l796:
 	ADD R13<<3, R1, R20
 	FMOVQ 0(R20), F16
 	ADD R13<<3, R2, R21
@@ -10285,13 +10285,13 @@ l782:
 	ADD R13<<3, R2, R23
 	FMOVQ F17, 0(R23)
 	ADDS $-2, R13
-	BGE l782
+	BGE l796
 
-l783:
+l797:
 	ADD $2, R13
 	MOVD steps+32(FP), R16
 	CMP $1, R16
-	BEQ l779
+	BEQ l793
 	MOVD 48(R0), R3
 	FMOVQ 72(R0), F0
 	MOVD 32(RSP), R16
@@ -10625,27 +10625,27 @@ l783:
 	WORD $0x4e7ed400 // fadd v0, v0, v30
 	FMOVQ F0, 0(R3)
 
-l779:
+l793:
 	ADD $512, R0
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l778
+	BGT l792
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l777
+	BGT l791
 	RET
 
 TEXT ·gramLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l784:
+l798:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l785:
+l799:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -10967,7 +10967,7 @@ l785:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l786:
+l800:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -11091,7 +11091,7 @@ l786:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l786
+	BLT l800
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11409,7 +11409,7 @@ l786:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l787:
+l801:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -11533,7 +11533,7 @@ l787:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l787
+	BLT l801
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -11851,7 +11851,7 @@ l787:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l788:
+l802:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -11975,7 +11975,7 @@ l788:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l788
+	BLT l802
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -12293,7 +12293,7 @@ l788:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l789:
+l803:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -12417,27 +12417,27 @@ l789:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l789
+	BLT l803
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l785
+	BGT l799
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l784
+	BLT l798
 	RET
 
 TEXT ·scheduledLanesNEON(SB), NOSPLIT, $160-40
 	EORW R0, R0
 
-l790:
+l804:
 	MOVD bundles_base+8(FP), R1
 	MOVD bundles_len+16(FP), R2
 	MOVD R2, 160(RSP)
 
-l791:
+l805:
 	MOVD 48(R1), R2
 	ADD R0<<2, R2, R20
 	ADD $0, R20, R2
@@ -12843,7 +12843,7 @@ l791:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l792:
+l806:
 	FMOVQ 0(R2), F16
 	FMOVQ 64(R2), F17
 	FMOVQ 128(R2), F18
@@ -12967,7 +12967,7 @@ l792:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l792
+	BLT l806
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13357,7 +13357,7 @@ l792:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l793:
+l807:
 	FMOVQ 16(R2), F16
 	FMOVQ 80(R2), F17
 	FMOVQ 144(R2), F18
@@ -13481,7 +13481,7 @@ l793:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l793
+	BLT l807
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -13871,7 +13871,7 @@ l793:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l794:
+l808:
 	FMOVQ 32(R2), F16
 	FMOVQ 96(R2), F17
 	FMOVQ 160(R2), F18
@@ -13995,7 +13995,7 @@ l794:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l794
+	BLT l808
 	MOVD 24(RSP), R2
 	MOVWU 0(R2), R2
 	MOVD m+0(FP), R3
@@ -14385,7 +14385,7 @@ l794:
 	MOVD 56(R3), R3
 	EORW R14, R14
 
-l795:
+l809:
 	FMOVQ 48(R2), F16
 	FMOVQ 112(R2), F17
 	FMOVQ 176(R2), F18
@@ -14509,27 +14509,27 @@ l795:
 	ADD $512, R2
 	ADD $8, R14
 	CMP R3, R14
-	BLT l795
+	BLT l809
 	ADD $512, R1
 	MOVD 160(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 160(RSP)
-	BGT l791
+	BGT l805
 	ADD $8, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l790
+	BLT l804
 	RET
 
 TEXT ·primal1NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l796:
+l810:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l797:
+l811:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14599,7 +14599,7 @@ l797:
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l798:
+l812:
 	FLDPQ 0(R9), (F10, F11)
 	FLDPQ 32(R9), (F12, F13)
 	ADD R10<<3, R3, R20
@@ -14647,7 +14647,7 @@ l798:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l798
+	BLT l812
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14723,7 +14723,7 @@ l798:
 	MOVD 56(R2), R2
 	EORW R10, R10
 
-l799:
+l813:
 	FLDPQ 128(R9), (F12, F13)
 	FLDPQ 160(R9), (F14, F15)
 	ADD R10<<3, R3, R20
@@ -14771,7 +14771,7 @@ l799:
 	ADD $256, R9
 	ADD $8, R10
 	CMP R2, R10
-	BLT l799
+	BLT l813
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -14796,22 +14796,22 @@ l799:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l797
+	BGT l811
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l796
+	BLT l810
 	RET
 
 TEXT ·primal2NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l800:
+l814:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l801:
+l815:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -14855,7 +14855,7 @@ l801:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l802:
+l816:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -14889,7 +14889,7 @@ l802:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l802
+	BLT l816
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -14939,7 +14939,7 @@ l802:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l803:
+l817:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F12, F13)
 	FLDPQ 32(R20), (F14, F15)
@@ -14973,7 +14973,7 @@ l803:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l803
+	BLT l817
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -14998,22 +14998,22 @@ l803:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l801
+	BGT l815
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l800
+	BLT l814
 	RET
 
 TEXT ·primal4NEON(SB), NOSPLIT, $8-40
 	EORW R0, R0
 
-l804:
+l818:
 	MOVD groups_base+8(FP), R1
 	MOVD groups_len+16(FP), R2
 	MOVD R2, 8(RSP)
 
-l805:
+l819:
 	MOVD m+0(FP), R2
 	ADD $152, R1, R17
 	VLD1R (R17), [V0.D2]
@@ -15057,7 +15057,7 @@ l805:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l806:
+l820:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -15091,7 +15091,7 @@ l806:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l806
+	BLT l820
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -15141,7 +15141,7 @@ l806:
 	MOVD 56(R2), R2
 	EORW R8, R8
 
-l807:
+l821:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F12, F13)
 	FLDPQ 32(R20), (F14, F15)
@@ -15175,7 +15175,7 @@ l807:
 	ADD $256, R7
 	ADD $8, R8
 	CMP R2, R8
-	BLT l807
+	BLT l821
 	WORD $0x4e65d462 // fadd v2, v3, v5
 	WORD $0x4e66d483 // fadd v3, v4, v6
 	WORD $0x6e63d442 // faddp v2, v2, v3
@@ -15200,11 +15200,11 @@ l807:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l805
+	BGT l819
 	ADD $1, R0
 	MOVD steps+32(FP), R16
 	CMP R16, R0
-	BLT l804
+	BLT l818
 	RET
 
 TEXT ·ruleAloneNEON(SB), NOSPLIT, $0-24
@@ -15215,7 +15215,7 @@ TEXT ·ruleAloneNEON(SB), NOSPLIT, $0-24
 	MOVD 128(R1), R6
 	EORW R7, R7
 
-l808:
+l822:
 	MOVD 152(R1), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 24(R0), R9
@@ -15231,10 +15231,10 @@ l808:
 	ADD R16, R8
 	MOVD 0(R1), R16
 	CMP $0, R16
-	BNE l809
+	BNE l823
 	EORW R9, R9
 
-l811:
+l825:
 	ADD R9<<3, R2, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15250,13 +15250,13 @@ l811:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l811
-	B l810
+	BLT l825
+	B l824
 
-l809:
+l823:
 	EORW R9, R9
 
-l812:
+l826:
 	ADD R9<<3, R2, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15283,9 +15283,9 @@ l812:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l812
+	BLT l826
 
-l810:
+l824:
 	ADD $24, R1, R17
 	VLD1R (R17), [V4.D2]
 	MOVD 88(R0), R9
@@ -15303,10 +15303,10 @@ l810:
 	WORD $0x6e64dc00 // fmul v0, v0, v4
 	MOVD 56(R1), R16
 	CMP $0, R16
-	BNE l813
+	BNE l827
 	EORW R9, R9
 
-l815:
+l829:
 	ADD R9<<3, R2, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15324,13 +15324,13 @@ l815:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l815
-	B l814
+	BLT l829
+	B l828
 
-l813:
+l827:
 	EORW R9, R9
 
-l816:
+l830:
 	ADD R9<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc01 // fmul v1, v0, v30
@@ -15371,15 +15371,15 @@ l816:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l816
+	BLT l830
 
-l814:
+l828:
 	MOVD 128(R1), R16
 	CMP $0, R16
-	BNE l817
-	B l818
+	BNE l831
+	B l832
 
-l817:
+l831:
 	MOVD 112(R0), R8
 	ADD R7<<3, R8, R20
 	ADD $0, R20, R17
@@ -15388,7 +15388,7 @@ l817:
 	WORD $0x4ee0d421 // fsub v1, v1, v0
 	EORW R8, R8
 
-l819:
+l833:
 	ADD R8<<3, R6, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc02 // fmul v2, v0, v30
@@ -15416,25 +15416,25 @@ l819:
 	ADD $8, R8
 	MOVD 56(R0), R16
 	CMP R16, R8
-	BLT l819
+	BLT l833
 
-l818:
+l832:
 	ADD $1, R7
 	MOVD steps+16(FP), R16
 	CMP R16, R7
-	BLT l808
+	BLT l822
 	RET
 
 TEXT ·ruleGramNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l820:
+l834:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l821:
+l835:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -15460,32 +15460,32 @@ l821:
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l822:
+l836:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 32(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l823
-	B l824
+	BNE l837
+	B l838
 
-l823:
+l837:
 	MOVD 56(R2), R9
 	FMOVD (R9)(R8<<3), F1
 	FMOVD 0(R2), F30
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 
-l824:
+l838:
 	FMOVD 32(RSP), F30
 	WORD $0x1e7e0800 // fmul.d v0, v0, v30
 	FMOVD F0, (R3)(R7<<3)
 	ADD $1, R7
 	CMP R6, R7
-	BLT l822
+	BLT l836
 	MOVD c_len+48(FP), R3
 	CMP $1, R3
-	BNE l825
+	BNE l839
 	MOVD c_base+40(FP), R3
 	MOVD 0(R3), R3
 	MOVD R3, 48(RSP)
@@ -15496,16 +15496,16 @@ l824:
 	LSL $3, R3
 	MOVD 0(R0), R16
 	ADD R16, R3
-	B l826
+	B l840
 
-l825:
+l839:
 	MOVD sum_base+64(FP), R3
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V0
 	FMOVD F0, 48(RSP)
 	WORD $0x6f00e400 // movi #0 v0
 	EORW R6, R6
 
-l827:
+l841:
 	ADD R6<<3, R3, R20
 	FMOVQ F0, 0(R20)
 	FMOVQ F0, 16(R20)
@@ -15514,12 +15514,12 @@ l827:
 	ADD $8, R6
 	MOVD 56(R0), R16
 	CMP R16, R6
-	BLT l827
+	BLT l841
 	MOVD c_base+40(FP), R6
 	MOVD c_len+48(FP), R7
 	EORW R8, R8
 
-l828:
+l842:
 	MOVD 8(RSP), R9
 	MOVWU (R9)(R8<<2), R9
 	ADD R8<<3, R6, R20
@@ -15532,7 +15532,7 @@ l828:
 	ADD R16, R9
 	EORW R10, R10
 
-l829:
+l843:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15550,18 +15550,18 @@ l829:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l829
+	BLT l843
 	ADD $1, R8
 	CMP R7, R8
-	BLT l828
+	BLT l842
 
-l826:
+l840:
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l830
+	BNE l844
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l832
+	BNE l846
 	MOVD 32(R2), R6
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -15569,7 +15569,7 @@ l826:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l834:
+l848:
 	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15594,10 +15594,10 @@ l834:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l834
-	B l833
+	BLT l848
+	B l847
 
-l832:
+l846:
 	MOVD 32(R2), R6
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -15608,7 +15608,7 @@ l832:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l835:
+l849:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15646,15 +15646,15 @@ l835:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l835
+	BLT l849
 
-l833:
-	B l831
+l847:
+	B l845
 
-l830:
+l844:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l836
+	BNE l850
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15665,7 +15665,7 @@ l830:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l838:
+l852:
 	ADD R9<<3, R6, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15703,10 +15703,10 @@ l838:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l838
-	B l837
+	BLT l852
+	B l851
 
-l836:
+l850:
 	MOVD 32(R2), R6
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -15720,7 +15720,7 @@ l836:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l839:
+l853:
 	ADD R10<<3, R6, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -15771,23 +15771,23 @@ l839:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l839
+	BLT l853
 
-l837:
+l851:
 
-l831:
+l845:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l840
+	BNE l854
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l842
+	BNE l856
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l844
-	B l845
+	BNE l858
+	B l859
 
-l844:
+l858:
 	MOVD 80(R2), R3
 	MOVD 128(R2), R6
 	ADD $40, RSP, R17
@@ -15796,7 +15796,7 @@ l844:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l846:
+l860:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15835,15 +15835,15 @@ l846:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l846
+	BLT l860
 
-l845:
-	B l843
+l859:
+	B l857
 
-l842:
+l856:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l847
+	BNE l861
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15852,7 +15852,7 @@ l842:
 	MOVD 56(R0), R6
 	EORW R7, R7
 
-l849:
+l863:
 	ADD R7<<3, R3, R20
 	FLDPQ 0(R20), (F1, F2)
 	FLDPQ 32(R20), (F3, F4)
@@ -15872,10 +15872,10 @@ l849:
 	FSTPQ (F3, F4), 32(R20)
 	ADD $8, R7
 	CMP R6, R7
-	BLT l849
-	B l848
+	BLT l863
+	B l862
 
-l847:
+l861:
 	MOVD 80(R2), R3
 	MOVD 64(R0), R6
 	ADD $24, RSP, R17
@@ -15887,7 +15887,7 @@ l847:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l850:
+l864:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -15930,20 +15930,20 @@ l850:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l850
+	BLT l864
 
-l848:
+l862:
 
-l843:
-	B l841
+l857:
+	B l855
 
-l840:
+l854:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l851
+	BNE l865
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l853
+	BNE l867
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15952,7 +15952,7 @@ l840:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l855:
+l869:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -15981,10 +15981,10 @@ l855:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l855
-	B l854
+	BLT l869
+	B l868
 
-l853:
+l867:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -15996,7 +15996,7 @@ l853:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l856:
+l870:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -16048,15 +16048,15 @@ l856:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l856
+	BLT l870
 
-l854:
-	B l852
+l868:
+	B l866
 
-l851:
+l865:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l857
+	BNE l871
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -16068,7 +16068,7 @@ l851:
 	MOVD 56(R0), R7
 	EORW R8, R8
 
-l859:
+l873:
 	ADD R8<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -16101,10 +16101,10 @@ l859:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R8
 	CMP R7, R8
-	BLT l859
-	B l858
+	BLT l873
+	B l872
 
-l857:
+l871:
 	MOVD 80(R2), R3
 	MOVD 104(R2), R6
 	ADD $16, RSP, R17
@@ -16119,7 +16119,7 @@ l857:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l860:
+l874:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -16175,52 +16175,52 @@ l860:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l860
+	BLT l874
 
-l858:
+l872:
 
-l852:
+l866:
 
-l841:
+l855:
 	MOVD c_base+40(FP), R3
 	MOVD c_len+48(FP), R6
 	EORW R7, R7
 
-l861:
+l875:
 	MOVD 8(RSP), R8
 	MOVWU (R8)(R7<<2), R8
 	MOVD 80(R2), R16
 	CMP $0, R16
-	BNE l862
-	B l863
+	BNE l876
+	B l877
 
-l862:
+l876:
 	MOVD 80(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l863:
+l877:
 	MOVD 104(R2), R16
 	CMP $0, R16
-	BNE l864
-	B l865
+	BNE l878
+	B l879
 
-l864:
+l878:
 	MOVD 104(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
 	WORD $0x1e612800 // fadd.d v0, v0, v1
 	FMOVD F0, (R9)(R8<<3)
 
-l865:
+l879:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l866
-	B l867
+	BNE l880
+	B l881
 
-l866:
+l880:
 	MOVD 128(R2), R9
 	FMOVD (R9)(R8<<3), F0
 	FMOVD (R3)(R7<<3), F1
@@ -16228,31 +16228,31 @@ l866:
 	WORD $0x5fde1020 // fmla.d v0, v1, v30
 	FMOVD F0, (R9)(R8<<3)
 
-l867:
+l881:
 	ADD $1, R7
 	CMP R6, R7
-	BLT l861
+	BLT l875
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l821
+	BGT l835
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l820
+	BLT l834
 	RET
 
 TEXT ·ruleGaussianNEON(SB), NOSPLIT, $64-88
 	MOVD m+0(FP), R0
 	EORW R1, R1
 
-l868:
+l882:
 	MOVD states_base+8(FP), R2
 	MOVD states_len+16(FP), R3
 	MOVD R3, 64(RSP)
 
-l869:
+l883:
 	MOVD 88(R0), R3
 	FMOVD (R3)(R1<<3), F0
 	FMOVD 24(R2), F30
@@ -16294,13 +16294,13 @@ l869:
 	WORD $0x6f00e407 // movi #0 v7
 	MOVD 0(R2), R16
 	CMP $0, R16
-	BNE l870
+	BNE l884
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R9, R9
 
-l872:
+l886:
 	ADD R9<<3, R7, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -16329,16 +16329,16 @@ l872:
 	ADD $8, R9
 	MOVD 56(R0), R16
 	CMP R16, R9
-	BLT l872
-	B l871
+	BLT l886
+	B l885
 
-l870:
+l884:
 	ADD $0, R2, R17
 	VLD1R (R17), [V8.D2]
 	MOVD 56(R2), R9
 	EORW R10, R10
 
-l873:
+l887:
 	ADD R10<<3, R7, R20
 	FLDPQ 0(R20), (F9, F10)
 	FLDPQ 32(R20), (F11, F12)
@@ -16376,9 +16376,9 @@ l873:
 	ADD $8, R10
 	MOVD 56(R0), R16
 	CMP R16, R10
-	BLT l873
+	BLT l887
 
-l871:
+l885:
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -16409,13 +16409,13 @@ l871:
 	FMOVD F2, 56(RSP)
 	MOVD 56(R2), R16
 	CMP $0, R16
-	BNE l874
+	BNE l888
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l876
+	BNE l890
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l878
+	BNE l892
 	MOVD 32(R2), R3
 	ADD $48, RSP, R17
 	VLD1R (R17), [V0.D2]
@@ -16426,7 +16426,7 @@ l871:
 	MOVD 56(R0), R8
 	EORW R9, R9
 
-l880:
+l894:
 	ADD R9<<3, R3, R20
 	FLDPQ 0(R20), (F2, F3)
 	FLDPQ 32(R20), (F4, F5)
@@ -16464,10 +16464,10 @@ l880:
 	FSTPQ (F4, F5), 32(R20)
 	ADD $8, R9
 	CMP R8, R9
-	BLT l880
-	B l879
+	BLT l894
+	B l893
 
-l878:
+l892:
 	MOVD 32(R2), R3
 	MOVD 128(R2), R7
 	ADD $40, RSP, R17
@@ -16481,7 +16481,7 @@ l878:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l881:
+l895:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -16542,15 +16542,15 @@ l881:
 	FSTPQ (F6, F7), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l881
+	BLT l895
 
-l879:
-	B l877
+l893:
+	B l891
 
-l876:
+l890:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l882
+	BNE l896
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -16564,7 +16564,7 @@ l876:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l884:
+l898:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F3, F4)
 	FLDPQ 32(R20), (F5, F6)
@@ -16615,10 +16615,10 @@ l884:
 	FSTPQ (F5, F6), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l884
-	B l883
+	BLT l898
+	B l897
 
-l882:
+l896:
 	MOVD 32(R2), R3
 	MOVD 64(R0), R7
 	ADD $24, RSP, R17
@@ -16635,7 +16635,7 @@ l882:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l885:
+l899:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -16709,20 +16709,20 @@ l885:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l885
+	BLT l899
 
-l883:
+l897:
 
-l877:
-	B l875
+l891:
+	B l889
 
-l874:
+l888:
 	MOVD 16(R2), R16
 	CMP $0, R16
-	BNE l886
+	BNE l900
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l888
+	BNE l902
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16738,7 +16738,7 @@ l874:
 	MOVD 56(R0), R9
 	EORW R10, R10
 
-l890:
+l904:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F5, F6)
 	FLDPQ 32(R20), (F7, F8)
@@ -16801,10 +16801,10 @@ l890:
 	FSTPQ (F7, F8), 32(R20)
 	ADD $8, R10
 	CMP R9, R10
-	BLT l890
-	B l889
+	BLT l904
+	B l903
 
-l888:
+l902:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16823,7 +16823,7 @@ l888:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l891:
+l905:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -16909,15 +16909,15 @@ l891:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l891
+	BLT l905
 
-l889:
-	B l887
+l903:
+	B l901
 
-l886:
+l900:
 	MOVD 128(R2), R16
 	CMP $0, R16
-	BNE l892
+	BNE l906
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -16936,7 +16936,7 @@ l886:
 	MOVD 56(R0), R10
 	EORW R11, R11
 
-l894:
+l908:
 	ADD R11<<3, R3, R20
 	FLDPQ 0(R20), (F6, F7)
 	FLDPQ 32(R20), (F8, F9)
@@ -17012,10 +17012,10 @@ l894:
 	FSTPQ (F8, F9), 32(R20)
 	ADD $8, R11
 	CMP R10, R11
-	BLT l894
-	B l893
+	BLT l908
+	B l907
 
-l892:
+l906:
 	MOVD 32(R2), R3
 	MOVD 56(R2), R7
 	ADD $16, RSP, R17
@@ -17037,7 +17037,7 @@ l892:
 	MOVD 56(R0), R11
 	EORW R12, R12
 
-l895:
+l909:
 	ADD R12<<3, R3, R20
 	FLDPQ 0(R20), (F7, F8)
 	FLDPQ 32(R20), (F9, F10)
@@ -17136,22 +17136,22 @@ l895:
 	FSTPQ (F9, F10), 32(R20)
 	ADD $8, R12
 	CMP R11, R12
-	BLT l895
+	BLT l909
 
-l893:
+l907:
 
-l887:
+l901:
 
-l875:
+l889:
 	ADD $176, R2
 	MOVD 64(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 64(RSP)
-	BGT l869
+	BGT l883
 	ADD $1, R1
 	MOVD steps+32(FP), R16
 	CMP R16, R1
-	BLT l868
+	BLT l882
 	RET
 
 TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
@@ -17162,7 +17162,7 @@ TEXT ·chainsPlainNEON(SB), NOSPLIT, $8-40
 	MOVD tiles_len+16(FP), R3
 	MOVD R3, 8(RSP)
 
-l896:
+l910:
 	MOVD 0(R0), R3
 	MOVD 56(R2), R6
 	ADD R6<<3, R3, R20
@@ -17186,7 +17186,7 @@ l896:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l898:
+l912:
 	FLDPQ 0(R8), (F11, F12)
 	FLDPQ 32(R8), (F13, F14)
 	FLDPQ 64(R8), (F15, F16)
@@ -17226,11 +17226,11 @@ l898:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l898
+	BGT l912
 	SUBS $1, R3
-	BEQ l897
+	BEQ l911
 
-l899:
+l913:
 	ADD $24, R2, R17
 	VLD1R (R17), [V10.D2]
 	WORD $0x6e6adc4b // fmul v11, v2, v10
@@ -17253,7 +17253,7 @@ l899:
 	MOVD 32(R2), R8
 	MOVD 24(R0), R9
 
-l900:
+l914:
 	FMOVQ 128(R8), F30
 	WORD $0x6e7edc32 // fmul v18, v1, v30
 	FMOVQ 0(R7), F30
@@ -17345,12 +17345,12 @@ l900:
 	ADD R1, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l900
+	BGT l914
 	ADD $128, R6
 	SUBS $1, R3
-	BGT l899
+	BGT l913
 
-l897:
+l911:
 	ADD $24, R2, R17
 	VLD1R (R17), [V0.D2]
 	WORD $0x6e60dc4a // fmul v10, v2, v0
@@ -17373,7 +17373,7 @@ l897:
 	MOVD 32(R2), R7
 	MOVD 24(R0), R8
 
-l901:
+l915:
 	FMOVQ 128(R7), F30
 	WORD $0x6e7edc22 // fmul v2, v1, v30
 	FMOVQ 0(R3), F30
@@ -17441,13 +17441,13 @@ l901:
 	ADD R1, R3
 	ADD $256, R7
 	SUBS $1, R8
-	BGT l901
+	BGT l915
 	ADD $128, R6
 	ADD $192, R2
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l896
+	BGT l910
 	RET
 
 TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
@@ -17457,18 +17457,18 @@ TEXT ·chainsFullNEON(SB), NOSPLIT, $8-40
 	LSL $3, R2
 	MOVD 40(R0), R3
 
-l902:
+l916:
 	MOVD tiles_base+8(FP), R6
 	MOVD tiles_len+16(FP), R7
 	MOVD R7, 8(RSP)
 
-l903:
+l917:
 	MOVD 56(R6), R7
 	ADD R7<<3, R1, R20
 	ADD $0, R20, R7
 	EORW R8, R8
 
-l904:
+l918:
 	ADD R8<<3, R7, R20
 	ADD $0, R20, R9
 	WORD $0x6f00e400 // movi #0 v0
@@ -17484,7 +17484,7 @@ l904:
 	MOVD 32(R6), R10
 	MOVD 24(R0), R11
 
-l905:
+l919:
 	FLDPQ 0(R10), (F9, F10)
 	FLDPQ 32(R10), (F11, F12)
 	FLDPQ 64(R10), (F13, F14)
@@ -17524,7 +17524,7 @@ l905:
 	ADD R2, R9
 	ADD $256, R10
 	SUBS $1, R11
-	BGT l905
+	BGT l919
 	ADD $24, R6, R17
 	VLD1R (R17), [V8.D2]
 	WORD $0x6e68dc00 // fmul v0, v0, v8
@@ -17543,7 +17543,7 @@ l905:
 	ADD $16, R8
 	MOVD 48(R0), R16
 	CMP R16, R8
-	BLT l904
+	BLT l918
 	ADD $8, R6, R17
 	VLD1R (R17), [V0.D2]
 	ADD $16, R6, R17
@@ -17551,7 +17551,7 @@ l905:
 	MOVD 32(R6), R8
 	MOVD 24(R0), R9
 
-l906:
+l920:
 	FMOVQ 128(R8), F30
 	WORD $0x6e7edc02 // fmul v2, v0, v30
 	FMOVQ 144(R8), F30
@@ -17586,7 +17586,7 @@ l906:
 	WORD $0x4e7ecc29 // fmla v9, v1, v30
 	EORW R10, R10
 
-l907:
+l921:
 	ADD R10<<3, R3, R20
 	FLDPQ 0(R20), (F10, F11)
 	FLDPQ 32(R20), (F12, F13)
@@ -17612,7 +17612,7 @@ l907:
 	ADD $16, R10
 	MOVD 48(R0), R16
 	CMP R16, R10
-	BLT l907
+	BLT l921
 	FSTPQ (F2, F3), 128(R8)
 	FSTPQ (F4, F5), 160(R8)
 	FSTPQ (F6, F7), 192(R8)
@@ -17640,19 +17640,19 @@ l907:
 	ADD R2, R7
 	ADD $256, R8
 	SUBS $1, R9
-	BGT l906
+	BGT l920
 	ADD $192, R6
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l903
+	BGT l917
 	MOVD 48(R0), R6
 	ADD R6<<3, R1, R22
 	ADD $0, R22, R1
 	MOVD steps+32(FP), R16
 	SUBS $1, R16
 	MOVD R16, steps+32(FP)
-	BGT l902
+	BGT l916
 	RET
 
 TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
@@ -17660,14 +17660,14 @@ TEXT ·rescaleNEON(SB), NOSPLIT, $8-32
 	MOVD tiles_len+8(FP), R1
 	MOVD R1, 8(RSP)
 
-l908:
+l922:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l909:
+l923:
 	FMOVQ 0(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R1), F30
@@ -17682,7 +17682,7 @@ l909:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l909
+	BGT l923
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17704,7 +17704,7 @@ l909:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l910:
+l924:
 	FMOVQ 0(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 16(R1), F30
@@ -17717,14 +17717,14 @@ l910:
 	FSTPQ (F0, F1), 128(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l910
+	BGT l924
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l911:
+l925:
 	FMOVQ 32(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R1), F30
@@ -17739,7 +17739,7 @@ l911:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l911
+	BGT l925
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17761,7 +17761,7 @@ l911:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l912:
+l926:
 	FMOVQ 32(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 48(R1), F30
@@ -17774,14 +17774,14 @@ l912:
 	FSTPQ (F0, F1), 160(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l912
+	BGT l926
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l913:
+l927:
 	FMOVQ 64(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R1), F30
@@ -17796,7 +17796,7 @@ l913:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l913
+	BGT l927
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17818,7 +17818,7 @@ l913:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l914:
+l928:
 	FMOVQ 64(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 80(R1), F30
@@ -17831,14 +17831,14 @@ l914:
 	FSTPQ (F0, F1), 192(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l914
+	BGT l928
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l915:
+l929:
 	FMOVQ 96(R1), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R1), F30
@@ -17853,7 +17853,7 @@ l915:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l915
+	BGT l929
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17875,7 +17875,7 @@ l915:
 	MOVD 32(R0), R1
 	MOVD d+24(FP), R2
 
-l916:
+l930:
 	FMOVQ 96(R1), F30
 	WORD $0x6e7edc60 // fmul v0, v3, v30
 	FMOVQ 112(R1), F30
@@ -17888,12 +17888,12 @@ l916:
 	FSTPQ (F0, F1), 224(R1)
 	ADD $256, R1
 	SUBS $1, R2
-	BGT l916
+	BGT l930
 	ADD $192, R0
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l908
+	BGT l922
 	RET
 
 TEXT ·measureNEON(SB), NOSPLIT, $8-56
@@ -17902,14 +17902,14 @@ TEXT ·measureNEON(SB), NOSPLIT, $8-56
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l917:
+l931:
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l918:
+l932:
 	FMOVQ 0(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 16(R2), F30
@@ -17924,7 +17924,7 @@ l918:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l918
+	BGT l932
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -17947,7 +17947,7 @@ l918:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l919:
+l933:
 	FMOVQ 0(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 16(R2), F30
@@ -17964,7 +17964,7 @@ l919:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l919
+	BGT l933
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -17989,7 +17989,7 @@ l919:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l920:
+l934:
 	FMOVQ 32(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 48(R2), F30
@@ -18004,7 +18004,7 @@ l920:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l920
+	BGT l934
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18027,7 +18027,7 @@ l920:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l921:
+l935:
 	FMOVQ 32(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 48(R2), F30
@@ -18044,7 +18044,7 @@ l921:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l921
+	BGT l935
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18069,7 +18069,7 @@ l921:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l922:
+l936:
 	FMOVQ 64(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 80(R2), F30
@@ -18084,7 +18084,7 @@ l922:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l922
+	BGT l936
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18107,7 +18107,7 @@ l922:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l923:
+l937:
 	FMOVQ 64(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 80(R2), F30
@@ -18124,7 +18124,7 @@ l923:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l923
+	BGT l937
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18149,7 +18149,7 @@ l923:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l924:
+l938:
 	FMOVQ 96(R2), F30
 	WORD $0x4e3e1c43 // and v3, v2, v30
 	FMOVQ 112(R2), F30
@@ -18164,7 +18164,7 @@ l924:
 	WORD $0x4e64f421 // fmax v1, v1, v4
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l924
+	BGT l938
 	VUSHR $52, V0.D2, V0.D2
 	VUSHR $52, V1.D2, V1.D2
 	VMOVQ $0x7fe, $0x7fe, V2
@@ -18187,7 +18187,7 @@ l924:
 	MOVD 32(R1), R2
 	MOVD d+24(FP), R3
 
-l925:
+l939:
 	FMOVQ 96(R2), F30
 	WORD $0x6e7edc66 // fmul v6, v3, v30
 	FMOVQ 112(R2), F30
@@ -18204,7 +18204,7 @@ l925:
 	WORD $0x4e69cd25 // fmla v5, v9, v9
 	ADD $256, R2
 	SUBS $1, R3
-	BGT l925
+	BGT l939
 	WORD $0x4e60d400 // fadd v0, v0, v0
 	WORD $0x4e61d421 // fadd v1, v1, v1
 	VMOV V4.B16, V2.B16
@@ -18228,7 +18228,7 @@ l925:
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l917
+	BGT l931
 	RET
 
 TEXT ·ratesNEON(SB), NOSPLIT, $8-56
@@ -18237,10 +18237,10 @@ TEXT ·ratesNEON(SB), NOSPLIT, $8-56
 	MOVD to_len+32(FP), R2
 	MOVD R2, 8(RSP)
 
-l926:
+l940:
 	EORW R2, R2
 
-l927:
+l941:
 	ADD R2, R0, R20
 	FMOVQ 0(R20), F0
 	ADD R2, R1, R21
@@ -18313,13 +18313,13 @@ l927:
 	FMOVQ F0, 384(R21)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l927
+	BLT l941
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l926
+	BGT l940
 	RET
 
 TEXT ·weighNEON(SB), NOSPLIT, $8-72
@@ -18328,14 +18328,14 @@ TEXT ·weighNEON(SB), NOSPLIT, $8-72
 	MOVD tiles_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l928:
+l942:
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
 	WORD $0x6f00e401 // movi #0 v1
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l929:
+l943:
 	FLDPQ 0(R6), (F2, F3)
 	FLDPQ 128(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18357,7 +18357,7 @@ l929:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l929
+	BGT l943
 	FSTPQ (F0, F1), 0(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18365,7 +18365,7 @@ l929:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l930:
+l944:
 	FLDPQ 32(R6), (F2, F3)
 	FLDPQ 160(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18387,7 +18387,7 @@ l930:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l930
+	BGT l944
 	FSTPQ (F0, F1), 32(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18395,7 +18395,7 @@ l930:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l931:
+l945:
 	FLDPQ 64(R6), (F2, F3)
 	FLDPQ 192(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18417,7 +18417,7 @@ l931:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l931
+	BGT l945
 	FSTPQ (F0, F1), 64(R0)
 	MOVD form_base+24(FP), R2
 	WORD $0x6f00e400 // movi #0 v0
@@ -18425,7 +18425,7 @@ l931:
 	MOVD form_len+32(FP), R3
 	MOVD 32(R1), R6
 
-l932:
+l946:
 	FLDPQ 96(R6), (F2, F3)
 	FLDPQ 224(R6), (F4, F5)
 	ADD $0, R2, R17
@@ -18447,14 +18447,14 @@ l932:
 	ADD $24, R2
 	ADD $256, R6
 	SUBS $1, R3
-	BGT l932
+	BGT l946
 	FSTPQ (F0, F1), 96(R0)
 	ADD $128, R0
 	ADD $192, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l928
+	BGT l942
 	RET
 
 TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
@@ -18475,7 +18475,7 @@ TEXT ·nodeMeans1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l933:
+l947:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -18538,7 +18538,7 @@ l933:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l933
+	BGT l947
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18564,7 +18564,7 @@ TEXT ·nodeMoments1NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l934:
+l948:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -18791,7 +18791,7 @@ l934:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l934
+	BGT l948
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18817,7 +18817,7 @@ TEXT ·nodeMeans2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l935:
+l949:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -18932,7 +18932,7 @@ l935:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l935
+	BGT l949
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -18958,7 +18958,7 @@ TEXT ·nodeMoments2NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l936:
+l950:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -19473,7 +19473,7 @@ l936:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l936
+	BGT l950
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19499,7 +19499,7 @@ TEXT ·nodeMeans3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l937:
+l951:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -19682,7 +19682,7 @@ l937:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l937
+	BGT l951
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -19708,7 +19708,7 @@ TEXT ·nodeMoments3NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l938:
+l952:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -20743,7 +20743,7 @@ l938:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l938
+	BGT l952
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -20769,7 +20769,7 @@ TEXT ·nodeMeans4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e404 // movi #0 v4
 	MOVD 128(R0), R0
 
-l939:
+l953:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed405 // fadd v5, v0, v30
 	FMOVQ 0(R2), F6
@@ -21036,7 +21036,7 @@ l939:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l939
+	BGT l953
 	WORD $0x4e63d420 // fadd v0, v1, v3
 	WORD $0x4e64d441 // fadd v1, v2, v4
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -21062,7 +21062,7 @@ TEXT ·nodeMoments4NEON(SB), NOSPLIT, $0-24
 	WORD $0x6f00e405 // movi #0 v5
 	MOVD 128(R0), R0
 
-l940:
+l954:
 	FMOVQ 0(R1), F30
 	WORD $0x4e7ed406 // fadd v6, v0, v30
 	FMOVQ 0(R2), F7
@@ -22921,7 +22921,7 @@ l940:
 	ADD R7<<3, R6, R20
 	ADD $0, R20, R6
 	SUBS $1, R0
-	BGT l940
+	BGT l954
 	WORD $0x4e64d440 // fadd v0, v2, v4
 	WORD $0x4e65d461 // fadd v1, v3, v5
 	WORD $0x6e61d400 // faddp v0, v0, v1
@@ -22969,7 +22969,7 @@ TEXT ·combineNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l941:
+l955:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -22991,11 +22991,11 @@ l941:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l943
+	BLT l957
 	CMP R11, R10
-	BGT l943
+	BGT l957
 
-l942:
+l956:
 	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23023,16 +23023,16 @@ l942:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l942
+	BLE l956
 
-l943:
+l957:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l941
+	BLT l955
 	RET
 
 TEXT ·addScaledNEON(SB), NOSPLIT, $56-16
@@ -23069,7 +23069,7 @@ TEXT ·addScaledNEON(SB), NOSPLIT, $56-16
 	MOVD R1, 56(RSP)
 	EORW R1, R1
 
-l944:
+l958:
 	MOVWU (R2)(R1<<2), R7
 	MOVD 24(RSP), R16
 	MUL R16, R7
@@ -23087,11 +23087,11 @@ l944:
 	EORW R9, R9
 	MOVD 8(RSP), R10
 	ADDS $-8, R10
-	BLT l946
+	BLT l960
 	CMP R10, R9
-	BGT l946
+	BGT l960
 
-l945:
+l959:
 	ADD R9<<3, R7, R20
 	FLDPQ 0(R20), (F4, F5)
 	FLDPQ 32(R20), (F6, F7)
@@ -23109,16 +23109,16 @@ l945:
 	FSTPQ (F6, F7), 32(R22)
 	ADD $8, R9
 	CMP R10, R9
-	BLE l945
+	BLE l959
 
-l946:
+l960:
 	MOVD 8(RSP), R7
 	ADD R7<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 56(RSP), R16
 	CMP R16, R1
-	BLT l944
+	BLT l958
 	RET
 
 TEXT ·scaleNEON(SB), NOSPLIT, $40-16
@@ -23147,7 +23147,7 @@ TEXT ·scaleNEON(SB), NOSPLIT, $40-16
 	MOVD R1, 40(RSP)
 	EORW R1, R1
 
-l947:
+l961:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -23160,11 +23160,11 @@ l947:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l949
+	BLT l963
 	CMP R8, R7
-	BGT l949
+	BGT l963
 
-l948:
+l962:
 	ADD R7<<3, R6, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc04 // fmul v4, v0, v30
@@ -23179,16 +23179,16 @@ l948:
 	FSTPQ (F6, F7), 32(R21)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l948
+	BLE l962
 
-l949:
+l963:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 40(RSP), R16
 	CMP R16, R1
-	BLT l947
+	BLT l961
 	RET
 
 TEXT ·timesNEON(SB), NOSPLIT, $48-16
@@ -23219,7 +23219,7 @@ TEXT ·timesNEON(SB), NOSPLIT, $48-16
 	MOVD R1, 48(RSP)
 	EORW R1, R1
 
-l950:
+l964:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -23233,11 +23233,11 @@ l950:
 	EORW R8, R8
 	MOVD 8(RSP), R9
 	ADDS $-8, R9
-	BLT l952
+	BLT l966
 	CMP R9, R8
-	BGT l952
+	BGT l966
 
-l951:
+l965:
 	ADD R8<<3, R6, R20
 	FLDPQ 0(R20), (F0, F1)
 	FLDPQ 32(R20), (F2, F3)
@@ -23255,16 +23255,16 @@ l951:
 	FSTPQ (F2, F3), 32(R22)
 	ADD $8, R8
 	CMP R9, R8
-	BLE l951
+	BLE l965
 
-l952:
+l966:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 48(RSP), R16
 	CMP R16, R1
-	BLT l950
+	BLT l964
 	RET
 
 TEXT ·quotientNEON(SB), NOSPLIT, $64-16
@@ -23307,7 +23307,7 @@ TEXT ·quotientNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l953:
+l967:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23329,11 +23329,11 @@ l953:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l955
+	BLT l969
 	CMP R11, R10
-	BGT l955
+	BGT l969
 
-l954:
+l968:
 	ADD R10<<3, R8, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -23359,16 +23359,16 @@ l954:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l954
+	BLE l968
 
-l955:
+l969:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l953
+	BLT l967
 	RET
 
 TEXT ·rootNEON(SB), NOSPLIT, $40-16
@@ -23397,7 +23397,7 @@ TEXT ·rootNEON(SB), NOSPLIT, $40-16
 	MOVD R1, 40(RSP)
 	EORW R1, R1
 
-l956:
+l970:
 	MOVWU (R2)(R1<<2), R6
 	MOVD 24(RSP), R16
 	MUL R16, R6
@@ -23410,11 +23410,11 @@ l956:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l958
+	BLT l972
 	CMP R8, R7
-	BGT l958
+	BGT l972
 
-l957:
+l971:
 	ADD R7<<3, R6, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc04 // fmul v4, v0, v30
@@ -23433,16 +23433,16 @@ l957:
 	FSTPQ (F6, F7), 32(R21)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l957
+	BLE l971
 
-l958:
+l972:
 	MOVD 8(RSP), R6
 	ADD R6<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 40(RSP), R16
 	CMP R16, R1
-	BLT l956
+	BLT l970
 	RET
 
 TEXT ·overRootNEON(SB), NOSPLIT, $64-16
@@ -23485,7 +23485,7 @@ TEXT ·overRootNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l959:
+l973:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23507,11 +23507,11 @@ l959:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l961
+	BLT l975
 	CMP R11, R10
-	BGT l961
+	BGT l975
 
-l960:
+l974:
 	ADD R10<<3, R9, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23541,16 +23541,16 @@ l960:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l960
+	BLE l974
 
-l961:
+l975:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l959
+	BLT l973
 	RET
 
 TEXT ·plusSquareNEON(SB), NOSPLIT, $64-16
@@ -23593,7 +23593,7 @@ TEXT ·plusSquareNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l962:
+l976:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23615,11 +23615,11 @@ l962:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l964
+	BLT l978
 	CMP R11, R10
-	BGT l964
+	BGT l978
 
-l963:
+l977:
 	ADD R10<<3, R9, R20
 	FLDPQ 0(R20), (F8, F9)
 	FLDPQ 32(R20), (F10, F11)
@@ -23649,16 +23649,16 @@ l963:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l963
+	BLE l977
 
-l964:
+l978:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l962
+	BLT l976
 	RET
 
 TEXT ·magnitudeNEON(SB), NOSPLIT, $32-16
@@ -23681,7 +23681,7 @@ TEXT ·magnitudeNEON(SB), NOSPLIT, $32-16
 	MOVD R1, 32(RSP)
 	EORW R1, R1
 
-l965:
+l979:
 	MOVWU (R2)(R1<<2), R3
 	MOVD 24(RSP), R16
 	MUL R16, R3
@@ -23690,11 +23690,11 @@ l965:
 	EORW R6, R6
 	MOVD 8(RSP), R7
 	ADDS $-8, R7
-	BLT l967
+	BLT l981
 	CMP R7, R6
-	BGT l967
+	BGT l981
 
-l966:
+l980:
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V0
 	ADD R6<<3, R3, R20
 	FMOVQ 0(R20), F30
@@ -23710,16 +23710,16 @@ l966:
 	FSTPQ (F3, F0), 32(R21)
 	ADD $8, R6
 	CMP R7, R6
-	BLE l966
+	BLE l980
 
-l967:
+l981:
 	MOVD 8(RSP), R3
 	ADD R3<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 32(RSP), R16
 	CMP R16, R1
-	BLT l965
+	BLT l979
 	RET
 
 TEXT ·signsNEON(SB), NOSPLIT, $32-16
@@ -23742,7 +23742,7 @@ TEXT ·signsNEON(SB), NOSPLIT, $32-16
 	MOVD R1, 32(RSP)
 	EORW R1, R1
 
-l968:
+l982:
 	MOVWU (R2)(R1<<2), R3
 	MOVD 24(RSP), R16
 	MUL R16, R3
@@ -23751,11 +23751,11 @@ l968:
 	EORW R6, R6
 	MOVD 8(RSP), R7
 	ADDS $-8, R7
-	BLT l970
+	BLT l984
 	CMP R7, R6
-	BGT l970
+	BGT l984
 
-l969:
+l983:
 	VMOVQ $0x6570000000000000, $0x6570000000000000, V0
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V1
 	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V2
@@ -23798,16 +23798,16 @@ l969:
 	FSTPQ (F4, F0), 32(R21)
 	ADD $8, R6
 	CMP R7, R6
-	BLE l969
+	BLE l983
 
-l970:
+l984:
 	MOVD 8(RSP), R3
 	ADD R3<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 32(RSP), R16
 	CMP R16, R1
-	BLT l968
+	BLT l982
 	RET
 
 TEXT ·leastNEON(SB), NOSPLIT, $64-16
@@ -23850,7 +23850,7 @@ TEXT ·leastNEON(SB), NOSPLIT, $64-16
 	MOVD R1, 64(RSP)
 	EORW R1, R1
 
-l971:
+l985:
 	MOVWU (R2)(R1<<2), R8
 	MOVD 24(RSP), R16
 	MUL R16, R8
@@ -23872,11 +23872,11 @@ l971:
 	EORW R10, R10
 	MOVD 8(RSP), R11
 	ADDS $-8, R11
-	BLT l973
+	BLT l987
 	CMP R11, R10
-	BGT l973
+	BGT l987
 
-l972:
+l986:
 	ADD R10<<3, R8, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc08 // fmul v8, v0, v30
@@ -23912,16 +23912,16 @@ l972:
 	FSTPQ (F10, F11), 32(R22)
 	ADD $8, R10
 	CMP R11, R10
-	BLE l972
+	BLE l986
 
-l973:
+l987:
 	MOVD 8(RSP), R8
 	ADD R8<<3, R0, R20
 	ADD $0, R20, R0
 	ADD $1, R1
 	MOVD 64(RSP), R16
 	CMP R16, R1
-	BLT l971
+	BLT l985
 	RET
 
 TEXT ·numberSumNEON(SB), NOSPLIT, $16-16
@@ -23943,7 +23943,7 @@ TEXT ·numberSumNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l974:
+l988:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23960,7 +23960,7 @@ l974:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l974
+	BGT l988
 	RET
 
 TEXT ·numberDifferenceNEON(SB), NOSPLIT, $16-16
@@ -23982,7 +23982,7 @@ TEXT ·numberDifferenceNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l975:
+l989:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -23999,7 +23999,7 @@ l975:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l975
+	BGT l989
 	RET
 
 TEXT ·numberProductNEON(SB), NOSPLIT, $16-16
@@ -24021,7 +24021,7 @@ TEXT ·numberProductNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l976:
+l990:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24038,7 +24038,7 @@ l976:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l976
+	BGT l990
 	RET
 
 TEXT ·numberQuotientNEON(SB), NOSPLIT, $16-16
@@ -24060,7 +24060,7 @@ TEXT ·numberQuotientNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l977:
+l991:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24077,7 +24077,7 @@ l977:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l977
+	BGT l991
 	RET
 
 TEXT ·numberLeastNEON(SB), NOSPLIT, $16-16
@@ -24099,7 +24099,7 @@ TEXT ·numberLeastNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l978:
+l992:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24124,7 +24124,7 @@ l978:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l978
+	BGT l992
 	RET
 
 TEXT ·numberGreatestNEON(SB), NOSPLIT, $16-16
@@ -24146,7 +24146,7 @@ TEXT ·numberGreatestNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l979:
+l993:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24184,7 +24184,7 @@ l979:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l979
+	BGT l993
 	RET
 
 TEXT ·numberRootNEON(SB), NOSPLIT, $16-16
@@ -24206,7 +24206,7 @@ TEXT ·numberRootNEON(SB), NOSPLIT, $16-16
 	MOVD s+8(FP), R1
 	MOVD 0(R1), R1
 
-l980:
+l994:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	MOVD 8(RSP), R16
@@ -24225,7 +24225,7 @@ l980:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $1, R1
-	BGT l980
+	BGT l994
 	RET
 
 TEXT ·combineThenAddNEON(SB), NOSPLIT, $184-32
@@ -24300,7 +24300,7 @@ TEXT ·combineThenAddNEON(SB), NOSPLIT, $184-32
 	MOVD R0, 184(RSP)
 	EORW R0, R0
 
-l981:
+l995:
 	MOVD 32(RSP), R1
 	MOVWU (R1)(R0<<2), R1
 	MOVD 24(RSP), R16
@@ -24346,11 +24346,11 @@ l981:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l983
+	BLT l997
 	CMP R8, R7
-	BGT l983
+	BGT l997
 
-l982:
+l996:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24375,16 +24375,16 @@ l982:
 	FMOVQ F6, 64(R23)
 	ADD $16, R7
 	CMP R8, R7
-	BLE l982
+	BLE l996
 
-l983:
+l997:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l985
+	BLT l999
 	CMP R8, R7
-	BGT l985
+	BGT l999
 
-l984:
+l998:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24400,9 +24400,9 @@ l984:
 	FMOVQ F4, 0(R23)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l984
+	BLE l998
 
-l985:
+l999:
 	MOVD R0, R7
 	MOVD 120(RSP), R16
 	MUL R16, R7
@@ -24424,11 +24424,11 @@ l985:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l987
+	BLT l1001
 	CMP R8, R7
-	BGT l987
+	BGT l1001
 
-l986:
+l1000:
 	ADD R7<<3, R2, R20
 	FMOVQ 16(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24453,16 +24453,16 @@ l986:
 	FMOVQ F6, 80(R23)
 	ADD $16, R7
 	CMP R8, R7
-	BLE l986
+	BLE l1000
 
-l987:
+l1001:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l989
+	BLT l1003
 	CMP R8, R7
-	BGT l989
+	BGT l1003
 
-l988:
+l1002:
 	ADD R7<<3, R2, R20
 	FMOVQ 16(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24478,9 +24478,9 @@ l988:
 	FMOVQ F4, 16(R23)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l988
+	BLE l1002
 
-l989:
+l1003:
 	MOVD R0, R7
 	MOVD 120(RSP), R16
 	MUL R16, R7
@@ -24502,11 +24502,11 @@ l989:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l991
+	BLT l1005
 	CMP R8, R7
-	BGT l991
+	BGT l1005
 
-l990:
+l1004:
 	ADD R7<<3, R2, R20
 	FMOVQ 32(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24531,16 +24531,16 @@ l990:
 	FMOVQ F6, 96(R23)
 	ADD $16, R7
 	CMP R8, R7
-	BLE l990
+	BLE l1004
 
-l991:
+l1005:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l993
+	BLT l1007
 	CMP R8, R7
-	BGT l993
+	BGT l1007
 
-l992:
+l1006:
 	ADD R7<<3, R2, R20
 	FMOVQ 32(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24556,9 +24556,9 @@ l992:
 	FMOVQ F4, 32(R23)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l992
+	BLE l1006
 
-l993:
+l1007:
 	MOVD R0, R7
 	MOVD 120(RSP), R16
 	MUL R16, R7
@@ -24580,11 +24580,11 @@ l993:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l995
+	BLT l1009
 	CMP R8, R7
-	BGT l995
+	BGT l1009
 
-l994:
+l1008:
 	ADD R7<<3, R2, R20
 	FMOVQ 48(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24609,16 +24609,16 @@ l994:
 	FMOVQ F6, 112(R23)
 	ADD $16, R7
 	CMP R8, R7
-	BLE l994
+	BLE l1008
 
-l995:
+l1009:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l997
+	BLT l1011
 	CMP R8, R7
-	BGT l997
+	BGT l1011
 
-l996:
+l1010:
 	ADD R7<<3, R2, R20
 	FMOVQ 48(R20), F30
 	WORD $0x6e7edc03 // fmul v3, v0, v30
@@ -24634,13 +24634,359 @@ l996:
 	FMOVQ F4, 48(R23)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l996
+	BLE l1010
 
-l997:
+l1011:
 	ADD $1, R0
 	MOVD 184(RSP), R16
 	CMP R16, R0
-	BLT l981
+	BLT l995
+	RET
+
+TEXT ·addTwiceNEON(SB), NOSPLIT, $160-32
+	MOVD s+24(FP), R0
+	MOVD 8(R0), R0
+	MOVD R0, 8(RSP)
+	MOVD list_base+0(FP), R0
+	MOVD 8(R0), R0
+	MOVD 0(R0), R1
+	MOVD R1, 16(RSP)
+	MOVD 24(R0), R1
+	LSL $3, R1
+	MOVD R1, 24(RSP)
+	MOVD 32(R0), R0
+	MOVD R0, 32(RSP)
+	MOVD list_base+0(FP), R0
+	MOVD 16(R0), R0
+	MOVD 0(R0), R1
+	MOVD R1, 40(RSP)
+	MOVD 24(R0), R1
+	LSL $3, R1
+	MOVD R1, 48(RSP)
+	MOVD 32(R0), R0
+	MOVD R0, 56(RSP)
+	MOVD list_base+0(FP), R0
+	MOVD 56(R0), R0
+	MOVD 0(R0), R1
+	MOVD R1, 64(RSP)
+	MOVD 24(R0), R1
+	LSL $3, R1
+	MOVD R1, 72(RSP)
+	MOVD 32(R0), R0
+	MOVD R0, 80(RSP)
+	MOVD list_base+0(FP), R0
+	MOVD 40(R0), R0
+	MOVD 0(R0), R1
+	MOVD R1, 88(RSP)
+	MOVD 24(R0), R1
+	LSL $3, R1
+	MOVD R1, 96(RSP)
+	MOVD 32(R0), R0
+	MOVD R0, 104(RSP)
+	MOVD list_base+0(FP), R0
+	MOVD 32(R0), R0
+	MOVD 0(R0), R1
+	MOVD R1, 112(RSP)
+	MOVD 24(R0), R1
+	LSL $3, R1
+	MOVD R1, 120(RSP)
+	MOVD 32(R0), R0
+	MOVD R0, 128(RSP)
+	MOVD list_base+0(FP), R0
+	MOVD 72(R0), R0
+	MOVD 0(R0), R1
+	MOVD R1, 136(RSP)
+	MOVD 24(R0), R1
+	LSL $3, R1
+	MOVD R1, 144(RSP)
+	MOVD 32(R0), R0
+	MOVD R0, 152(RSP)
+	MOVD s+24(FP), R0
+	MOVD 0(R0), R0
+	MOVD R0, 160(RSP)
+	EORW R0, R0
+
+l1012:
+	MOVD 32(RSP), R1
+	MOVWU (R1)(R0<<2), R1
+	MOVD 24(RSP), R16
+	MUL R16, R1
+	MOVD 16(RSP), R16
+	ADD R16, R1
+	MOVD 56(RSP), R2
+	MOVWU (R2)(R0<<2), R2
+	MOVD 48(RSP), R16
+	MUL R16, R2
+	MOVD 40(RSP), R16
+	ADD R16, R2
+	MOVD 80(RSP), R3
+	MOVWU (R3)(R0<<2), R3
+	MOVD 72(RSP), R16
+	MUL R16, R3
+	MOVD 64(RSP), R16
+	ADD R16, R3
+	MOVD 104(RSP), R6
+	MOVWU (R6)(R0<<2), R6
+	MOVD 96(RSP), R16
+	MUL R16, R6
+	MOVD 88(RSP), R16
+	ADD R16, R6
+	MOVD R0, R7
+	MOVD 120(RSP), R16
+	MUL R16, R7
+	MOVD 112(RSP), R16
+	ADD R16, R7
+	FMOVQ 0(R7), F0
+	MOVD R0, R7
+	MOVD 144(RSP), R16
+	MUL R16, R7
+	MOVD 136(RSP), R16
+	ADD R16, R7
+	FMOVQ 0(R7), F1
+	EORW R7, R7
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l1014
+	CMP R8, R7
+	BGT l1014
+
+l1013:
+	ADD R7<<3, R1, R20
+	FMOVQ 0(R20), F2
+	FMOVQ 64(R20), F3
+	ADD R7<<3, R2, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4e7ecc02 // fmla v2, v0, v30
+	FMOVQ 64(R21), F30
+	WORD $0x4e7ecc03 // fmla v3, v0, v30
+	ADD R7<<3, R3, R22
+	FMOVQ 0(R22), F30
+	WORD $0x4e7ecc22 // fmla v2, v1, v30
+	FMOVQ 64(R22), F30
+	WORD $0x4e7ecc23 // fmla v3, v1, v30
+	ADD R7<<3, R6, R23
+	FMOVQ F2, 0(R23)
+	FMOVQ F3, 64(R23)
+	ADD $16, R7
+	CMP R8, R7
+	BLE l1013
+
+l1014:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l1016
+	CMP R8, R7
+	BGT l1016
+
+l1015:
+	ADD R7<<3, R1, R20
+	FMOVQ 0(R20), F2
+	ADD R7<<3, R2, R21
+	FMOVQ 0(R21), F30
+	WORD $0x4e7ecc02 // fmla v2, v0, v30
+	ADD R7<<3, R3, R22
+	FMOVQ 0(R22), F30
+	WORD $0x4e7ecc22 // fmla v2, v1, v30
+	ADD R7<<3, R6, R23
+	FMOVQ F2, 0(R23)
+	ADD $8, R7
+	CMP R8, R7
+	BLE l1015
+
+l1016:
+	MOVD R0, R7
+	MOVD 120(RSP), R16
+	MUL R16, R7
+	MOVD 112(RSP), R16
+	ADD R16, R7
+	FMOVQ 16(R7), F0
+	MOVD R0, R7
+	MOVD 144(RSP), R16
+	MUL R16, R7
+	MOVD 136(RSP), R16
+	ADD R16, R7
+	FMOVQ 16(R7), F1
+	EORW R7, R7
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l1018
+	CMP R8, R7
+	BGT l1018
+
+l1017:
+	ADD R7<<3, R1, R20
+	FMOVQ 16(R20), F2
+	FMOVQ 80(R20), F3
+	ADD R7<<3, R2, R21
+	FMOVQ 16(R21), F30
+	WORD $0x4e7ecc02 // fmla v2, v0, v30
+	FMOVQ 80(R21), F30
+	WORD $0x4e7ecc03 // fmla v3, v0, v30
+	ADD R7<<3, R3, R22
+	FMOVQ 16(R22), F30
+	WORD $0x4e7ecc22 // fmla v2, v1, v30
+	FMOVQ 80(R22), F30
+	WORD $0x4e7ecc23 // fmla v3, v1, v30
+	ADD R7<<3, R6, R23
+	FMOVQ F2, 16(R23)
+	FMOVQ F3, 80(R23)
+	ADD $16, R7
+	CMP R8, R7
+	BLE l1017
+
+l1018:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l1020
+	CMP R8, R7
+	BGT l1020
+
+l1019:
+	ADD R7<<3, R1, R20
+	FMOVQ 16(R20), F2
+	ADD R7<<3, R2, R21
+	FMOVQ 16(R21), F30
+	WORD $0x4e7ecc02 // fmla v2, v0, v30
+	ADD R7<<3, R3, R22
+	FMOVQ 16(R22), F30
+	WORD $0x4e7ecc22 // fmla v2, v1, v30
+	ADD R7<<3, R6, R23
+	FMOVQ F2, 16(R23)
+	ADD $8, R7
+	CMP R8, R7
+	BLE l1019
+
+l1020:
+	MOVD R0, R7
+	MOVD 120(RSP), R16
+	MUL R16, R7
+	MOVD 112(RSP), R16
+	ADD R16, R7
+	FMOVQ 32(R7), F0
+	MOVD R0, R7
+	MOVD 144(RSP), R16
+	MUL R16, R7
+	MOVD 136(RSP), R16
+	ADD R16, R7
+	FMOVQ 32(R7), F1
+	EORW R7, R7
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l1022
+	CMP R8, R7
+	BGT l1022
+
+l1021:
+	ADD R7<<3, R1, R20
+	FMOVQ 32(R20), F2
+	FMOVQ 96(R20), F3
+	ADD R7<<3, R2, R21
+	FMOVQ 32(R21), F30
+	WORD $0x4e7ecc02 // fmla v2, v0, v30
+	FMOVQ 96(R21), F30
+	WORD $0x4e7ecc03 // fmla v3, v0, v30
+	ADD R7<<3, R3, R22
+	FMOVQ 32(R22), F30
+	WORD $0x4e7ecc22 // fmla v2, v1, v30
+	FMOVQ 96(R22), F30
+	WORD $0x4e7ecc23 // fmla v3, v1, v30
+	ADD R7<<3, R6, R23
+	FMOVQ F2, 32(R23)
+	FMOVQ F3, 96(R23)
+	ADD $16, R7
+	CMP R8, R7
+	BLE l1021
+
+l1022:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l1024
+	CMP R8, R7
+	BGT l1024
+
+l1023:
+	ADD R7<<3, R1, R20
+	FMOVQ 32(R20), F2
+	ADD R7<<3, R2, R21
+	FMOVQ 32(R21), F30
+	WORD $0x4e7ecc02 // fmla v2, v0, v30
+	ADD R7<<3, R3, R22
+	FMOVQ 32(R22), F30
+	WORD $0x4e7ecc22 // fmla v2, v1, v30
+	ADD R7<<3, R6, R23
+	FMOVQ F2, 32(R23)
+	ADD $8, R7
+	CMP R8, R7
+	BLE l1023
+
+l1024:
+	MOVD R0, R7
+	MOVD 120(RSP), R16
+	MUL R16, R7
+	MOVD 112(RSP), R16
+	ADD R16, R7
+	FMOVQ 48(R7), F0
+	MOVD R0, R7
+	MOVD 144(RSP), R16
+	MUL R16, R7
+	MOVD 136(RSP), R16
+	ADD R16, R7
+	FMOVQ 48(R7), F1
+	EORW R7, R7
+	MOVD 8(RSP), R8
+	ADDS $-16, R8
+	BLT l1026
+	CMP R8, R7
+	BGT l1026
+
+l1025:
+	ADD R7<<3, R1, R20
+	FMOVQ 48(R20), F2
+	FMOVQ 112(R20), F3
+	ADD R7<<3, R2, R21
+	FMOVQ 48(R21), F30
+	WORD $0x4e7ecc02 // fmla v2, v0, v30
+	FMOVQ 112(R21), F30
+	WORD $0x4e7ecc03 // fmla v3, v0, v30
+	ADD R7<<3, R3, R22
+	FMOVQ 48(R22), F30
+	WORD $0x4e7ecc22 // fmla v2, v1, v30
+	FMOVQ 112(R22), F30
+	WORD $0x4e7ecc23 // fmla v3, v1, v30
+	ADD R7<<3, R6, R23
+	FMOVQ F2, 48(R23)
+	FMOVQ F3, 112(R23)
+	ADD $16, R7
+	CMP R8, R7
+	BLE l1025
+
+l1026:
+	MOVD 8(RSP), R8
+	ADDS $-8, R8
+	BLT l1028
+	CMP R8, R7
+	BGT l1028
+
+l1027:
+	ADD R7<<3, R1, R20
+	FMOVQ 48(R20), F2
+	ADD R7<<3, R2, R21
+	FMOVQ 48(R21), F30
+	WORD $0x4e7ecc02 // fmla v2, v0, v30
+	ADD R7<<3, R3, R22
+	FMOVQ 48(R22), F30
+	WORD $0x4e7ecc22 // fmla v2, v1, v30
+	ADD R7<<3, R6, R23
+	FMOVQ F2, 48(R23)
+	ADD $8, R7
+	CMP R8, R7
+	BLE l1027
+
+l1028:
+	ADD $1, R0
+	MOVD 160(RSP), R16
+	CMP R16, R0
+	BLT l1012
 	RET
 
 TEXT ·momentsThenAddNEON(SB), NOSPLIT, $280-32
@@ -24751,7 +25097,7 @@ TEXT ·momentsThenAddNEON(SB), NOSPLIT, $280-32
 	MOVD R0, 280(RSP)
 	EORW R0, R0
 
-l998:
+l1029:
 	MOVD 32(RSP), R1
 	MOVWU (R1)(R0<<2), R1
 	MOVD 24(RSP), R16
@@ -24821,11 +25167,11 @@ l998:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l1000
+	BLT l1031
 	CMP R8, R7
-	BGT l1000
+	BGT l1031
 
-l999:
+l1030:
 	ADD R7<<3, R1, R20
 	FMOVQ 0(R20), F7
 	FMOVQ 64(R20), F8
@@ -24872,16 +25218,16 @@ l999:
 	FMOVQ F10, 64(R23)
 	ADD $16, R7
 	CMP R8, R7
-	BLE l999
+	BLE l1030
 
-l1000:
+l1031:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l1002
+	BLT l1033
 	CMP R8, R7
-	BGT l1002
+	BGT l1033
 
-l1001:
+l1032:
 	ADD R7<<3, R1, R20
 	FMOVQ 0(R20), F7
 	ADD R7<<3, R3, R21
@@ -24908,9 +25254,9 @@ l1001:
 	FMOVQ F8, 0(R23)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l1001
+	BLE l1032
 
-l1002:
+l1033:
 	MOVD R0, R7
 	MOVD 120(RSP), R16
 	MUL R16, R7
@@ -24956,11 +25302,11 @@ l1002:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l1004
+	BLT l1035
 	CMP R8, R7
-	BGT l1004
+	BGT l1035
 
-l1003:
+l1034:
 	ADD R7<<3, R1, R20
 	FMOVQ 16(R20), F7
 	FMOVQ 80(R20), F8
@@ -25007,16 +25353,16 @@ l1003:
 	FMOVQ F10, 80(R23)
 	ADD $16, R7
 	CMP R8, R7
-	BLE l1003
+	BLE l1034
 
-l1004:
+l1035:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l1006
+	BLT l1037
 	CMP R8, R7
-	BGT l1006
+	BGT l1037
 
-l1005:
+l1036:
 	ADD R7<<3, R1, R20
 	FMOVQ 16(R20), F7
 	ADD R7<<3, R3, R21
@@ -25043,9 +25389,9 @@ l1005:
 	FMOVQ F8, 16(R23)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l1005
+	BLE l1036
 
-l1006:
+l1037:
 	MOVD R0, R7
 	MOVD 120(RSP), R16
 	MUL R16, R7
@@ -25091,11 +25437,11 @@ l1006:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l1008
+	BLT l1039
 	CMP R8, R7
-	BGT l1008
+	BGT l1039
 
-l1007:
+l1038:
 	ADD R7<<3, R1, R20
 	FMOVQ 32(R20), F7
 	FMOVQ 96(R20), F8
@@ -25142,16 +25488,16 @@ l1007:
 	FMOVQ F10, 96(R23)
 	ADD $16, R7
 	CMP R8, R7
-	BLE l1007
+	BLE l1038
 
-l1008:
+l1039:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l1010
+	BLT l1041
 	CMP R8, R7
-	BGT l1010
+	BGT l1041
 
-l1009:
+l1040:
 	ADD R7<<3, R1, R20
 	FMOVQ 32(R20), F7
 	ADD R7<<3, R3, R21
@@ -25178,9 +25524,9 @@ l1009:
 	FMOVQ F8, 32(R23)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l1009
+	BLE l1040
 
-l1010:
+l1041:
 	MOVD R0, R7
 	MOVD 120(RSP), R16
 	MUL R16, R7
@@ -25226,11 +25572,11 @@ l1010:
 	EORW R7, R7
 	MOVD 8(RSP), R8
 	ADDS $-16, R8
-	BLT l1012
+	BLT l1043
 	CMP R8, R7
-	BGT l1012
+	BGT l1043
 
-l1011:
+l1042:
 	ADD R7<<3, R1, R20
 	FMOVQ 48(R20), F7
 	FMOVQ 112(R20), F8
@@ -25277,16 +25623,16 @@ l1011:
 	FMOVQ F10, 112(R23)
 	ADD $16, R7
 	CMP R8, R7
-	BLE l1011
+	BLE l1042
 
-l1012:
+l1043:
 	MOVD 8(RSP), R8
 	ADDS $-8, R8
-	BLT l1014
+	BLT l1045
 	CMP R8, R7
-	BGT l1014
+	BGT l1045
 
-l1013:
+l1044:
 	ADD R7<<3, R1, R20
 	FMOVQ 48(R20), F7
 	ADD R7<<3, R3, R21
@@ -25313,13 +25659,13 @@ l1013:
 	FMOVQ F8, 48(R23)
 	ADD $8, R7
 	CMP R8, R7
-	BLE l1013
+	BLE l1044
 
-l1014:
+l1045:
 	ADD $1, R0
 	MOVD 280(RSP), R16
 	CMP R16, R0
-	BLT l998
+	BLT l1029
 	RET
 
 TEXT ·residualAlongNEON(SB), NOSPLIT, $72-16
@@ -25364,7 +25710,7 @@ TEXT ·residualAlongNEON(SB), NOSPLIT, $72-16
 	MOVD R2, 72(RSP)
 	EORW R2, R2
 
-l1015:
+l1046:
 	MOVWU (R6)(R2<<2), R7
 	MOVD R7, R8
 	LSL $3, R8
@@ -25399,9 +25745,9 @@ l1015:
 	EORW R8, R8
 	MOVD 8(RSP), R16
 	CMP R16, R8
-	BGE l1017
+	BGE l1048
 
-l1016:
+l1047:
 	ADD R8<<3, R9, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -25447,14 +25793,14 @@ l1016:
 	ADD $32, R8
 	MOVD 8(RSP), R16
 	CMP R16, R8
-	BLT l1016
+	BLT l1047
 
-l1017:
+l1048:
 	MOVD 16(RSP), R16
 	CMP R16, R8
-	BGE l1019
+	BGE l1050
 
-l1018:
+l1049:
 	ADD R8<<3, R9, R20
 	FLDPQ 0(R20), (F16, F17)
 	FLDPQ 32(R20), (F18, F19)
@@ -25470,9 +25816,9 @@ l1018:
 	ADD $8, R8
 	MOVD 16(RSP), R16
 	CMP R16, R8
-	BLT l1018
+	BLT l1049
 
-l1019:
+l1050:
 	MOVD s+8(FP), R10
 	ADD R8<<3, R9, R20
 	FLDPQ 0(R20), (F16, F17)
@@ -25535,7 +25881,7 @@ l1019:
 	ADD $1, R2
 	MOVD 72(RSP), R16
 	CMP R16, R2
-	BLT l1015
+	BLT l1046
 	RET
 
 TEXT ·residualAcrossNEON(SB), NOSPLIT, $72-16
@@ -25580,7 +25926,7 @@ TEXT ·residualAcrossNEON(SB), NOSPLIT, $72-16
 	MOVD R2, 72(RSP)
 	EORW R2, R2
 
-l1020:
+l1051:
 	MOVWU (R6)(R2<<2), R7
 	MOVD R7, R8
 	LSL $6, R8
@@ -25606,9 +25952,9 @@ l1020:
 	EORW R10, R10
 	MOVD 16(RSP), R16
 	CMP R16, R10
-	BGE l1022
+	BGE l1053
 
-l1021:
+l1052:
 	ADD R10<<3, R9, R20
 	FMOVQ 0(R20), F8
 	ADD R10<<3, R7, R21
@@ -25638,12 +25984,12 @@ l1021:
 	ADD $64, R10
 	MOVD 16(RSP), R16
 	CMP R16, R10
-	BLT l1021
+	BLT l1052
 
-l1022:
+l1053:
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1023
+	BGE l1054
 	ADD R10<<3, R9, R20
 	FMOVQ 0(R20), F8
 	ADD R10<<3, R7, R21
@@ -25652,7 +25998,7 @@ l1022:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1023
+	BGE l1054
 	ADD R10<<3, R9, R22
 	FMOVQ 0(R22), F8
 	ADD R10<<3, R7, R23
@@ -25661,7 +26007,7 @@ l1022:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1023
+	BGE l1054
 	ADD R10<<3, R9, R24
 	FMOVQ 0(R24), F8
 	ADD R10<<3, R7, R25
@@ -25670,7 +26016,7 @@ l1022:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1023
+	BGE l1054
 	ADD R10<<3, R9, R26
 	FMOVQ 0(R26), F8
 	ADD R10<<3, R7, R19
@@ -25679,7 +26025,7 @@ l1022:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1023
+	BGE l1054
 	ADD R10<<3, R9, R20
 	FMOVQ 0(R20), F8
 	ADD R10<<3, R7, R21
@@ -25688,7 +26034,7 @@ l1022:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1023
+	BGE l1054
 	ADD R10<<3, R9, R22
 	FMOVQ 0(R22), F8
 	ADD R10<<3, R7, R23
@@ -25697,7 +26043,7 @@ l1022:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1023
+	BGE l1054
 	ADD R10<<3, R9, R24
 	FMOVQ 0(R24), F8
 	ADD R10<<3, R7, R25
@@ -25705,7 +26051,7 @@ l1022:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R10
 
-l1023:
+l1054:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25729,9 +26075,9 @@ l1023:
 	EORW R10, R10
 	MOVD 16(RSP), R16
 	CMP R16, R10
-	BGE l1025
+	BGE l1056
 
-l1024:
+l1055:
 	ADD R10<<3, R9, R20
 	FMOVQ 16(R20), F8
 	ADD R10<<3, R7, R21
@@ -25761,12 +26107,12 @@ l1024:
 	ADD $64, R10
 	MOVD 16(RSP), R16
 	CMP R16, R10
-	BLT l1024
+	BLT l1055
 
-l1025:
+l1056:
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1026
+	BGE l1057
 	ADD R10<<3, R9, R20
 	FMOVQ 16(R20), F8
 	ADD R10<<3, R7, R21
@@ -25775,7 +26121,7 @@ l1025:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1026
+	BGE l1057
 	ADD R10<<3, R9, R22
 	FMOVQ 16(R22), F8
 	ADD R10<<3, R7, R23
@@ -25784,7 +26130,7 @@ l1025:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1026
+	BGE l1057
 	ADD R10<<3, R9, R24
 	FMOVQ 16(R24), F8
 	ADD R10<<3, R7, R25
@@ -25793,7 +26139,7 @@ l1025:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1026
+	BGE l1057
 	ADD R10<<3, R9, R26
 	FMOVQ 16(R26), F8
 	ADD R10<<3, R7, R19
@@ -25802,7 +26148,7 @@ l1025:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1026
+	BGE l1057
 	ADD R10<<3, R9, R20
 	FMOVQ 16(R20), F8
 	ADD R10<<3, R7, R21
@@ -25811,7 +26157,7 @@ l1025:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1026
+	BGE l1057
 	ADD R10<<3, R9, R22
 	FMOVQ 16(R22), F8
 	ADD R10<<3, R7, R23
@@ -25820,7 +26166,7 @@ l1025:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1026
+	BGE l1057
 	ADD R10<<3, R9, R24
 	FMOVQ 16(R24), F8
 	ADD R10<<3, R7, R25
@@ -25828,7 +26174,7 @@ l1025:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R10
 
-l1026:
+l1057:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25852,9 +26198,9 @@ l1026:
 	EORW R10, R10
 	MOVD 16(RSP), R16
 	CMP R16, R10
-	BGE l1028
+	BGE l1059
 
-l1027:
+l1058:
 	ADD R10<<3, R9, R20
 	FMOVQ 32(R20), F8
 	ADD R10<<3, R7, R21
@@ -25884,12 +26230,12 @@ l1027:
 	ADD $64, R10
 	MOVD 16(RSP), R16
 	CMP R16, R10
-	BLT l1027
+	BLT l1058
 
-l1028:
+l1059:
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1029
+	BGE l1060
 	ADD R10<<3, R9, R20
 	FMOVQ 32(R20), F8
 	ADD R10<<3, R7, R21
@@ -25898,7 +26244,7 @@ l1028:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1029
+	BGE l1060
 	ADD R10<<3, R9, R22
 	FMOVQ 32(R22), F8
 	ADD R10<<3, R7, R23
@@ -25907,7 +26253,7 @@ l1028:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1029
+	BGE l1060
 	ADD R10<<3, R9, R24
 	FMOVQ 32(R24), F8
 	ADD R10<<3, R7, R25
@@ -25916,7 +26262,7 @@ l1028:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1029
+	BGE l1060
 	ADD R10<<3, R9, R26
 	FMOVQ 32(R26), F8
 	ADD R10<<3, R7, R19
@@ -25925,7 +26271,7 @@ l1028:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1029
+	BGE l1060
 	ADD R10<<3, R9, R20
 	FMOVQ 32(R20), F8
 	ADD R10<<3, R7, R21
@@ -25934,7 +26280,7 @@ l1028:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1029
+	BGE l1060
 	ADD R10<<3, R9, R22
 	FMOVQ 32(R22), F8
 	ADD R10<<3, R7, R23
@@ -25943,7 +26289,7 @@ l1028:
 	ADD $8, R10
 	MOVD 8(RSP), R16
 	CMP R16, R10
-	BGE l1029
+	BGE l1060
 	ADD R10<<3, R9, R24
 	FMOVQ 32(R24), F8
 	ADD R10<<3, R7, R25
@@ -25951,7 +26297,7 @@ l1028:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R10
 
-l1029:
+l1060:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -25975,9 +26321,9 @@ l1029:
 	EORW R8, R8
 	MOVD 16(RSP), R16
 	CMP R16, R8
-	BGE l1031
+	BGE l1062
 
-l1030:
+l1061:
 	ADD R8<<3, R9, R20
 	FMOVQ 48(R20), F8
 	ADD R8<<3, R7, R21
@@ -26007,12 +26353,12 @@ l1030:
 	ADD $64, R8
 	MOVD 16(RSP), R16
 	CMP R16, R8
-	BLT l1030
+	BLT l1061
 
-l1031:
+l1062:
 	MOVD 8(RSP), R16
 	CMP R16, R8
-	BGE l1032
+	BGE l1063
 	ADD R8<<3, R9, R20
 	FMOVQ 48(R20), F8
 	ADD R8<<3, R7, R21
@@ -26021,7 +26367,7 @@ l1031:
 	ADD $8, R8
 	MOVD 8(RSP), R16
 	CMP R16, R8
-	BGE l1032
+	BGE l1063
 	ADD R8<<3, R9, R22
 	FMOVQ 48(R22), F8
 	ADD R8<<3, R7, R23
@@ -26030,7 +26376,7 @@ l1031:
 	ADD $8, R8
 	MOVD 8(RSP), R16
 	CMP R16, R8
-	BGE l1032
+	BGE l1063
 	ADD R8<<3, R9, R24
 	FMOVQ 48(R24), F8
 	ADD R8<<3, R7, R25
@@ -26039,7 +26385,7 @@ l1031:
 	ADD $8, R8
 	MOVD 8(RSP), R16
 	CMP R16, R8
-	BGE l1032
+	BGE l1063
 	ADD R8<<3, R9, R26
 	FMOVQ 48(R26), F8
 	ADD R8<<3, R7, R19
@@ -26048,7 +26394,7 @@ l1031:
 	ADD $8, R8
 	MOVD 8(RSP), R16
 	CMP R16, R8
-	BGE l1032
+	BGE l1063
 	ADD R8<<3, R9, R20
 	FMOVQ 48(R20), F8
 	ADD R8<<3, R7, R21
@@ -26057,7 +26403,7 @@ l1031:
 	ADD $8, R8
 	MOVD 8(RSP), R16
 	CMP R16, R8
-	BGE l1032
+	BGE l1063
 	ADD R8<<3, R9, R22
 	FMOVQ 48(R22), F8
 	ADD R8<<3, R7, R23
@@ -26066,7 +26412,7 @@ l1031:
 	ADD $8, R8
 	MOVD 8(RSP), R16
 	CMP R16, R8
-	BGE l1032
+	BGE l1063
 	ADD R8<<3, R9, R24
 	FMOVQ 48(R24), F8
 	ADD R8<<3, R7, R25
@@ -26074,7 +26420,7 @@ l1031:
 	WORD $0x4efecd06 // fmls v6, v8, v30
 	ADD $8, R8
 
-l1032:
+l1063:
 	WORD $0x4e64d400 // fadd v0, v0, v4
 	WORD $0x4e65d421 // fadd v1, v1, v5
 	WORD $0x4e66d442 // fadd v2, v2, v6
@@ -26093,7 +26439,7 @@ l1032:
 	ADD $1, R2
 	MOVD 72(RSP), R16
 	CMP R16, R2
-	BLT l1020
+	BLT l1051
 	RET
 
 TEXT ·gatherNEON(SB), NOSPLIT, $64-40
@@ -26114,7 +26460,7 @@ TEXT ·gatherNEON(SB), NOSPLIT, $64-40
 	MOVD R0, 40(RSP)
 	EORW R0, R0
 
-l1033:
+l1064:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26143,7 +26489,7 @@ l1033:
 	MOVD 40(RSP), R1
 	EORW R6, R6
 
-l1034:
+l1065:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26156,7 +26502,7 @@ l1034:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1034
+	BLT l1065
 	MOVD 32(RSP), R1
 	MOVD 40(RSP), R16
 	ADD R1, R16
@@ -26164,13 +26510,13 @@ l1034:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1033
+	BLT l1064
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 48(RSP)
 	EORW R0, R0
 
-l1035:
+l1066:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26199,7 +26545,7 @@ l1035:
 	MOVD 48(RSP), R1
 	EORW R6, R6
 
-l1036:
+l1067:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26212,7 +26558,7 @@ l1036:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1036
+	BLT l1067
 	MOVD 32(RSP), R1
 	MOVD 48(RSP), R16
 	ADD R1, R16
@@ -26220,13 +26566,13 @@ l1036:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1035
+	BLT l1066
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 56(RSP)
 	EORW R0, R0
 
-l1037:
+l1068:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26255,7 +26601,7 @@ l1037:
 	MOVD 56(RSP), R1
 	EORW R6, R6
 
-l1038:
+l1069:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26268,7 +26614,7 @@ l1038:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1038
+	BLT l1069
 	MOVD 32(RSP), R1
 	MOVD 56(RSP), R16
 	ADD R1, R16
@@ -26276,13 +26622,13 @@ l1038:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1037
+	BLT l1068
 	MOVD to+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD R0, 64(RSP)
 	EORW R0, R0
 
-l1039:
+l1070:
 	MOVD R0, R1
 	LSL $6, R1
 	MOVD to+0(FP), R2
@@ -26311,7 +26657,7 @@ l1039:
 	MOVD 64(RSP), R1
 	EORW R6, R6
 
-l1040:
+l1071:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F0
 	ADD R6<<3, R3, R21
@@ -26324,7 +26670,7 @@ l1040:
 	ADD $2, R6
 	MOVD width+32(FP), R16
 	CMP R16, R6
-	BLT l1040
+	BLT l1071
 	MOVD 32(RSP), R1
 	MOVD 64(RSP), R16
 	ADD R1, R16
@@ -26332,7 +26678,7 @@ l1040:
 	ADD $1, R0
 	MOVD rows+24(FP), R16
 	CMP R16, R0
-	BLT l1039
+	BLT l1070
 	RET
 
 TEXT ·copyUnitsNEON(SB), NOSPLIT, $0-64
@@ -26341,7 +26687,7 @@ TEXT ·copyUnitsNEON(SB), NOSPLIT, $0-64
 	MOVD step+56(FP), R2
 	MOVD units+48(FP), R3
 
-l1041:
+l1072:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FSTPQ (F0, F1), 0(R0)
@@ -26350,7 +26696,7 @@ l1041:
 	ADD R2<<3, R1, R20
 	ADD $0, R20, R1
 	SUBS $1, R3
-	BGT l1041
+	BGT l1072
 	RET
 
 TEXT ·batchGradient1NEON(SB), NOSPLIT, $32-88
@@ -26367,11 +26713,11 @@ TEXT ·batchGradient1NEON(SB), NOSPLIT, $32-88
 	EORW R0, R0
 	MOVD 32(RSP), R1
 	ADDS $-4, R1
-	BLT l1043
+	BLT l1074
 	CMP R1, R0
-	BGT l1043
+	BGT l1074
 
-l1042:
+l1073:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 16(R20), R3
@@ -26463,7 +26809,7 @@ l1042:
 	MOVD z_base+24(FP), R8
 	EORW R9, R9
 
-l1044:
+l1075:
 	ADD R9<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R9<<3, R3, R21
@@ -26508,7 +26854,7 @@ l1044:
 	ADD $8, R9
 	MOVD length+80(FP), R16
 	CMP R16, R9
-	BLT l1044
+	BLT l1075
 	WORD $0x6f00e410 // movi #0 v16
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26540,7 +26886,7 @@ l1044:
 	MOVD out_base+0(FP), R8
 	EORW R9, R9
 
-l1045:
+l1076:
 	ADD R9<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R9<<3, R3, R21
@@ -26589,19 +26935,19 @@ l1045:
 	ADD $8, R9
 	MOVD length+80(FP), R16
 	CMP R16, R9
-	BLT l1045
+	BLT l1076
 	ADD $4, R0
 	CMP R1, R0
-	BLE l1042
+	BLE l1073
 
-l1043:
+l1074:
 	MOVD 32(RSP), R1
 	ADDS $-1, R1
-	BLT l1047
+	BLT l1078
 	CMP R1, R0
-	BGT l1047
+	BGT l1078
 
-l1046:
+l1077:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 4(R20), R3
@@ -26627,7 +26973,7 @@ l1046:
 	MOVD z_base+24(FP), R3
 	EORW R6, R6
 
-l1048:
+l1079:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R6<<3, R3, R21
@@ -26645,7 +26991,7 @@ l1048:
 	ADD $8, R6
 	MOVD length+80(FP), R16
 	CMP R16, R6
-	BLT l1048
+	BLT l1079
 	WORD $0x6f00e404 // movi #0 v4
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26656,7 +27002,7 @@ l1048:
 	MOVD out_base+0(FP), R3
 	EORW R6, R6
 
-l1049:
+l1080:
 	ADD R6<<3, R2, R20
 	FMOVQ 0(R20), F1
 	ADD R6<<3, R3, R21
@@ -26678,12 +27024,12 @@ l1049:
 	ADD $8, R6
 	MOVD length+80(FP), R16
 	CMP R16, R6
-	BLT l1049
+	BLT l1080
 	ADD $1, R0
 	CMP R1, R0
-	BLE l1046
+	BLE l1077
 
-l1047:
+l1078:
 	RET
 
 TEXT ·batchGradient2NEON(SB), NOSPLIT, $32-88
@@ -26700,11 +27046,11 @@ TEXT ·batchGradient2NEON(SB), NOSPLIT, $32-88
 	EORW R0, R0
 	MOVD 32(RSP), R1
 	ADDS $-2, R1
-	BLT l1051
+	BLT l1082
 	CMP R1, R0
-	BGT l1051
+	BGT l1082
 
-l1050:
+l1081:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 8(R20), R3
@@ -26767,7 +27113,7 @@ l1050:
 	ADD $0, R22, R7
 	EORW R8, R8
 
-l1052:
+l1083:
 	ADD R8<<3, R2, R20
 	FMOVQ 0(R20), F16
 	ADD R8<<3, R3, R21
@@ -26807,7 +27153,7 @@ l1052:
 	ADD $8, R8
 	MOVD length+80(FP), R16
 	CMP R16, R8
-	BLT l1052
+	BLT l1083
 	WORD $0x6f00e410 // movi #0 v16
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26842,7 +27188,7 @@ l1052:
 	ADD $0, R24, R7
 	EORW R8, R8
 
-l1053:
+l1084:
 	ADD R8<<3, R2, R20
 	FMOVQ 0(R20), F4
 	ADD R8<<3, R3, R21
@@ -26890,19 +27236,19 @@ l1053:
 	ADD $8, R8
 	MOVD length+80(FP), R16
 	CMP R16, R8
-	BLT l1053
+	BLT l1084
 	ADD $2, R0
 	CMP R1, R0
-	BLE l1050
+	BLE l1081
 
-l1051:
+l1082:
 	MOVD 32(RSP), R1
 	ADDS $-1, R1
-	BLT l1055
+	BLT l1086
 	CMP R1, R0
-	BGT l1055
+	BGT l1086
 
-l1054:
+l1085:
 	MOVD picks_base+56(FP), R2
 	ADD R0<<2, R2, R20
 	MOVWU 4(R20), R3
@@ -26937,7 +27283,7 @@ l1054:
 	ADD $0, R21, R6
 	EORW R7, R7
 
-l1056:
+l1087:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F8
 	ADD R7<<3, R3, R21
@@ -26964,7 +27310,7 @@ l1056:
 	ADD $8, R7
 	MOVD length+80(FP), R16
 	CMP R16, R7
-	BLT l1056
+	BLT l1087
 	WORD $0x6f00e408 // movi #0 v8
 	WORD $0x4e62d400 // fadd v0, v0, v2
 	WORD $0x4e63d421 // fadd v1, v1, v3
@@ -26985,7 +27331,7 @@ l1056:
 	ADD $0, R23, R6
 	EORW R7, R7
 
-l1057:
+l1088:
 	ADD R7<<3, R2, R20
 	FMOVQ 0(R20), F2
 	ADD R7<<3, R3, R21
@@ -27020,12 +27366,12 @@ l1057:
 	ADD $8, R7
 	MOVD length+80(FP), R16
 	CMP R16, R7
-	BLT l1057
+	BLT l1088
 	ADD $1, R0
 	CMP R1, R0
-	BLE l1054
+	BLE l1085
 
-l1055:
+l1086:
 	RET
 
 TEXT ·halveNEON(SB), NOSPLIT, $0-32
@@ -27039,7 +27385,7 @@ TEXT ·halveNEON(SB), NOSPLIT, $0-32
 	MOVD blocks_len+8(FP), R2
 	EORW R3, R3
 
-l1058:
+l1089:
 	FMOVQ 256(R0), F4
 	FMOVQ 272(R0), F30
 	WORD $0x4ede3885 // zip1 v5, v4, v30
@@ -27404,7 +27750,7 @@ l1058:
 	ADD $512, R1
 	ADD $2, R3
 	CMP R2, R3
-	BLT l1058
+	BLT l1089
 	RET
 
 TEXT ·joinNEON(SB), NOSPLIT, $8-56
@@ -27418,10 +27764,10 @@ TEXT ·joinNEON(SB), NOSPLIT, $8-56
 	MOVD left_len+8(FP), R2
 	MOVD R2, 8(RSP)
 
-l1059:
+l1090:
 	EORW R2, R2
 
-l1060:
+l1091:
 	ADD R2, R1, R20
 	FMOVQ 256(R20), F4
 	ADD R2, R0, R21
@@ -27459,11 +27805,11 @@ l1060:
 	FMOVQ F4, 384(R20)
 	ADD $16, R2
 	CMP $128, R2
-	BLT l1060
+	BLT l1091
 	ADD $512, R0
 	ADD $512, R1
 	MOVD 8(RSP), R16
 	SUBS $1, R16
 	MOVD R16, 8(RSP)
-	BGT l1059
+	BGT l1090
 	RET

@@ -78,18 +78,23 @@ var (
 	})
 )
 
-// Fused carries out some instructions in one pass, with their bits. The last adds a multiple of the result before it
-// to a vector in place.
+// Fused carries out some instructions in one pass, with their bits.
 type Fused func(list []Instruction, s *Shape)
 
-// combineThenAdd is a step of momentum.
+// combineThenAdd is a step of momentum. The second instruction adds a multiple of the first's result in place.
 func combineThenAdd(list []Instruction, s *Shape) {
 	combine(&list[0], s)
 	addScaled(&list[1], s)
 }
 
+// addTwice is a step with noise. The second instruction adds to the result of the first, which need not be stored.
+func addTwice(list []Instruction, s *Shape) {
+	addScaled(&list[0], s)
+	addScaled(&list[1], s)
+}
+
 // momentsThenAdd is a step of Adam. The two moments are changed in place, from the same V, and are the operands of the
-// quotient. That need not be stored.
+// quotient. That need not be stored, and a multiple of it is added in place.
 func momentsThenAdd(list []Instruction, s *Shape) {
 	combine(&list[0], s)
 	plusSquare(&list[1], s)

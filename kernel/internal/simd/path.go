@@ -60,9 +60,9 @@ type Path struct {
 
 	NumberSum, NumberDifference, NumberProduct, NumberQuotient, NumberLeast, NumberGreatest, NumberRoot Kernel
 
-	ResidualAlong, ResidualAcross  Kernel
-	CombineThenAdd, MomentsThenAdd Fused
-	CopyUnits                      func(to, from []float64, units, step int)
+	ResidualAlong, ResidualAcross            Kernel
+	AddTwice, CombineThenAdd, MomentsThenAdd Fused
+	CopyUnits                                func(to, from []float64, units, step int)
 	// BatchGradient[k-1] serves k points that share their picks.
 	BatchGradient []func(out, z []float64, rows *Register, picks []uint32, length int)
 	Gather        func(to, from *Register, picks *[Unit][]uint32, rows, width int)
@@ -87,7 +87,7 @@ var generic = Path{
 	NumberSum: numberSum, NumberDifference: numberDifference, NumberProduct: numberProduct, NumberRoot: numberRoot,
 	NumberQuotient: numberQuotient, NumberLeast: numberLeast, NumberGreatest: numberGreatest,
 	ResidualAlong: residualAlong, ResidualAcross: residualAcross, Gather: gather, LongDot: longDot,
-	CombineThenAdd: combineThenAdd, MomentsThenAdd: momentsThenAdd, CopyUnits: copyUnits,
+	CombineThenAdd: combineThenAdd, MomentsThenAdd: momentsThenAdd, CopyUnits: copyUnits, AddTwice: addTwice,
 	BatchGradient: []func(_, _ []float64, _ *Register, _ []uint32, _ int){batchGradient},
 	Halve:         halve, Join: join,
 }

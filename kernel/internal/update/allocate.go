@@ -45,10 +45,7 @@ func (c *compiler) allocate(results []*vector) {
 			p.out.register = in.Out
 		}
 		free = append(free, released...)
-		if p.role == overRoot && p.out.readers > 1 {
-			p.role = other // its result must be stored
-		}
-		c.always = append(c.always, instruction{p.kernel, p.role, in})
+		c.always = append(c.always, instruction{p.kernel, p.role, p.out != nil && p.out.readers == 1, in})
 	}
 	for k, next := range results {
 		if next != nil {

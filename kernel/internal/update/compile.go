@@ -142,7 +142,7 @@ func (c *compiler) draw(index int, isVector bool) value {
 	m := c.Machine
 	if isVector {
 		drawn := &simd.Register{Picks: make([]uint32, c.Groups), Labels: c.noLabels}
-		c.emit(pending{sum: c.newNumber(onTrajectory), kernel: func(_ *simd.Instruction, s *simd.Shape) {
+		c.emit(pending{role: arithmetic, sum: c.newNumber(onTrajectory), kernel: func(_ *simd.Instruction, s *simd.Shape) {
 			all := &m.samples.Draws[index]
 			drawn.Data, drawn.Stride, drawn.Labels = all.Data, all.Stride, all.Labels
 			for g := range s.Groups {

@@ -102,10 +102,12 @@ func match(list []instruction, run []int) (simd.Fused, []simd.Instruction) {
 		first, second = second, first
 	}
 	switch {
+	case step.role == addScaled && step.readOnce && add.U == step.Out && add.V != step.Out:
+		return simd.On.AddTwice, []simd.Instruction{step.Instruction, add.Instruction}
 	case add.Out != add.U || add.V != step.Out:
 	case step.role == combine:
 		return simd.On.CombineThenAdd, []simd.Instruction{step.Instruction, add.Instruction}
-	case step.role == overRoot && first.role == combine && second.role == plusSquare &&
+	case step.role == overRoot && step.readOnce && first.role == combine && second.role == plusSquare &&
 		first.Out == first.U && second.Out == second.U && step.U == first.Out && step.V == second.Out &&
 		first.V == second.V && first.V != first.Out && first.V != second.Out:
 		return simd.On.MomentsThenAdd,

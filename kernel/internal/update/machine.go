@@ -45,6 +45,8 @@ type Machine struct {
 type instruction struct {
 	kernel simd.Kernel
 	role   role
+	// readOnce is set if it gives a vector that one instruction reads, and that is not kept.
+	readOnce bool
 	simd.Instruction
 }
 

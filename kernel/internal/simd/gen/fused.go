@@ -19,6 +19,9 @@ func (a isa) fused() {
 			store(velocity, v[0])
 			store(fma(a.load(v[3]), n[2], velocity), v[3])
 		})
+	a.fusedKernel("addTwice",
+		[]int{inU, inV, operand(1, inV), operand(1, inOut)}, []int{inB, operand(1, inB)},
+		func(v, n []vectors) { store(fma(fma(a.load(v[0]), n[0], v[1]), n[1], v[2]), v[3]) })
 	a.fusedKernel("momentsThenAdd",
 		[]int{inV, inOut, operand(1, inOut), operand(3, inOut)},
 		[]int{inA, inB, operand(1, inA), operand(1, inB), operand(2, inA), operand(2, inB), operand(3, inB)},

@@ -81,6 +81,11 @@ func (d *draw) prepare(steps int) {
 	for k, sequence := range d.sequences {
 		sequence.Fill(d.values[:steps*d.each])
 		for g := k * served; g < min((k+1)*served, d.groups); g++ {
+			if d.layout.Across && d.each == d.width*simd.Lanes { // the steps follow each other without gaps
+				to := d.to.Data[g*d.steps*d.to.Stride:]
+				simd.On.CopyUnits(to, d.values[g%served*simd.Unit:], steps*d.width, apart)
+				continue
+			}
 			for t := range steps {
 				from := d.values[t*d.each+g%served*d.layout.PerGroup():]
 				d.place(d.to.Data[(g*d.steps+t)*d.to.Stride:][:d.to.Stride], from, apart)

@@ -33,8 +33,8 @@ var OnErrors = stepping.Path{
 }
 
 // These are the most values in a block's vector, so that the few which an update keeps stay in the first cache. Across
-// the lanes, the samples take as much room as any of them.
-const valuesAcross, valuesAlong = 512, 1024
+// the lanes, the samples take as much room as any of them, unless several rules share them.
+const valuesAcross, valuesShared, valuesAlong = 512, 1280, 1024
 
 // Together is how many repeats of a family fill the blocks.
 func Together(c *stepping.Case) int {
@@ -82,20 +82,28 @@ func LiesAcross(s *stepping.Shared) bool {
 	return len(s.Samples.Picks) >= simd.Unit/2 && mayLieAcross(s.Case, s.Dataset.Inputs())
 }
 
-// layoutOf lays out so many rules. Across the lanes a block has one rule. Along them it has the trajectories of one
-// repeat after another, so that neighbours share their rows.
-func layoutOf(s *stepping.Shared, rules int) update.Layout {
-	l := update.Layout{D: s.Dataset.Inputs(), Across: LiesAcross(s), RowsPerStep: s.Scheme.RowsPerStep(s.Family)}
-	l.OneRule = l.Across || rules == 1
-	all := rules * len(s.Samples.Picks)
-	most := max(2, min(16, valuesAlong/l.Shape().Length))
-	if l.Across {
-		all, most = (len(s.Samples.Picks)+simd.Unit-1)/simd.Unit, Together(s.Case)/simd.Unit
-	} else if l.RowsPerStep > 1 {
-		most = min(rules, 32) * max(1, most/rules)
+// layoutOf lays out so many rules, and says how many of them share a block. Along the lanes a block has the
+// trajectories of one repeat after another, so that neighbours share their rows.
+func layoutOf(s *stepping.Shared, rules int) (l update.Layout, sharing int) {
+	l = update.Layout{D: s.Dataset.Inputs(), Across: LiesAcross(s), RowsPerStep: s.Scheme.RowsPerStep(s.Family)}
+	repeats, length := len(s.Samples.Picks), l.Shape().Length
+	most := max(2, min(16, valuesAlong/length))
+	switch sharing = rules; {
+	case l.Across:
+		// Few groups would wait on each other's results, and fetch the rows again for every rule.
+		groups := min((repeats+simd.Unit-1)/simd.Unit, Together(s.Case)/simd.Unit)
+		sharing = 1
+		if repeats == groups*simd.Unit && groups < 8 {
+			sharing = max(1, min(rules, 8/groups, valuesShared/(groups*length)))
+		}
+		l.Groups = groups * sharing
+	case l.RowsPerStep > 1:
+		l.Groups = min(rules*repeats, min(rules, 32)*max(1, most/rules))
+	default:
+		l.Groups = min(rules*repeats, most)
 	}
-	l.Groups = min(all, most)
-	return l
+	l.OneRule = sharing == 1
+	return l, sharing
 }
 
 func cost(c *stepping.Case, r *pb.Rule) (nanoseconds, bytes float64) {

@@ -1,6 +1,7 @@
 package general
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -49,7 +50,8 @@ func runners(form problem.Form) func(s *stepping.Shared, rules []int) []stepping
 		if form == problem.Weights && (s.Scheme == sample.NarrowDraws || s.Scheme == sample.WideDraws) {
 			target = s.Dataset.DrawnTarget
 		}
-		r.supply = newSupply(s, layoutOf(s, len(rules)), target)
+		layout, _ := layoutOf(s, len(rules))
+		r.supply = newSupply(s, layout, target)
 		for len(rules) > 0 {
 			count := 1
 			for count < len(rules) && shareAMachine(s.Rules[rules[0]], s.Rules[rules[count]]) {
@@ -88,7 +90,7 @@ func (r *runner) compile(rule *pb.Rule, layout update.Layout) *update.Machine {
 
 // add makes a machine for some rules, and the blocks of their trajectories.
 func (r *runner) add(rules []int) {
-	layout := layoutOf(r.Shared, len(rules))
+	layout, sharing := layoutOf(r.Shared, len(rules))
 	m := r.compile(r.Rules[rules[0]], layout)
 	r.machines = append(r.machines, m)
 	if m.NeedsSquares && r.supply.squaring == nil {
@@ -97,13 +99,13 @@ func (r *runner) add(rules []int) {
 	for len(r.room) < m.States() {
 		r.room = append(r.room, linalg.Vector(layout.D))
 	}
-	together := len(rules)
-	if layout.Across {
-		together = 1
-	}
 	each := layout.PerGroup()
-	for some := range slices.Chunk(rules, together) {
-		for members := range slices.Chunk(r.Shared.Trajectories(some), each*layout.Groups) {
+	for some := range slices.Chunk(rules, sharing) {
+		all := r.Shared.Trajectories(some)
+		slices.SortStableFunc(all, func(a, b stepping.Trajectory) int { // so that a group has one rule
+			return cmp.Or(a.Repeat/each-b.Repeat/each, a.Rule-b.Rule)
+		})
+		for members := range slices.Chunk(all, each*layout.Groups) {
 			b := &block{Block: m.NewBlock((len(members) + each - 1) / each), states: m.States(), size: len(members)}
 			for i, t := range members {
 				b.Picks[i/each], b.DrawnAt[i/each] = r.supply.picks[t.Repeat/each], t.Repeat/each*r.supply.steps
