@@ -146,7 +146,9 @@ type Best struct {
 	// Names of Sweep.columns, or t. The axes that feed only a named parameter are listed too.
 	Over []string `protobuf:"bytes,1,rep,name=over,proto3" json:"over,omitempty"`
 	// Unset if each series goes by its own y.
-	By            *RowFormula `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
+	By *RowFormula `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
+	// Whether the rows that lose are drawn too.
+	Show          bool `protobuf:"varint,3,opt,name=show,proto3" json:"show,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -193,6 +195,13 @@ func (x *Best) GetBy() *RowFormula {
 		return x.By
 	}
 	return nil
+}
+
+func (x *Best) GetShow() bool {
+	if x != nil {
+		return x.Show
+	}
+	return false
 }
 
 // Fit is a least-squares line through the points with x from least to most, which may be infinite.
@@ -309,6 +318,226 @@ func (x *FigureAxis) GetLimits() []float64 {
 	return nil
 }
 
+// Band replaces the band of errors around a figure's curves. Without edges there is no band.
+type Band struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Low           *RowFormula            `protobuf:"bytes,1,opt,name=low,proto3" json:"low,omitempty"`
+	High          *RowFormula            `protobuf:"bytes,2,opt,name=high,proto3" json:"high,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Band) Reset() {
+	*x = Band{}
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Band) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Band) ProtoMessage() {}
+
+func (x *Band) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Band.ProtoReflect.Descriptor instead.
+func (*Band) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_figure_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Band) GetLow() *RowFormula {
+	if x != nil {
+		return x.Low
+	}
+	return nil
+}
+
+func (x *Band) GetHigh() *RowFormula {
+	if x != nil {
+		return x.High
+	}
+	return nil
+}
+
+// ColumnValue is one value of one of Sweep.columns, as the tables write it.
+type ColumnValue struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Column        string                 `protobuf:"bytes,1,opt,name=column,proto3" json:"column,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ColumnValue) Reset() {
+	*x = ColumnValue{}
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ColumnValue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ColumnValue) ProtoMessage() {}
+
+func (x *ColumnValue) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ColumnValue.ProtoReflect.Descriptor instead.
+func (*ColumnValue) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_figure_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ColumnValue) GetColumn() string {
+	if x != nil {
+		return x.Column
+	}
+	return ""
+}
+
+func (x *ColumnValue) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+// LegendEntry has the text that is shown for a value, an axis or a series.
+type LegendEntry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LegendEntry) Reset() {
+	*x = LegendEntry{}
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LegendEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LegendEntry) ProtoMessage() {}
+
+func (x *LegendEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LegendEntry.ProtoReflect.Descriptor instead.
+func (*LegendEntry) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_figure_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *LegendEntry) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *LegendEntry) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// GuideCurve is a guide that was read from two columns of a file.
+type GuideCurve struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Label         string                 `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
+	X             []float64              `protobuf:"fixed64,2,rep,packed,name=x,proto3" json:"x,omitempty"`
+	Y             []float64              `protobuf:"fixed64,3,rep,packed,name=y,proto3" json:"y,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GuideCurve) Reset() {
+	*x = GuideCurve{}
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GuideCurve) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GuideCurve) ProtoMessage() {}
+
+func (x *GuideCurve) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GuideCurve.ProtoReflect.Descriptor instead.
+func (*GuideCurve) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_figure_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GuideCurve) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *GuideCurve) GetX() []float64 {
+	if x != nil {
+		return x.X
+	}
+	return nil
+}
+
+func (x *GuideCurve) GetY() []float64 {
+	if x != nil {
+		return x.Y
+	}
+	return nil
+}
+
 type Figure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -330,14 +559,27 @@ type Figure struct {
 	XAxis  *FigureAxis   `protobuf:"bytes,14,opt,name=x_axis,json=xAxis,proto3" json:"x_axis,omitempty"`
 	YAxis  *FigureAxis   `protobuf:"bytes,15,opt,name=y_axis,json=yAxis,proto3" json:"y_axis,omitempty"`
 	// Empty, or the width and the height in inches.
-	Size          []float64 `protobuf:"fixed64,16,rep,packed,name=size,proto3" json:"size,omitempty"`
+	Size []float64 `protobuf:"fixed64,16,rep,packed,name=size,proto3" json:"size,omitempty"`
+	// Unset if the band shows the errors of y.
+	Band *Band `protobuf:"bytes,17,opt,name=band,proto3" json:"band,omitempty"`
+	// The separating columns that have no colour, dash or entry in the legend.
+	Group []string `protobuf:"bytes,18,rep,name=group,proto3" json:"group,omitempty"`
+	// If set, y is the share of a curve's runs whose x is at least the point's, and the one formula in y has only a text.
+	Survival bool `protobuf:"varint,19,opt,name=survival,proto3" json:"survival,omitempty"`
+	// The values that pick the curve by which the others are divided.
+	RelativeTo []*ColumnValue `protobuf:"bytes,20,rep,name=relative_to,json=relativeTo,proto3" json:"relative_to,omitempty"`
+	// Set for a heat map.
+	Z             *RowFormula    `protobuf:"bytes,21,opt,name=z,proto3" json:"z,omitempty"`
+	ZAxis         *FigureAxis    `protobuf:"bytes,22,opt,name=z_axis,json=zAxis,proto3" json:"z_axis,omitempty"`
+	Legend        []*LegendEntry `protobuf:"bytes,23,rep,name=legend,proto3" json:"legend,omitempty"`
+	GuideCurves   []*GuideCurve  `protobuf:"bytes,24,rep,name=guide_curves,json=guideCurves,proto3" json:"guide_curves,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Figure) Reset() {
 	*x = Figure{}
-	mi := &file_sgdsweep_v1_figure_proto_msgTypes[5]
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -349,7 +591,7 @@ func (x *Figure) String() string {
 func (*Figure) ProtoMessage() {}
 
 func (x *Figure) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_figure_proto_msgTypes[5]
+	mi := &file_sgdsweep_v1_figure_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -362,7 +604,7 @@ func (x *Figure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Figure.ProtoReflect.Descriptor instead.
 func (*Figure) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_figure_proto_rawDescGZIP(), []int{5}
+	return file_sgdsweep_v1_figure_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Figure) GetName() string {
@@ -477,6 +719,62 @@ func (x *Figure) GetSize() []float64 {
 	return nil
 }
 
+func (x *Figure) GetBand() *Band {
+	if x != nil {
+		return x.Band
+	}
+	return nil
+}
+
+func (x *Figure) GetGroup() []string {
+	if x != nil {
+		return x.Group
+	}
+	return nil
+}
+
+func (x *Figure) GetSurvival() bool {
+	if x != nil {
+		return x.Survival
+	}
+	return false
+}
+
+func (x *Figure) GetRelativeTo() []*ColumnValue {
+	if x != nil {
+		return x.RelativeTo
+	}
+	return nil
+}
+
+func (x *Figure) GetZ() *RowFormula {
+	if x != nil {
+		return x.Z
+	}
+	return nil
+}
+
+func (x *Figure) GetZAxis() *FigureAxis {
+	if x != nil {
+		return x.ZAxis
+	}
+	return nil
+}
+
+func (x *Figure) GetLegend() []*LegendEntry {
+	if x != nil {
+		return x.Legend
+	}
+	return nil
+}
+
+func (x *Figure) GetGuideCurves() []*GuideCurve {
+	if x != nil {
+		return x.GuideCurves
+	}
+	return nil
+}
+
 var File_sgdsweep_v1_figure_proto protoreflect.FileDescriptor
 
 const file_sgdsweep_v1_figure_proto_rawDesc = "" +
@@ -490,10 +788,11 @@ const file_sgdsweep_v1_figure_proto_rawDesc = "" +
 	"\bRowInput\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x17\n" +
 	"\x04word\x18\x02 \x01(\tH\x00R\x04word\x88\x01\x01B\a\n" +
-	"\x05_word\"C\n" +
+	"\x05_word\"W\n" +
 	"\x04Best\x12\x12\n" +
 	"\x04over\x18\x01 \x03(\tR\x04over\x12'\n" +
-	"\x02by\x18\x02 \x01(\v2\x17.sgdsweep.v1.RowFormulaR\x02by\"/\n" +
+	"\x02by\x18\x02 \x01(\v2\x17.sgdsweep.v1.RowFormulaR\x02by\x12\x12\n" +
+	"\x04show\x18\x03 \x01(\bR\x04show\"/\n" +
 	"\x03Fit\x12\x14\n" +
 	"\x05least\x18\x01 \x01(\x01R\x05least\x12\x12\n" +
 	"\x04most\x18\x02 \x01(\x01R\x04most\"R\n" +
@@ -501,7 +800,21 @@ const file_sgdsweep_v1_figure_proto_rawDesc = "" +
 	"FigureAxis\x12\x14\n" +
 	"\x05label\x18\x01 \x01(\tR\x05label\x12\x16\n" +
 	"\x06linear\x18\x02 \x01(\bR\x06linear\x12\x16\n" +
-	"\x06limits\x18\x03 \x03(\x01R\x06limits\"\x97\x04\n" +
+	"\x06limits\x18\x03 \x03(\x01R\x06limits\"^\n" +
+	"\x04Band\x12)\n" +
+	"\x03low\x18\x01 \x01(\v2\x17.sgdsweep.v1.RowFormulaR\x03low\x12+\n" +
+	"\x04high\x18\x02 \x01(\v2\x17.sgdsweep.v1.RowFormulaR\x04high\";\n" +
+	"\vColumnValue\x12\x16\n" +
+	"\x06column\x18\x01 \x01(\tR\x06column\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"5\n" +
+	"\vLegendEntry\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\">\n" +
+	"\n" +
+	"GuideCurve\x12\x14\n" +
+	"\x05label\x18\x01 \x01(\tR\x05label\x12\f\n" +
+	"\x01x\x18\x02 \x03(\x01R\x01x\x12\f\n" +
+	"\x01y\x18\x03 \x03(\x01R\x01y\"\xf0\x06\n" +
 	"\x06Figure\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12%\n" +
@@ -521,7 +834,16 @@ const file_sgdsweep_v1_figure_proto_rawDesc = "" +
 	"\x05title\x18\r \x01(\tR\x05title\x12.\n" +
 	"\x06x_axis\x18\x0e \x01(\v2\x17.sgdsweep.v1.FigureAxisR\x05xAxis\x12.\n" +
 	"\x06y_axis\x18\x0f \x01(\v2\x17.sgdsweep.v1.FigureAxisR\x05yAxis\x12\x12\n" +
-	"\x04size\x18\x10 \x03(\x01R\x04sizeB@Z>github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1;sgdsweepv1b\x06proto3"
+	"\x04size\x18\x10 \x03(\x01R\x04size\x12%\n" +
+	"\x04band\x18\x11 \x01(\v2\x11.sgdsweep.v1.BandR\x04band\x12\x14\n" +
+	"\x05group\x18\x12 \x03(\tR\x05group\x12\x1a\n" +
+	"\bsurvival\x18\x13 \x01(\bR\bsurvival\x129\n" +
+	"\vrelative_to\x18\x14 \x03(\v2\x18.sgdsweep.v1.ColumnValueR\n" +
+	"relativeTo\x12%\n" +
+	"\x01z\x18\x15 \x01(\v2\x17.sgdsweep.v1.RowFormulaR\x01z\x12.\n" +
+	"\x06z_axis\x18\x16 \x01(\v2\x17.sgdsweep.v1.FigureAxisR\x05zAxis\x120\n" +
+	"\x06legend\x18\x17 \x03(\v2\x18.sgdsweep.v1.LegendEntryR\x06legend\x12:\n" +
+	"\fguide_curves\x18\x18 \x03(\v2\x17.sgdsweep.v1.GuideCurveR\vguideCurvesB@Z>github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1;sgdsweepv1b\x06proto3"
 
 var (
 	file_sgdsweep_v1_figure_proto_rawDescOnce sync.Once
@@ -535,33 +857,45 @@ func file_sgdsweep_v1_figure_proto_rawDescGZIP() []byte {
 	return file_sgdsweep_v1_figure_proto_rawDescData
 }
 
-var file_sgdsweep_v1_figure_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_sgdsweep_v1_figure_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_sgdsweep_v1_figure_proto_goTypes = []any{
-	(*RowFormula)(nil), // 0: sgdsweep.v1.RowFormula
-	(*RowInput)(nil),   // 1: sgdsweep.v1.RowInput
-	(*Best)(nil),       // 2: sgdsweep.v1.Best
-	(*Fit)(nil),        // 3: sgdsweep.v1.Fit
-	(*FigureAxis)(nil), // 4: sgdsweep.v1.FigureAxis
-	(*Figure)(nil),     // 5: sgdsweep.v1.Figure
-	(*Program)(nil),    // 6: sgdsweep.v1.Program
+	(*RowFormula)(nil),  // 0: sgdsweep.v1.RowFormula
+	(*RowInput)(nil),    // 1: sgdsweep.v1.RowInput
+	(*Best)(nil),        // 2: sgdsweep.v1.Best
+	(*Fit)(nil),         // 3: sgdsweep.v1.Fit
+	(*FigureAxis)(nil),  // 4: sgdsweep.v1.FigureAxis
+	(*Band)(nil),        // 5: sgdsweep.v1.Band
+	(*ColumnValue)(nil), // 6: sgdsweep.v1.ColumnValue
+	(*LegendEntry)(nil), // 7: sgdsweep.v1.LegendEntry
+	(*GuideCurve)(nil),  // 8: sgdsweep.v1.GuideCurve
+	(*Figure)(nil),      // 9: sgdsweep.v1.Figure
+	(*Program)(nil),     // 10: sgdsweep.v1.Program
 }
 var file_sgdsweep_v1_figure_proto_depIdxs = []int32{
-	6,  // 0: sgdsweep.v1.RowFormula.program:type_name -> sgdsweep.v1.Program
+	10, // 0: sgdsweep.v1.RowFormula.program:type_name -> sgdsweep.v1.Program
 	1,  // 1: sgdsweep.v1.RowFormula.inputs:type_name -> sgdsweep.v1.RowInput
 	0,  // 2: sgdsweep.v1.Best.by:type_name -> sgdsweep.v1.RowFormula
-	0,  // 3: sgdsweep.v1.Figure.x:type_name -> sgdsweep.v1.RowFormula
-	0,  // 4: sgdsweep.v1.Figure.y:type_name -> sgdsweep.v1.RowFormula
-	0,  // 5: sgdsweep.v1.Figure.where:type_name -> sgdsweep.v1.RowFormula
-	2,  // 6: sgdsweep.v1.Figure.best:type_name -> sgdsweep.v1.Best
-	3,  // 7: sgdsweep.v1.Figure.fit:type_name -> sgdsweep.v1.Fit
-	0,  // 8: sgdsweep.v1.Figure.guides:type_name -> sgdsweep.v1.RowFormula
-	4,  // 9: sgdsweep.v1.Figure.x_axis:type_name -> sgdsweep.v1.FigureAxis
-	4,  // 10: sgdsweep.v1.Figure.y_axis:type_name -> sgdsweep.v1.FigureAxis
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	0,  // 3: sgdsweep.v1.Band.low:type_name -> sgdsweep.v1.RowFormula
+	0,  // 4: sgdsweep.v1.Band.high:type_name -> sgdsweep.v1.RowFormula
+	0,  // 5: sgdsweep.v1.Figure.x:type_name -> sgdsweep.v1.RowFormula
+	0,  // 6: sgdsweep.v1.Figure.y:type_name -> sgdsweep.v1.RowFormula
+	0,  // 7: sgdsweep.v1.Figure.where:type_name -> sgdsweep.v1.RowFormula
+	2,  // 8: sgdsweep.v1.Figure.best:type_name -> sgdsweep.v1.Best
+	3,  // 9: sgdsweep.v1.Figure.fit:type_name -> sgdsweep.v1.Fit
+	0,  // 10: sgdsweep.v1.Figure.guides:type_name -> sgdsweep.v1.RowFormula
+	4,  // 11: sgdsweep.v1.Figure.x_axis:type_name -> sgdsweep.v1.FigureAxis
+	4,  // 12: sgdsweep.v1.Figure.y_axis:type_name -> sgdsweep.v1.FigureAxis
+	5,  // 13: sgdsweep.v1.Figure.band:type_name -> sgdsweep.v1.Band
+	6,  // 14: sgdsweep.v1.Figure.relative_to:type_name -> sgdsweep.v1.ColumnValue
+	0,  // 15: sgdsweep.v1.Figure.z:type_name -> sgdsweep.v1.RowFormula
+	4,  // 16: sgdsweep.v1.Figure.z_axis:type_name -> sgdsweep.v1.FigureAxis
+	7,  // 17: sgdsweep.v1.Figure.legend:type_name -> sgdsweep.v1.LegendEntry
+	8,  // 18: sgdsweep.v1.Figure.guide_curves:type_name -> sgdsweep.v1.GuideCurve
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_sgdsweep_v1_figure_proto_init() }
@@ -577,7 +911,7 @@ func file_sgdsweep_v1_figure_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sgdsweep_v1_figure_proto_rawDesc), len(file_sgdsweep_v1_figure_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
