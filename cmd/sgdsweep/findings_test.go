@@ -99,13 +99,35 @@ func TestBestAndComplexityCountACheckpointBeforeAnOverflow(t *testing.T) {
 func TestScalingSaysWhenALineDoesNotFitOrIsMissing(t *testing.T) {
 	for grid, messages := range map[string][]string{
 		"n: [8, 16, 32, 64, 128], d: 32, eta: 0.1, t: 1e7": {"but a line does not fit", "(GD, R² = 0.47)"},
-		"n: 8, d: 2, eta: 0.1, t: 10":                      {"No slope in scaling.csv for a single n."},
 		"n: [8, 16], d: 2, eta: 100, t: 1e4":               {"fewer than two n have a finite best risk"},
 	} {
 		newLab(t).runRisk("repeats: 0, datasets: 10, grid: {"+grid+"}", messages...)
 	}
-	newLab(t).runRisk("grid: {sampling: fresh, d: 2, eta: 0.1, t: 1000}",
-		"Best risk: SGD", "No slope in scaling.csv under fresh")
+}
+
+func TestFindingsLeaveOutWhatASweepIsNotAbout(t *testing.T) {
+	for _, keys := range []string{
+		"grid: {sampling: fresh, d: 2, eta: 0.1, t: 1000}", "grid: {n: 8, d: 2, eta: 0.1, t: 10}",
+		"repeats: 0, grid: {n: [8, 16, 32, 64, 128], d: 32, eta: 0.1, t: 1e7}, figures: {f: {x: n, y: gd_risk}}",
+	} {
+		if summary := newLab(t).runRisk(keys, "Best risk"); strings.Contains(strings.ToLower(summary), "slope") {
+			t.Errorf("%s:\n%s", keys, summary)
+		}
+	}
+}
+
+func TestFindingsNameTheWinnerFirstAndJudgeItsLead(t *testing.T) {
+	const updates = "updates: {a: w = w - eta*sign(grad(w))/99, b: w = w - eta*grad(w)/99, c: w = w - eta*grad(w)/50, " +
+		"e: w = w - eta*grad(w)/20, last: w = w - eta*sign(grad(w))/4, twin: w = w - eta*sign(grad(w))/4.0001}, "
+	const grid = "grid: {sampling: fresh, d: [2, 3], wstar: 1, eta: 0.1, t: 100, update: "
+	l := newLab(t)
+	l.runRisk(updates+"targets: [1e-9], "+grid+"[a, b, c, e, last]}", "Best for d = 3: update = last, 0.",
+		"lead is beyond the errors. It is also best in 1 of 1 other setting.", "Then: update = e, ", "(exact) at",
+		"and 1 more in best.csv", "No cell meets the target in 10 rows")
+	if page := l.read("out/s/report.html"); strings.Contains(page, ">SGD") {
+		t.Error("a legend calls a typed update SGD")
+	}
+	l.runRisk(updates+grid+"[last, twin]}", "lead is within the errors")
 }
 
 func TestLabelsNameCasesInFindingsAndLegends(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/chart"
@@ -25,12 +26,13 @@ func riskDrawings(set *tables.Set) []drawing {
 func riskCurvesDrawing(set *tables.Set) drawing {
 	const gdSeries = 1
 	gd := columnFormula("gd_risk", "GD")
-	exact := columnFormula("exact_risk", "SGD, exact")
+	name := tables.SGD.LabelIn(set.Sweep)
+	exact := columnFormula("exact_risk", name+", exact")
 	spec := &pb.Figure{Name: string(riskFigure), YAxis: &pb.FigureAxis{Label: "excess risk"}}
 	spec.Y = []*pb.RowFormula{exact, gd}
 	hasEstimates := set.Sweep.GetRepeats() > 0
 	if hasEstimates {
-		spec.Y = []*pb.RowFormula{columnFormula("risk", "SGD"), gd, exact}
+		spec.Y = []*pb.RowFormula{columnFormula("risk", name), gd, exact}
 	}
 	b := cellCurves(set, spec, "Risk")
 	// Without noise in its gradients, GD can fall hundreds of decades below SGD.
@@ -100,12 +102,12 @@ func methodCurves(set *tables.Set, spec *pb.Figure, shared naming.Filter, most i
 }
 
 // nameMethods gives the curves of methodCurves their methods' labels. SGD comes first, so that it is solid.
-func nameMethods(curves []points.Curve) {
+func nameMethods(sweep *pb.Sweep, curves []points.Curve) {
 	for _, c := range curves {
-		c.Key[0] = methodOf(c.Key[0]).Label()
+		c.Key[0] = methodOf(c.Key[0]).LabelIn(sweep)
 	}
 	slices.SortStableFunc(curves, func(a, b points.Curve) int {
-		return trueFirst(a.Key[0] == tables.SGD.Label(), b.Key[0] == tables.SGD.Label())
+		return trueFirst(a.Key[0] != tables.GD.Label(), b.Key[0] != tables.GD.Label())
 	})
 }
 
@@ -122,7 +124,7 @@ func complexityDrawing(set *tables.Set, name figureName, column string) drawing 
 		if len(b.curves) == 0 {
 			return figure{}
 		}
-		nameMethods(b.curves)
+		nameMethods(set.Sweep, b.curves)
 		b.title = fmt.Sprintf("Fewest %s to reach a risk", name)
 		b.caption = fmt.Sprintf("The %s up to the first checkpoint at which any step size and momentum of the grid "+
 			"meets the target. A target that is never met, or is met at t = 0, is left out.", name)
@@ -158,7 +160,7 @@ func scalingDrawing(set *tables.Set) drawing {
 		if len(b.curves) == 0 {
 			return figure{}
 		}
-		nameMethods(b.curves)
+		nameMethods(set.Sweep, b.curves)
 		b.title = "Best risk against the number of samples"
 		b.caption = "The least risk over step size, momentum and t at each n."
 		b.caption += settings.selection("setting", "scaling")
@@ -189,19 +191,19 @@ func riskHeatDrawing(g grid) drawing {
 	var h *heatMap
 	switch {
 	case g.Sweep.GetRepeats() > 0 || withExact == len(g.Sweep.GetFamilies()):
-		label = "SGD risk"
+		label = tables.SGD.LabelIn(g.Sweep) + " risk"
 		h = newHeatMap(g, sgd)
 	case withExact == 0:
 		label = "GD risk"
 		h = newHeatMap(g, gd)
 	default:
 		label = "Excess risk"
-		sgd.name = tables.SGD.Label()
+		sgd.name = tables.SGD.LabelIn(g.Sweep)
 		gd.name = tables.GD.Label()
 		h = newHeatMap(g, sgd, gd)
 	}
 	return drawing{[]tables.Consumer{{Table: "curves", Take: h.take}}, func() (f figure) {
-		f.caption = label + " at the last checkpoint"
+		f.caption = strings.ToUpper(label[:1]) + label[1:] + " at the last checkpoint"
 		if withExact > 0 {
 			f.caption += ", from exact_risk where a cell has it"
 		}

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"sort"
@@ -28,6 +29,17 @@ func (m Method) String() string { return [...]string{"gd", "sgd"}[m] }
 
 // Label returns the method as a sentence or a legend has it.
 func (m Method) Label() string { return strings.ToUpper(m.String()) }
+
+// stochastic stands for SGD where some cells run another update.
+const stochastic = "stochastic"
+
+// LabelIn is [Method.Label] for a figure of a whole sweep.
+func (m Method) LabelIn(sweep *pb.Sweep) string {
+	if m == SGD && slices.ContainsFunc(sweep.GetFamilies(), func(f *pb.Family) bool { return f.GetUpdate() != nil }) {
+		return stochastic
+	}
+	return m.Label()
+}
 
 func (m Method) hasValue(p kernel.RiskPoint) bool {
 	return m == GD && !math.IsNaN(p.GD.Value) || m == SGD && !math.IsNaN(p.Risk.Value)
@@ -167,9 +179,11 @@ func produceRiskGroups(s *stream) error {
 	emitBest := bestTable.emitter(s)
 	emitComplexity := complexityTable.emitter(s)
 	var row choiceRow
-	var leading []*group
+	var all ranking
+	var unmet examples
 	groups := s.Groups(naming.OfGroup)
 	bests := make([]groupBest, len(groups))
+	contest := s.newContest(groups)
 	fitted := hasSeveralN(s.Sweep)
 	for i, cells := range groups {
 		g, err := s.readGroup(cells)
@@ -187,20 +201,33 @@ func produceRiskGroups(s *stream) error {
 			for _, m := range g.methods {
 				row = choiceRow{choice: g.reached[m][k], group: g, method: m, target: target}
 				emitComplexity(g.first, &row)
+				if row.rule == nil && s.Sweep.GetTargets() != nil && slices.Contains(g.comparedMethods(), m) {
+					unmet.count++
+					if unmet.names == nil {
+						name := fmt.Sprintf("%s, %starget %.4g", s.Name(g.first, naming.OfGroup), g.prefix(m), target)
+						unmet.names = []string{strings.TrimPrefix(name, ", ")}
+					}
+				}
 			}
 		}
-		if i < maxHeadlines {
-			leading = append(leading, g)
+		all.add(g)
+		if _, competes := slices.BinarySearch(contest.chosen, i); competes {
+			contest.add(g)
 		}
 		bests[i] = groupBest{g.first, g.known, [2]float64{g.best[GD].risk, g.best[SGD].risk},
 			[2]float64{g.best[GD].se, g.best[SGD].se}}
 	}
-	s.headlineBest(leading, len(bests))
-	if err := s.produceScaling(bests); err != nil {
-		return err
+	if contest.chosen != nil {
+		s.headlineContest(contest, bests)
+	} else {
+		s.headlineBest(all)
 	}
 	s.headlineMargins(bests)
-	return nil
+	if unmet.count > 0 {
+		s.headline = append(s.headline, fmt.Sprintf("No cell meets the target in %s of complexity.csv, "+
+			"so figures have no point there (first: %s).", naming.Plural(unmet.count, "row"), unmet.names[0]))
+	}
+	return s.produceScaling(bests)
 }
 
 // groupBest is the little that is kept of every group, of which there may be a million.

@@ -13,24 +13,47 @@ import (
 // maxHeadlines is the most groups, and the most slopes, that the findings spell out.
 const maxHeadlines = 4
 
-func (s *stream) headlineBest(leading []*group, groups int) {
-	for _, g := range leading {
+// ranking keeps the groups with the least risks, the best first.
+type ranking struct {
+	leading []*group
+	count   int
+}
+
+func (r *ranking) add(g *group) {
+	r.count++
+	place := slices.IndexFunc(r.leading, func(other *group) bool { return g.ranked().beats(other.ranked()) })
+	if place < 0 {
+		place = len(r.leading)
+	}
+	r.leading = slices.Insert(r.leading, place, g)
+	r.leading = r.leading[:min(len(r.leading), maxHeadlines)]
+}
+
+// rankedMethod is the one by which a group competes with others.
+func (g *group) rankedMethod() Method {
+	if g.known[SGD] {
+		return SGD
+	}
+	return GD
+}
+
+func (g *group) ranked() choice { return g.best[g.rankedMethod()] }
+
+// headlineBest names the best groups, where none of them competes with another.
+func (s *stream) headlineBest(r ranking) {
+	for _, g := range r.leading {
 		text := "Best risk"
 		if name := s.Name(g.first, naming.OfGroup); name != "" {
 			text += " for " + name
 		}
 		var parts []string
 		for _, m := range g.comparedMethods() {
-			name := g.prefix(m)
-			if m == SGD && g.exact {
-				name += "(exact) "
-			}
-			parts = append(parts, name+g.best[m].String())
+			parts = append(parts, g.prefix(m)+g.describe(m))
 		}
 		s.headline = append(s.headline, text+": "+cmp.Or(strings.Join(parts, "; "), "not known")+".")
 	}
-	if more := groups - len(leading); more > 0 {
-		s.headline = append(s.headline, fmt.Sprintf("best.csv has %s.", naming.Plural(more, "more group")))
+	if more := r.count - len(r.leading); more > 0 {
+		s.headline = append(s.headline, fmt.Sprintf("best.csv has %s, with higher risks.", naming.Plural(more, "more group")))
 	}
 }
 
@@ -45,18 +68,25 @@ func (g *group) comparedMethods() []Method {
 
 // prefix is what stands before a method's choice. A typed update with no rival goes by the name of its group.
 func (g *group) prefix(m Method) string {
-	if m == SGD && g.family.GetUpdate() != nil && len(g.comparedMethods()) == 1 {
-		return ""
+	switch {
+	case m == GD || g.family.GetUpdate() == nil:
+		return m.Label() + " "
+	case len(g.comparedMethods()) > 1:
+		return stochastic + " "
 	}
-	return m.Label() + " "
+	return ""
 }
 
-func (c choice) String() string {
-	if c.rule == nil {
+// describe gives a method's best choice.
+func (g *group) describe(m Method) string {
+	c := g.best[m]
+	switch {
+	case c.rule == nil:
 		return "not finite in any cell"
-	}
-	if c.doubt != "" {
+	case c.doubt != "":
 		return "seems best " + c.place() + ", but its " + c.doubt
+	case m == SGD && g.exact:
+		return naming.WithError(c.risk, Margin(c.se, c.freedom)) + " (exact) " + c.place()
 	}
 	return naming.WithError(c.risk, Margin(c.se, c.freedom)) + " " + c.place()
 }
@@ -88,7 +118,7 @@ func (s *stream) headlineMargins(groups []groupBest) {
 	if s.Sweep.GetDatasets() == 1 && !projected && slices.ContainsFunc(groups, drawn) {
 		text += " With one dataset, the errors are conditional on it; set datasets to average over several."
 	}
-	s.headline = append(s.headline, text)
+	s.headline[len(s.headline)-1] += " " + text
 }
 
 // ruleText gives the step size, and the other tuned parameters unless all of them are 0.

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
 )
 
@@ -53,14 +54,14 @@ const NamedSettings = 8
 
 // FitName names a row of the scaling table.
 func FitName(grid *naming.Grid, cell int, m Method) string {
-	return strings.TrimPrefix(grid.Name(cell, naming.OfScaling)+", "+m.Label(), ", ")
+	return strings.TrimPrefix(grid.Name(cell, naming.OfScaling)+", "+m.LabelIn(grid.Sweep), ", ")
 }
 
 // produceScaling fits a line for each method and setting, which is the groups that differ only in size.
 func (s *stream) produceScaling(groups []groupBest) error {
 	emit := scalingTable.emitter(s)
 	headlines := 0
-	var reasons []string
+	asked, lacksPoints := asksForSlopes(s.Sweep), false
 	settings := s.Partition(len(groups), func(i int) int { return groups[i].first }, naming.OfScaling)
 	for setting, members := range settings {
 		if err := context.Cause(s.ctx); err != nil {
@@ -83,38 +84,32 @@ func (s *stream) produceScaling(groups []groupBest) error {
 				s.note(repeatedN, first, naming.OfScaling)
 			case len(f.n) > 1:
 				f.solve(s.Sweep.GetDatasets() > 1)
-				if f.poorFit {
+				if f.poorFit && asked {
 					s.noteWith(poorFit, first, naming.OfScaling, fmt.Sprintf("%s, R² = %.2f", m.Label(), f.rSquared))
 				}
-				if setting < NamedSettings && headlines < maxHeadlines {
+				if asked && setting < NamedSettings && headlines < maxHeadlines {
 					headlines++
 					s.headline = append(s.headline, fmt.Sprintf("Slope of the best risk against n (%s): %s.",
 						FitName(s.Grid, first, m), &f))
 				}
-			case groups[members[0]].known[m]:
-				why := whyNoSlope(s.familyOf(first).GetProblem().GetN(), len(members))
-				if !slices.Contains(reasons, why) {
-					reasons = append(reasons, why)
-				}
+			case groups[members[0]].known[m] && len(members) > 1 && s.familyOf(first).GetProblem().GetN() > 0:
+				lacksPoints = true
 			}
 			emit(first, &f)
 		}
 	}
-	if reasons != nil {
-		s.headline = append(s.headline, "No slope in scaling.csv "+strings.Join(reasons, ", nor ")+".")
+	if lacksPoints && asked {
+		s.headline = append(s.headline, "No slope in scaling.csv where fewer than two n have a finite best risk above 0.")
 	}
 	return nil
 }
 
-// whyNoSlope explains a setting of so many groups that has fewer than two points.
-func whyNoSlope(firstN uint32, groups int) string {
-	switch {
-	case firstN == 0:
-		return "under fresh, which has no n"
-	case groups == 1:
-		return "for a single n"
-	}
-	return "where fewer than two n have a finite best risk above 0"
+// asksForSlopes reports whether the findings are to speak of them. A file with figures of its own shows by them
+// what it is about.
+func asksForSlopes(sweep *pb.Sweep) bool {
+	return len(sweep.GetFigures()) == 0 || slices.ContainsFunc(sweep.GetFigures(), func(f *pb.Figure) bool {
+		return f.GetFit() != nil || f.GetTable() == scalingTable.name
+	})
 }
 
 // String gives the slope for a sentence or a legend.
