@@ -70,7 +70,10 @@ func setsFigures(override string) bool {
 func (all *figures) resolve(spec *sweepfile.Figure) (*pb.Figure, error) {
 	f := &figure{figures: all, spec: spec, header: all.headers[spec.Table.Text]}
 	f.out = &pb.Figure{Name: spec.Name, Table: spec.Table.Text, Title: spec.Title, Fit: spec.Fit, Size: spec.Size}
-	for _, step := range []func() error{f.checkTable, f.compileAll, f.scaleAxes, f.readAxes, f.complete} {
+	for _, step := range []func() error{
+		f.checkTable, f.readSurvival, f.compileBand,
+		f.compileAll, f.scaleAxes, f.readAxes, f.readRelativeTo, f.complete,
+	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -174,6 +177,7 @@ func (f *figure) readAxes() error {
 		return names
 	}
 	f.out.Colour = read("colour", f.spec.Colour)
+	f.out.Group = read("group", f.spec.Group)
 	f.out.Dash = read("dash", f.spec.Dash)
 	f.out.Panel = read("panel", f.spec.Panel)
 	if f.spec.Over != nil {

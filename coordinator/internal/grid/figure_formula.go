@@ -22,11 +22,15 @@ func (f *figure) compileAll() (err error) {
 	}
 	f.out.X = compile(f.spec.X)
 	for _, y := range f.spec.Y {
-		f.out.Y = append(f.out.Y, compile(y))
+		if f.out.GetSurvival() {
+			f.out.Y = append(f.out.Y, &pb.RowFormula{Text: y.Text})
+		} else {
+			f.out.Y = append(f.out.Y, compile(y))
+		}
 	}
 	f.out.Where = compile(f.spec.Where)
 	if f.spec.Over != nil {
-		f.out.Best = &pb.Best{By: compile(f.spec.By)}
+		f.out.Best = &pb.Best{By: compile(f.spec.By), Show: f.spec.ShowCompetitors}
 	}
 	for _, guide := range f.spec.Guides {
 		f.out.Guides = append(f.out.Guides, compile(guide))

@@ -34,6 +34,12 @@ type Figure struct {
 	Fit                       *pb.Fit
 	XAxis, YAxis              FigureAxis
 	Size                      []float64
+
+	// Band is nil where it shows the errors of y.
+	Band            *Band
+	Group           []Name
+	RelativeTo      []AxisValue
+	ShowCompetitors bool
 }
 
 // Name is a name and where it was typed.
@@ -59,7 +65,8 @@ type FigureAxis struct {
 }
 
 var (
-	figureKeys = []string{"table", "x", "y", "where", "best", "colour", "color", "dash", "panel", "fit", "guides",
+	figureKeys = []string{"table", "x", "y", "where", "best", "band", "group", "relative_to",
+		"colour", "color", "dash", "panel", "fit", "guides",
 		"title", "xlabel", "ylabel", "xlim", "ylim", "size", "xscale", "yscale"}
 	figureName = regexp.MustCompile(`^[\pL\p{Nd}_-]{1,50}$`)
 	// quotedText matches the words of a condition that the parser would not take for names.
@@ -134,6 +141,12 @@ func (g *Figure) readKey(key field) (err error) {
 			return key.Errorf("colour and color are the same key; keep one")
 		}
 		g.Colour, err = readAxes(key)
+	case "band":
+		g.Band, err = readBand(key)
+	case "relative_to":
+		g.RelativeTo, err = readRelativeTo(key)
+	case "group":
+		g.Group, err = readAxes(key)
 	case "dash":
 		g.Dash, err = readAxes(key)
 	case "panel":
@@ -175,8 +188,10 @@ func (g *Figure) readBest(best field) (err error) {
 			g.Over, err = readAxes(key)
 		case "by":
 			g.By, err = readRowFormula(key)
+		case "show":
+			g.ShowCompetitors, err = readBool(key)
 		default:
-			err = key.Errorf("best has no key %s; it has over and by, as in best: {over: [eta, t], by: risk}",
+			err = key.Errorf("best has no key %s; it has over, by and show, as in best: {over: [eta, t], by: risk}",
 				quote(key.typed))
 		}
 		if err != nil {
@@ -320,11 +335,16 @@ func figuresSchema() object {
 	axes := oneOrList(ofType("string"))
 	pair := object{"type": "array", "minItems": 2, "maxItems": 2, "items": ref("value")}
 	ends := record(object{"from": ref("value"), "to": ref("value")})
-	best := record(object{"over": axes, "by": ref("value")}, "over")
+	best := record(object{"over": axes, "by": ref("value"), "show": ofType("boolean")}, "over")
+	reference := object{"type": "object", "minProperties": 1, "additionalProperties": ref("value")}
 	figure := record(object{
+		"band":        about("false, or formulas for the band's two edges.", anyOf(ofType("boolean"), pair)),
+		"group":       about("The axes that separate curves without a colour, dash or legend entry.", axes),
+		"relative_to": about("Divide y by that of the curve with these values.", reference),
+
 		"table":  about("The table whose rows are drawn. Default: curves.", ofType("string")),
 		"x":      about("A formula of parameters and columns. Default: t.", ref("value")),
-		"y":      about("One formula of parameters and columns, or several.", oneOrList(ref("value"))),
+		"y":      about("One formula of parameters and columns, several, or survival.", oneOrList(ref("value"))),
 		"where":  about("A condition on rows.", ofType("string")),
 		"best":   about("Keep the least row, by y unless by is given, over some axes.", best),
 		"colour": about("The axes that colours tell apart.", axes),

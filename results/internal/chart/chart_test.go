@@ -46,15 +46,16 @@ func TestAnyPairOfValuesCanBeDrawn(t *testing.T) {
 		for i, a := range values {
 			for _, b := range values[i:] {
 				axis := Axis{Log: log}
-				points := []Point{{1, a, b, false}, {2, b, a, false}, {3, a, 0, false}}
+				points := []Point{{X: 1, Y: a, Err: b}, {X: 2, Y: b, Err: a}, {X: 3, Y: a}}
 				for _, panel := range []Panel{
 					{Series: []Series{{Style: Style{Line: Solid}, Points: points}}},
 					{Series: []Series{
-						{Style: Style{Marker: Dot}, Points: []Point{{a, b, a, false}, {b, a, b, false}}},
+						{Style: Style{Marker: Dot}, Points: []Point{{X: a, Y: b, Err: a}, {X: b, Y: a, Err: b}}},
 					}},
 					{Series: []Series{
 						{Points: []Point{{X: 1, Y: 1}}},
-						{Style: Style{Line: Dashed}, Points: []Point{{1, a, b, true}, {2, b, a, true}}},
+						{Style: Style{Line: Dashed}, Points: []Point{
+							{X: 1, Y: a, Err: b, Diverged: true}, {X: 2, Y: b, Err: a, Diverged: true}}},
 						{Style: Style{Line: Hairline}, Function: func(x float64) float64 { return a*x + b }},
 					}},
 					{Map: &HeatMap{

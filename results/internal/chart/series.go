@@ -11,9 +11,14 @@ import (
 // Point is a value. If Err is positive, Y ± Err is shown: as a band about a line, and else as a bar.
 type Point struct {
 	X, Y, Err float64
+	// Edges, if set, are shown in place of Y ± Err, and the panel makes room for them.
+	Edges *Edges
 	// Diverged points may lie above the panel, so that they do not flatten the others. Their error is not shown.
 	Diverged bool
 }
+
+// Edges are the ends of a band or a bar.
+type Edges struct{ Low, High float64 }
 
 // Series is points in one style. If it has a line, they rise in X.
 type Series struct {
@@ -21,6 +26,8 @@ type Series struct {
 	Points []Point
 	// MayExitBelow lets the series leave the panel if it falls three decades below the others on a log axis.
 	MayExitBelow bool
+	// Behind is set for a series that has no say in the ranges of its panel.
+	Behind bool
 	// Function, if set, takes the place of Points. It is drawn across the panel, and has no say in its ranges.
 	Function func(x float64) float64
 }
@@ -75,6 +82,7 @@ func (f *Figure) scales(panels []Panel) (x, y scale) {
 	for _, panel := range panels {
 		all = append(all, panel.Series...)
 	}
+	all = slices.DeleteFunc(all, func(s Series) bool { return s.Behind })
 	var positiveX, positiveY bool
 	for _, s := range all {
 		for _, point := range s.Points {
@@ -99,6 +107,10 @@ func (f *Figure) scales(panels []Panel) (x, y scale) {
 				diverged.cover(point.Y)
 			case s.MayExitBelow:
 				falling.cover(point.Y)
+			case point.Edges != nil:
+				y.cover(point.Edges.Low)
+				y.cover(point.Edges.High)
+				y.cover(point.Y)
 			case s.Style.Line == NoLine || len(s.Points) == 1:
 				y.cover(point.Y + point.Err)
 				y.cover(point.Y - point.Err)
@@ -188,14 +200,20 @@ func (p plotter) errorEnds(point Point) (low, high vg.Point) {
 		point.Err = 0
 	}
 	bottom := point.Y - point.Err
+	top := point.Y + point.Err
+	if e := point.Edges; e != nil && !point.Diverged && !math.IsNaN(e.Low) && !math.IsNaN(e.High) {
+		bottom = min(e.Low, e.High)
+		top = max(e.Low, e.High)
+	}
 	if p.y.log {
 		bottom = max(bottom, 0)
+		top = max(top, 0)
 	}
-	return p.place(point.X, bottom), p.place(point.X, point.Y+point.Err)
+	return p.place(point.X, bottom), p.place(point.X, top)
 }
 
 func (p plotter) band(style Style, run []Point) {
-	if len(run) < 2 || !slices.ContainsFunc(run, func(point Point) bool { return point.Err > 0 }) {
+	if len(run) < 2 || !slices.ContainsFunc(run, func(point Point) bool { return point.Err > 0 || point.Edges != nil }) {
 		return
 	}
 	edge := make([]vg.Point, 2*len(run))

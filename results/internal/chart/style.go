@@ -79,9 +79,19 @@ type Style struct {
 	Color  Color
 	Line   Line
 	Marker Marker
+	// Thin lines are also pale, so that many can cross.
+	Thin bool
 }
 
 func (s Style) line() draw.LineStyle {
+	if s.Thin {
+		line := Style{Line: s.Line}.line()
+		ink := s.Color.ink()
+		ink.A = 0x80
+		line.Color = ink
+		line.Width *= 0.4
+		return line
+	}
 	switch s.Line {
 	case Dashed:
 		return draw.LineStyle{Color: s.Color.ink(), Width: 1.1, Dashes: []vg.Length{4.5, 2.5}}

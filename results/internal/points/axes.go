@@ -83,11 +83,21 @@ func (d *Draft) Separate(deps Dependencies) (key string, err error) {
 		best.Over = among(d.header, slices.Concat(typed, among(used, d.parameters)))
 	}
 	inX := usedByX(d.sweep, d.spec)
+	var pooled []string
+	if d.spec.GetSurvival() {
+		inX = nil
+		pooled = []string{"repeat", "dataset"}
+	}
 	for _, name := range inX {
 		used = slices.Concat(used, d.standsFor(name, deps))
 	}
+	if clash := among(referenceColumns(d.spec), used); clash != nil {
+		return "relative_to." + clash[0], fmt.Errorf("relative_to names %s, which x or best uses, so that no curve "+
+			"has one value of it; name an axis that separates curves", clash[0])
+	}
 
-	named := slices.Concat(d.spec.GetColour(), d.spec.GetDash(), d.spec.GetPanel())
+	named := slices.Concat(d.spec.GetColour(), d.spec.GetDash(), d.spec.GetPanel(), d.spec.GetGroup(),
+		referenceColumns(d.spec))
 	free := without(d.gridAxes, slices.Concat(used, named))
 	for _, name := range named {
 		free = without(free, Settled(d.sweep, among(free, d.standsFor(name, deps)), named))
@@ -106,7 +116,8 @@ func (d *Draft) Separate(deps Dependencies) (key string, err error) {
 		return "", fmt.Errorf("the cases differ in %s, which changes along a curve and so cannot name it; "+
 			"give each case a label, or put %[1]s under best", unsettled[0])
 	}
-	d.spec.Separating = among(d.header, slices.Concat(free, named, without(d.rowAxes, slices.Concat(typed, inX))))
+	ofRows := without(d.rowAxes, slices.Concat(typed, inX, pooled))
+	d.spec.Separating = among(d.header, slices.Concat(free, named, ofRows))
 	return "", nil
 }
 
@@ -119,18 +130,19 @@ func usedByX(sweep *pb.Sweep, spec *pb.Figure) []string {
 	return names
 }
 
-// checkNamedAxes refuses a result under colour, dash, panel or best, and an axis under two of the first three.
+// checkNamedAxes refuses a result under a key that takes axes, and an axis under two of those that show curves.
 func (d *Draft) checkNamedAxes() (key string, err error) {
-	keys := []string{"colour", "dash", "panel", "best"}
-	lists := [][]string{d.spec.GetColour(), d.spec.GetDash(), d.spec.GetPanel(), d.spec.GetBest().GetOver()}
+	keys := []string{"colour", "dash", "panel", "group", "best", "relative_to"}
+	lists := [][]string{d.spec.GetColour(), d.spec.GetDash(), d.spec.GetPanel(), d.spec.GetGroup(),
+		d.spec.GetBest().GetOver(), referenceColumns(d.spec)}
 	for k, key := range keys {
 		for _, name := range lists[k] {
 			switch {
 			case !d.isAxis(name):
 				return key + "." + name, fmt.Errorf("%s names %s, which is a result in the table %s and not an axis; "+
 					"name a parameter, or use it in x, y or where", key, name, d.spec.GetTable())
-			case key != "best" && slices.Contains(slices.Concat(lists[:k]...), name):
-				return key + "." + name, fmt.Errorf("%s is under two of colour, dash and panel; keep one", name)
+			case key != "best" && key != "relative_to" && slices.Contains(slices.Concat(lists[:k]...), name):
+				return key + "." + name, fmt.Errorf("%s is under two of colour, dash, panel and group; keep one", name)
 			}
 		}
 	}

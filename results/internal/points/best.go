@@ -54,6 +54,8 @@ func (c *Collector) best(rivals []candidate, series int) []Point {
 			between.X = points[slot].X
 			between.Y = interpolate(yScale, from.Y, to.Y, share)
 			between.SE = interpolate(scale{linear: yScale.linear || from.SE*to.SE == 0}, from.SE, to.SE, share)
+			between.Low = interpolateEdge(yScale, from.Low, to.Low, share)
+			between.High = interpolateEdge(yScale, from.High, to.High, share)
 			between.T = math.NaN()
 			between.Diverged = from.Diverged || to.Diverged
 			points[slot] = between.Point
@@ -67,6 +69,11 @@ func interpolate(s scale, from, to, share float64) float64 {
 		return from
 	}
 	return s.number(s.place(from) + share*(s.place(to)-s.place(from)))
+}
+
+// interpolateEdge is linear where the axis cannot show an end of a band's edge.
+func interpolateEdge(s scale, from, to, share float64) float64 {
+	return interpolate(scale{linear: s.linear || min(from, to) <= 0}, from, to, share)
 }
 
 // compete gives a slot to each distinct x, in rising order. It returns which rival wins each slot, and the slot of

@@ -19,9 +19,12 @@ type Collector struct {
 
 	x, where, by *formula
 	y            []*formula
+	low, high    *formula
 	// risks has for each y the places of the columns that tell whether a row has diverged.
 	risks      [][]int
 	separating []column
+	// competing is set if the figure shows the competitors under best.
+	competing []column
 	// t, freedom and ceiling are places in a row.
 	t, freedom, ceiling int
 	// wholeCells is set if cells compete between their rows as well.
@@ -35,6 +38,8 @@ type Collector struct {
 	row tables.Row
 	// rows counts all, and passed those that meet the condition.
 	rows, passed int
+	// undivided are the curves that relative_to has left without a point.
+	undivided []Curve
 }
 
 // candidate is a point with what it competes by.
@@ -60,7 +65,10 @@ type partialCurve struct {
 	rivals []candidate
 	at     map[float64]int
 	// entrants are the rows at those x where a winner on the edge of the grid is warned of.
-	entrants []entrant
+	entrants    []entrant
+	competitors competitors
+	// histogram takes the place of all these under y: survival.
+	histogram *histogram
 }
 
 // New returns a collector for a checked figure of a set's sweep.
@@ -75,6 +83,11 @@ func New(set *tables.Set, spec *pb.Figure) *Collector {
 	c.x = newFormula(c.sweep, c.table.Place, spec.GetX())
 	c.where = newFormula(c.sweep, c.table.Place, spec.GetWhere())
 	c.by = newFormula(c.sweep, c.table.Place, spec.GetBest().GetBy())
+	c.low = newFormula(c.sweep, c.table.Place, spec.GetBand().GetLow())
+	c.high = newFormula(c.sweep, c.table.Place, spec.GetBand().GetHigh())
+	if spec.GetBest().GetShow() {
+		c.competing = c.competingColumns()
+	}
 	for _, y := range spec.GetY() {
 		f := newFormula(c.sweep, c.table.Place, y)
 		risks := f.risks
@@ -130,6 +143,10 @@ func (c *Collector) take(row tables.Row) {
 	c.passed++
 	p := candidate{row: c.rows}
 	p.X = c.x.of(row.Cell, &c.row)
+	if c.spec.GetSurvival() {
+		c.count(row, p.X)
+		return
+	}
 	if !isFinite(p.X) {
 		return
 	}
@@ -138,6 +155,10 @@ func (c *Collector) take(row tables.Row) {
 	p.Freedom = row.NumberAt(c.freedom)
 	if c.by != nil {
 		p.by = c.by.of(row.Cell, &c.row)
+	}
+	if c.low != nil {
+		p.Low = c.low.of(row.Cell, &c.row)
+		p.High = c.high.of(row.Cell, &c.row)
 	}
 	curves := c.curvesOf(row)
 	for series, y := range c.y {
@@ -148,12 +169,15 @@ func (c *Collector) take(row tables.Row) {
 		if math.IsNaN(p.Y) || math.IsNaN(p.by) {
 			continue
 		}
-		p.SE = row.NumberAt(y.se)
+		p.SE = y.standardError(&c.row)
 		p.Diverged = math.IsInf(p.Y, 1) || math.IsInf(p.by, 1)
 		for _, place := range c.risks[series] {
 			p.Diverged = p.Diverged || row.NumberAt(place) > row.NumberAt(c.ceiling)
 		}
 		c.add(&curves[series], &p)
+		if c.competing != nil {
+			c.keepCompetitor(&curves[series].competitors, p.Point)
+		}
 		if c.spec.GetBest() != nil {
 			c.enter(&curves[series], &p, series)
 		}
@@ -215,21 +239,39 @@ func (c *Collector) curves() (curves []Curve) {
 	for _, group := range c.groups {
 		for series, p := range group {
 			curve := Curve{Series: series, Key: p.key, Points: p.points, entrants: p.entrants}
-			if c.spec.GetBest() == nil {
-				slices.SortStableFunc(curve.Points, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
-			} else {
+			switch {
+			case p.histogram != nil:
+				curve.Points = p.histogram.points(!c.poolsDatasets())
+			case c.spec.GetBest() == nil:
+				sortByX(curve.Points)
+			default:
 				curve.Points = c.best(p.rivals, series)
 			}
-			if len(curve.Points) == 0 {
-				continue
+			if c.wholeCells {
+				curve.Early = early(curve.Points, p.rivals)
 			}
-			if c.spec.GetFit() != nil {
-				curve.Fit = fit(c.spec, curve.Points)
+			curve.Competitors = p.competitors.lists
+			for _, competitor := range curve.Competitors {
+				sortByX(competitor)
 			}
-			curves = append(curves, curve)
+			if len(curve.Points) > 0 {
+				curves = append(curves, curve)
+			}
+		}
+	}
+	if c.spec.GetRelativeTo() != nil {
+		curves = c.relative(curves)
+	}
+	if c.spec.GetFit() != nil {
+		for i := range curves {
+			curves[i].Fit = fit(c.spec, curves[i].Points)
 		}
 	}
 	return curves
+}
+
+func sortByX(points []Point) {
+	slices.SortStableFunc(points, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
 }
 
 func scales(spec *pb.Figure) (x, y scale) {

@@ -33,7 +33,11 @@ func (c *Collector) WriteCSV(w io.Writer, curves []Curve) error {
 			line = append(line, name)
 		}
 	}
-	_ = out.Write(append(line, "t", "series", "x", "y", "y_se"))
+	line = append(line, "t", "series", "x", "y", "y_se")
+	if c.low != nil {
+		line = append(line, "low", "high")
+	}
+	_ = out.Write(line)
 	for _, curve := range curves {
 		series := seriesText(c.spec, curve)
 		for _, p := range curve.Points {
@@ -46,6 +50,9 @@ func (c *Collector) WriteCSV(w io.Writer, curves []Curve) error {
 			}
 			line = append(line, tables.FormatNumber(p.T), series)
 			line = appendNumbers(line, p.X, p.Y, p.SE)
+			if c.low != nil {
+				line = appendNumbers(line, p.Low, p.High)
+			}
 			_ = out.Write(line)
 		}
 	}

@@ -6,6 +6,8 @@ package points
 // Point is one point of a curve. SE is NaN where y has no standard error, and Freedom is its degrees of freedom.
 type Point struct {
 	X, Y, SE, Freedom float64
+	// Low and High are the edges of the band, if the figure gives formulas for them.
+	Low, High float64
 	// Cell is that of the point's row, and under best the winner's.
 	Cell int
 	// T is NaN where the point is interpolated, or its table has no t.
@@ -35,6 +37,10 @@ type Curve struct {
 	Key    []string
 	// Points rise in X.
 	Points []Point
+	// Early counts the first points of a frontier that lack their rivals only because t was rounded.
+	Early int
+	// Competitors has the points of each curve that competed under best, if the figure shows them.
+	Competitors [][]Point
 	// Fit is nil unless one was asked for and could be made.
 	Fit *Line
 

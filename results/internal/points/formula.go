@@ -58,6 +58,9 @@ type formula struct {
 	risks []int
 	// se is the place of its standard error, or -1.
 	se int
+	// errors has the place of each input's standard error, or -1. exact marks the inputs that need none.
+	errors []int
+	exact  []bool
 }
 
 // newFormula returns nil for nil. placeOf tells where the rows have a column, or gives -1.
@@ -71,6 +74,8 @@ func newFormula(sweep *pb.Sweep, placeOf func(string) int, spec *pb.RowFormula) 
 		name := input.GetColumn()
 		f.columns = append(f.columns, findColumn(sweep, placeOf, name))
 		f.values = append(f.values, []float64{0})
+		f.errors = append(f.errors, placeOf(name+"_se"))
+		f.exact = append(f.exact, isExact(sweep, findColumn(sweep, placeOf, name), name))
 		switch of := tables.QuantileOf(sweep, name); {
 		case of == "risk", of == "train_loss":
 			f.risks = append(f.risks, placeOf(name))
@@ -131,7 +136,7 @@ func allColumnsOf(spec *pb.Figure) (names []string) {
 	for _, f := range append([]*pb.RowFormula{spec.GetX(), spec.GetWhere(), spec.GetBest().GetBy()}, spec.GetY()...) {
 		names = append(names, columnsOf(f)...)
 	}
-	return names
+	return slices.Concat(names, columnsOf(spec.GetBand().GetLow()), columnsOf(spec.GetBand().GetHigh()))
 }
 
 // scale is how an axis places numbers.

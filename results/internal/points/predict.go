@@ -108,7 +108,8 @@ func (d *Draft) Predict() (curves []Curve, clash, err error) {
 	var where, x *formula
 	if inWhere := columnsOf(d.spec.GetWhere()); d.areKnown(inWhere) {
 		where = newFormula(d.sweep, d.place, d.spec.GetWhere())
-		if d.spec.GetBest() == nil && d.areKnown(slices.Concat(columnsOf(d.spec.GetX()), d.spec.GetSeparating())) {
+		rowIsPoint := d.spec.GetBest() == nil && !d.spec.GetSurvival()
+		if rowIsPoint && d.areKnown(slices.Concat(columnsOf(d.spec.GetX()), d.spec.GetSeparating())) {
 			x = newFormula(d.sweep, d.place, d.spec.GetX())
 		}
 	} else if slices.ContainsFunc(inWhere, d.isKnown) {

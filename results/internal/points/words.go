@@ -61,13 +61,20 @@ func (c *Collector) warnings(curves []Curve) (warnings []string) {
 		return []string{fmt.Sprintf("%s has no point: x, %s, is empty or infinite in every row",
 			figure, c.spec.GetX().GetText())}
 	}
+	if c.undivided != nil {
+		warnings = append(warnings, fmt.Sprintf("%s is left out: no curve with %s has a point at any of its x",
+			subject(c.spec, c.undivided[0]), ReferenceName(c.spec)))
+		if curves == nil {
+			return warnings
+		}
+	}
 	for series := range c.y {
 		if why := c.whyUnseen(curves, series); why != "" {
 			warnings = append(warnings,
 				fmt.Sprintf("%s has no point of %s: %s", figure, c.spec.GetY()[series].GetText(), why))
 		}
 	}
-	if warning := c.twoValues(curves); warning != "" {
+	if warning := c.twoValues(curves); warning != "" && !c.spec.GetSurvival() {
 		warnings = append(warnings, warning)
 	}
 	warnings = append(warnings, c.checkWinners(curves)...)
@@ -96,6 +103,8 @@ func (c *Collector) whyUnseen(curves []Curve, series int) string {
 	if c.by != nil {
 		why = "it or " + c.spec.GetBest().GetBy().GetText() + " is empty in every row"
 	}
+	// outside has the x and the y of the points that only the limits hide.
+	var outside [2][]float64
 	for _, curve := range curves {
 		if curve.Series != series {
 			continue
@@ -108,12 +117,27 @@ func (c *Collector) whyUnseen(curves []Curve, series int) string {
 				why = "a log axis shows only what is above 0; set yscale: linear"
 			case !isFinite(xScale.place(p.X)):
 				why = "a log axis shows only what is above 0; set xscale: linear"
+			case !within(c.spec.GetXAxis(), p.X):
+				outside[0] = append(outside[0], p.X)
+			case !within(c.spec.GetYAxis(), p.Y):
+				outside[1] = append(outside[1], p.Y)
 			default:
 				return ""
 			}
 		}
 	}
+	for k, key := range []string{"xlim", "ylim"} {
+		if values := outside[k]; values != nil {
+			why = fmt.Sprintf("%s leaves out all its values, which run from %.3g to %.3g; widen or remove it",
+				key, slices.Min(values), slices.Max(values))
+		}
+	}
 	return why
+}
+
+func within(axis *pb.FigureAxis, v float64) bool {
+	limits := axis.GetLimits()
+	return len(limits) == 0 || limits[0] <= v && v <= limits[1]
 }
 
 // twoValues tells of the first curve that has two values at one x, if any.

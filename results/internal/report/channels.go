@@ -107,10 +107,13 @@ func namedChannels(spec *pb.Figure) [][]string {
 	return [][]string{byColour: spec.GetColour(), byDash: spec.GetDash(), byPanel: spec.GetPanel()}
 }
 
-// columnTraits returns a trait for each separating column, in order.
+// columnTraits returns a trait for each separating column that is not under group, in order.
 func columnTraits(sweep *pb.Sweep, spec *pb.Figure, curves []points.Curve) (traits []trait) {
 	texts := make([]string, len(curves))
 	for k, name := range spec.GetSeparating() {
+		if slices.Contains(spec.GetGroup(), name) {
+			continue
+		}
 		for i, c := range curves {
 			texts[i] = c.Key[k]
 		}

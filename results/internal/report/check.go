@@ -20,7 +20,13 @@ func Complete(sweep *pb.Sweep, spec *pb.Figure, deps points.Dependencies) (key s
 	if err != nil {
 		return "where", err
 	}
-	if err := checkRoom(sweep, spec, curves); err != nil {
+	if err := draft.CheckReferences(curves); err != nil {
+		return "relative_to." + spec.GetRelativeTo()[0].GetColumn(), err
+	}
+	if err := checkGroup(sweep, spec, curves); err != nil {
+		return "group." + spec.GetGroup()[0], err
+	}
+	if err := checkRoom(sweep, spec, oneOfEachGroup(spec, curves)); err != nil {
 		return "", err
 	}
 	return "", clash
@@ -49,8 +55,9 @@ func checkRoom(sweep *pb.Sweep, spec *pb.Figure, curves []points.Curve) error {
 	for ch, names := range append(namedChannels(spec), spec.GetSeparating()) {
 		suspects = nil
 		for _, name := range names {
-			if t := all[slices.Index(spec.GetSeparating(), name)]; t.channel == channel(ch) {
-				suspects = append(suspects, t)
+			k := slices.IndexFunc(all, func(t trait) bool { return t.name == name })
+			if k >= 0 && all[k].channel == channel(ch) {
+				suspects = append(suspects, all[k])
 			}
 		}
 		if channel(ch) != open && !fits(channel(ch), split(suspects, len(curves))) {
@@ -59,7 +66,8 @@ func checkRoom(sweep *pb.Sweep, spec *pb.Figure, curves []points.Curve) error {
 	}
 	widest := slices.MaxFunc(suspects, func(a, b trait) int { return len(a.values) - len(b.values) })
 	return fmt.Errorf("its %d curves cannot be told apart by %d colours (%d for numbers), %d dashes shared with the "+
-		"formulas of y, and %d panels; %s has %d values, so put it under best or panel, or keep fewer with where",
+		"formulas of y, and %d panels; %s has %d values, so put it under best or panel, or keep fewer with where"+
+		", or draw them alike with group",
 		len(curves)*len(spec.GetY()), chart.DistinctColors, chart.OrderedColors, mostDashes, mostPanels,
 		widest.name, len(widest.values))
 }

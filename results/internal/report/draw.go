@@ -62,6 +62,9 @@ func (s *curveFigure) draw() figure {
 	s.Title = s.spec.GetTitle()
 	s.X = axisOf(s.spec.GetXAxis(), s.spec.GetX())
 	s.Y = axisOf(s.spec.GetYAxis(), s.spec.GetY()...)
+	if s.spec.GetRelativeTo() != nil && s.spec.GetYAxis().GetLabel() == "" {
+		s.Y.Label += " relative to " + points.ReferenceName(s.spec)
+	}
 	s.Size = s.spec.GetSize()
 	s.chooseCurves()
 	s.Panels = make([]chart.Panel, max(1, len(s.way[byPanel].first)))
@@ -73,6 +76,10 @@ func (s *curveFigure) draw() figure {
 		longest = max(longest, len(c.Points))
 	}
 	s.marked = longest <= 2 || longest <= fewPoints && longest*len(s.curves) <= mostMarkers*len(s.Panels)
+	s.marked = s.marked && s.spec.GetGroup() == nil
+	for i := range s.curves {
+		s.addCompetitors(i)
+	}
 	for i := range s.curves {
 		s.addCurve(i)
 	}
@@ -106,6 +113,15 @@ func describe(spec *pb.Figure) string {
 		}
 		text += fmt.Sprintf(". Each point has the least %s over %s", by, strings.Join(best.GetOver(), ", "))
 	}
+	if spec.GetSurvival() {
+		text += ". Survival is the share of runs that reach a value or pass it"
+	}
+	if spec.GetRelativeTo() != nil {
+		text += ". Each curve is divided by that with " + points.ReferenceName(spec)
+	}
+	if spec.GetGroup() != nil {
+		text += ". There is a curve for each " + strings.Join(spec.GetGroup(), " and ")
+	}
 	return text + "."
 }
 
@@ -125,8 +141,10 @@ func (s *curveFigure) chooseCurves() {
 	for {
 		s.way = assign(traitsOf(s.Sweep, s.spec, s.curves), len(s.curves))
 		var kept []points.Curve
+		onPanel := map[int]int{}
 		for i, c := range s.curves {
-			if hasRoom(s.way, i) {
+			if panel := s.way[byPanel].of[i]; hasRoom(s.way, i) && onPanel[panel] < points.MostThin {
+				onPanel[panel]++
 				kept = append(kept, c)
 			}
 		}
@@ -170,6 +188,7 @@ func (s *curveFigure) addCurve(i int) {
 	c := s.curves[i]
 	panel := &s.Panels[s.way[byPanel].of[i]]
 	data := chart.Series{Style: s.style(i), Points: s.chartPoints(c)}
+	data.Style.Thin = s.spec.GetGroup() != nil
 	data.MayExitBelow = s.spec.GetY()[c.Series] == s.mayExitBelow
 	if c.Fit == nil {
 		panel.Series = append(panel.Series, data)
@@ -189,6 +208,10 @@ func (s *curveFigure) addCurve(i int) {
 
 // chartPoints gives a curve its intervals, and thins it. If a cell diverges, all its points count as diverged.
 func (s *curveFigure) chartPoints(c points.Curve) []chart.Point {
+	if c.Early > 0 {
+		c.Points = c.Points[c.Early:]
+		s.note("A frontier starts where the cells meet; the CSV also has the points that rounding t puts before that.")
+	}
 	diverged := map[int]bool{}
 	for _, p := range c.Points {
 		if p.Diverged {
@@ -198,7 +221,7 @@ func (s *curveFigure) chartPoints(c points.Curve) []chart.Point {
 	}
 	// A quantile is slow, and most points share theirs.
 	freedom, quantile := math.NaN(), math.NaN()
-	var banded, offAxis bool
+	var offAxis bool
 	all := make([]chart.Point, len(c.Points))
 	for k, p := range c.Points {
 		if p.SE > 0 && p.Freedom >= 0 && p.Freedom != freedom {
@@ -206,12 +229,9 @@ func (s *curveFigure) chartPoints(c points.Curve) []chart.Point {
 			quantile = tables.Margin(1, freedom)
 		}
 		all[k] = chart.Point{X: p.X, Y: p.Y, Err: p.SE * quantile, Diverged: diverged[p.Cell]}
-		banded = banded || all[k].Err > 0
 		offAxis = offAxis || s.X.Log && p.X <= 0 || s.Y.Log && p.Y <= 0
 	}
-	if banded {
-		s.note("Bands and bars are " + intervals + ".")
-	}
+	s.setBand(c, all)
 	if offAxis && len(all) > 1 {
 		s.note("A log axis leaves out values of 0 or less.")
 	}
@@ -270,7 +290,7 @@ func (s *curveFigure) addLegends() {
 		}
 		slopes.Entries = append(slopes.Entries, chart.Entry{Label: label, Style: s.style(i)})
 	}
-	if fitted && len(s.curves) <= mostSlopes {
+	if fitted && len(s.curves) <= mostSlopes && s.spec.GetGroup() == nil {
 		switch {
 		case s.marked:
 		case len(s.curves) == 1:
