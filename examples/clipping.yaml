@@ -2,7 +2,7 @@
 experiment: risk
 title: Clipped and plain SGD under Student's noise
 repeats: 2000
-quantiles: [0.5, 0.99]
+quantiles: [0.01, 0.5, 0.99]
 updates:
   clipped: |
     g = grad(w)
@@ -18,4 +18,5 @@ grid:
   eta: 0.01
   t: {from: 10, to: 5000, points: 15, scale: log}
 figures:
-  quantiles: {y: [risk_q50, risk_q99], colour: update, panel: df, ylabel: risk}
+  quantiles: {y: risk_q50, band: [risk_q1, risk_q99], colour: update, panel: df, ylabel: risk}
+  paths: {table: runs, y: risk, where: df == 1.5 and repeat <= 30, group: repeat, colour: update}

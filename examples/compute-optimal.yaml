@@ -19,8 +19,8 @@ figures:
   frontier:
     x: t*d
     y: exact_risk
-    where: t*d >= 1e3 and t*d <= 1e7
-    best: {over: d}
+    where: t*d <= 1e7
+    best: {over: d, show: true}
     fit: {from: 3e3, to: 3e5}  # later the largest model has no rival
     guides: 4*x^(-9/14)  # the exponent that Paquette, Paquette, Xiao and Pennington predict
     xlabel: flops

@@ -13,6 +13,15 @@ grid:
   eta: {from: 0.05, to: 0.7, step: 0.05}   # with batch 1 the mean risk diverges from 0.5, as the run warns
   t: 300
 figures:
+  index:   # the slope is minus the tail index
+    table: runs
+    x: distance
+    y: survival
+    where: batch == 1 and eta > 0.52 and eta < 0.67
+    colour: eta
+    fit: {from: 5, to: 50}
+    xlim: [0.1, 1000]
+    xlabel: distance from w*
   tails:
     x: eta
     y: [distance_q50, distance_q90, distance_q99, distance_q99_9]
