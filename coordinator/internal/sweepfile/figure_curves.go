@@ -36,7 +36,8 @@ func readRelativeTo(key field) (values []AxisValue, err error) {
 	}
 	for _, axis := range key.value.fields {
 		if axis.value.kind != scalar {
-			return nil, axis.Errorf("relative_to has %s for %s; give one value", axis.value.describe(), quote(axis.typed))
+			return nil, axis.Errorf("relative_to has %s for %s; give one value",
+				axis.value.describe(), quote(axis.typed))
 		}
 		values = append(values, AxisValue{Name{axis.Place, axis.key}, axis.value.text})
 	}

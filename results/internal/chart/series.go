@@ -213,7 +213,8 @@ func (p plotter) errorEnds(point Point) (low, high vg.Point) {
 }
 
 func (p plotter) band(style Style, run []Point) {
-	if len(run) < 2 || !slices.ContainsFunc(run, func(point Point) bool { return point.Err > 0 || point.Edges != nil }) {
+	hasWidth := func(point Point) bool { return point.Err > 0 || point.Edges != nil }
+	if len(run) < 2 || !slices.ContainsFunc(run, hasWidth) {
 		return
 	}
 	edge := make([]vg.Point, 2*len(run))
