@@ -31,16 +31,20 @@ const JoinFile = "join.json"
 // KeysFile is the name of the file in an output folder with its certificate and key. It is never replaced.
 const KeysFile = "identity.pem"
 
-// accessKeys is a folder's certificate and token. It lasts as long as the folder, so a copy of the
+// accessKeys is a folder's certificate and token. It is kept in the folder, so a copy of the
 // join file outlives a restart.
 type accessKeys struct {
 	certificate        tls.Certificate
 	token, fingerprint string
+	// made is set if the folder had none before.
+	made bool
 }
 
 func loadKeys(dir string) (accessKeys, error) {
 	path := filepath.Join(dir, KeysFile)
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+	_, err := os.Lstat(path)
+	made := errors.Is(err, fs.ErrNotExist)
+	if made {
 		if err := results.WriteFile(path, 0o600, writeKeys); err != nil {
 			return accessKeys{}, err
 		}
@@ -53,7 +57,24 @@ func loadKeys(dir string) (accessKeys, error) {
 	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
 	token := sha256.Sum256(append([]byte("sgdsweep token"), key...))
 	fingerprint := sha256.Sum256(certificate.Certificate[0])
-	return accessKeys{certificate, hex.EncodeToString(token[:]), hex.EncodeToString(fingerprint[:])}, err
+	return accessKeys{certificate, hex.EncodeToString(token[:]), hex.EncodeToString(fingerprint[:]), made}, err
+}
+
+// removeUnsharedKeys removes the credentials of a run with local threads, if it made them and no other process
+// has used them. The folder can then be handed to somebody else.
+func (c *Coordinator) removeUnsharedKeys() error {
+	c.mu.Lock()
+	shared := c.severalWorkers
+	c.mu.Unlock()
+	if shared || !c.madeKeys {
+		return nil
+	}
+	for _, name := range []string{JoinFile, KeysFile} {
+		if err := os.Remove(filepath.Join(c.config.Dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeKeys(f *os.File) error {

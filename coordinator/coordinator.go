@@ -77,6 +77,7 @@ type Coordinator struct {
 	snapshots snapshots
 	server    *grpc.Server
 	join      *pb.Join
+	madeKeys  bool
 	footprint Footprint
 	toSave    chan pendingSave
 	// done is closed once every result is durable. serving ends with a failure, or with Close.
@@ -96,6 +97,9 @@ type Coordinator struct {
 	workChanged chan struct{}
 	// notToldDone has the workers that have yet to hear that the sweep is done, and when each was last heard.
 	notToldDone map[uint64]time.Time
+	// firstWorker is the id of the first worker to call, and severalWorkers is set once another has.
+	firstWorker    *uint64
+	severalWorkers bool
 	// dismissed has the answer for each worker that could not compute a shard.
 	dismissed map[uint64]error
 }
@@ -163,6 +167,7 @@ func (c *Coordinator) serve() error {
 	if err != nil {
 		return err
 	}
+	c.madeKeys = keys.made
 	l, err := listen(c.config.Dir, c.config.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 	"time"
 
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -52,6 +51,9 @@ type Outcome struct {
 // Run computes what a folder lacks of a sweep, then writes its tables and report, as "sgdsweep run" does.
 // If ctx ends first nothing stored is lost, and the same call carries on.
 //
+// A finished run removes the [JoinFile] and [KeysFile] that it made, unless Listen or RemoteOnly is set or a
+// worker has joined.
+//
 // It refuses a folder that another run is using. A fault of the configuration, such as a cell too large
 // for this machine's memory, is a [results.ErrInput].
 func Run(ctx context.Context, config RunConfig) (outcome Outcome, err error) {
@@ -81,6 +83,9 @@ func Run(ctx context.Context, config RunConfig) (outcome Outcome, err error) {
 			})
 		}
 	}
+	if config.Part == nil {
+		defer c.startLivePage(ctx, config.Version)()
+	}
 	tell(false)
 	computed := make(chan error, 1)
 	go func() { computed <- c.compute(ctx, config, memory-uint64(needs.CoordinatorBytes)) }()
@@ -99,6 +104,9 @@ func Run(ctx context.Context, config RunConfig) (outcome Outcome, err error) {
 	outcome.Status = c.Status()
 	if config.Part == nil {
 		outcome.Summary, err = publish(ctx, c.store, config.Version)
+	}
+	if err == nil && config.Listen == "" && !config.RemoteOnly {
+		err = c.removeUnsharedKeys()
 	}
 	return outcome, err
 }
@@ -123,17 +131,10 @@ func (c *Coordinator) compute(ctx context.Context, config RunConfig, memory uint
 			stop(err)
 		}
 	}()
-	paging, stopPaging := context.WithCancel(ctx)
-	var page sync.WaitGroup
-	if config.Part == nil {
-		page.Go(func() { c.updateLivePage(paging, config.Version) })
-	}
 	err := c.Wait(ctx)
 	if err != nil {
 		stop(err)
 	}
-	stopPaging()
-	page.Wait()
 	<-stopped
 	return err
 }

@@ -105,6 +105,10 @@ func (c *Coordinator) holdTimeout(ctx context.Context) <-chan time.Time {
 func (c *Coordinator) tellIfDone(w *pb.Worker) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.firstWorker == nil {
+		c.firstWorker = new(w.GetId())
+	}
+	c.severalWorkers = c.severalWorkers || *c.firstWorker != w.GetId()
 	if c.isDone() {
 		delete(c.notToldDone, w.GetId())
 		return true

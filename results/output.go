@@ -56,7 +56,7 @@ func (s *Store) Publish(ctx context.Context, version string) (Summary, error) {
 	if err := cmp.Or(s.Intact(), err); err != nil {
 		return Summary{}, err
 	}
-	return Summary(summary), batch.Commit(ctx)
+	return Summary(summary), s.page.commitFinal(ctx, batch)
 }
 
 // stamp identifies the store's sweep, and through that its data.

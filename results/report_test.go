@@ -145,13 +145,14 @@ func TestReportIsOrderedRepeatableAndInert(t *testing.T) {
 		t.Error("two reports of one sweep differ")
 	}
 	got := reportMatches(`<section id="(\w+)"`, page)
-	if !slices.Equal(got, []string{"findings", "warnings", "figures", "reproduce"}) {
+	if !slices.Equal(got, []string{"findings", "warnings", "figures", "tables", "reproduce"}) {
 		t.Errorf("sections %v", got)
 	}
 	got = reportMatches(`(?s)<(?:h1>|pre>\n|dd>(?:<code>)?)([^<]*)<`, page)
-	if !slices.Equal(got, []string{attack, sweep, "--set repeats=3", "77", "v1.2.3", "3"}) {
+	if !slices.Equal(got, []string{attack, sweep, "--set 'repeats=3'", "77", "v1.2.3", "3"}) {
 		t.Errorf("the title and the way to reproduce are %q", got)
 	}
+	page = regexp.MustCompile(`<a href="\w+\.csv">`).ReplaceAllString(page, "") // a table beside the page
 	if bad := reportMatches(`(<script|<img|<link|href=|url\()`, page); bad != nil {
 		t.Errorf("the page has %q", bad)
 	}
@@ -232,11 +233,12 @@ func TestTheLivePageFollowsTheStatusAndLeavesNoTrace(t *testing.T) {
 	}
 	status.State = pb.State_STATE_INTERRUPTED
 	reportCheck(t, write(t.Context(), status))
-	if page := reportRead(t, dir); strings.Contains(page, "refresh") || !strings.Contains(page, "Stopped: 25% done") {
-		t.Error("the page of a stopped run goes on reloading, or does not say that it has stopped")
+	if page := reportRead(t, dir); !strings.Contains(page, "refresh") || !strings.Contains(page, "Stopped: 25% done") {
+		t.Error("the page of a stopped run does not reload, or does not say that it has stopped")
 	}
 	_, err := s.Publish(t.Context(), "v1")
 	reportCheck(t, err)
+	reportCheck(t, write(t.Context(), status)) // too late
 	plain := t.TempDir()
 	_, err = reportStore(t, plain, text, true).Publish(t.Context(), "v1")
 	reportCheck(t, err)

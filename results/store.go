@@ -38,6 +38,7 @@ type Store struct {
 	counts plan.Counts
 	// lacked is what the last Pending found missing.
 	lacked plan.Work
+	page   pageState
 }
 
 func newStore(records *store.Store, err error) (*Store, error) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"html"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -43,7 +44,7 @@ figures:
 
 // browserProbe frames the report, which can run no script itself, and prints what the browser made of it.
 const browserProbe = `<!DOCTYPE html><meta charset="utf-8"><link rel="icon" href="data:,">
-<iframe src="/report.html" width="1000" height="800"></iframe><pre></pre>
+<iframe src="/report.html" width="1000" height="800"></iframe><iframe src="/report.html" width="390"></iframe><pre></pre>
 <script>
 onload = () => {
 	const page = frames[0].document, all = (root, selector) => [...root.querySelectorAll(selector)];
@@ -63,8 +64,17 @@ onload = () => {
 		});
 	}
 	if (page.documentElement.scrollWidth > 1000) faults.push('the page scrolls sideways');
+	const phone = frames[1].document;
+	if (phone.documentElement.scrollWidth > 390) faults.push('the page scrolls sideways at 390 px');
+	for (const svg of all(phone, 'svg')) {
+		const scale = svg.getBoundingClientRect().width / svg.viewBox.baseVal.width;
+		const least = Math.min(...all(svg, 'text').map(text => scale * parseFloat(getComputedStyle(text).fontSize)));
+		if (!(least >= 8)) faults.push('text of ' + least + ' px at 390 px');
+	}
 	document.querySelector('pre').textContent = JSON.stringify({
 		title: page.querySelector('h1').textContent, figures: all(page, 'figure').map(f => f.id), faults,
+		links: all(page, 'a').map(a => a.getAttribute('href')),
+		overrides: all(page, 'dd code').map(code => code.textContent).join(' '),
 		labels: all(page, 'svg text').map(text => text.textContent)});
 };
 </script>`
@@ -80,15 +90,20 @@ func browserFlags(t *testing.T) []string {
 	return args
 }
 
-func browserDOM(t *testing.T, url string) []byte {
+// probe loads a page, and reads the JSON that it prints.
+func probe(t *testing.T, url string, result any, flags ...string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	dom, err := exec.CommandContext(ctx, "chromium", append(browserFlags(t), "--dump-dom", url)...).Output()
+	args := slices.Concat(browserFlags(t), flags, []string{"--dump-dom", url})
+	dom, err := exec.CommandContext(ctx, "chromium", args...).Output()
 	if err != nil {
 		t.Fatalf("this test needs chromium on PATH: %v", err)
 	}
-	return dom
+	printed := regexp.MustCompile(`<pre>(.+)</pre>`).FindSubmatch(dom)
+	if printed == nil || json.Unmarshal([]byte(html.UnescapeString(string(printed[1]))), result) != nil {
+		t.Fatalf("the probe gave no result:\n%s", dom)
+	}
 }
 
 func TestBrowserShowsTheReport(t *testing.T) {
@@ -125,14 +140,26 @@ func TestBrowserShowsTheReport(t *testing.T) {
 				}
 			}))
 			defer server.Close()
-			dom := browserDOM(t, server.URL)
 			var got struct {
-				Title                   string
-				Figures, Labels, Faults []string
+				Title, Overrides               string
+				Figures, Labels, Links, Faults []string
 			}
-			result := regexp.MustCompile(`<pre>(.+)</pre>`).FindSubmatch(dom)
-			if result == nil || json.Unmarshal([]byte(html.UnescapeString(string(result[1]))), &got) != nil {
-				t.Fatalf("the probe gave no result:\n%s", dom)
+			probe(t, server.URL, &got)
+			for _, pattern := range []string{"*.csv", "figures/*"} {
+				for _, name := range must(fs.Glob(os.DirFS(dir), pattern)) {
+					if !slices.Contains(got.Links, name) {
+						t.Errorf("the page has no link to %s", name)
+					}
+				}
+			}
+			for _, link := range got.Links {
+				if _, err := os.Stat(filepath.Join(dir, link)); err != nil {
+					t.Errorf("a link is broken: %v", err)
+				}
+			}
+			pasted := must(exec.CommandContext(t.Context(), "sh", "-c", "printf '%s\\n' "+got.Overrides).Output())
+			if want := "--set\nrepeats=8\n--set\ntitle='" + browserTitle + "'\n"; string(pasted) != want {
+				t.Errorf("a shell reads the overrides as %q, want %q", pasted, want)
 			}
 			named := slices.DeleteFunc(got.Figures, func(name string) bool { return !slices.Contains(c.figures, name) })
 			if got.Title != browserTitle || !slices.Equal(named, c.figures) || len(got.Faults) > 0 {

@@ -5,6 +5,7 @@ package main
 import (
 	"math"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,11 +65,13 @@ func TestAFiguresPointsAndFitFollowFromTheTable(t *testing.T) {
 func TestFigureFilesFollowTheSweepFile(t *testing.T) {
 	l := newLab(t)
 	l.write("s.yaml", tunedSweep+"  risk: {y: exact_risk, best: {over: eta}, fit: true}\n")
+	// Only report writes the files of built-in figures, and so only its page links to them.
+	builtInLinks := regexp.MustCompile(`\n<p class="files">(<a href="figures/\w+\.(svg|pdf|png)">[^<]*</a> ){3}</p>`)
 	written := func() (all string) {
 		for _, extension := range []string{"csv", "svg", "pdf", "png"} {
 			all += l.read("o/figures/risk." + extension)
 		}
-		return all + l.read("o/fits.csv") + l.read("o/report.html")
+		return all + l.read("o/fits.csv") + builtInLinks.ReplaceAllString(l.read("o/report.html"), "")
 	}
 	l.ok("run", "s.yaml", "--out", "o")
 	first := written()
@@ -76,6 +79,9 @@ func TestFigureFilesFollowTheSweepFile(t *testing.T) {
 		l.ok(strings.Fields(command)...)
 		if written() != first || !l.has("o/figures/steps.svg") {
 			t.Errorf("%s changes the figure, or leaves no built-in one", command)
+		}
+		if command == "report o" && !strings.Contains(l.read("o/report.html"), `href="figures/steps.svg"`) {
+			t.Error("the page has no link to a built-in figure's file")
 		}
 	}
 	if got := strings.Count(l.read("o/report.html"), `<figure id="risk"`); got != 1 {

@@ -53,7 +53,7 @@ esac`)
 func TestClusterKubernetesRecipe(t *testing.T) {
 	l := newLab(t)
 	l.write("study.yaml", fmt.Sprintf(sweeps["plain"], 2_000_000))
-	l.ok("run", "study.yaml", "--out", "want")
+	l.ok("run", "study.yaml", "--out", "want", "--listen", "127.0.0.1:0") // so that it keeps its key
 	startAPIServer(l)
 	kubectl := func(args ...string) string { return l.tool("bin/kubectl", args...) }
 	kubectl("create", "serviceaccount", "default")

@@ -25,6 +25,9 @@ func main() {
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		first := interrupted{<-signals}
 		interrupt(first)
@@ -65,6 +68,8 @@ func exitCode(err error) int {
 		return 0
 	case errors.As(err, &stopped) && stopped.Signal == os.Interrupt:
 		return 130
+	case errors.As(err, &stopped) && stopped.Signal == syscall.SIGHUP:
+		return 129
 	case errors.As(err, &stopped):
 		return 143
 	case errors.As(err, new(inputError)), errors.Is(err, results.ErrInput), errors.Is(err, worker.ErrInput):
@@ -88,7 +93,7 @@ func execute(ctx context.Context) error {
 		Long: `sgdsweep runs a grid of SGD experiments from one file, on a laptop or across machines.
 It resumes after any interruption and gives the same bytes every time.
 
-Exit codes: 0 done, 1 failed, 2 bad input or usage, 130 after SIGINT, 143 after SIGTERM.
+Exit codes: 0 done, 1 failed, 2 bad input or usage, 129 after SIGHUP, 130 after SIGINT, 143 after SIGTERM.
 SGDSWEEP_KERNEL=avx512|avx2|neon|generic forces a kernel path.`,
 		Example: `  sgdsweep run example:figure1
   sgdsweep example figure1 > study.yaml`,

@@ -21,7 +21,9 @@ const (
 	drawingShare = 0.02
 	// listedWorkers is the most that the page names.
 	listedWorkers = 50
-	stampLayout   = "2006-01-02 15:04:05 MST"
+	// leastGap is the least time between two writings that a page allows for.
+	leastGap    = 8 * time.Second
+	stampLayout = "2006-01-02 15:04:05 MST"
 )
 
 // Live writes report.html again and again while a sweep runs.
@@ -35,11 +37,20 @@ type Live struct {
 	content pageContent
 	drawn   time.Time
 	cost    time.Duration
+	// written is when the page last was, and longestGap the longest time between two writings.
+	written    time.Time
+	longestGap time.Duration
 }
 
 // progressContent is what the template shows of a run.
 type progressContent struct {
-	Running                       bool
+	// Computed is set when only the tables are left.
+	Running, Computed bool
+	// Edition differs at each writing. After ReloadSeconds the page loads an address that ends in #Edition. If the
+	// file is still the same, the warning with that id is then the :target, and the style sheet shows it. A delayed
+	// animation could not do this, since each reload would start it again.
+	Edition                       string
+	ReloadSeconds                 int
 	Percent                       int
 	Repeats, Left, Written, Drawn string
 	Workers                       []workerContent
@@ -52,23 +63,28 @@ type workerContent struct {
 }
 
 // Write writes the page. It draws the figures anew only when the run has gone on long enough to pay for that.
-// The page reloads itself if the status is that of a running sweep.
+// A share done of 1 means that only the tables are left.
 func (l *Live) Write(ctx context.Context, status *pb.StatusResponse, now time.Time) error {
 	if l.content.Sweep == nil {
 		sweep := l.Tables().Sweep
 		l.content = pageContent{Sweep: sweep, Size: sweepSize(sweep), Version: l.Version}
 		l.cost = drawingCost(sweep)
 	}
-	running := status.GetState() == pb.State_STATE_RUNNING
+	progress := progressOf(status, now)
 	waited := min(now.Sub(l.Began), now.Sub(l.drawn))
-	if running && l.cost.Seconds() <= drawingShare*waited.Seconds() {
+	if progress.Running && !progress.Computed && l.cost.Seconds() <= drawingShare*waited.Seconds() {
 		if err := l.draw(ctx); err != nil {
 			return err
 		}
 		l.drawn = now
 	}
 	content := l.content
-	content.Progress = progressOf(status, now)
+	content.Progress = progress
+	if !l.written.IsZero() {
+		l.longestGap = max(l.longestGap, now.Sub(l.written))
+	}
+	l.written = now
+	progress.ReloadSeconds = int(2 * (max(leastGap, l.longestGap) + l.cost).Seconds())
 	if !l.drawn.IsZero() {
 		content.Progress.Drawn = l.drawn.Format(stampLayout)
 	}
@@ -107,9 +123,11 @@ func drawingCost(sweep *pb.Sweep) time.Duration {
 
 func progressOf(status *pb.StatusResponse, now time.Time) *progressContent {
 	p := &progressContent{
-		Running: status.GetState() == pb.State_STATE_RUNNING,
-		Percent: int(100 * status.GetFractionDone()),
-		Written: now.Format(stampLayout),
+		Running:  status.GetState() == pb.State_STATE_RUNNING,
+		Computed: status.GetFractionDone() == 1,
+		Edition:  fmt.Sprint("at", now.UnixMilli()),
+		Percent:  int(100 * status.GetFractionDone()),
+		Written:  now.Format(stampLayout),
 	}
 	if total := status.GetRepeatsTotal(); total > 0 {
 		p.Repeats = humanize.Commaf(float64(status.GetRepeatsDone())) + " of " + humanize.Commaf(float64(total))

@@ -69,6 +69,7 @@ func WithTables(ctx context.Context, batch *folder.Batch, set *tables.Set, versi
 	if err != nil {
 		return Summary{}, err
 	}
+	p.tableFiles = tables.Files(set.Sweep)
 	summary := Summary{findings.Headlines, findings.Warnings, tables.Files(set.Sweep)}
 	return p.publish(ctx, batch, summary, p.asksFor)
 }
@@ -79,6 +80,9 @@ func WithFigures(ctx context.Context, batch *folder.Batch, set *tables.Set, vers
 	findings, err := set.Stream(ctx, p.consumers())
 	if err != nil {
 		return Summary{}, err
+	}
+	if batch.Stamp != "" { // the folder has the tables of these results
+		p.tableFiles = tables.Files(set.Sweep)
 	}
 	summary := Summary{Findings: findings.Headlines, Warnings: findings.Warnings}
 	return p.publish(ctx, batch, summary, func(figureName) bool { return true })
@@ -96,6 +100,8 @@ type page struct {
 	sampling   *points.Sampling
 	// drawings are the built-in figures.
 	drawings []drawing
+	// tableFiles are the tables that lie beside the page.
+	tableFiles []string
 }
 
 func newPage(set *tables.Set, version string) *page {
@@ -164,6 +170,7 @@ func (p *page) publish(
 	if err != nil {
 		return summary, err
 	}
+	p.link(&content, chosen)
 	if err := batch.AddAlone(reportFile, 0o666, content.write); err != nil {
 		return summary, err
 	}
@@ -213,6 +220,7 @@ type pageContent struct {
 	Sweep         *pb.Sweep
 	Size, Version string
 	Figures       []inlineFigure
+	Tables        []string
 	// Progress is set while the sweep is unfinished.
 	Progress *progressContent
 }
@@ -221,6 +229,27 @@ type inlineFigure struct {
 	Name           figureName
 	Title, Caption string
 	SVG            template.HTML
+	Files          []string
+}
+
+// link adds the names of the files that are published with the page.
+func (p *page) link(content *pageContent, chosen func(figureName) bool) {
+	content.Tables = slices.Clone(p.tableFiles)
+	if hasFits(p.sweep) {
+		content.Tables = append(content.Tables, points.FitsFile)
+	}
+	for i := range content.Figures {
+		f := &content.Figures[i]
+		if !chosen(f.Name) {
+			continue
+		}
+		for _, format := range figureFormats {
+			f.Files = append(f.Files, figureFile(string(f.Name), format.extension))
+		}
+		if p.asksFor(f.Name) {
+			f.Files = append(f.Files, figureFile(string(f.Name), ".csv"))
+		}
+	}
 }
 
 func (p *page) content(summary Summary, figures []figure) (pageContent, error) {
@@ -231,18 +260,23 @@ func (p *page) content(summary Summary, figures []figure) (pageContent, error) {
 			return content, err
 		}
 		// The chart has escaped its labels, and nothing else in it comes from the user.
-		content.Figures = append(content.Figures, inlineFigure{f.name, f.title, f.caption, template.HTML(svg.String())})
+		content.Figures = append(content.Figures, inlineFigure{
+			Name: f.name, Title: f.title, Caption: f.caption, SVG: template.HTML(svg.String()),
+		})
 	}
 	return content, nil
 }
 
 func (c pageContent) write(w io.Writer) error {
-	t, err := template.New(reportFile).Parse(reportTemplate)
+	t, err := template.New(reportFile).Funcs(template.FuncMap{"shellWord": shellWord}).Parse(reportTemplate)
 	if err != nil {
 		return err
 	}
 	return t.Execute(w, c)
 }
+
+// shellWord quotes text as one word of a POSIX shell.
+func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func sweepSize(sweep *pb.Sweep) string {
 	size := naming.Plural(len(sweep.GetCells()), "cell")
