@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/folder"
+	"github.com/sgdsweep/sgdsweep/results/internal/latex"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
 	"github.com/sgdsweep/sgdsweep/results/internal/report"
 	"github.com/sgdsweep/sgdsweep/results/internal/store"
@@ -33,6 +34,10 @@ func (s *Store) Export(ctx context.Context, name string, w io.Writer) (warning s
 	}
 	return set.WriteCSV(ctx, t, w)
 }
+
+// WriteLaTeX turns what [Store.Export] writes into a tabular for booktabs, with each estimate and its standard
+// error in one cell.
+func WriteLaTeX(w io.Writer, table io.Reader) error { return latex.WriteTable(w, table) }
 
 func findTable(set *tables.Set, name string) (*tables.Table, error) {
 	var names []string

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,19 +21,27 @@ import (
 )
 
 func exportCommand() *cobra.Command {
-	var table, output string
+	var table, format, output string
 	c := &cobra.Command{
 		Use:   "export DIR",
-		Short: "Print one table as CSV, during a run or after",
+		Short: "Print one table as CSV or LaTeX, during a run or after",
 		Long: `Export prints one table from the results stored so far, with a warning if it is incomplete.
 A risk sweep has curves, datasets, theory, best, complexity and scaling.
 With keep it also has runs, and with a measure that is a vector, coordinates.
 A mixing sweep has curves, rates and theory.`,
 		Example: `  sgdsweep export out/figure1
-  sgdsweep export out/figure1 --table best -o best.csv`,
+  sgdsweep export out/figure1 --table best -o best.csv
+  sgdsweep export out/figure1 --table best --format latex -o best.tex`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		RunE: func(c *cobra.Command, args []string) error {
 			write := func(w io.Writer) error { return export(c.Context(), args[0], table, w) }
+			switch format {
+			case "csv":
+			case "latex":
+				write = asLaTeX(write)
+			default:
+				return badInput("--format: there is no format %q; choose csv or latex", format)
+			}
 			if output == "-" {
 				return write(dataOutput())
 			}
@@ -44,11 +53,30 @@ A mixing sweep has curves, rates and theory.`,
 		},
 	}
 	c.Flags().StringVar(&table, "table", "curves", "the table's `NAME`")
+	c.Flags().StringVar(&format, "format", "csv", "`FORMAT` is csv, or latex for a table that needs booktabs")
+	cobra.CheckErr(c.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(
+		[]string{"csv", "latex"}, cobra.ShellCompDirectiveNoFileComp)))
 	c.Flags().StringVarP(&output, "output", "o", "-", "write to `FILE`; - is standard output")
 	cobra.CheckErr(c.RegisterFlagCompletionFunc("table", cobra.FixedCompletions(
 		[]string{"curves", "datasets", "theory", "best", "complexity", "scaling", "runs", "coordinates", "rates"},
 		cobra.ShellCompDirectiveNoFileComp)))
 	return c
+}
+
+// asLaTeX converts a table while it is being written as CSV.
+func asLaTeX(writeCSV func(io.Writer) error) func(io.Writer) error {
+	return func(w io.Writer) error {
+		from, to := io.Pipe()
+		converted := make(chan error)
+		go func() {
+			err := results.WriteLaTeX(w, from)
+			from.CloseWithError(err)
+			converted <- err
+		}()
+		err := writeCSV(to)
+		to.CloseWithError(err)
+		return cmp.Or(err, <-converted)
+	}
 }
 
 // toFile replaces a file only by a whole table. A device or pipe is written to as it is.

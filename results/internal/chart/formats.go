@@ -2,15 +2,16 @@ package chart
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"image/color"
 	"io"
+	"math"
 	"regexp"
+	"slices"
 	"strings"
 
-	xfont "golang.org/x/image/font"
-	"golang.org/x/image/font/sfnt"
-	"golang.org/x/image/math/fixed"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgimg"
@@ -34,7 +35,7 @@ func (f *Figure) SVG(w io.Writer) error {
 	for i, width := range c.widths {
 		pieces[i] += fmt.Sprintf(`textLength="%.2f" lengthAdjust="spacingAndGlyphs" `, width)
 	}
-	_, err := io.WriteString(w, "<svg"+strings.Join(pieces, family+",Arial,Helvetica,sans-serif"))
+	_, err := io.WriteString(w, "<svg"+strings.Join(pieces, family+",Arial,Helvetica,DejaVu Sans,sans-serif"))
 	return err
 }
 
@@ -45,27 +46,39 @@ type svgCanvas struct {
 }
 
 func (c *svgCanvas) FillString(f font.Face, at vg.Point, text string) {
-	c.widths = append(c.widths, f.Width(text))
+	c.widths = append(c.widths, advance(f, text))
 	c.Canvas.FillString(f, at, text)
 }
 
-// PNG writes the figure at 300 dots an inch.
+// PNG writes the figure at 300 dots an inch, and records that in the file.
 func (f *Figure) PNG(w io.Writer) error {
+	const dotsPerInch, metresPerInch = 300, 0.0254
 	p := f.layout()
-	c := vgimg.NewWith(vgimg.UseWH(p.width, p.height), vgimg.UseDPI(300))
-	p.draw(c)
-	_, err := vgimg.PngCanvas{Canvas: c}.WriteTo(w)
+	c := vgimg.NewWith(vgimg.UseWH(p.width, p.height), vgimg.UseDPI(dotsPerInch))
+	p.draw(pngCanvas{c})
+	var file bytes.Buffer
+	if _, err := (vgimg.PngCanvas{Canvas: c}).WriteTo(&file); err != nil {
+		return err
+	}
+	// image/png writes no resolution. Its chunk has a length, a name, dots across and down, 1 for metres, and a checksum.
+	dots := binary.BigEndian.AppendUint32(nil, uint32(math.Round(dotsPerInch/metresPerInch)))
+	chunk := slices.Concat([]byte("\x00\x00\x00\x09pHYs"), dots, dots, []byte{1})
+	chunk = binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))
+	const headerBytes = 33
+	_, err := w.Write(slices.Insert(file.Bytes(), headerBytes, chunk...))
 	return err
 }
+
+// pngCanvas draws text from several fonts, where vgimg knows one.
+type pngCanvas struct{ *vgimg.Canvas }
+
+func (c pngCanvas) FillString(f font.Face, at vg.Point, text string) { fillOutlines(c, f, at, text) }
 
 // PDF writes one page of the figure's size. Its text is outlines, so it needs no font.
 func (f *Figure) PDF(w io.Writer) error {
 	p := f.layout()
 	c := &pdfCanvas{Canvas: vgpdf.New(p.width, p.height)}
 	p.draw(c)
-	if c.err != nil {
-		return c.err
-	}
 	var file bytes.Buffer
 	if _, err := c.WriteTo(&file); err != nil {
 		return err
@@ -80,10 +93,7 @@ func (f *Figure) PDF(w io.Writer) error {
 var pdfDates = regexp.MustCompile(`/(Creation|Mod)Date \(D:\d+\)`)
 
 // pdfCanvas mends two habits of vgpdf: it garbles text beyond ASCII, and darkens translucent colours.
-type pdfCanvas struct {
-	*vgpdf.Canvas
-	err error
-}
+type pdfCanvas struct{ *vgpdf.Canvas }
 
 // straight is a colour whose channels are not multiplied by its alpha, as vgpdf takes them to be.
 type straight color.NRGBA
@@ -97,46 +107,4 @@ func (c *pdfCanvas) SetColor(ink color.Color) {
 	c.Canvas.SetColor(ink)
 }
 
-func (c *pdfCanvas) FillString(f font.Face, at vg.Point, text string) {
-	var buffer sfnt.Buffer
-	var path vg.Path
-	var pen vg.Point
-	em := fixed.I(int(f.Face.UnitsPerEm()))
-	length := func(v fixed.Int26_6) vg.Length { return f.Font.Size * vg.Length(v) / vg.Length(em) }
-	place := func(p fixed.Point26_6) vg.Point { return at.Add(vg.Point{X: length(p.X), Y: -length(p.Y)}) }
-	for _, r := range text {
-		glyph, err := f.Face.GlyphIndex(&buffer, r)
-		var advance fixed.Int26_6
-		var segments sfnt.Segments
-		if err == nil {
-			advance, err = f.Face.GlyphAdvance(&buffer, glyph, em, xfont.HintingNone)
-		}
-		if err == nil {
-			segments, err = f.Face.LoadGlyph(&buffer, glyph, em, nil)
-		}
-		if err != nil {
-			c.err = err
-			return
-		}
-		for _, s := range segments {
-			from := pen
-			switch s.Op {
-			case sfnt.SegmentOpMoveTo:
-				pen = place(s.Args[0])
-				path.Move(pen)
-			case sfnt.SegmentOpLineTo:
-				pen = place(s.Args[0])
-				path.Line(pen)
-			default:
-				// TrueType's curves are quadratic and PDF's cubic.
-				pull := place(s.Args[0]).Scale(2.0 / 3)
-				pen = place(s.Args[1])
-				path.CubeTo(from.Scale(1.0/3).Add(pull), pen.Scale(1.0/3).Add(pull), pen)
-			}
-		}
-		at.X += length(advance)
-	}
-	if len(path) > 0 {
-		c.Fill(path)
-	}
-}
+func (c *pdfCanvas) FillString(f font.Face, at vg.Point, text string) { fillOutlines(c, f, at, text) }

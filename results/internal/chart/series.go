@@ -164,13 +164,14 @@ func (p plotter) draw(series []Series, labelY bool) {
 		}
 	}
 	drawAxes(p.Canvas, xs, ys, labelY)
-	for _, s := range series {
+	for i, s := range series {
+		growth := p.growth(s, series[i+1:])
 		for k := 0; s.Function != nil && k <= 100; k++ {
 			x := p.x.value(float64(k) / 100)
 			s.Points = append(s.Points, Point{X: x, Y: s.Function(x)})
 		}
 		for _, run := range p.runs(s) {
-			p.trace(s.Style, run)
+			p.trace(s.Style, run, growth)
 		}
 		p.markExit(s)
 	}
@@ -226,7 +227,36 @@ func (p plotter) band(style Style, run []Point) {
 	p.FillPolygon(tint, p.ClipPolygonXY(edge))
 }
 
-func (p plotter) trace(style Style, run []Point) {
+// growth is how much larger a series' markers must be, to show around the later ones that cover most of them.
+func (p plotter) growth(s Series, later []Series) vg.Length {
+	const near, step, most vg.Length = 1.5, 1.1, 4.4
+	if s.Style.Marker == NoMarker {
+		return 0
+	}
+	var growth vg.Length
+	for _, other := range later {
+		if other.Style.Marker != s.Style.Marker || other.Style.Color == s.Style.Color {
+			continue
+		}
+		covered := 0
+		for _, point := range s.Points {
+			if slices.ContainsFunc(other.Points, func(over Point) bool {
+				apart := p.place(point.X, point.Y).Sub(p.place(over.X, over.Y))
+				return apart.Dot(apart) < near*near
+			}) {
+				covered++
+			}
+		}
+		if 2*covered > len(s.Points) {
+			if growth += step; growth >= most {
+				break
+			}
+		}
+	}
+	return growth
+}
+
+func (p plotter) trace(style Style, run []Point, growth vg.Length) {
 	places := make([]vg.Point, len(run))
 	for i, point := range run {
 		places[i] = p.place(point.X, point.Y)
@@ -247,7 +277,7 @@ func (p plotter) trace(style Style, run []Point) {
 		if (style.Line == NoLine || len(run) == 1) && high.Y-low.Y > 3 { // a shorter bar hides behind its marker
 			p.StrokeLines(draw.LineStyle{Color: style.Color.ink(), Width: 0.6}, p.ClipLinesY([]vg.Point{low, high})...)
 		}
-		mark(p.Canvas, style.Marker, style.Color.ink(), places[i])
+		markEnlarged(p.Canvas, style.Marker, style.Color.ink(), places[i], growth)
 	}
 }
 

@@ -110,9 +110,13 @@ func (s Style) line() draw.LineStyle {
 }
 
 // mark draws a marker. Only Dot and Arrow are filled, so that one shows through another.
-func mark(c draw.Canvas, m Marker, ink color.Color, at vg.Point) {
+func mark(c draw.Canvas, m Marker, ink color.Color, at vg.Point) { markEnlarged(c, m, ink, at, 0) }
+
+// markEnlarged adds some growth to a marker's radius.
+func markEnlarged(c draw.Canvas, m Marker, ink color.Color, at vg.Point, growth vg.Length) {
 	var path vg.Path
 	polygon := func(corners int, radius vg.Length, turn float64) {
+		radius += growth
 		for k := range corners {
 			sin, cos := math.Sincos(turn + 2*math.Pi*float64(k)/float64(corners))
 			if corner := at.Add(vg.Point{X: radius * vg.Length(sin), Y: radius * vg.Length(cos)}); k == 0 {
@@ -127,8 +131,8 @@ func mark(c draw.Canvas, m Marker, ink color.Color, at vg.Point) {
 	case NoMarker:
 		return
 	case Dot:
-		path.Move(at.Add(vg.Point{X: 1.8}))
-		path.Arc(at, 1.8, 0, 2*math.Pi)
+		path.Move(at.Add(vg.Point{X: 1.8 + growth}))
+		path.Arc(at, 1.8+growth, 0, 2*math.Pi)
 		path.Close()
 	case Square:
 		polygon(4, 2.7, math.Pi/4)

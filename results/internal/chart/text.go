@@ -1,15 +1,14 @@
 package chart
 
 import (
+	"fmt"
 	"image/color"
 	"math"
+	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
-	"codeberg.org/go-fonts/liberation/liberationsansregular"
-	"golang.org/x/image/font/sfnt"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -27,56 +26,121 @@ type alignment vg.Length
 
 const flushLeft, centred, flushRight alignment = 0, 0.5, 1
 
-// Liberation Sans has Arial's widths, so an SVG looks the same where only Arial or Helvetica is installed.
-var typeface = sync.OnceValue(func() *sfnt.Font {
-	f, err := sfnt.Parse(liberationsansregular.TTF)
-	if err != nil {
-		panic(err) // the font is compiled in
-	}
-	return f
-})
+// mathematics matches text between dollar signs that is one letter, or holds a backslash, ^ or _.
+var mathematics = regexp.MustCompile(`^\$(\pL|[^$\\]*([_^]|\\.)([^$\\]|\\.)*)\$`)
 
-func face(size vg.Length) *font.Face {
-	return &font.Face{Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Face: typeface()}
-}
-
-func textWidth(text string, size vg.Length) vg.Length { return face(size).Width(text) }
-
-// shorten makes text one line that fits the room. Control characters, which XML forbids, become spaces.
-func shorten(text string, size, room vg.Length) string {
-	const longest = 400 // more than fit any figure
-	var runes []rune
-	for _, r := range text {
+// splitUnits cuts text into the units that stay on one line: characters, escaped dollars and formulas. A formula
+// that cannot be set is characters, and a fault. Control characters, which XML forbids, become spaces.
+func splitUnits(text string) (units, faults []string) {
+	const longest = 400 // more characters than fit any figure
+	text = strings.Map(func(r rune) rune {
 		if !unicode.IsGraphic(r) {
-			r = ' '
+			return ' '
 		}
-		runes = append(runes, r)
-		if len(runes) == longest {
-			break
+		return r
+	}, fmt.Sprintf("%.*s", longest, text))
+	for text != "" {
+		unit := mathematics.FindString(text)
+		switch {
+		case unit != "":
+			if _, err := setMath(unit[1:len(unit)-1], labelSize); err != nil {
+				faults = append(faults, fmt.Sprintf("%s stays as typed, since %v", unit, err))
+				units = append(units, strings.Split(unit, "")...)
+				text = text[len(unit):]
+				continue
+			}
+		case strings.HasPrefix(text, `\$`):
+			unit = `\$`
+		default:
+			unit = strings.SplitN(text, "", 2)[0]
 		}
+		units = append(units, unit)
+		text = text[len(unit):]
 	}
-	for text = string(runes); len(runes) > 0 && textWidth(text, size) > room; text = string(runes) + "…" {
-		runes = runes[:len(runes)-1]
-	}
-	return text
+	return units, faults
 }
 
-// wrap breaks text at spaces, or within a word that fits no line, into three lines at most.
+// typeset sets units on one line. Characters that follow each other make one span.
+func typeset(units []string, size vg.Length) (s setting) {
+	var words strings.Builder
+	flush := func() {
+		if words.Len() > 0 {
+			s.put(plain(words.String(), size, false), s.width, 0)
+			words.Reset()
+		}
+	}
+	for _, unit := range units {
+		switch {
+		case unit == `\$`:
+			words.WriteByte('$')
+		case unit[0] == '$' && unit != "$":
+			flush()
+			set, _ := setMath(unit[1:len(unit)-1], size) // splitUnits has checked it
+			s.put(set, s.width, 0)
+		default:
+			words.WriteString(unit)
+		}
+	}
+	flush()
+	return s
+}
+
+func textWidth(text string, size vg.Length) vg.Length {
+	units, _ := splitUnits(text)
+	return typeset(units, size).width
+}
+
+// fitting counts the units that fit the room. The first always counts, so that a long formula is not lost.
+func fitting(units []string, size, room vg.Length) int {
+	for i := range units {
+		if room -= typeset(units[i:i+1], size).width; room < -1e-6 && i > 0 {
+			return i
+		}
+	}
+	return len(units)
+}
+
+// shorten makes text one line that fits the room.
+func shorten(text string, size, room vg.Length) string {
+	units, _ := splitUnits(text)
+	if fitting(units, size, room) == len(units) {
+		return strings.Join(units, "")
+	}
+	return strings.Join(units[:fitting(units, size, room-textWidth("…", size))], "") + "…"
+}
+
+// wrap breaks text into three lines at most.
 func wrap(text string, size, room vg.Length) (lines []string) {
-	rest := strings.TrimSpace(shorten(text, size, vg.Length(math.Inf(1))))
-	for rest != "" {
-		line := shorten(rest, size, room)
-		if line == rest || len(lines) == 2 {
-			return append(lines, line)
+	rest, _ := splitUnits(strings.TrimSpace(text))
+	for len(rest) > 0 {
+		n := fitting(rest, size, room)
+		if n == len(rest) || len(lines) == 2 {
+			return append(lines, shorten(strings.Join(rest, ""), size, room))
 		}
-		line = strings.TrimSuffix(line, "…")
-		if space := strings.LastIndex(line, " "); space > 0 {
-			line = line[:space]
+		n = lineEnd(rest, n)
+		lines = append(lines, strings.Join(rest[:n], ""))
+		for rest = rest[n:]; len(rest) > 0 && rest[0] == " "; {
+			rest = rest[1:]
 		}
-		lines = append(lines, line)
-		rest = strings.TrimSpace(rest[len(line):])
 	}
 	return lines
+}
+
+// lineEnd chooses a break among the first n units: a space that parts no name from its value, or else any
+// space, or else the middle of a word.
+func lineEnd(units []string, n int) int {
+	end := n
+	for i, anySpace := n, false; i > 0; i-- {
+		switch {
+		case units[i] != " ":
+		case !slices.Contains(units[i-1:min(i+2, len(units))], "="):
+			return i
+		case !anySpace:
+			end = i
+			anySpace = true
+		}
+	}
+	return end
 }
 
 func widestLine(lines []string) (widest vg.Length) {
@@ -95,9 +159,17 @@ func writeLines(c draw.Canvas, lines []string, top vg.Point) {
 
 // write sets text on a baseline.
 func write(c draw.Canvas, text string, size vg.Length, ink color.Color, at vg.Point, align alignment) {
-	if text != "" {
-		c.SetColor(ink)
-		c.FillString(*face(size), at.Sub(vg.Point{X: vg.Length(align) * textWidth(text, size)}), text)
+	units, _ := splitUnits(text)
+	set := typeset(units, size)
+	at.X -= vg.Length(align) * set.width
+	for _, s := range set.spans {
+		start := at.Add(s.at)
+		if s.text == "" {
+			fill(c, ink, box(start.X, start.Y, start.X+s.rule, start.Y+0.05*s.size))
+		} else {
+			c.SetColor(ink)
+			c.FillString(face(s.size, s.italic), start, s.text)
+		}
 	}
 }
 

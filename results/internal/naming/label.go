@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"maps"
 	"slices"
 
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -33,10 +34,17 @@ func settledByLabel(sweep *pb.Sweep, column int) map[uint32][]bool {
 // useLabels lets the cases' labels stand for the parameters that they settle, if the labels differ.
 func (g *Grid) useLabels() {
 	g.label = labelColumn(g.Sweep)
-	if g.label < 0 || !g.Varying[g.label] {
+	if g.label < 0 {
 		return
 	}
-	g.settled = settledByLabel(g.Sweep, g.label)
+	settled := settledByLabel(g.Sweep, g.label)
+	for _, label := range slices.Sorted(maps.Keys(settled)) {
+		g.Labels = append(g.Labels, g.Sweep.GetLabels()[label])
+	}
+	if !g.Varying[g.label] {
+		return
+	}
+	g.settled = settled
 	for k := range g.Varying {
 		open := false
 		for _, settled := range g.settled {

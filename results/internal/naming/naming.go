@@ -34,6 +34,8 @@ type Grid struct {
 	// Varying marks the columns that are axes with several values. A formula that follows them needs no
 	// mention, nor does a parameter that follows the cases' labels.
 	Varying []bool
+	// Labels are those of the cases.
+	Labels []string
 
 	// differs is Varying as it would be without labels. several marks any column with several values.
 	differs, several []bool
@@ -202,14 +204,16 @@ func Checkpoints(all []uint64, holds func(k int) bool) string {
 var longNumber = regexp.MustCompile(`\d+\.\d{6,}(e[-+]\d+)?`)
 
 // Rounded cuts the long numbers in some labels to the fewest digits, from those given, that keep the labels apart.
-func Rounded(labels []string, digits int) []string {
+// A number stays whole if one of the typed texts, such as [Grid.Labels], has it.
+func Rounded(labels []string, digits int, typed ...string) []string {
+	kept := longNumber.FindAllString(strings.Join(typed, " "), -1)
 	distinct := func(labels []string) int { return len(slices.Compact(slices.Sorted(slices.Values(labels)))) }
 	for ; digits < 17; digits++ {
 		short := make([]string, len(labels))
 		for i, label := range labels {
 			short[i] = longNumber.ReplaceAllStringFunc(label, func(number string) string {
 				v, err := strconv.ParseFloat(number, 64)
-				if err != nil {
+				if err != nil || slices.Contains(kept, number) {
 					return number
 				}
 				cut := strconv.FormatFloat(v, 'g', digits, 64)

@@ -108,7 +108,7 @@ func (c *Collector) tailWarning(curves []Curve) string {
 			if doubt := check.Doubt(p.Cell, uint64(p.T)); doubt != "" {
 				place := fmt.Sprintf("t = %.0f", p.T)
 				if name := c.set.Name(p.Cell, naming.Every); name != "" {
-					place = naming.Rounded([]string{name}, 4)[0] + ", " + place
+					place = naming.Rounded([]string{name}, 4, c.set.Labels...)[0] + ", " + place
 				}
 				return fmt.Sprintf("%s has %s (%s: %s)",
 					subject(c.spec, curve), tables.LuckyWinner, place, doubt)

@@ -16,7 +16,7 @@ const maxNamed = 4
 
 // subject names a figure, and one of its curves if it may have several.
 func subject(spec *pb.Figure, curve Curve) string {
-	var parts []string
+	var parts, typed []string
 	if len(spec.GetY()) > 1 {
 		parts = append(parts, spec.GetY()[curve.Series].GetText())
 	}
@@ -24,11 +24,15 @@ func subject(spec *pb.Figure, curve Curve) string {
 		if curve.Key[k] != "" {
 			parts = append(parts, name+" = "+curve.Key[k])
 		}
+		if name == "label" {
+			typed = append(typed, curve.Key[k])
+		}
 	}
 	if parts == nil {
 		return "figure " + spec.GetName()
 	}
-	return fmt.Sprintf("figure %s (%s)", spec.GetName(), naming.Rounded([]string{strings.Join(parts, ", ")}, 4)[0])
+	rounded := naming.Rounded([]string{strings.Join(parts, ", ")}, 4, typed...)
+	return fmt.Sprintf("figure %s (%s)", spec.GetName(), rounded[0])
 }
 
 // Slopes returns a sentence for each of the first few fits of a figure.

@@ -82,7 +82,9 @@ func newTrait(name string, k kind, texts []string) trait {
 	for _, text := range texts {
 		t.of = append(t.of, places[text])
 	}
-	t.values = naming.Rounded(t.values, 4)
+	if k != labelKind {
+		t.values = naming.Rounded(t.values, 4)
+	}
 	return t
 }
 

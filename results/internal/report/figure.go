@@ -93,12 +93,12 @@ func (g grid) groupsApartFrom(chosen naming.Filter) (groups [][]int, others nami
 	return g.Groups(others), others
 }
 
-func (f *figure) roundTitles() {
+func (f *figure) roundTitles(g grid) {
 	var titles []string
 	for _, panel := range f.Panels {
 		titles = append(titles, panel.Title)
 	}
-	for i, title := range naming.Rounded(titles, 4) {
+	for i, title := range naming.Rounded(titles, 4, g.Labels...) {
 		f.Panels[i].Title = title
 	}
 }

@@ -78,7 +78,7 @@ func (g grid) tickLabels(s side) []string {
 	for _, value := range s.values {
 		labels = append(labels, cmp.Or(g.Sweep.GetLabels()[value], "none"))
 	}
-	return naming.Rounded(labels, 3)
+	return naming.Rounded(labels, 3, g.Labels...)
 }
 
 // heatColumns picks the two parameters with the most values. Among more than two that vary, a map
@@ -184,7 +184,7 @@ func (h *heatMap) fill(f *figure, subject string, bar chart.Axis) {
 		}
 		shown += len(s.places)
 	}
-	f.roundTitles()
+	f.roundTitles(h.grid)
 	for _, m := range peers {
 		m.Peers = peers
 	}

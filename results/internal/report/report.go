@@ -166,6 +166,11 @@ func (p *page) publish(
 		summary.Findings = append(summary.Findings, points.Slopes(spec, p.curves[i])...)
 	}
 	summary.Warnings = append(summary.Warnings, p.warnings...)
+	for _, f := range figures {
+		for _, warning := range f.Warnings() {
+			summary.Warnings = append(summary.Warnings, "figure "+string(f.name)+": "+warning)
+		}
+	}
 	content, err := p.content(summary, figures)
 	if err != nil {
 		return summary, err

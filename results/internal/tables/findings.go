@@ -105,7 +105,7 @@ func (s *stream) findings() Findings {
 		e := s.concerns[c]
 		text := naming.Plural(e.count, c.noun) + " " + c.text
 		if e.names != nil {
-			text += " (" + strings.Join(naming.Rounded(e.names, 4), " | ")
+			text += " (" + strings.Join(naming.Rounded(e.names, 4, s.Labels...), " | ")
 			if e.count > len(e.names) {
 				text += " | …"
 			}
