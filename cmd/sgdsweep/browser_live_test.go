@@ -92,7 +92,8 @@ func TestBrowserShowsARunAfterEachSignalInEachPhase(t *testing.T) {
 	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, headingsProbe, &frames) })
 	mux.HandleFunc("/alive/report.html", func(w http.ResponseWriter, r *http.Request) {
 		edition := "at" + r.URL.RawQuery
-		fmt.Fprint(w, strings.NewReplacer("?at", "?"+edition, "#at", "#"+edition, `id="at`, `id="`+edition).Replace(alive))
+		renew := strings.NewReplacer("?at", "?"+edition, "#at", "#"+edition, `id="at`, `id="`+edition)
+		fmt.Fprint(w, renew.Replace(alive))
 	})
 	server := httptest.NewServer(mux)
 	defer server.Close()

@@ -44,7 +44,8 @@ figures:
 
 // browserProbe frames the report, which can run no script itself, and prints what the browser made of it.
 const browserProbe = `<!DOCTYPE html><meta charset="utf-8"><link rel="icon" href="data:,">
-<iframe src="/report.html" width="1000" height="800"></iframe><iframe src="/report.html" width="390"></iframe><pre></pre>
+<iframe src="/report.html" width="1000" height="800"></iframe>
+<iframe src="/report.html" width="390"></iframe><pre></pre>
 <script>
 onload = () => {
 	const page = frames[0].document, all = (root, selector) => [...root.querySelectorAll(selector)];
