@@ -60,7 +60,8 @@ func (f *Figure) PNG(w io.Writer) error {
 	if _, err := (vgimg.PngCanvas{Canvas: c}).WriteTo(&file); err != nil {
 		return err
 	}
-	// image/png writes no resolution. Its chunk has a length, a name, dots across and down, 1 for metres, and a checksum.
+	// image/png writes no resolution. Its chunk has a length, a name, dots across and down, 1 for metres,
+	// and a checksum.
 	dots := binary.BigEndian.AppendUint32(nil, uint32(math.Round(dotsPerInch/metresPerInch)))
 	chunk := slices.Concat([]byte("\x00\x00\x00\x09pHYs"), dots, dots, []byte{1})
 	chunk = binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))

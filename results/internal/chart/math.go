@@ -21,10 +21,13 @@ const (
 	calligraphic = "𝒜ℬ𝒞𝒟ℰℱ𝒢ℋℐ𝒥𝒦ℒℳ𝒩𝒪𝒫𝒬ℛ𝒮𝒯𝒰𝒱𝒲𝒳𝒴𝒵"
 )
 
+// lowLetters have no ascender, so an accent sits lower on them.
+const lowLetters = "acegmnopqrsuvwxyzαγεηικμνπρστυχω"
+
 var (
 	functions = strings.Fields("arg cos det dim exp inf lim ln log max min Pr sin sup tan tanh")
 	accents   = map[string]string{`\hat`: "ˆ", `\tilde`: "˜", `\bar`: "ˉ", `\dot`: "˙"}
-	spaces    = map[string]vg.Length{`\,`: 0.17, `\:`: 0.22, `\;`: 0.28, `\ `: 0.28, `~`: 0.28, `\!`: -0.17, `\quad`: 1}
+	spaces    = map[string]vg.Length{`\,`: 0.17, `\:`: 0.22, `\;`: 0.28, `~`: 0.28, `\!`: -0.17, `\quad`: 1}
 	synonyms  = map[string]rune{"-": '−', "*": '∗', "'": '′', `\|`: '‖'}
 	mathToken = regexp.MustCompile(`(?s)\\[a-zA-Z]+|\\.|.`)
 )
@@ -172,13 +175,16 @@ func (f *formula) atom(token string, style mathStyle) (s setting) {
 		s.put(under, s.width, 0)
 		return s
 	}
+	if token == `\ ` {
+		token = "~"
+	}
 	if width, ok := spaces[token]; ok {
 		return setting{width: width * style.size}
 	}
 	if mark, ok := accents[token]; ok {
 		s = f.atom(f.next(style), style)
 		var rise vg.Length
-		if len(s.spans) != 1 || !strings.Contains("acegmnopqrsuvwxyzαγεηικμνπρστυχω", s.spans[0].text) {
+		if len(s.spans) != 1 || !strings.ContainsAny(s.spans[0].text, lowLetters) {
 			rise = 0.2 * style.size
 		}
 		accent := plain(mark, style.size, false)

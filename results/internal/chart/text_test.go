@@ -60,7 +60,11 @@ func TestSymbolsLeaveTheirOwnInk(t *testing.T) {
 func TestPNGRecordsItsResolution(t *testing.T) {
 	_, file := picture(t, Figure{})
 	_, chunk, found := bytes.Cut(file, []byte("pHYs"))
-	if !found || binary.BigEndian.Uint32(chunk) != 11811 || binary.BigEndian.Uint32(chunk[4:]) != 11811 || chunk[8] != 1 {
+	if !found {
+		t.Fatal("the PNG has no resolution")
+	}
+	across, down := binary.BigEndian.Uint32(chunk), binary.BigEndian.Uint32(chunk[4:])
+	if across != 11811 || down != 11811 || chunk[8] != 1 {
 		t.Error("want 11,811 dots a metre each way")
 	}
 }
@@ -103,7 +107,8 @@ func TestAnyFormulaCanBeDrawn(t *testing.T) {
 func TestLinesBreakOutsideValuesAndFormulas(t *testing.T) {
 	for _, end := range []string{"wstar = 1", `$\eta + \beta t$`} {
 		text := "spectrum = 1/i, " + end
-		if got := wrap(text, labelSize, textWidth(text, labelSize)-2); !slices.Equal(got, []string{"spectrum = 1/i,", end}) {
+		got := wrap(text, labelSize, textWidth(text, labelSize)-2)
+		if !slices.Equal(got, []string{"spectrum = 1/i,", end}) {
 			t.Errorf("the lines are %q", got)
 		}
 	}
