@@ -151,6 +151,9 @@ func open(ctx context.Context, config Config, footprint Footprint) (*Coordinator
 		return kernel.Estimate(t.GetFamily(), t.GetRules(), t.GetCostly())
 	})
 	if err = store.Protect(ctx, config.Inputs.paths()); err == nil {
+		err = leaveSweep(config.Dir, config.Sweep)
+	}
+	if err == nil {
 		err = c.survey(ctx)
 	}
 	if err == nil {

@@ -11,3 +11,13 @@ grid:
   t: {from: 0, to: 20000, step: 1000}
 figures:
   tuned: {table: rates, x: beta, y: exact_rate, best: {over: eta, by: -exact_rate}, xscale: linear}
+  map:
+    table: rates
+    x: eta
+    y: beta
+    z: exact_rate
+    where: exact_rate > 0  # chains that diverge stay white
+    zscale: log
+    xlabel: step size $\eta$
+    ylabel: momentum $\beta$
+    zlabel: mixing rate

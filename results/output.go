@@ -93,7 +93,26 @@ func (s *Store) Report(ctx context.Context, version string) (Summary, error) {
 	if published {
 		batch.Stamp = s.stamp()
 	}
-	summary, err := report.WithFigures(ctx, batch, s.tables(), version)
+	return writeFigures(ctx, batch, s.tables(), version)
+}
+
+// Redraw is [Store.Report] with other figures. change gets the store's sweep and data, and returns a copy of
+// the sweep that differs only in those. The store stays as it is.
+func (s *Store) Redraw(
+	ctx context.Context, version string, change func(*pb.Sweep, *pb.Data) (*pb.Sweep, error),
+) (Summary, error) {
+	layout := *s.records.Layout()
+	var err error
+	if layout.Sweep, err = change(layout.Sweep, s.records.Data()); err != nil {
+		return Summary{}, store.BadInput("%w", err)
+	}
+	batch := &folder.Batch{Dir: s.records.Dir(), Group: folder.Figures}
+	defer batch.Discard()
+	return writeFigures(ctx, batch, tables.NewSet(&layout, s.records), version)
+}
+
+func writeFigures(ctx context.Context, batch *folder.Batch, set *tables.Set, version string) (Summary, error) {
+	summary, err := report.WithFigures(ctx, batch, set, version)
 	if err != nil {
 		return Summary{}, err
 	}

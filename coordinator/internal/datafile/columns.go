@@ -140,7 +140,30 @@ func (t *delimited) requireTarget() error {
 		"give a file that has it, or hold out a share of the training rows, as in test: 0.2", *target)
 }
 
+// choosePair reads two columns as x and y, and no others.
+func (t *delimited) choosePair() error {
+	x, err := t.find("x", t.Input)
+	if err != nil {
+		return err
+	}
+	y, err := t.find("y", t.Target)
+	if err != nil {
+		return err
+	}
+	t.kept = []int{x, y}
+	t.least = max(x, y) + 1
+	for k := range t.width {
+		if k != x && k != y {
+			t.unread = append(t.unread, k)
+		}
+	}
+	return nil
+}
+
 func (t *delimited) chooseColumns() error {
+	if t.Input != "" {
+		return t.choosePair()
+	}
 	if err := t.requireTarget(); err != nil {
 		return err
 	}

@@ -36,6 +36,11 @@ type Options struct {
 	// Target and Drop name columns in any letter case, or number them from 1.
 	Target string
 	Drop   []string
+	// Input, if set, names the one input that is read from delimited text. Target must then be set too.
+	Input string
+	// MostRows, unless 0, is a limit on the rows, and MostBytes one on the size of the file.
+	MostRows  int
+	MostBytes int64
 	// DropMissing leaves out a row with a missing value, which is otherwise an error.
 	DropMissing bool
 	// Header is whether the first row below the titles names the columns.
@@ -143,6 +148,13 @@ func Read(path string, options Options) (*Table, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
+	if options.MostBytes > 0 {
+		if info, err := f.Stat(); err == nil && info.Size() > options.MostBytes {
+			return nil, fmt.Errorf("%s has %d bytes and the limit is %d; use fewer rows or columns",
+				printable(path), info.Size(), options.MostBytes)
+		}
+		return read(path, f, options.MostBytes, options)
+	}
 	if info, err := f.Stat(); err == nil && info.Size() > maxBytes {
 		return nil, fmt.Errorf("%s has %d bytes and the limit is 1 GiB (%d); use a sample of its rows",
 			printable(path), info.Size(), maxBytes)
@@ -160,6 +172,9 @@ func read(name string, r io.Reader, limit int64, options Options) (*Table, error
 	}
 	if len(t.Values) == 0 {
 		return nil, s.errorf(0, "every row has a missing value; drop the columns that are mostly empty")
+	}
+	if s.MostRows > 0 && t.rows() > s.MostRows {
+		return nil, s.errorf(0, "the file has %d rows and the limit is %d; use fewer", t.rows(), s.MostRows)
 	}
 	s.noteMissing(t.rows())
 	t.name = name

@@ -21,6 +21,8 @@ type builder struct {
 	cells map[uint64]uint32
 	seed  maphash.Seed
 	key   []byte // scratch
+	// visit, if set, is called after each cell, while the scope has its values.
+	visit func(*scope) error
 
 	newFamilies slab[pb.Family]
 	newProblems slab[pb.Problem]
@@ -62,7 +64,7 @@ func (b *builder) addCase(s *scope) error {
 		return v.measure != nil || v.param.Name != "" && v.param.Level != parameter.OfRule
 	})
 
-	return s.eachCell(func() error {
+	addCell := func() error {
 		if ok, err := wanted(); !ok || err != nil {
 			return err
 		}
@@ -86,6 +88,12 @@ func (b *builder) addCase(s *scope) error {
 		}
 		b.addCell(index, rule, r.statedRule(rule), labels)
 		return nil
+	}
+	return s.eachCell(func() error {
+		if err := addCell(); err != nil || b.visit == nil {
+			return err
+		}
+		return b.visit(s)
 	})
 }
 

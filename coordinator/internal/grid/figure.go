@@ -78,7 +78,8 @@ func (all *figures) resolve(spec *sweepfile.Figure) (*pb.Figure, error) {
 			return nil, err
 		}
 	}
-	return f.out, nil
+	f.readLegend()
+	return f.out, f.readGuideFiles()
 }
 
 // findDependencies gathers over all cases how the file's names depend on one another.
@@ -215,6 +216,11 @@ func (f *figure) scaleAxes() (err error) {
 	if f.out.XAxis, err = f.scaleAxis("x", f.spec.XAxis, f.spec.X); err != nil {
 		return err
 	}
+	if f.spec.Z != nil {
+		if f.out.ZAxis, err = f.scaleAxis("z", f.spec.ZAxis, f.spec.Z); err != nil {
+			return err
+		}
+	}
 	f.out.YAxis, err = f.scaleAxis("y", f.spec.YAxis, f.spec.Y...)
 	return err
 }
@@ -222,7 +228,7 @@ func (f *figure) scaleAxes() (err error) {
 func (f *figure) scaleAxis(
 	key string, axis sweepfile.FigureAxis, formulas ...*sweepfile.RowFormula,
 ) (*pb.FigureAxis, error) {
-	linear := axis.Scale == "linear"
+	linear := axis.Scale == "linear" || f.spec.Z != nil && key != "z" // tiles show any value
 	for _, r := range formulas {
 		for _, name := range r.Formula.Names {
 			signed := strings.Contains(name, "log10_") || strings.HasSuffix(name, "_rate")

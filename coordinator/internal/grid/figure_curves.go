@@ -32,6 +32,8 @@ func (f *figure) readSurvival() error {
 	}):
 		return f.errorAt(at, "x is %s, in which runs do not differ; give y: survival a result, as in x: risk",
 			f.spec.X.Text)
+	case f.spec.Z != nil:
+		return f.errorAt(at, "y: survival is a curve, and a heat map has none; remove z")
 	case f.spec.Over != nil:
 		return f.errorAt(at, "y: survival has no rows that could compete; remove best, and choose with where")
 	case f.spec.Band != nil && f.spec.Band.Low != nil:

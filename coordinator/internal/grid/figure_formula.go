@@ -28,6 +28,7 @@ func (f *figure) compileAll() (err error) {
 			f.out.Y = append(f.out.Y, compile(y))
 		}
 	}
+	f.out.Z = compile(f.spec.Z)
 	f.out.Where = compile(f.spec.Where)
 	if f.spec.Over != nil {
 		f.out.Best = &pb.Best{By: compile(f.spec.By), Show: f.spec.ShowCompetitors}
@@ -150,7 +151,7 @@ func (c *rowCompiler) meaning(name string) (program.Value, error) {
 	case quoted:
 		return 0, c.errorAt(at, "%q is text, and compares only with a column of text; change %q", text, c.typed.Text)
 	case c.typed.Key == "guides":
-		return 0, c.errorAt(at, "the guide %q uses %s; write a formula of x alone, as in 10*x^-0.5", c.typed.Text, name)
+		return c.guideNumber(name)
 	case c.isColumn(name) && !c.has(name):
 		return 0, c.missing(at, c.typed.Key, name)
 	case c.asked[name] != nil && !c.has(name):

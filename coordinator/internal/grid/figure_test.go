@@ -100,7 +100,7 @@ func TestFaultyFiguresAreRefusedWithTheWayOut(t *testing.T) {
 		withFigure(sizeGrid, "y: risk, best: eta"):                    "best: {over: eta}",
 		withFigure(sizeGrid, "y: risk, colour: risk"):                 "not an axis",
 		withFigure(sizeGrid, "y: risk, colour: n, dash: n"):           "keep one",
-		withFigure(sizeGrid, "y: risk, guides: 1/t"):                  "formula of x alone",
+		withFigure(sizeGrid, "y: risk, guides: 1/t"):                  "write a formula of x",
 		withFigure(sizeGrid, "y: risk, ylim: [0, 1]"):                 "yscale: linear",
 		withFigure(sizeGrid, "y: risk, size: [800, 600]"):             "give inches",
 		withFigure(sizeGrid, "y: risk, fit: {from: 9, to: 1}"):        "from must be below to",

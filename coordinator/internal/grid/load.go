@@ -3,7 +3,6 @@ package grid
 import (
 	"io"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/sgdsweep/sgdsweep/coordinator/internal/datafile"
@@ -48,6 +47,11 @@ type loader struct {
 	sums     map[string]*sweepfile.Entry
 	memo     memo
 	prover   program.Prover
+	source   Source
+	// guide, if set, is a formula that each scope can compute.
+	guide *sweepfile.Item
+	// kept are the figures of a stored sweep that is drawn again.
+	kept []*pb.Figure
 }
 
 // table is real data and the numbers that formulas can ask of it.
@@ -65,25 +69,11 @@ func Load(src Source) (*pb.Sweep, *pb.Data, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	l := &loader{file: file, tuning: src.Tuning, defaults: map[string]*sweepfile.Entry{}, memo: newMemo()}
-	l.memory = src.Memory
-	l.sums = map[string]*sweepfile.Entry{}
-	for _, p := range parameter.All() {
-		switch {
-		case p.Name == "start" && file.Experiment == pb.Experiment_EXPERIMENT_MIXING:
-			p.Default = "1/sqrt(d)"
-		case p.Name == "start" && !slices.Contains(file.Names, p.Name):
-			continue // d zeros would only cost memory
-		}
-		l.defaults[p.Name] = sweepfile.DefaultEntry(p, file.Grid.Place)
-	}
+	l := newLoader(file, src)
 	sweep := &pb.Sweep{
 		Experiment: file.Experiment, Numerics: kernel.NumericsVersion, Title: file.Title, Seed: file.Seed,
 		Repeats: file.Repeats, Datasets: file.Datasets, Precision: file.Precision, Exact: file.Exact,
-		Source: file.Text, DataWarnings: file.Warnings,
-	}
-	for _, argument := range src.Overrides {
-		sweep.Overrides = append(sweep.Overrides, strings.ToValidUTF8(argument, "\uFFFD"))
+		Source: file.Text, DataWarnings: file.Warnings, Overrides: validUTF8(src.Overrides),
 	}
 	if sweep.Targets, err = distinct(file.Targets, maxTargets, "a target", positive); err != nil {
 		return nil, nil, err
@@ -102,6 +92,23 @@ func Load(src Source) (*pb.Sweep, *pb.Data, error) {
 		return nil, nil, err
 	}
 	return sweep, data, nil
+}
+
+func newLoader(file *sweepfile.File, src Source) *loader {
+	l := &loader{file: file, tuning: src.Tuning, defaults: map[string]*sweepfile.Entry{}, memo: newMemo()}
+	l.memory = src.Memory
+	l.sums = map[string]*sweepfile.Entry{}
+	for _, p := range parameter.All() {
+		switch {
+		case p.Name == "start" && file.Experiment == pb.Experiment_EXPERIMENT_MIXING:
+			p.Default = "1/sqrt(d)"
+		case p.Name == "start" && !slices.Contains(file.Names, p.Name):
+			continue // d zeros would only cost memory
+		}
+		l.defaults[p.Name] = sweepfile.DefaultEntry(p, file.Grid.Place)
+	}
+	l.source = src
+	return l
 }
 
 // locate returns the path of a data file, and tells Opened of it.
@@ -137,26 +144,31 @@ func (l *loader) readData(src Source, sweep *pb.Sweep) (*pb.Data, error) {
 	}
 	sweep.DataNotes = account.Notes
 	sweep.DataWarnings = append(sweep.DataWarnings, account.Warnings...)
+	l.table = newTable(data, src.Spectrum)
+	if !positive.Holds(l.table.trace) {
+		return nil, spec.Errorf("the inputs of %s have a mean square norm of %s; it must be %s, so rescale them",
+			spec.File, format(l.table.trace), positive.Text)
+	}
+	return data, nil
+}
+
+func newTable(data *pb.Data, spectrum func(*pb.Data) (lmax, lmin float64)) *table {
 	width := int(data.GetD()) + 1
 	rows := len(data.GetValues())/width - int(data.GetTestRows())
-	l.table = &table{
+	t := &table{
 		ref:      &pb.DataRef{Digest: kernel.DataDigest(data), Rows: uint32(rows), TestRows: data.GetTestRows()},
 		d:        data.GetD(),
-		extremes: sync.OnceValues(func() (float64, float64) { return src.Spectrum(data) }),
+		extremes: sync.OnceValues(func() (float64, float64) { return spectrum(data) }),
 	}
 	for row := range slices.Chunk(data.GetValues()[:rows*width], width) {
 		norm := 0.0
 		for _, x := range row[:width-1] {
 			norm += float64(x * x) // the conversion forbids fusing, so all machines agree
 		}
-		l.table.trace += norm
+		t.trace += norm
 	}
-	l.table.trace /= float64(rows)
-	if !positive.Holds(l.table.trace) {
-		return nil, spec.Errorf("the inputs of %s have a mean square norm of %s; it must be %s, so rescale them",
-			spec.File, format(l.table.trace), positive.Text)
-	}
-	return data, nil
+	t.trace /= float64(rows)
+	return t
 }
 
 // distinct returns the different numbers of an entry that reads no names, or nil without one. A message calls each

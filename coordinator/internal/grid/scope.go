@@ -74,6 +74,7 @@ type scope struct {
 	vars  map[string]*variable
 	order []*variable // the file's names first, in its order
 	where *variable   // nil without a condition
+	guide *variable   // nil unless the loader has one
 	// shown are the user's axes that feed the condition and no parameter, and the label.
 	shown []*variable
 	axes  []*variable // in the order of walking
@@ -102,6 +103,11 @@ func (l *loader) newScope(block sweepfile.Block) (*scope, error) {
 		s.where = &variable{name: "where", at: w.Place, scope: s}
 		s.where.entry = &sweepfile.Entry{Place: w.Place, Items: []*sweepfile.Item{w}, Uses: w.Uses}
 		s.order = append(s.order, s.where)
+	}
+	if g := l.guide; g != nil {
+		s.guide = &variable{name: "guides", at: g.Place, scope: s}
+		s.guide.entry = &sweepfile.Entry{Place: g.Place, Items: []*sweepfile.Item{g}, Uses: g.Uses}
+		s.order = append(s.order, s.guide)
 	}
 	s.declareMeasures()
 	if err := s.declareSums(); err != nil {

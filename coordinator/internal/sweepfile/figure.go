@@ -35,6 +35,12 @@ type Figure struct {
 	XAxis, YAxis              FigureAxis
 	Size                      []float64
 
+	// Z is set for a heat map.
+	Z          *RowFormula
+	ZAxis      FigureAxis
+	Legend     []LegendEntry
+	GuideFiles []GuideFile
+
 	// Band is nil where it shows the errors of y.
 	Band            *Band
 	Group           []Name
@@ -67,7 +73,8 @@ type FigureAxis struct {
 var (
 	figureKeys = []string{"table", "x", "y", "where", "best", "band", "group", "relative_to",
 		"colour", "color", "dash", "panel", "fit", "guides",
-		"title", "xlabel", "ylabel", "xlim", "ylim", "size", "xscale", "yscale"}
+		"title", "xlabel", "ylabel", "xlim", "ylim", "size", "xscale", "yscale",
+		"z", "zlabel", "zlim", "zscale", "legend"}
 	figureName = regexp.MustCompile(`^[\pL\p{Nd}_-]{1,50}$`)
 	// quotedText matches the words of a condition that the parser would not take for names.
 	quotedText = regexp.MustCompile(`"[^"]*"|'[^']*'|(?i:\b(true|false|shuffle-once)\b)`)
@@ -109,6 +116,9 @@ func readFigure(entry field) (*Figure, error) {
 	if g.Y == nil {
 		return nil, g.Errorf("figure %s has no y; say what to draw, as in y: risk", g.Name)
 	}
+	if err := g.checkMap(entry.value.fields); err != nil {
+		return nil, err
+	}
 	if g.X != nil {
 		return g, nil
 	}
@@ -121,6 +131,8 @@ func (g *Figure) readKey(key field) (err error) {
 	axis := &g.XAxis
 	if strings.HasPrefix(key.key, "y") {
 		axis = &g.YAxis
+	} else if strings.HasPrefix(key.key, "z") {
+		axis = &g.ZAxis
 	}
 	switch key.key {
 	case "table":
@@ -131,7 +143,11 @@ func (g *Figure) readKey(key field) (err error) {
 	case "y":
 		g.Y, err = readRowFormulas(key, maxSeries)
 	case "guides":
-		g.Guides, err = readRowFormulas(key, maxGuides)
+		err = g.readGuides(key)
+	case "z":
+		g.Z, err = readRowFormula(key)
+	case "legend":
+		g.Legend, err = readLegend(key)
 	case "where":
 		g.Where, err = readRowFormula(key)
 	case "best":
@@ -155,11 +171,11 @@ func (g *Figure) readKey(key field) (err error) {
 		g.Fit, err = readFit(key)
 	case "title":
 		g.Title, err = readLine(key)
-	case "xlabel", "ylabel":
+	case "xlabel", "ylabel", "zlabel":
 		axis.Label, err = readLine(key)
-	case "xscale", "yscale":
+	case "xscale", "yscale", "zscale":
 		axis.Scale, err = readWord(key, rangeScales)
-	case "xlim", "ylim":
+	case "xlim", "ylim", "zlim":
 		axis.LimitsAt = key.Place
 		axis.Limits, err = readPair(key, "[0.01, 10]")
 		if err == nil && axis.Limits[0] >= axis.Limits[1] {
@@ -337,6 +353,7 @@ func figuresSchema() object {
 	ends := record(object{"from": ref("value"), "to": ref("value")})
 	best := record(object{"over": axes, "by": ref("value"), "show": ofType("boolean")}, "over")
 	reference := object{"type": "object", "minProperties": 1, "additionalProperties": ref("value")}
+	file := record(object{"file": text, "x": text, "y": text, "label": text}, "file", "x", "y")
 	figure := record(object{
 		"band":        about("false, or formulas for the band's two edges.", anyOf(ofType("boolean"), pair)),
 		"group":       about("The axes that separate curves without a colour, dash or legend entry.", axes),
@@ -352,7 +369,7 @@ func figuresSchema() object {
 		"dash":   about("The axes that dashes tell apart.", axes),
 		"panel":  about("The axes that panels tell apart.", axes),
 		"fit":    about("A least-squares line on the figure's axes.", anyOf(ofType("boolean"), ends)),
-		"guides": about("Formulas of x, drawn thin.", oneOrList(ref("value"))),
+		"guides": about("Formulas of x, or columns of files, drawn thin.", oneOrList(anyOf(ref("value"), file))),
 		"size":   about("Width and height in inches.", pair),
 		"title":  text,
 		"xlabel": text,
@@ -361,6 +378,11 @@ func figuresSchema() object {
 		"ylim":   pair,
 		"xscale": oneOfWords(rangeScales),
 		"yscale": oneOfWords(rangeScales),
+		"z":      about("A formula to draw as a heat map over x and y.", ref("value")),
+		"zlabel": text,
+		"zlim":   pair,
+		"zscale": oneOfWords(rangeScales),
+		"legend": about("Texts for values, axes and series.", object{"type": "object", "additionalProperties": text}),
 	}, "y")
 	return object{"type": "object", "maxProperties": maxFigures, "additionalProperties": figure}
 }

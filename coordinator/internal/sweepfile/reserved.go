@@ -66,6 +66,7 @@ func (f *File) reserved(name string, use nameUse) string {
 			"a column of the tables in a file with model",
 		},
 		{forColumn, heldOut && in("test_loss test_loss_se"), "a column of the tables where data has test"},
+		{forColumn, in("z z_se") && f.hasHeatMap(), "a column of a heat map's table in a file that has one"},
 		{forColumn, heldOut && in("rows"), "the number of training rows where data has test"},
 		{
 			forColumn, f.Figures != nil && in("series x y y_se figure intercept r2"),

@@ -91,7 +91,9 @@ type RowInput struct {
 	// One of Sweep.columns, or a column of the table.
 	Column string `protobuf:"bytes,1,opt,name=column,proto3" json:"column,omitempty"`
 	// If set, the input is 1 where the column holds this text, and 0 elsewhere.
-	Word          *string `protobuf:"bytes,2,opt,name=word,proto3,oneof" json:"word,omitempty"`
+	Word *string `protobuf:"bytes,2,opt,name=word,proto3,oneof" json:"word,omitempty"`
+	// In a guide: the value in each of Sweep.cells. The column then only names it.
+	CellValues    []float64 `protobuf:"fixed64,3,rep,packed,name=cell_values,json=cellValues,proto3" json:"cell_values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -138,6 +140,13 @@ func (x *RowInput) GetWord() string {
 		return *x.Word
 	}
 	return ""
+}
+
+func (x *RowInput) GetCellValues() []float64 {
+	if x != nil {
+		return x.CellValues
+	}
+	return nil
 }
 
 // Best keeps the least row among those that differ only in some axes.
@@ -479,10 +488,12 @@ func (x *LegendEntry) GetText() string {
 
 // GuideCurve is a guide that was read from two columns of a file.
 type GuideCurve struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Label         string                 `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
-	X             []float64              `protobuf:"fixed64,2,rep,packed,name=x,proto3" json:"x,omitempty"`
-	Y             []float64              `protobuf:"fixed64,3,rep,packed,name=y,proto3" json:"y,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Label string                 `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
+	X     []float64              `protobuf:"fixed64,2,rep,packed,name=x,proto3" json:"x,omitempty"`
+	Y     []float64              `protobuf:"fixed64,3,rep,packed,name=y,proto3" json:"y,omitempty"`
+	// The file and its two columns, as they were typed.
+	Source        string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -538,6 +549,13 @@ func (x *GuideCurve) GetY() []float64 {
 	return nil
 }
 
+func (x *GuideCurve) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
 type Figure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -553,7 +571,7 @@ type Figure struct {
 	Dash   []string `protobuf:"bytes,9,rep,name=dash,proto3" json:"dash,omitempty"`
 	Panel  []string `protobuf:"bytes,10,rep,name=panel,proto3" json:"panel,omitempty"`
 	Fit    *Fit     `protobuf:"bytes,11,opt,name=fit,proto3" json:"fit,omitempty"`
-	// Formulas whose one input is x.
+	// Formulas whose first input is x.
 	Guides []*RowFormula `protobuf:"bytes,12,rep,name=guides,proto3" json:"guides,omitempty"`
 	Title  string        `protobuf:"bytes,13,opt,name=title,proto3" json:"title,omitempty"`
 	XAxis  *FigureAxis   `protobuf:"bytes,14,opt,name=x_axis,json=xAxis,proto3" json:"x_axis,omitempty"`
@@ -784,10 +802,12 @@ const file_sgdsweep_v1_figure_proto_rawDesc = "" +
 	"RowFormula\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12.\n" +
 	"\aprogram\x18\x02 \x01(\v2\x14.sgdsweep.v1.ProgramR\aprogram\x12-\n" +
-	"\x06inputs\x18\x03 \x03(\v2\x15.sgdsweep.v1.RowInputR\x06inputs\"D\n" +
+	"\x06inputs\x18\x03 \x03(\v2\x15.sgdsweep.v1.RowInputR\x06inputs\"e\n" +
 	"\bRowInput\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x17\n" +
-	"\x04word\x18\x02 \x01(\tH\x00R\x04word\x88\x01\x01B\a\n" +
+	"\x04word\x18\x02 \x01(\tH\x00R\x04word\x88\x01\x01\x12\x1f\n" +
+	"\vcell_values\x18\x03 \x03(\x01R\n" +
+	"cellValuesB\a\n" +
 	"\x05_word\"W\n" +
 	"\x04Best\x12\x12\n" +
 	"\x04over\x18\x01 \x03(\tR\x04over\x12'\n" +
@@ -809,12 +829,13 @@ const file_sgdsweep_v1_figure_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"5\n" +
 	"\vLegendEntry\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\">\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"V\n" +
 	"\n" +
 	"GuideCurve\x12\x14\n" +
 	"\x05label\x18\x01 \x01(\tR\x05label\x12\f\n" +
 	"\x01x\x18\x02 \x03(\x01R\x01x\x12\f\n" +
-	"\x01y\x18\x03 \x03(\x01R\x01y\"\xf0\x06\n" +
+	"\x01y\x18\x03 \x03(\x01R\x01y\x12\x16\n" +
+	"\x06source\x18\x04 \x01(\tR\x06source\"\xf0\x06\n" +
 	"\x06Figure\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12%\n" +

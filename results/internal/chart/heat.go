@@ -14,6 +14,8 @@ import (
 type HeatMap struct {
 	// Columns run from the left and Rows from the bottom. Neither may be empty.
 	Columns, Rows []string
+	// Xs and Ys, if set, are the rising numbers that Columns and Rows stand for.
+	Xs, Ys []float64
 	// Tiles are in rows.
 	Tiles []Tile
 	// Bar names the value. It is logarithmic only if every value is positive.
@@ -60,6 +62,8 @@ func (m *HeatMap) scale() scale {
 			}
 		}
 	}
+	log.limit(m.Bar.Limits)
+	linear.limit(m.Bar.Limits)
 	if m.Bar.Log && linear.low > 0 {
 		return log
 	}
@@ -76,7 +80,7 @@ func (m *HeatMap) draw(c draw.Canvas) {
 			return markedTile
 		case math.IsNaN(t.Value):
 			return white
-		case math.IsInf(t.Value, -1):
+		case math.IsInf(t.Value, -1), s.log && t.Value <= 0:
 			return shade(0) // it has no logarithm
 		}
 		return shade(s.unit(t.Value))
@@ -117,11 +121,11 @@ func (m *HeatMap) draw(c draw.Canvas) {
 	if coloured {
 		m.drawBar(c, s)
 	}
-	xs := tileTicks(m.Columns, width, widestLabel(m.Columns)+4)
+	xs := tileTicks(m.Columns, m.Xs, width, widestLabel(m.Columns)+4)
 	for i := range xs {
 		xs[i].upright = m.upright(c.Size().X)
 	}
-	drawAxes(c, xs, tileTicks(m.Rows, height, 13), true)
+	drawAxes(c, xs, tileTicks(m.Rows, m.Ys, height, 13), true)
 }
 
 // hasWords tells labels that must all be shown from numbers, of which a reader can fill in some.
@@ -148,7 +152,10 @@ func (m *HeatMap) upright(width vg.Length) bool {
 }
 
 // tileTicks labels tiles of some size: all if they have words, and else some that are at least spacing apart.
-func tileTicks(labels []string, size, spacing vg.Length) (ticks []tick) {
+func tileTicks(labels []string, numbers []float64, size, spacing vg.Length) (ticks []tick) {
+	if round := roundTicks(numbers, size, spacing); round != nil {
+		return round
+	}
 	if hasWords(labels) {
 		spacing = size
 	}

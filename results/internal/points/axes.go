@@ -121,9 +121,9 @@ func (d *Draft) Separate(deps Dependencies) (key string, err error) {
 	return "", nil
 }
 
-// usedByX lists the columns that a figure's x reads, and t if it reads the samples seen up to t.
+// usedByX lists the columns that a figure's x and a heat map's y read, and t if it reads the samples seen up to t.
 func usedByX(sweep *pb.Sweep, spec *pb.Figure) []string {
-	names := columnsOf(spec.GetX())
+	names := slices.Concat(columnsOf(spec.GetX()), columnsOf(mapY(spec)))
 	if slices.Contains(names, "samples") && tables.BatchChanges(sweep) {
 		return append(names, "t")
 	}

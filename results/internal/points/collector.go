@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strconv"
 
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/tables"
@@ -16,10 +17,13 @@ type Collector struct {
 	set   *tables.Set
 	sweep *pb.Sweep
 	table *tables.Table
+	reads []string
 
 	x, where, by *formula
 	y            []*formula
-	low, high    *formula
+	// mapY is set for a heat map, whose z is then in y.
+	mapY      *formula
+	low, high *formula
 	// risks has for each y the places of the columns that tell whether a row has diverged.
 	risks      [][]int
 	separating []column
@@ -58,7 +62,8 @@ func (a *candidate) beats(b *candidate) bool {
 
 // partialCurve has what has been collected for one curve.
 type partialCurve struct {
-	key []string
+	key  []string
+	mapY float64
 	// points is for a figure without best.
 	points []Point
 	// rivals has the winner so far at each x, which at finds. Where whole cells compete it has every row, in order.
@@ -75,10 +80,16 @@ type partialCurve struct {
 func New(set *tables.Set, spec *pb.Figure) *Collector {
 	c := &Collector{spec: spec, sweep: set.Sweep, table: &tables.Table{}, byKey: map[string][]partialCurve{}}
 	c.set = set
+	c.reads = allColumnsOf(spec)
 	for _, t := range set.Tables {
 		if t.Name == cmp.Or(spec.GetTable(), "curves") {
 			c.table = t
 		}
+	}
+	if spec.GetZ() != nil {
+		c.mapY = newFormula(c.sweep, c.table.Place, mapY(spec))
+		spec = asRows(spec)
+		c.spec = spec
 	}
 	c.x = newFormula(c.sweep, c.table.Place, spec.GetX())
 	c.where = newFormula(c.sweep, c.table.Place, spec.GetWhere())
@@ -109,7 +120,7 @@ func New(set *tables.Set, spec *pb.Figure) *Collector {
 	// In a table of methods t is a result, and rows are not along a path.
 	alongT := slices.Contains(usedByX(c.sweep, spec), "t") && c.table.Place("method") < 0
 	overCells := spec.GetBest() != nil && !slices.Contains(spec.GetBest().GetOver(), "t")
-	c.wholeCells = alongT && overCells && !c.cellsShareX()
+	c.wholeCells = c.mapY == nil && alongT && overCells && !c.cellsShareX()
 	return c
 }
 
@@ -125,7 +136,7 @@ func (c *Collector) cellsShareX() bool {
 
 // Consumer takes the rows of the figure's table.
 func (c *Collector) Consumer() tables.Consumer {
-	return tables.Consumer{Table: c.table.Name, Take: c.take, Reads: allColumnsOf(c.spec)}
+	return tables.Consumer{Table: c.table.Name, Take: c.take, Reads: c.reads}
 }
 
 // ReadsRuns reports whether a figure needs the kept runs, as its table or for their quantiles.
@@ -147,7 +158,7 @@ func (c *Collector) take(row tables.Row) {
 		c.count(row, p.X)
 		return
 	}
-	if !isFinite(p.X) {
+	if !isFinite(p.X) || !isFinite(c.mapYOf(row.Cell)) {
 		return
 	}
 	p.Cell = row.Cell
@@ -198,13 +209,17 @@ func (c *Collector) curvesOf(row tables.Row) []partialCurve {
 			c.key = binary.LittleEndian.AppendUint64(c.key, math.Float64bits(v))
 		}
 	}
+	mapY := c.mapYOf(row.Cell)
+	if c.mapY != nil {
+		c.key = strconv.AppendFloat(c.key, mapY, 'e', 11, 64)
+	}
 	curves, known := c.byKey[string(c.key)]
 	if !known {
 		var key []string
 		for _, k := range c.separating {
 			key = append(key, k.text(c.sweep, row.Cell, &c.row))
 		}
-		curves = slices.Repeat([]partialCurve{{key: key}}, len(c.y))
+		curves = slices.Repeat([]partialCurve{{key: key, mapY: mapY}}, len(c.y))
 		c.byKey[string(c.key)] = curves
 		c.groups = append(c.groups, curves)
 	}
@@ -238,7 +253,7 @@ func (c *Collector) Curves() (curves []Curve, warnings []string) {
 func (c *Collector) curves() (curves []Curve) {
 	for _, group := range c.groups {
 		for series, p := range group {
-			curve := Curve{Series: series, Key: p.key, Points: p.points, entrants: p.entrants}
+			curve := Curve{Series: series, Key: p.key, MapY: p.mapY, Points: p.points, entrants: p.entrants}
 			switch {
 			case p.histogram != nil:
 				curve.Points = p.histogram.points(!c.poolsDatasets())

@@ -34,6 +34,9 @@ func (c *Collector) WriteCSV(w io.Writer, curves []Curve) error {
 		}
 	}
 	line = append(line, "t", "series", "x", "y", "y_se")
+	if c.mapY != nil {
+		line = append(line, "z", "z_se")
+	}
 	if c.low != nil {
 		line = append(line, "low", "high")
 	}
@@ -49,7 +52,11 @@ func (c *Collector) WriteCSV(w io.Writer, curves []Curve) error {
 				line = append(line, curve.Key[k])
 			}
 			line = append(line, tables.FormatNumber(p.T), series)
-			line = appendNumbers(line, p.X, p.Y, p.SE)
+			line = appendNumbers(line, p.X)
+			if c.mapY != nil {
+				line = appendNumbers(line, curve.MapY, math.NaN())
+			}
+			line = appendNumbers(line, p.Y, p.SE)
 			if c.low != nil {
 				line = appendNumbers(line, p.Low, p.High)
 			}

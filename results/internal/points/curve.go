@@ -35,6 +35,8 @@ type Curve struct {
 	// Series indexes the figure's y, and Key has the text of each separating column.
 	Series int
 	Key    []string
+	// MapY is the y of a row of a heat map, whose points have z in Y.
+	MapY float64
 	// Points rise in X.
 	Points []Point
 	// Early counts the first points of a frontier that lack their rivals only because t was rounded.

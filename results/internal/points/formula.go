@@ -136,6 +136,7 @@ func allColumnsOf(spec *pb.Figure) (names []string) {
 	for _, f := range append([]*pb.RowFormula{spec.GetX(), spec.GetWhere(), spec.GetBest().GetBy()}, spec.GetY()...) {
 		names = append(names, columnsOf(f)...)
 	}
+	names = append(names, columnsOf(spec.GetZ())...)
 	return slices.Concat(names, columnsOf(spec.GetBand().GetLow()), columnsOf(spec.GetBand().GetHigh()))
 }
 

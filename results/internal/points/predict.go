@@ -105,12 +105,13 @@ func (d *Draft) appendPath(rows []predictedRow, cell int, f *pb.Family) []predic
 // Predict returns the curves that the figure is known to have, without their points. It fails if where holds for no
 // row. If a curve has two rows at one x it returns the curves all the same, and says so in clash.
 func (d *Draft) Predict() (curves []Curve, clash, err error) {
-	var where, x *formula
+	var where, x, y *formula
 	if inWhere := columnsOf(d.spec.GetWhere()); d.areKnown(inWhere) {
 		where = newFormula(d.sweep, d.place, d.spec.GetWhere())
 		rowIsPoint := d.spec.GetBest() == nil && !d.spec.GetSurvival()
-		if rowIsPoint && d.areKnown(slices.Concat(columnsOf(d.spec.GetX()), d.spec.GetSeparating())) {
+		if rowIsPoint && d.areKnown(slices.Concat(usedByX(d.sweep, d.spec), d.spec.GetSeparating())) {
 			x = newFormula(d.sweep, d.place, d.spec.GetX())
+			y = newFormula(d.sweep, d.place, mapY(d.spec))
 		}
 	} else if slices.ContainsFunc(inWhere, d.isKnown) {
 		return nil, nil, nil // there is no telling which rows remain
@@ -134,6 +135,12 @@ func (d *Draft) Predict() (curves []Curve, clash, err error) {
 		}
 		if x == nil || clash != nil {
 			continue
+		}
+		if y != nil { // each row of a heat map is a curve
+			curve += "\x00" + tables.FormatNumber(y.of(r.cell, r))
+			if firstAt[curve] == nil {
+				firstAt[curve] = map[float64]*predictedRow{}
+			}
 		}
 		if at := x.of(r.cell, r); firstAt[curve][at] == nil {
 			firstAt[curve][at] = r

@@ -81,6 +81,9 @@ func (c *Collector) warnings(curves []Curve) (warnings []string) {
 	if warning := c.twoValues(curves); warning != "" && !c.spec.GetSurvival() {
 		warnings = append(warnings, warning)
 	}
+	if c.mapY != nil {
+		return warnings
+	}
 	warnings = append(warnings, c.checkWinners(curves)...)
 	if c.spec.GetFit() == nil {
 		return warnings

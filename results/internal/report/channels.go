@@ -52,7 +52,9 @@ var methodWords = []string{"sampling", "schedule", "update", "method"}
 
 // trait is something in which curves differ: a separating column, or the formula of y.
 type trait struct {
-	name    string
+	name string
+	// title is the name as it is shown.
+	title   string
 	kind    kind
 	channel channel
 	// values are rising if they are ordered, and else as they first appear. of has each curve's place among them.
@@ -61,8 +63,8 @@ type trait struct {
 	ordered bool
 }
 
-func newTrait(name string, k kind, texts []string) trait {
-	t := trait{name: name, kind: k, channel: open, ordered: k > labelKind}
+func newTrait(spec *pb.Figure, name string, k kind, texts []string) trait {
+	t := trait{name: name, title: shownAs(spec, name), kind: k, channel: open, ordered: k > labelKind}
 	numbers := map[string]float64{}
 	for _, text := range texts {
 		if _, seen := numbers[text]; !seen {
@@ -82,10 +84,33 @@ func newTrait(name string, k kind, texts []string) trait {
 	for _, text := range texts {
 		t.of = append(t.of, places[text])
 	}
+	short := t.values
 	if k != labelKind {
-		t.values = naming.Rounded(t.values, 4)
+		short = naming.Rounded(slices.Clone(t.values), 4)
+	}
+	for place, rounded := range short {
+		t.values[place] = cmp.Or(legendText(spec, t.values[place]), legendText(spec, rounded), rounded)
 	}
 	return t
+}
+
+// legendText returns what a figure's legend has for a value, an axis or a series, or "".
+func legendText(spec *pb.Figure, name string) string {
+	for _, entry := range spec.GetLegend() {
+		if entry.GetName() == name {
+			return entry.GetText()
+		}
+	}
+	return ""
+}
+
+func shownAs(spec *pb.Figure, name string) string { return cmp.Or(legendText(spec, name), name) }
+
+func seriesNames(spec *pb.Figure) (names []string) {
+	for _, y := range spec.GetY() {
+		names = append(names, shownAs(spec, y.GetText()))
+	}
+	return names
 }
 
 func kindOf(sweep *pb.Sweep, name string) kind {
@@ -119,7 +144,7 @@ func columnTraits(sweep *pb.Sweep, spec *pb.Figure, curves []points.Curve) (trai
 		for i, c := range curves {
 			texts[i] = c.Key[k]
 		}
-		t := newTrait(name, kindOf(sweep, name), texts)
+		t := newTrait(spec, name, kindOf(sweep, name), texts)
 		for ch, names := range namedChannels(spec) {
 			if slices.Contains(names, name) {
 				t.channel = channel(ch)
@@ -160,9 +185,7 @@ func traitsOf(sweep *pb.Sweep, spec *pb.Figure, curves []points.Curve) []trait {
 		return traits
 	}
 	series := trait{kind: seriesKind, channel: open}
-	for _, y := range spec.GetY() {
-		series.values = append(series.values, y.GetText())
-	}
+	series.values = seriesNames(spec)
 	for _, c := range curves {
 		series.of = append(series.of, c.Series)
 	}
@@ -217,11 +240,11 @@ func (c classes) name(curve int) string {
 		case t.kind < problemKind && !t.ordered:
 			parts = append(parts, value)
 		default:
-			parts = append(parts, t.name+" = "+value)
+			parts = append(parts, t.title+" = "+value)
 		}
 	}
 	if parts == nil && len(c.traits) > 0 {
-		return "no " + c.traits[0].name
+		return "no " + c.traits[0].title
 	}
 	return strings.Join(parts, ", ")
 }
@@ -232,8 +255,8 @@ func (c classes) legend(style func(curve int) chart.Style) (l chart.Legend) {
 		return l
 	}
 	t := c.traits[0]
-	if len(c.traits) == 1 && (t.kind >= problemKind || t.ordered) {
-		l.Title = t.name
+	if len(c.traits) == 1 && (t.kind >= problemKind || t.ordered || t.title != t.name) {
+		l.Title = t.title
 	}
 	for _, curve := range c.first {
 		label := c.name(curve)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,6 +26,12 @@ func Complete(sweep *pb.Sweep, spec *pb.Figure, deps points.Dependencies) (key s
 	}
 	if err := checkGroup(sweep, spec, curves); err != nil {
 		return "group." + spec.GetGroup()[0], err
+	}
+	if spec.GetZ() != nil {
+		return "", cmp.Or(checkMap(spec, curves), clash)
+	}
+	if err := draft.CheckGuides(); err != nil {
+		return "", err
 	}
 	if err := checkRoom(sweep, spec, oneOfEachGroup(spec, curves)); err != nil {
 		return "", err

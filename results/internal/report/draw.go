@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/internal/chart"
 	"github.com/sgdsweep/sgdsweep/results/internal/naming"
@@ -51,6 +50,9 @@ type curveFigure struct {
 
 // draw makes the figure of a specification from its curves.
 func draw(g grid, spec *pb.Figure, curves []points.Curve) figure {
+	if spec.GetZ() != nil {
+		return drawMap(g, spec, curves)
+	}
 	s := curveFigure{grid: g, spec: spec, curves: curves, slope: slopeInWords}
 	s.caption = describe(spec)
 	return s.draw()
@@ -64,6 +66,9 @@ func (s *curveFigure) draw() figure {
 	s.Y = axisOf(s.spec.GetYAxis(), s.spec.GetY()...)
 	if s.spec.GetRelativeTo() != nil && s.spec.GetYAxis().GetLabel() == "" {
 		s.Y.Label += " relative to " + points.ReferenceName(s.spec)
+	}
+	if s.spec.GetYAxis().GetLabel() == "" {
+		s.Y.Label = strings.Join(seriesNames(s.spec), ", ")
 	}
 	s.Size = s.spec.GetSize()
 	s.chooseCurves()
@@ -103,6 +108,9 @@ func texts(formulas []*pb.RowFormula) string {
 // describe says how a figure's points were chosen.
 func describe(spec *pb.Figure) string {
 	text := texts(spec.GetY()) + " against " + spec.GetX().GetText()
+	if spec.GetZ() != nil {
+		text = spec.GetZ().GetText() + " over " + spec.GetX().GetText() + " and " + texts(spec.GetY())
+	}
 	if spec.GetWhere() != nil {
 		text += ", among the rows where " + spec.GetWhere().GetText()
 	}
@@ -316,23 +324,6 @@ func (s *curveFigure) addLegends() {
 		return style
 	})
 	s.Legends = []chart.Legend{colours, lines}
-}
-
-func (s *curveFigure) addGuides() {
-	var legend chart.Legend
-	for k, guide := range s.spec.GetGuides() {
-		line := chart.Series{Style: chart.Style{Color: chart.Neutral, Line: hairlines[k%len(hairlines)]}}
-		line.Function = func(x float64) float64 {
-			y := []float64{0}
-			program.NewEvaluator(guide.GetProgram(), 1).Run(y, []float64{x})
-			return y[0]
-		}
-		for i := range s.Panels {
-			s.Panels[i].Series = append(s.Panels[i].Series, line)
-		}
-		legend.Entries = append(legend.Entries, chart.Entry{Label: guide.GetText(), Style: line.Style})
-	}
-	s.Legends = append(s.Legends, legend)
 }
 
 func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

@@ -17,6 +17,12 @@ import (
 // These bound a heat map's share of the page and of the time to write it.
 const maxSide, maxTiles = 100, 20_000
 
+const aboutTiles = " Tiles are of one size however the values are spaced, and white where there is no result."
+
+var divergedLegend = []chart.Legend{
+	{Entries: []chart.Entry{{Label: "diverged", Style: chart.Style{Color: chart.Neutral, Marker: chart.Cross}}}},
+}
+
 // layer is one quantity to map.
 type layer struct {
 	name string
@@ -73,12 +79,25 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-func (g grid) tickLabels(s side) []string {
-	var labels []string
+func (g grid) tickLabels(s side) []string { return naming.Rounded(g.labelsOf(s), 3, g.Labels...) }
+
+func (g grid) labelsOf(s side) (labels []string) {
 	for _, value := range s.values {
 		labels = append(labels, cmp.Or(g.Sweep.GetLabels()[value], "none"))
 	}
-	return naming.Rounded(labels, 3, g.Labels...)
+	return labels
+}
+
+// tileSide returns short labels for the tiles of a side, and their numbers unless one is a word.
+func (g grid) tileSide(texts []string) (labels []string, numbers []float64) {
+	for _, text := range texts {
+		v, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			return naming.Rounded(texts, 3, g.Labels...), nil
+		}
+		numbers = append(numbers, v)
+	}
+	return naming.Rounded(texts, 4, g.Labels...), numbers
 }
 
 // heatColumns picks the two parameters with the most values. Among more than two that vary, a map
@@ -169,13 +188,14 @@ func (h *heatMap) fill(f *figure, subject string, bar chart.Axis) {
 	shown := 0
 	for _, s := range h.settings[len(layers)] {
 		for _, i := range layers {
-			m := &chart.HeatMap{Columns: h.tickLabels(s.x), Rows: h.tickLabels(s.y), Bar: bar}
+			m := &chart.HeatMap{Bar: bar}
+			m.Columns, m.Xs = h.tileSide(h.labelsOf(s.x))
+			m.Rows, m.Ys = h.tileSide(h.labelsOf(s.y))
 			m.Tiles = slices.Repeat([]chart.Tile{{Value: math.NaN()}}, len(s.x.values)*len(s.y.values))
 			for _, p := range s.places {
 				m.Tiles[p.tile] = h.tiles[p.cell][i]
 				if m.Tiles[p.tile].Marked && f.Legends == nil {
-					cross := chart.Style{Color: chart.Neutral, Marker: chart.Cross}
-					f.Legends = []chart.Legend{{Entries: []chart.Entry{{Label: "diverged", Style: cross}}}}
+					f.Legends = divergedLegend
 				}
 			}
 			title := strings.Trim(h.layers[i].name+", "+s.name, ", ")
@@ -192,7 +212,7 @@ func (h *heatMap) fill(f *figure, subject string, bar chart.Axis) {
 	f.X.Label = h.across.GetName()
 	f.Y.Label = h.up.GetName()
 	f.title = fmt.Sprintf("%s over %s and %s", subject, h.across.GetName(), h.up.GetName())
-	f.caption += " Tiles are of one size however the values are spaced, and white where there is no result."
+	f.caption += aboutTiles
 	f.caption += h.selection(shown)
 }
 

@@ -169,6 +169,9 @@ func OpenReadOnly(ctx context.Context, dir string) (*Store, error) {
 	return s, nil
 }
 
+// Data returns the table of the latest sweep, or nil if it has none.
+func (s *Store) Data() *pb.Data { return s.data }
+
 // Open takes a folder for writing, makes it if need be, and sets its sweep; data and part may be nil.
 // Results of earlier sweeps stay.
 func Open(
