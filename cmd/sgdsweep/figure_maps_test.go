@@ -17,7 +17,8 @@ figures:
 
 func TestAHeatMapsTilesAreTheBestRowsOfTheTable(t *testing.T) {
 	l := newLab(t)
-	l.write("s.yaml", mapSweep+"  m: {x: t, y: 2*batch, z: exact_risk, best: {over: eta}, zlabel: Least, legend: {d: Size}}")
+	l.write("s.yaml", mapSweep+
+		"  m: {x: t, y: 2*batch, z: exact_risk, best: {over: eta}, zlabel: Least, legend: {d: Size}}")
 	l.ok("run", "s.yaml", "--out", "o")
 	tiles := rows(l.read("o/figures/m.csv"))
 	if len(tiles) != 8 {

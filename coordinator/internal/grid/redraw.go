@@ -35,7 +35,8 @@ func Redraw(
 	}
 	// The run may have left out a figure of an example.
 	file.Figures = slices.DeleteFunc(file.Figures, func(spec *sweepfile.Figure) bool {
-		wasDrawn := slices.ContainsFunc(stored.GetFigures(), func(f *pb.Figure) bool { return f.GetName() == spec.Name })
+		sameName := func(f *pb.Figure) bool { return f.GetName() == spec.Name }
+		wasDrawn := slices.ContainsFunc(stored.GetFigures(), sameName)
 		return !wasDrawn && !named[""] && !named[sweepfile.Canonical(spec.Name)]
 	})
 	l := newLoader(file, src)
