@@ -31,6 +31,7 @@ func TestAHeatMapsTilesAreTheBestRowsOfTheTable(t *testing.T) {
 			t.Errorf("the tile %v should have z = %v", tile, want)
 		}
 	}
+	l.start("run", "s.yaml", "--out", "p", "--set", "figures.m.xlim=[1, 2]").exit(0, "no tile within xlim and ylim")
 	for _, text := range []string{"Least", "Size = 2", "Size = 4"} {
 		if !strings.Contains(l.read("o/figures/m.svg"), text) {
 			t.Errorf("the picture lacks %q", text)

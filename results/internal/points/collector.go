@@ -21,6 +21,8 @@ type Collector struct {
 
 	x, where, by *formula
 	y            []*formula
+	// mapLimits are the xlim and ylim of a heat map.
+	mapLimits [2][]float64
 	// mapY is set for a heat map, whose z is then in y.
 	mapY      *formula
 	low, high *formula
@@ -88,6 +90,7 @@ func New(set *tables.Set, spec *pb.Figure) *Collector {
 	}
 	if spec.GetZ() != nil {
 		c.mapY = newFormula(c.sweep, c.table.Place, mapY(spec))
+		c.mapLimits = [2][]float64{spec.GetXAxis().GetLimits(), spec.GetYAxis().GetLimits()}
 		spec = asRows(spec)
 		c.spec = spec
 	}

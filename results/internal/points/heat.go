@@ -31,3 +31,19 @@ func (c *Collector) mapYOf(cell int) float64 {
 	}
 	return c.mapY.of(cell, &c.row)
 }
+
+// checkMapLimits warns if xlim and ylim leave none of a heat map's tiles.
+func (c *Collector) checkMapLimits(rows []Curve) (warnings []string) {
+	within := func(v float64, limits []float64) bool {
+		return len(limits) == 0 || sameX(v, max(limits[0], min(v, limits[1])))
+	}
+	for _, row := range rows {
+		for _, p := range row.Points {
+			if within(p.X, c.mapLimits[0]) && within(row.MapY, c.mapLimits[1]) {
+				return nil
+			}
+			warnings = []string{"figure " + c.spec.GetName() + " has no tile within xlim and ylim; widen them"}
+		}
+	}
+	return warnings
+}

@@ -82,7 +82,7 @@ func (c *Collector) warnings(curves []Curve) (warnings []string) {
 		warnings = append(warnings, warning)
 	}
 	if c.mapY != nil {
-		return warnings
+		return append(warnings, c.checkMapLimits(curves)...)
 	}
 	warnings = append(warnings, c.checkWinners(curves)...)
 	if c.spec.GetFit() == nil {
