@@ -28,4 +28,10 @@ grid:
   eta: [0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6]
   t: {from: 10, to: 3e4, points: 15, scale: log}
 figures:
-  tuned: {y: exact_risk, best: {over: eta, show: true}, colour: update}
+  tuned:
+    y: exact_risk
+    best: {over: eta, show: true}
+    colour: update
+    xlabel: steps $t$
+    ylabel: excess risk at the best step size
+    legend: {sgd: SGD, dana: DANA, asgd: accelerated SGD, schedule_free: schedule-free}

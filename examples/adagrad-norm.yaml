@@ -21,6 +21,21 @@ grid:
   t: {from: d/8, to: 6*d, points: 22, scale: log}
 figures:
   step-size:
-    {x: t/d, y: step_size_q50, band: [step_size_q10, step_size_q90], colour: d, panel: noise_sd, yscale: linear,
-     ylabel: step size times d}
-  risk: {x: t/d, y: risk_q50, band: [risk_q10, risk_q90], colour: d, panel: noise_sd, ylabel: risk}
+    x: t/d
+    y: step_size_q50
+    band: [step_size_q10, step_size_q90]
+    colour: d
+    panel: noise_sd
+    yscale: linear
+    xlabel: $t/d$
+    ylabel: step size times $d$
+    legend: {d: $d$, noise_sd: noise}
+  risk:
+    x: t/d
+    y: risk_q50
+    band: [risk_q10, risk_q90]
+    colour: d
+    panel: noise_sd
+    xlabel: $t/d$
+    ylabel: excess risk
+    legend: {d: $d$, noise_sd: noise}

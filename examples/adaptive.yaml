@@ -23,4 +23,10 @@ grid:
   eta: {from: 1e-4, to: 0.3, points: 15, scale: log}
   t: {from: 10, to: 1e4, points: 13, scale: log}
 figures:
-  tuned: {y: risk, best: {over: eta}, colour: update, ylabel: risk at the best step size}
+  tuned:
+    y: risk
+    best: {over: eta}
+    colour: update
+    xlabel: steps $t$
+    ylabel: excess risk at the best step size
+    legend: {sgd: SGD, adam: Adam, signed: sign SGD, clipped: clipped SGD}

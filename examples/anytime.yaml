@@ -18,4 +18,11 @@ cases:
   - {schedule: constant, c: {from: 1e-4, to: 1, points: 13, scale: log}}
   - {schedule: 1/sqrt(step), c: {from: 1e-3, to: 10^(1/3), points: 11, scale: log}}
 figures:
-  tuned: {y: exact_risk, best: {over: c}, colour: schedule, panel: b}
+  tuned:
+    y: exact_risk
+    best: {over: c}
+    colour: schedule
+    panel: b
+    xlabel: steps $t$
+    ylabel: excess risk at the best step size
+    legend: {b: $b$}

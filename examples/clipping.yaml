@@ -18,5 +18,20 @@ grid:
   eta: 0.01
   t: {from: 10, to: 5000, points: 15, scale: log}
 figures:
-  quantiles: {y: risk_q50, band: [risk_q1, risk_q99], colour: update, panel: df, ylabel: risk}
-  paths: {table: runs, y: risk, where: df == 1.5 and repeat <= 30, group: repeat, colour: update}
+  quantiles:
+    y: risk_q50
+    band: [risk_q1, risk_q99]
+    colour: update
+    panel: df
+    xlabel: steps $t$
+    ylabel: excess risk
+    legend: {sgd: SGD, clipped: clipped SGD, df: degrees of freedom}
+  paths:
+    table: runs
+    y: risk
+    where: df == 1.5 and repeat <= 30
+    group: repeat
+    colour: update
+    xlabel: steps $t$
+    ylabel: excess risk
+    legend: {sgd: SGD, clipped: clipped SGD}

@@ -15,4 +15,10 @@ grid:
   eta: 0.5/trace
   t: {from: 1e3/d, to: 1e6/d, points: 25, scale: log}
 figures:
-  check: {x: t*d, y: [risk, exact_risk], colour: d, xlabel: flops}
+  check:
+    x: t*d
+    y: [risk, exact_risk]
+    colour: d
+    xlabel: flops
+    ylabel: excess risk
+    legend: {d: $d$, risk: estimate, exact_risk: exact}

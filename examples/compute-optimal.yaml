@@ -24,4 +24,11 @@ figures:
     fit: {from: 3e3, to: 3e5}  # later the largest model has no rival
     guides: 4*x^(-9/14)  # the exponent that Paquette, Paquette, Xiao and Pennington predict
     xlabel: flops
-  sizes: {x: t*d, y: exact_risk, colour: d, xlabel: flops}
+    ylabel: excess risk
+  sizes:
+    x: t*d
+    y: exact_risk
+    colour: d
+    xlabel: flops
+    ylabel: excess risk
+    legend: {d: $d$}

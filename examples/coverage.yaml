@@ -16,4 +16,12 @@ grid:
   average: uniform
   t: {from: 10, to: 1e5, points: 13, scale: log}
 figures:
-  coverage: {table: coordinates, y: covered, colour: i, yscale: linear, guides: [0.95], ylabel: share of runs covered}
+  coverage:
+    table: coordinates
+    y: covered
+    colour: i
+    yscale: linear
+    guides: [0.95]
+    ylabel: share of runs covered
+    xlabel: steps $t$
+    legend: {i: coordinate}

@@ -18,6 +18,7 @@ figures:
     where: exact_risk <= 0.01
     best: {over: [eta, t]}
     guides: 9400/x  # perfect scaling
+    xlabel: batch size
     ylabel: steps to a risk of 0.01
   samples:
     x: batch

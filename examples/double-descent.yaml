@@ -15,4 +15,11 @@ cases:
   - {label: almost no ridge, ridge: 1e-6}
   - {label: optimal ridge, ridge: [2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05]}
 figures:
-  descent: {x: n, y: gd_risk, best: {over: ridge}, colour: label, xscale: linear, ylabel: risk}
+  descent:
+    x: n
+    y: gd_risk
+    best: {over: ridge}
+    colour: label
+    xscale: linear
+    xlabel: samples $n$
+    ylabel: excess risk

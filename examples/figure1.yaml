@@ -10,4 +10,10 @@ grid:
   eta: [0.02, 0.2]
   t: {from: 1, to: 1e6, points: 61, scale: log}
 figures:
-  figure1: {y: [risk, gd_risk], colour: eta, panel: spectrum}
+  figure1:
+    y: [risk, gd_risk]
+    colour: eta
+    panel: spectrum
+    xlabel: steps $t$
+    ylabel: excess risk
+    legend: {eta: $\eta$, risk: SGD, gd_risk: GD}

@@ -11,5 +11,20 @@ grid:
   t: {from: 1, to: 2e5, points: 160, scale: log}
 where: eta < 2/lmax  # about where GD diverges; SGD does so earlier
 figures:
-  steps: {table: complexity, x: target, y: t, colour: method, panel: spectrum, ylabel: steps}
-  gradients: {table: complexity, x: target, y: gradients, colour: method, panel: spectrum}
+  steps:
+    table: complexity
+    x: target
+    y: t
+    colour: method
+    panel: spectrum
+    ylabel: steps
+    xlabel: target risk
+    legend: {sgd: SGD, gd: GD}
+  gradients:
+    table: complexity
+    x: target
+    y: gradients
+    colour: method
+    panel: spectrum
+    xlabel: target risk
+    legend: {sgd: SGD, gd: GD}

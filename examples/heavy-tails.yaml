@@ -27,4 +27,6 @@ figures:
     y: [distance_q50, distance_q90, distance_q99, distance_q99_9]
     panel: batch
     xscale: linear
-    ylabel: distance from w*
+    xlabel: step size $\eta$
+    ylabel: distance from $w^*$
+    legend: {distance_q50: median, distance_q90: 90%, distance_q99: 99%, distance_q99_9: 99.9%}

@@ -11,4 +11,10 @@ grid:
   eta: [0.005, 0.02, 0.05, 0.1, 0.2]
   t: {from: 10, to: 1e5, points: 25, scale: log}
 figures:
-  errors: {y: risk_se/risk, colour: eta, guides: 0.01, ylabel: relative standard error}
+  errors:
+    y: risk_se/risk
+    colour: eta
+    guides: 0.01
+    ylabel: relative standard error
+    xlabel: steps $t$
+    legend: {eta: $\eta$}

@@ -19,4 +19,10 @@ grid:
   eta: 0.1
   t: 1000
 figures:
-  clipping: {x: c, y: risk, colour: sigma, xlabel: clipping norm}
+  clipping:
+    x: c
+    y: risk
+    colour: sigma
+    xlabel: clipping norm
+    ylabel: excess risk
+    legend: {sigma: $\sigma$}

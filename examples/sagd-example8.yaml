@@ -13,4 +13,10 @@ cases:
   - {alpha: 0, beta: 0}
   - {alpha: 2, beta: 1 - sqrt(mu/10)}
 figures:
-  figure1: {y: [log10_distance, exact_log10_distance], colour: [alpha, beta], xscale: linear}
+  figure1:
+    y: [log10_distance, exact_log10_distance]
+    colour: [alpha, beta]
+    xscale: linear
+    xlabel: steps $t$
+    ylabel: $\log_{10}$ of the mean distance
+    legend: {alpha: $\alpha$, beta: $\beta$, log10_distance: estimate, exact_log10_distance: exact}

@@ -12,5 +12,15 @@ grid:
   eta: 0.1
   t: {from: 1, to: 1e5, points: 51, scale: log}
 figures:
-  epochs: {x: t/n, y: risk, colour: sampling, xlabel: epochs}
-  training: {x: t/n, y: train_loss, colour: sampling, xlabel: epochs}
+  epochs:
+    x: t/n
+    y: risk
+    colour: sampling
+    xlabel: epochs
+    ylabel: excess risk
+  training:
+    x: t/n
+    y: train_loss
+    colour: sampling
+    xlabel: epochs
+    ylabel: training loss

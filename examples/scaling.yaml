@@ -12,4 +12,13 @@ grid:
   eta: 0.05
   t: {from: n, to: 100*n, points: 25, scale: log}
 figures:
-  slopes: {table: best, x: n, y: risk, colour: r, dash: method, fit: true, ylabel: best risk}
+  slopes:
+    table: best
+    x: n
+    y: risk
+    colour: r
+    dash: method
+    fit: true
+    xlabel: samples $n$
+    ylabel: best excess risk
+    legend: {r: $r$, sgd: SGD, gd: GD}

@@ -20,5 +20,15 @@ cases:
     batch: 4*2^floor(log2(2048/(2049 - step)))   # the phases have 1024, 512, ..., 32 steps
     t: [{from: 256, to: 1536, step: 128}, {from: 1600, to: 1920, step: 32}, {from: 1936, to: 2016, step: 8}]
 figures:
-  samples: {x: samples, y: exact_risk, colour: label, xscale: linear}
-  steps: {y: exact_risk, colour: label, xscale: linear}
+  samples:
+    x: samples
+    y: exact_risk
+    colour: label
+    xscale: linear
+    ylabel: excess risk
+  steps:
+    y: exact_risk
+    colour: label
+    xscale: linear
+    xlabel: steps $t$
+    ylabel: excess risk

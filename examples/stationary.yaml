@@ -14,4 +14,9 @@ cases:
   - {alpha: 0, beta: 0}
   - {alpha: 2, beta: 0.95}
 figures:
-  stationary: {y: [risk, exact_risk], colour: [alpha, beta]}
+  stationary:
+    y: [risk, exact_risk]
+    colour: [alpha, beta]
+    xlabel: steps $t$
+    ylabel: excess risk
+    legend: {alpha: $\alpha$, beta: $\beta$, risk: estimate, exact_risk: exact}

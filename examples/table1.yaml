@@ -21,3 +21,6 @@ figures:
     colour: [eta, beta, alpha]
     panel: law
     xscale: linear
+    xlabel: steps $t$
+    ylabel: $\log_{10}$ of the mean distance
+    legend: {eta: $\eta$, alpha: $\alpha$, beta: $\beta$, log10_distance: estimate, exact_log10_distance: exact}

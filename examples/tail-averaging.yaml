@@ -12,4 +12,9 @@ grid:
   horizon: [100, 300, 1e3, 3e3, 1e4, 3e4, 1e5]
   t: horizon
 figures:
-  averages: {x: horizon, y: exact_risk, colour: average, panel: spectrum}
+  averages:
+    x: horizon
+    y: exact_risk
+    colour: average
+    panel: spectrum
+    ylabel: excess risk

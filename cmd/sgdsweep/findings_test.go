@@ -117,8 +117,9 @@ func TestFindingsLeaveOutWhatASweepIsNotAbout(t *testing.T) {
 }
 
 func TestFindingsNameTheWinnerFirstAndJudgeItsLead(t *testing.T) {
-	const updates = "updates: {a: w = w - eta*sign(grad(w))/99, b: w = w - eta*grad(w)/99, c: w = w - eta*grad(w)/50, " +
-		"e: w = w - eta*grad(w)/20, last: w = w - eta*sign(grad(w))/4, twin: w = w - eta*sign(grad(w))/4.0001}, "
+	const updates = "updates: {a: w = w - eta*sign(grad(w))/99, b: w = w - eta*grad(w)/99, " +
+		"c: w = w - eta*grad(w)/50, e: w = w - eta*grad(w)/20, last: w = w - eta*sign(grad(w))/4, " +
+		"twin: w = w - eta*sign(grad(w))/4.0001}, "
 	const grid = "grid: {sampling: fresh, d: [2, 3], wstar: 1, eta: 0.1, t: 100, update: "
 	l := newLab(t)
 	l.runRisk(updates+"targets: [1e-9], "+grid+"[a, b, c, e, last]}", "Best for d = 3: update = last, 0.",

@@ -53,7 +53,7 @@ func (s *stream) headlineBest(r ranking) {
 		s.headline = append(s.headline, text+": "+cmp.Or(strings.Join(parts, "; "), "not known")+".")
 	}
 	if more := r.count - len(r.leading); more > 0 {
-		s.headline = append(s.headline, fmt.Sprintf("best.csv has %s, with higher risks.", naming.Plural(more, "more group")))
+		s.headline = append(s.headline, "best.csv has "+naming.Plural(more, "more group")+", with higher risks.")
 	}
 }
 

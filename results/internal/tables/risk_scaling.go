@@ -99,7 +99,8 @@ func (s *stream) produceScaling(groups []groupBest) error {
 		}
 	}
 	if lacksPoints && asked {
-		s.headline = append(s.headline, "No slope in scaling.csv where fewer than two n have a finite best risk above 0.")
+		s.headline = append(s.headline,
+			"No slope in scaling.csv where fewer than two n have a finite best risk above 0.")
 	}
 	return nil
 }
