@@ -15,7 +15,7 @@ func TestStepsToATargetFollowTheBatchWithoutRepeats(t *testing.T) {
 	for _, repeats := range []string{"0", "2"} {
 		l := newLab(t)
 		l.runRisk("repeats: "+repeats+", targets: [0.01], grid: {sampling: fresh, d: 50, wstar: 1, noise_sd: 0, "+
-			"batch: [1, 8, 64], eta: [0.02, 0.125, 0.5], t: {from: 1, to: 500, step: 1}}", "SGD (exact)")
+			"batch: [1, 8, 64], eta: [0.02, 0.125, 0.5], t: {from: 1, to: 500, step: 1}}", "(exact) at")
 		for batch, eta := range map[float64]float64{1: 0.02, 8: 0.125, 64: 0.5} {
 			step := isotropicStep(50, eta, batch)
 			steps := math.Ceil(math.Log(0.01/25) / math.Log(step))
