@@ -27,7 +27,7 @@ figures:
     colour: d
     panel: noise_sd
     yscale: linear
-    xlabel: $t/d$
+    xlabel: $t$/$d$
     ylabel: step size times $d$
     legend: {d: $d$, noise_sd: noise}
   risk:
@@ -36,6 +36,6 @@ figures:
     band: [risk_q10, risk_q90]
     colour: d
     panel: noise_sd
-    xlabel: $t/d$
+    xlabel: $t$/$d$
     ylabel: excess risk
     legend: {d: $d$, noise_sd: noise}

@@ -25,4 +25,5 @@ figures:
     y: t*batch
     where: exact_risk <= 0.01
     best: {over: [eta, t]}
+    xlabel: batch size
     ylabel: samples to a risk of 0.01

@@ -21,7 +21,8 @@ figures:
     colour: eta
     fit: {from: 5, to: 50}
     xlim: [0.1, 1000]
-    xlabel: distance from w*
+    xlabel: distance from $w^*$
+    legend: {eta: $\eta$}
   tails:
     x: eta
     y: [distance_q50, distance_q90, distance_q99, distance_q99_9]

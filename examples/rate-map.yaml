@@ -10,7 +10,14 @@ grid:
   beta: {from: 0, to: 0.98, step: 0.02}
   t: {from: 0, to: 20000, step: 1000}
 figures:
-  tuned: {table: rates, x: beta, y: exact_rate, best: {over: eta, by: -exact_rate}, xscale: linear}
+  tuned:
+    table: rates
+    x: beta
+    y: exact_rate
+    best: {over: eta, by: -exact_rate}
+    xscale: linear
+    xlabel: momentum $\beta$
+    ylabel: mixing rate at the best step size
   map:
     table: rates
     x: eta
