@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -44,16 +43,24 @@ type fileState struct {
 	head [2 * pages.Size]byte
 }
 
-func readFileState(path string) (state *fileState, err error) {
-	f, err := os.Open(path)
+// readFileState identifies the file that the folder has now. It reads the pages through the descriptor
+// that holds the lock, because SMB refuses to read through any other. Opening the file, unlike os.Stat,
+// makes a network filesystem ask its server.
+func (s *Store) readFileState() (*fileState, error) {
+	named, err := os.Open(filepath.Join(s.dir, File))
 	if err != nil {
 		return nil, err
 	}
-	state = &fileState{}
-	if state.info, err = f.Stat(); err == nil {
-		_, err = io.ReadFull(f, state.head[:])
+	info, err := named.Stat()
+	if err := errors.Join(err, named.Close()); err != nil {
+		return nil, err
 	}
-	return state, errors.Join(err, f.Close())
+	state := &fileState{info: info}
+	if s.lastSeen != nil && !os.SameFile(info, s.lastSeen.info) {
+		return state, nil // the locked file may be gone from the server
+	}
+	_, err = s.file.ReadAt(state.head[:], 0)
+	return state, err
 }
 
 // compareFile fails unless the folder still has the file that Open took, and unchanged unless this
@@ -63,7 +70,7 @@ func (s *Store) compareFile(committed bool) (*fileState, error) {
 		return nil, nil
 	}
 	path := filepath.Join(s.dir, File)
-	now, err := readFileState(path)
+	now, err := s.readFileState()
 	if err == nil && os.SameFile(now.info, s.lastSeen.info) && (committed || now.head == s.lastSeen.head) {
 		return now, nil
 	}

@@ -222,7 +222,7 @@ func Open(
 		s.owner, err = claim(dir)
 	}
 	if err == nil {
-		s.lastSeen, err = readFileState(path)
+		s.lastSeen, err = s.readFileState()
 	}
 	if err == nil {
 		err = s.setSweep(ctx, sweep, data, part, numerics)
