@@ -39,7 +39,7 @@ func startAPIServer(l lab) {
 		"--service-account-key-file=want/identity.pem", "--service-account-signing-key-file=want/identity.pem")
 	l.fake("kubectl", `case $1 in
 exec) "$4" ".$5" ;;
-cp) cp -r ".${2#*:}" "$3" ;;
+cp) cp -r "./${2#*:}" "./${3#*:}" ;;
 *) exec `+must(exec.LookPath("kubectl"))+` --kubeconfig=/dev/null --cache-dir=cache --server=https://`+api+
 		` --token=secret --insecure-skip-tls-verify "$@" ;;
 esac`)
@@ -52,8 +52,11 @@ esac`)
 // it, runs as a local process, and the test sets the states. It needs etcd, kube-apiserver and kubectl on PATH.
 func TestClusterKubernetesRecipe(t *testing.T) {
 	l := newLab(t)
-	l.write("study.yaml", fmt.Sprintf(sweeps["plain"], 2_000_000))
-	l.ok("run", "study.yaml", "--out", "want", "--listen", "127.0.0.1:0") // so that it keeps its key
+	const sweep = "{experiment: risk, data: {file: %s, target: y}, grid: {eta: [0.01, 0.02], t: [10, 2000000]}}"
+	l.write("housing.csv", "a,b,y\n1,0,1\n0,1,2\n1,1,2\n2,1,5\n")
+	l.write("local.yaml", fmt.Sprintf(sweep, "housing.csv"))
+	l.write("study.yaml", fmt.Sprintf(sweep, l.path("data/housing.csv")))
+	l.ok("run", "local.yaml", "--out", "want", "--listen", "127.0.0.1:0") // so that it keeps its key
 	startAPIServer(l)
 	kubectl := func(args ...string) string { return l.tool("bin/kubectl", args...) }
 	kubectl("create", "serviceaccount", "default")
@@ -124,25 +127,35 @@ func TestClusterKubernetesRecipe(t *testing.T) {
 		l.same(dir, "want")
 	}
 
-	recipe := follow(0)
-	running := pods("job/sgdsweep-workers")
+	awaitResumed := func(job string) {
+		l.await(job+" to be resumed", func() bool {
+			return kubectl("get", job, "-o=jsonpath={.spec.suspend}") == "false"
+		})
+	}
+
+	follow(0).exit(0)
+	recipe := follow(1)
+	setStatus("pod/sgdsweep-fetch", `"conditions": [{"type": "Ready", "status": "True"}]`)
+	recipe.exit(0)
+
+	recipe = follow(2)
 	time.Sleep(35 * time.Second) // longer than "kubectl wait" waits by default
 	l.write("sweep/study.yaml", kubectl("get", "configmap", "sgdsweep-sweep", `-o=jsonpath={.data.study\.yaml}`))
-	running = append(running, pods("job/sgdsweep-coordinator")...)
+	running := pods("job/sgdsweep-coordinator")
 	l.await("the coordinator", func() bool { return l.status("data/study").State == "running" })
 	setStatus("job/sgdsweep-coordinator", `"active": 1, "ready": 1`)
 	recipe.exit(0)
 	l.write("join/join.json", string(must(base64.StdEncoding.DecodeString(
 		kubectl("get", "secret", "sgdsweep-join", `-o=jsonpath={.data.join\.json}`)))))
-	recipe = follow(1)
+	awaitResumed("job/sgdsweep-workers")
+	running = append(running, pods("job/sgdsweep-workers")...)
+	recipe = follow(3)
 	complete("job/sgdsweep-coordinator", running)
 	fetch(recipe, "sgdsweep-data", "study")
 
-	recipe = follow(2)
+	recipe = follow(4)
 	complete("job/sgdsweep-parts", pods("job/sgdsweep-parts"))
-	l.await("the merge to be resumed", func() bool {
-		return kubectl("get", "job/sgdsweep-merge", "-o=jsonpath={.spec.suspend}") == "false"
-	})
+	awaitResumed("job/sgdsweep-merge")
 	complete("job/sgdsweep-merge", pods("job/sgdsweep-merge"))
 	fetch(recipe, "sgdsweep-parts", "study-from-parts")
 }

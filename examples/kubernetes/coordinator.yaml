@@ -1,12 +1,5 @@
-# A coordinator and its workers. It needs the ConfigMap sgdsweep-sweep, with study.yaml.
-# The workers wait until the Secret sgdsweep-join exists. See docs/clusters.md.
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata: {name: sgdsweep-data}
-spec:
-  accessModes: [ReadWriteOnce]
-  resources: {requests: {storage: 10Gi}}
----
+# A coordinator and its workers. It needs volume.yaml and the ConfigMap sgdsweep-sweep, with study.yaml.
+# Resume sgdsweep-workers when the Secret sgdsweep-join exists. See docs/clusters.md.
 apiVersion: v1
 kind: Service
 metadata: {name: sgdsweep}
@@ -44,7 +37,10 @@ apiVersion: batch/v1
 kind: Job
 metadata: {name: sgdsweep-workers}
 spec:
+  suspend: true
   parallelism: 3  # without completions, the job ends when a worker exits 0
+  # A worker fails after --wait without a coordinator. These outlast a day in which its pod waits for a node,
+  # as long as (backoffLimit + 1) / parallelism times --wait is more than that.
   backoffLimit: 20
   podFailurePolicy:
     rules:
@@ -57,8 +53,8 @@ spec:
       containers:
         - name: worker
           image: sgdsweep:1
-          args: [worker, /join/join.json, --threads, "4"]
+          args: [worker, /join/join.json, --threads, "4", --wait, 4h]
           resources: {requests: {cpu: "4", memory: 2Gi}, limits: {memory: 2Gi}}
           volumeMounts: [{name: join, mountPath: /join}]
       volumes:
-        - {name: join, secret: {secretName: sgdsweep-join, optional: true}}
+        - {name: join, secret: {secretName: sgdsweep-join}}

@@ -1,13 +1,6 @@
-# Independent parts, for clusters whose pods cannot reach each other. It needs the ConfigMap
+# Independent parts, for clusters whose pods cannot reach each other. It needs parts-volume.yaml and the ConfigMap
 # sgdsweep-sweep, with study.yaml. Resume sgdsweep-merge when the parts are complete. See docs/clusters.md.
 # fsGroup does not apply to most ReadWriteMany volumes, so runAsUser must be a user who may write there.
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata: {name: sgdsweep-parts}
-spec:
-  accessModes: [ReadWriteMany]
-  resources: {requests: {storage: 10Gi}}
----
 apiVersion: batch/v1
 kind: Job
 metadata: {name: sgdsweep-parts}
