@@ -1,5 +1,7 @@
 version: 2
 project_name: sgdsweep
+before:
+  hooks: ["sh -c '.ci/notices linux darwin windows >THIRD_PARTY_NOTICES.txt'"]
 builds:
   - main: ./cmd/sgdsweep
     # The promise of the same bytes is for the default GOAMD64 level, so leave it alone.
@@ -12,4 +14,4 @@ builds:
 archives:
   - formats: [tar.gz]
     format_overrides: [{goos: windows, formats: [zip]}]
-    files: [README.md, docs/*]
+    files: [README.md, THIRD_PARTY_NOTICES.txt, docs/*]
