@@ -56,6 +56,10 @@ const ratedCoordinates = 1_000_000
 // Each value of a kept run takes keptSeconds to be sent and stored, and quantileSeconds to be read and ranked.
 const keptSeconds, quantileSeconds = 1e-7, 1e-7
 
+// Each instruction of a family takes instructionSeconds to be compiled, checked, priced and sent, and instructionBytes
+// in the sweep and its stored copy.
+const instructionSeconds, instructionBytes = 5e-6, 30
+
 // pathSlowdown is how much longer each kernel path takes than the cost model's AVX-512.
 var pathSlowdown = map[string]float64{"avx512": 1, "avx2": 1.2, "neon": 2, "generic": 15}
 
@@ -143,7 +147,7 @@ func (f *Forecast) add(t *pb.Task, datasets float64, prepare bool) {
 func forecastOverheads(sweep *pb.Sweep, data *pb.Data, rules [][]*pb.Rule) Forecast {
 	datasets := float64(sweep.GetDatasets())
 	var forecast Forecast
-	var recordBytes, rows, kept, largestResult float64
+	var recordBytes, rows, kept, largestResult, instructions float64
 	hasVectors := slices.ContainsFunc(sweep.GetMeasures(), (*pb.NamedMeasure).GetVector)
 	forecast.Thread = largestOf(sweep, func(i int, cost kernel.Cost) {
 		recordBytes += datasets * float64(len(rules[i])) * results.UnitBytes(cost.Quantities, sweep.GetRepeats())
@@ -154,11 +158,13 @@ func forecastOverheads(sweep *pb.Sweep, data *pb.Data, rules [][]*pb.Rule) Forec
 			rows += cells * float64(len(f.GetCheckpoints())) * float64(f.GetProblem().GetD()) / 4 // these are narrow
 		}
 		kept += datasets * cells * float64(sweep.GetKeep()) * float64(sched.RunValues(f))
+		instructions += sched.Instructions(f)
 		largestResult = max(largestResult, resultBytes(sweep, f, cost))
 	})
 	cells := float64(len(sweep.GetCells()))
 	families := float64(len(sweep.GetFamilies()))
 	forecast.overhead = 0.1 + 3e-5*datasets*cells + 4e-5*families + 3e-6*rows + 8e-9*recordBytes
+	forecast.overhead += instructionSeconds * instructions
 	if targets := float64(len(sweep.GetTargets())); targets > 0 {
 		// Each cell is tried against each target, and each group has a row for each target and method.
 		forecast.overhead += targets * (3e-8*cells + 1.5e-6*float64(results.Groups(sweep)))
@@ -166,7 +172,7 @@ func forecastOverheads(sweep *pb.Sweep, data *pb.Data, rules [][]*pb.Rule) Forec
 	if kept > 0 {
 		recordBytes += 8.6*kept + 100*datasets*cells
 	}
-	held := 250*cells + 350*families
+	held := 250*cells + 350*families + instructionBytes*instructions
 	if sweep.GetPrecision() > 0 {
 		held += 150 * cells * datasets // the tasks of the next round
 	}

@@ -199,3 +199,15 @@ func checkInstruction(in *pb.Instruction, position, inputs int, others map[pb.Op
 	}
 	return nil
 }
+
+// All lists the programs of a family. Those that it lacks are nil.
+func All(f *pb.Family) []*pb.Program {
+	all := []*pb.Program{
+		f.GetUpdate().GetProgram(), f.GetSchedule(), f.GetAverage(), f.GetBatchSchedule(),
+		f.GetProblem().GetNoiseFormula(),
+	}
+	for _, m := range f.GetMeasures().GetMeasures() {
+		all = append(all, m.GetProgram())
+	}
+	return all
+}

@@ -17,6 +17,8 @@ type builder struct {
 	rules    map[string]*pb.Rule
 	labels   map[string]uint32
 	numbers  map[float64]uint32
+	// instructions has those of the families' programs.
+	instructions instructionSet
 	// cells finds a cell by the hash of its family and labels, or under the next free key.
 	cells map[uint64]uint32
 	seed  maphash.Seed
@@ -57,6 +59,7 @@ func (b *builder) addCase(s *scope) error {
 		r.family(b.sweep, f)
 		if r.err == nil {
 			index = b.addFamily(f)
+			r.fail(s.checkInstructions(&b.instructions))
 		}
 		return value{reads: r.reads, err: r.err}
 	}}
@@ -112,6 +115,7 @@ func (b *builder) addFamily(f *pb.Family) uint32 {
 	if !known {
 		index = uint32(len(b.sweep.GetFamilies()))
 		b.families[id] = index
+		b.instructions.share(f)
 		b.sweep.Families = append(b.sweep.Families, f)
 		b.newFamilies.keep()
 		b.newProblems.keep()

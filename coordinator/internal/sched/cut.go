@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/sgdsweep/sgdsweep/kernel"
+	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
@@ -19,6 +20,8 @@ const (
 	maxTasks, maxValues = 2048, 1 << 17
 	// The messages around a cell's results take about as much room as cellValues more.
 	cellValues = 16
+	// A worker's copy of an instruction takes as much room as instructionValues.
+	instructionValues = 12
 	// MaxKept bounds the values of a task's kept runs, unless a single repeat has more.
 	MaxKept = 1 << 19
 	// MaxQuantities is the length of the longest summary. Two of them and a kept run fit in a message.
@@ -44,6 +47,14 @@ func taskWork(t *pb.Task, c kernel.Cost) float64 {
 // RunValues is the number of values in one kept run of a family.
 func RunValues(f *pb.Family) uint64 {
 	return uint64(kernel.RunValuesOf(f).Len() * len(f.GetCheckpoints()))
+}
+
+// Instructions counts those of a family's programs. Each of its tasks carries them all.
+func Instructions(f *pb.Family) (count float64) {
+	for _, p := range program.All(f) {
+		count += float64(len(p.GetInstructions()))
+	}
+	return count
 }
 
 // KeptValues is the number of values in the kept runs of each of a task's cells.
@@ -120,7 +131,7 @@ func (s *Scheduler) cutShard(w *worker) *shard {
 			work += taskWork(t, c)
 			nodes := bits.Len64((t.GetEnd()-t.GetFirst())/kernel.FirstRound) + 1
 			values += float64(len(t.GetRules()) * (cellValues + c.Quantities*nodes))
-			values += float64(t.GetFamily().GetProblem().GetD())
+			values += float64(t.GetFamily().GetProblem().GetD()) + instructionValues*Instructions(t.GetFamily())
 			kept += float64(len(t.GetRules())) * KeptValues(t)
 		}
 		if !warm {

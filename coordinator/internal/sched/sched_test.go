@@ -35,6 +35,21 @@ func TestExactValuesAloneAreNotCutByWhatRepeatsWouldCost(t *testing.T) {
 	}
 }
 
+func TestAShardCarriesFewCopiesOfALongProgram(t *testing.T) {
+	long := &pb.Program{Instructions: make([]*pb.Instruction, 5000)}
+	w := newWorld(0, 0)
+	w.sched.cost = func(*pb.Task) kernel.Cost { return kernel.Cost{Repeat: 1e-9, Grain: 1, PerCell: 1, Quantities: 1} }
+	b := &backlog{}
+	for range 300 {
+		f := &pb.Family{Problem: &pb.Problem{}, Update: &pb.Update{Program: long}}
+		b.tasks = append(b.tasks, &pb.Task{Family: f, Rules: []*pb.Rule{{}}, End: 1})
+	}
+	w.sched.queue = append(w.sched.queue, b)
+	if n := len(w.sched.Lease(w.clock(), &pb.Worker{Threads: 1}).GetTasks()); n < 1 || n > 3 {
+		t.Errorf("a shard has %d tasks of 5000 instructions each", n)
+	}
+}
+
 // alone has one thread compute everything, and returns the seconds of each shard.
 func (w *world) alone(seconds func(*pb.Task) float64) (took []float64) {
 	p := &process{hello: &pb.Worker{Threads: 1}}

@@ -140,5 +140,5 @@ func meansCost(f *pb.Family, method linear.Method, values float64) float64 {
 	if method.Constant {
 		return values * k * (200 + 40*k*float64(len(f.GetCheckpoints()))) * 1e-9
 	}
-	return float64(job.Last(f)) * (80 + values*0.12*k) * 1e-9
+	return float64(job.Last(f)) * ((80+values*0.12*k)*1e-9 + method.ExtraStepSeconds(values, false))
 }

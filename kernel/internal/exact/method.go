@@ -21,6 +21,7 @@ func MethodOf(ds *problem.Dataset, f *pb.Family, r *pb.Rule) linear.Method {
 		typed.Constant = typed.Constant && m.Constant
 		m = typed
 	}
+	m.Filling += update.FactorNanoseconds(f) * 1e-9
 	if average := f.GetAverage(); average != nil {
 		weights := func(state *job.Variables) func() float64 { return update.OneByOne(average, state) }
 		return m.Averaged(!program.Varies(average), weights)

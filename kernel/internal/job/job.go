@@ -1,7 +1,11 @@
 // Package job holds what every experiment shares with the engine that drives it.
 package job
 
-import pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+import (
+	"math/bits"
+
+	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
+)
 
 // Cost estimates the work of some cells of one family on one dataset. Times are seconds of one
 // core with AVX-512; the scheduler corrects them by what it measures.
@@ -22,11 +26,15 @@ type Cost struct {
 	Shared, Fixed, PerCell float64
 	// PerRepeating is the bytes that each cell needs beyond those if the task has any repeats.
 	PerRepeating float64
+	// PerSummary is the bytes of each summary that a cell holds while its repeats are joined.
+	PerSummary float64
 }
 
 // CellBytes is what each cell of a task with so many repeats needs.
 func (c Cost) CellBytes(repeats uint64) float64 {
-	return c.PerCell + float64(min(repeats, 1))*c.PerRepeating
+	// Eight repeats run side by side, and the tree has up to two nodes of each size from eight on.
+	summaries := min(repeats, 8+2*uint64(bits.Len64(repeats/8)))
+	return c.PerCell + float64(min(repeats, 1))*c.PerRepeating + float64(summaries)*c.PerSummary
 }
 
 // Work is the seconds that a task takes on a prepared dataset.

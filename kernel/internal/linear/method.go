@@ -66,6 +66,9 @@ type Method struct {
 	// Breaks goes with BySpectrum. It returns the rising variances at which the steps may not be smooth: each is the
 	// least of a new piece.
 	Breaks func() []float64
+	// Filling is the seconds that formulas take to fill in an update, and FillingEach what they add for each variance
+	// if BySpectrum is set. They serve estimates, and decide nothing.
+	Filling, FillingEach float64
 	// doubtful is set if the states were not chosen by hand, so that rounding has to be checked.
 	doubtful bool
 }

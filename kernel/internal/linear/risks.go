@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
 )
 
 const (
@@ -321,6 +322,29 @@ func (p price) walks(t uint64) bool {
 	return walking <= maxSeconds && (!p.squares || walking <= p.squaring*float64(bits.Len64(t)))
 }
 
+// ExtraStepSeconds is what a step of a walk on some nodes takes for its formulas, and for having more states than the
+// vector kernels. A [price] leaves that out, and cannot take it in without changing the route and so the last digits.
+func (m Method) ExtraStepSeconds(nodes float64, covariances bool) (seconds float64) {
+	if !m.Constant {
+		seconds = m.Filling + m.FillingEach
+		if m.BySpectrum {
+			seconds += nodes * m.FillingEach
+		}
+	}
+	if m.Size <= simd.NodeStates {
+		return seconds
+	}
+	k := float64(m.Size)
+	each := 3.5 * k * k
+	if covariances {
+		each = k * k * (9 + 1.2*k)
+	}
+	if m.HasStart {
+		nodes *= 2
+	}
+	return seconds + nodes*each*1e-9
+}
+
 // Cost estimates the seconds and bytes of [Risks], for d variances that span the given ratio.
 func Cost(m Method, d, ratio float64, times []uint64) (seconds, bytes float64) {
 	octaves := min(math.Log2(ratio), deepest)
@@ -338,10 +362,11 @@ func Cost(m Method, d, ratio float64, times []uint64) (seconds, bytes float64) {
 		p := priceOf(m, nodes)
 		walked := sort.Search(len(times), func(k int) bool { return !p.walks(times[k]) })
 		if walked > 0 {
-			seconds += p.step * float64(times[walked-1])
+			seconds += (p.step + m.ExtraStepSeconds(nodes, true)) * float64(times[walked-1])
 		}
 		if walked > 0 && m.HasStart && !m.Constant {
-			seconds += p.step * float64(times[walked-1]) / 2 // GD has a walk of its own
+			// GD has a walk of its own.
+			seconds += (p.step/2 + m.ExtraStepSeconds(nodes, false)) * float64(times[walked-1])
 		}
 		if walked < len(times) && p.squares {
 			seconds += p.squaring * float64(bits.Len64(times[len(times)-1]))

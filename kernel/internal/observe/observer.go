@@ -284,17 +284,13 @@ func AddCost(c *job.Cost, f *pb.Family) {
 	if rank := min(n, d); n > 0 {
 		each = 100 + 3*rank + 0.025*rank*rank
 	}
-	for _, m := range f.GetMeasures().GetMeasures() {
-		each += float64(len(m.GetProgram().GetInstructions())) * (10 + 0.3*d)
-		if feature.Uses(m.GetProgram(), pb.Operation_OPERATION_FULL_GRADIENT) {
-			each += 0.2 * min(2*n, d) * d
-		}
-	}
+	each += update.MeasureNanoseconds(f.GetMeasures(), d, 0.2*min(2*n, d)*d)
 	c.Quantities = RecordOf(f).Len()
 	if f.GetMeasures() != nil {
 		each += 200 + 3*d + 0.05*min(n, d)*d + 20*float64(c.Quantities)/float64(len(f.GetCheckpoints()))
 		c.Fixed += 3 * 8 * max(1<<19, 2*d)
 	}
 	c.Repeat += float64(len(f.GetCheckpoints())) * each * 1e-9
-	c.PerCell += 1024 * float64(c.Quantities)
+	c.PerCell += 64 * float64(c.Quantities)
+	c.PerSummary += 32 * float64(c.Quantities)
 }

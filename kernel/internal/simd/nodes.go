@@ -20,6 +20,9 @@ type Nodes struct {
 	ridge      float64
 }
 
+// NodeStates is the most states that have vector kernels. More are stepped one node at a time.
+const NodeStates = 4
+
 // NodeStep is the numbers of one step, and where the next one takes its gradient.
 type NodeStep struct {
 	A, B, C, Drive, NextC []float64

@@ -13,6 +13,7 @@ import (
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simulate/accelerator"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simulate/general"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simulate/stepping"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/update"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
@@ -85,9 +86,10 @@ func (c *Chooser) AddCost(cost *job.Cost, rules []*pb.Rule) {
 	}
 	cost.PerRepeating += largest * float64(min(together, 8))
 	cost.Fixed += 128 * (c.D + 8)
-	instructions := len(f.GetSchedule().GetInstructions()) + len(f.GetAverage().GetInstructions())
+	factors := cost.Steps * update.FactorNanoseconds(f) * 1e-9
+	cost.Once += factors / float64(min(max(len(rules), 1), 16)) // the cells of a task share them
 	if stepping.EvaluatesAgain(f) {
-		cost.Draw += cost.Steps * 4 * float64(instructions) / float64(cost.Grain) * 1e-9
+		cost.Draw += factors / float64(together)
 	}
 	cost.Fixed += 1 << 24
 	if sample.RepeatsAreEqual(f, c.Features) {

@@ -17,6 +17,12 @@ func Shape(u *pb.Update, a program.Analysis) linear.Method {
 			m.Size++
 		}
 	}
+	for _, kind := range a.Values {
+		m.Filling += 15e-9
+		if kind == program.Linear {
+			m.FillingEach += 8e-9 * float64(m.Size+1)
+		}
+	}
 	return m
 }
 

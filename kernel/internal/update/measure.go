@@ -33,12 +33,17 @@ const (
 	firstOutput
 )
 
+// stateTypes has true for each vector among the states that the measures may read.
+func stateTypes(measures *pb.Measures) []bool {
+	if u := measures.GetUpdate(); u != nil {
+		return u.GetVector()
+	}
+	return []bool{true}
+}
+
 // NewMeasurer takes checked measures, and of the setting only what describes the problem.
 func NewMeasurer(measures *pb.Measures, setting Setting) *Measurer {
-	types := []bool{true}
-	if u := measures.GetUpdate(); u != nil {
-		types = u.GetVector()
-	}
+	types := stateTypes(measures)
 	m := &Measurer{own: len(types), room: linalg.Vector(setting.D)}
 	var b program.Builder
 	var states []program.State
