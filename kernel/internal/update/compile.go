@@ -142,13 +142,14 @@ func (c *compiler) draw(index int, isVector bool) value {
 	m := c.Machine
 	if isVector {
 		drawn := &simd.Register{Picks: make([]uint32, c.Groups), Labels: c.noLabels}
-		c.emit(pending{role: arithmetic, sum: c.newNumber(onTrajectory), kernel: func(_ *simd.Instruction, s *simd.Shape) {
+		pickRows := func(_ *simd.Instruction, s *simd.Shape) {
 			all := &m.samples.Draws[index]
 			drawn.Data, drawn.Stride, drawn.Labels = all.Data, all.Stride, all.Labels
 			for g := range s.Groups {
 				drawn.Picks[g] = uint32(m.block.DrawnAt[g] + m.t)
 			}
-		}})
+		}
+		c.emit(pending{role: arithmetic, sum: c.newNumber(onTrajectory), kernel: pickRows})
 		return vectorOf(c.one, &vector{register: drawn})
 	}
 	drawn := c.newNumber(onTrajectory)

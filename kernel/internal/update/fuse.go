@@ -10,7 +10,8 @@ import (
 type role int
 
 const (
-	other role = iota
+	// The zero value is the role of every other instruction.
+	_ role = iota
 	// These two read and give only numbers, so an instruction on vectors may be moved past them.
 	arithmetic
 	product
