@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -27,6 +28,31 @@ func TestThreadsFollowTheAllocation(t *testing.T) {
 		run, work := runCommand().Flag("threads").DefValue, workerCommand().Flag("threads").DefValue
 		if run != fmt.Sprint(c.want) || work != run {
 			t.Errorf("%s: run has %s threads and worker %s, want %d", name, run, work, c.want)
+		}
+	}
+}
+
+func TestAutomaticPartFollowsTheTasksOwnIndex(t *testing.T) {
+	for _, c := range []struct{ array, least, completion, want string }{
+		{"3", "0", "", "part 3"},
+		{"3", "3", "", "part 3"},
+		{"0", "0", "", "part 8"},
+		{"8", "1", "", "part 8"},
+		{"9", "1", "", "SLURM_ARRAY_TASK_ID is 9; submit with --array=1-8"},
+		{"", "", "0", "part 1"},
+		{"", "", "7", "part 8"},
+		{"", "", "8", "JOB_COMPLETION_INDEX is 8; give the Job 8 completions"},
+	} {
+		t.Setenv("SLURM_ARRAY_TASK_ID", c.array)
+		t.Setenv("SLURM_ARRAY_TASK_MIN", c.least)
+		t.Setenv("JOB_COMPLETION_INDEX", c.completion)
+		part, err := parsePart("auto/8")
+		got := fmt.Sprint("part ", part.GetIndex())
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.HasSuffix(got, c.want) {
+			t.Errorf("%+v: got %s", c, got)
 		}
 	}
 }

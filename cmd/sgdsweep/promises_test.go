@@ -108,7 +108,7 @@ func TestMergedPartsEqualOneRun(t *testing.T) {
 	t.Parallel()
 	eachSweep(t, 1000, func(l lab) {
 		l.ok("run", "s.yaml", "--part", "1/3")
-		l.with("SLURM_ARRAY_TASK_ID=2", "SLURM_ARRAY_TASK_MIN=1").ok("run", "s.yaml", "--part", "auto/3")
+		l.with("SLURM_ARRAY_TASK_ID=2").ok("run", "s.yaml", "--part", "auto/3")
 		l.with("JOB_COMPLETION_INDEX=2").ok("run", "s.yaml", "--part", "auto/3")
 		l.ok("run", "s.yaml", "--part", "2/3", "--set", "seed=5", "--out", "foreign")
 		part := func(k int) string { return fmt.Sprintf("out/s/part-%d-of-3", k) }

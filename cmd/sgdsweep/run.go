@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -106,31 +108,37 @@ func (o *runOptions) check(path string) (err error) {
 
 func parsePart(text string) (*pb.Part, error) {
 	k, n, _ := strings.Cut(text, "/")
-	first := uint64(1)
-	if k == "auto" {
-		// Kubernetes counts from 0, and a Slurm array from wherever it was told to.
-		k = os.Getenv("JOB_COMPLETION_INDEX")
-		first = 0
-		if id := os.Getenv("SLURM_ARRAY_TASK_ID"); id != "" {
-			k = id
-			first = 1
-			// A rerun of a few tasks, such as --array=3,5, keeps their numbers.
-			if os.Getenv("SLURM_ARRAY_TASK_MIN") == "0" {
-				first = 0
-			}
-		}
-		if k == "" {
-			return nil, badInput("--part %s: neither SLURM_ARRAY_TASK_ID nor JOB_COMPLETION_INDEX is set; give K/N",
-				text)
+	count, badCount := strconv.ParseUint(n, 10, 31)
+	index, badIndex := strconv.ParseUint(k, 10, 31)
+	if k == "auto" && badCount == nil && count > 0 {
+		if index, badIndex = automaticPart(count); badIndex != nil {
+			return nil, badInput("--part %s: %v", text, badIndex)
 		}
 	}
-	index, badIndex := strconv.ParseUint(k, 10, 31)
-	count, badCount := strconv.ParseUint(n, 10, 31)
-	index += 1 - first
 	if badIndex != nil || badCount != nil || index < 1 || index > count {
-		return nil, badInput("--part %s (K = %s): give K/N with K from 1 to N, as in 2/8, or auto/N", text, k)
+		return nil, badInput("--part %s: give K/N with K from 1 to N, as in 2/8, or auto/N", text)
 	}
 	return &pb.Part{Index: uint32(index), Count: uint32(count)}, nil
+}
+
+// automaticPart is the part that belongs to this task of a Slurm array or a Kubernetes Job. It follows from the
+// task's own index alone, so a task that is submitted again without the others computes the same part.
+func automaticPart(count uint64) (uint64, error) {
+	if text := os.Getenv("SLURM_ARRAY_TASK_ID"); text != "" {
+		index, err := strconv.ParseUint(text, 10, 31)
+		if err != nil || index > count {
+			return 0, fmt.Errorf("SLURM_ARRAY_TASK_ID is %s; submit with --array=1-%d", text, count)
+		}
+		return cmp.Or(index, count), nil
+	}
+	if text := os.Getenv("JOB_COMPLETION_INDEX"); text != "" {
+		index, err := strconv.ParseUint(text, 10, 31)
+		if err != nil || index >= count {
+			return 0, fmt.Errorf("JOB_COMPLETION_INDEX is %s; give the Job %d completions", text, count)
+		}
+		return index + 1, nil
+	}
+	return 0, errors.New("neither SLURM_ARRAY_TASK_ID nor JOB_COMPLETION_INDEX is set; give K/N")
 }
 
 func (o *runOptions) run(ctx context.Context, path string) error {
