@@ -22,6 +22,7 @@ import (
 const (
 	coordinatorFile = "slurm/coordinator.sh"
 	workerFile      = "slurm/worker.sh"
+	programFile     = "slurm/sgdsweep"
 	recordPrefix    = "slurm/workers-of-"
 )
 
@@ -44,8 +45,8 @@ func slurmCommand() *cobra.Command {
 		Use:   "slurm SWEEP --workers N [flags] [-- SBATCH_OPTIONS]",
 		Short: "Submit a coordinator and an array of workers to Slurm",
 		Long: `Slurm submits two jobs that go on through time limits and pre-emption, and end together. The options
-after -- go to sbatch for both, and the coordinator's own override them. This program, the sweep file
-and DIR must be on a filesystem that the nodes share. Logs go to DIR/slurm.`,
+after -- go to sbatch for both, and the coordinator's own override them. The sweep file and DIR must be on
+a filesystem that the nodes share. DIR/slurm gets the logs, and a copy of this program for the jobs to run.`,
 		Example: `  sgdsweep slurm study.yaml --workers 50 -- --cpus-per-task=16 --time=4:00:00
   sgdsweep slurm study.yaml --workers 50 --coordinator-option=--partition=stable -- --partition=spot`,
 		Args: func(c *cobra.Command, args []string) error {
@@ -79,17 +80,17 @@ func (o *slurmOptions) submit(ctx context.Context, path string, shared []string)
 	if err != nil {
 		return err
 	}
-	program, noProgram := os.Executable()
 	dir, err := filepath.Abs(outputFolder(o.out, path))
 	if err == nil && !strings.HasPrefix(path, examplePrefix) {
 		path, err = filepath.Abs(path)
 	}
-	if err := errors.Join(err, noProgram); err != nil {
+	if err != nil {
 		return err
 	}
 	if strings.Contains(dir, "\\") {
 		return badInput("%s: Slurm cannot write logs under a path with a backslash; choose another --out", dir)
 	}
+	program := filepath.Join(dir, programFile)
 	run := []string{program, "run", path, "--out", dir}
 	if o.snapshot != time.Minute {
 		run = append(run, "--snapshot", o.snapshot.String())
@@ -119,14 +120,18 @@ func (o *slurmOptions) submit(ctx context.Context, path string, shared []string)
 	}
 	if o.print {
 		fmt.Fprintf(dataOutput(), "%s\n%s", coordinatorJob, workersJob(jobID{number: "COORDINATOR_JOB"}))
+		fmt.Fprintf(stderr, "To submit these scripts by hand, first copy this program to %s.\n", program)
 		return nil
 	}
 	if err := coordinator.RefuseLive(ctx, dir); err != nil {
 		return err
 	}
 	outputs := coordinator.Config{Sweep: l.sweep, Dir: dir, Inputs: &l.inputs}.Outputs()
-	outputs.Others = append(outputs.Others, coordinatorFile, workerFile)
+	outputs.Others = append(outputs.Others, coordinatorFile, workerFile, programFile)
 	if err := outputs.Check(ctx); err != nil {
+		return err
+	}
+	if err := copyProgram(dir); err != nil {
 		return err
 	}
 	for name, job := range map[string]slurmJob{coordinatorFile: coordinatorJob, workerFile: workersJob(jobID{})} {
@@ -148,4 +153,17 @@ func (o *slurmOptions) submit(ctx context.Context, path string, shared []string)
 	fmt.Fprintf(stderr, "Follow it with \"sgdsweep status %s\"; stop it with \"scancel %s\".\n",
 		shellescape.Quote(dir), shellescape.QuoteCommand(cancel))
 	return results.WriteInFolder(dir, recordPrefix+coordinatorID.number, 0o666, []byte(workersID.number+"\n"))
+}
+
+// copyProgram puts this program in an output folder. The original may be gone or rebuilt by the time a job starts.
+func copyProgram(dir string) error {
+	path, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return results.WriteInFolder(dir, programFile, 0o777, content)
 }

@@ -23,7 +23,7 @@ type realSlurm struct {
 func startSlurm(l lab) realSlurm {
 	state := l.TempDir()
 	must(0, os.Chmod(filepath.Dir(state), 0o755)) // munge wants its socket within everyone's reach
-	l.fake("sbatch", "echo 'Your balance is'; echo 1000; exec "+must(exec.LookPath("sbatch"))+` "$@"`)
+	l.fake("sbatch", "echo 'Your balance is'; echo 1000; "+must(exec.LookPath("sbatch"))+` "$@" && echo 1`)
 	s := realSlurm{l.with("SLURM_LAB=" + state), must(filepath.Abs("testdata/slurm-local.sh"))}
 	s.cleanUp(s.script, "stop")
 	s.tool(s.script, "start")
@@ -115,5 +115,88 @@ func TestClusterSlurmWorkerGivesUpBehindAFirewall(t *testing.T) {
 	states := s.inside("squeue", "--noheader", "--states=all", "--sort=i", "--format=%T", "--jobs="+head+","+crew)
 	if states != "RUNNING\nFAILED\n" {
 		t.Errorf("the coordinator and the worker are\n%s", states)
+	}
+}
+
+// queued is what squeue says of a job in a format, whatever its state.
+func (s realSlurm) queued(job, format string) string {
+	return strings.TrimSpace(s.inside("squeue", "--noheader", "--states=all", "--format="+format, "--jobs="+job))
+}
+
+// awaitQueued waits until squeue says so. Only the test's own timeout ends it.
+func (s realSlurm) awaitQueued(job, format, want string) {
+	for s.queued(job, format) != want {
+		time.Sleep(time.Second)
+	}
+}
+
+func TestClusterSlurmWorkersWaitInTheQueueForAHeldCoordinator(t *testing.T) {
+	s := startSlurm(clusterLab(t, 1))
+	head, crew := s.submit("--workers", "1", "--set", "repeats=1e9")
+	const both = `"running".*("threads":1.*){2}`
+	s.await("the worker", s.says("out/s", both))
+	hold := func() {
+		s.inside("scontrol", "requeuehold", head)
+		s.awaitQueued(crew, "%T", "PENDING")
+		// Slurm would otherwise keep a requeued job waiting for some time in any case.
+		s.inside("scontrol", "update", "JobId="+crew+"_1", "StartTime=now")
+		s.awaitQueued(crew, "%T %r", "PENDING Dependency")
+	}
+	hold()
+	s.wantInLog("out/s", "worker-"+crew+"-1", "the coordinator is held")
+	s.inside("scontrol", "release", head)
+	s.await("the worker to come back", s.says("out/s", both))
+	hold()
+	s.inside("scancel", head)
+	s.awaitEnd(crew)
+	s.wantInLog("out/s", "worker-"+crew+"-1", "job "+head+", has ended")
+}
+
+func TestClusterSlurmWorkersLeaveASuspendedCoordinator(t *testing.T) {
+	s := startSlurm(clusterLab(t, 1))
+	head, crew := s.submit("--workers", "1", "--set", "repeats=1e9", "--", "--time=1")
+	s.await("the worker", s.says("out/s", `"running".*("threads":1.*){2}`))
+	s.inside("scontrol", "suspend", head)
+	s.awaitEnd(crew)
+	s.wantInLog("out/s", "worker-"+crew+"-1", "job "+head+", is suspended")
+	s.inside("scancel", head)
+}
+
+func TestClusterSlurmEndsAJobThatCannotAdvance(t *testing.T) {
+	l := newLab(t)
+	l.write("s.yaml", "{experiment: risk, repeats: 1, grid: {n: 300, d: 40, eta: 0.001, t: 1e11}}")
+	// The run removes this snapshot, which is of no use to it, and so changes the folder without advancing.
+	const stale = "out/s/snapshots/0123456789abcdef0123456789abcdef.snapshot"
+	must(0, os.MkdirAll(l.path(filepath.Dir(stale)), 0o777))
+	l.write(stale, "damaged")
+	s := startSlurm(l)
+	head, crew := s.submit("--workers", "1", "--", "--time=1")
+	s.await("the snapshot to go", func() bool { return !s.has(stale) })
+	// With a file in place of their folder, no snapshot can be saved.
+	must(0, os.Remove(s.path("out/s/snapshots")))
+	s.write("out/s/snapshots", "")
+	s.awaitEnd(head, crew)
+	log := s.wantInLog("out/s", "coordinator-"+head, "stored no result and no snapshot")
+	if state := s.queued(head, "%T"); state != "FAILED" || strings.Contains(log, "back into the queue") {
+		t.Errorf("the job is %s, or was requeued:\n%s", state, log)
+	}
+}
+
+func TestClusterSlurmRunsOneTaskOfAnArrayAgain(t *testing.T) {
+	s := startSlurm(clusterLab(t, 40))
+	array := func(tasks string) {
+		s.awaitEnd(strings.TrimSpace(s.inside("sbatch", "--parsable", "--array="+tasks, "--output=task-%a.log",
+			"--wrap", binary+" run s.yaml --part auto/4")))
+	}
+	array("0-3")
+	// What task 2 wrote is lost.
+	lost := regexp.MustCompile(`part-\d-of-4`).FindString(s.read("task-2.log"))
+	must(0, os.RemoveAll(s.path("out/s/"+lost)))
+	s.start("merge", "--out", "whole", "out/s").exit(2, "part 2 of 4")
+	array("2,5")
+	s.ok("merge", "--out", "whole", "out/s")
+	s.same("whole", "want")
+	if log := s.read("task-5.log"); !strings.Contains(log, "--array=1-4") {
+		t.Errorf("a task past the last part said:\n%s", log)
 	}
 }

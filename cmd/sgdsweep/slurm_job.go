@@ -58,14 +58,38 @@ func (id jobID) where() []string {
 	return []string{"--clusters=" + id.cluster}
 }
 
-func (id jobID) cancel() error {
-	scancel := exec.Command("scancel", append(id.where(), id.number)...)
-	scancel.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SCANCEL_") })
-	return scancel.Run()
+// command is squeue or scancel for the job's cluster, without the user's defaults, which could hide the job.
+func (id jobID) command(name string, args ...string) *exec.Cmd {
+	c := exec.Command(name, append(id.where(), args...)...)
+	defaults := strings.ToUpper(name) + "_"
+	c.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, defaults) })
+	return c
 }
 
-// parsableJob finds the last line that is a job. Some sites print a banner around it.
-var parsableJob = regexp.MustCompile(`(?ms)\A(.*)^(\d+)(?:;(\S+))?\s*$(.*)`)
+func (id jobID) cancel() error { return id.command("scancel", id.number).Run() }
+
+// runs reports whether Slurm knows the job as one of that script.
+func (id jobID) runs(script string) bool {
+	out, err := id.command("squeue", "--noheader", "--all", "--states=all", "--format=%o", "--jobs="+id.number).Output()
+	return err == nil && strings.Contains(string(out), script)
+}
+
+// jobLine matches what sbatch says of a job, with --parsable or, where a site's wrapper drops that, without.
+var jobLine = regexp.MustCompile(`(?m)^(?:Submitted batch job )?(\d+)(?:(?:;| on cluster )(\S+))?[ \t\r]*$\n?`)
+
+// findJob parts the output of sbatch into the script's job and the banner that some sites print around it.
+// If several lines could be the job, Slurm is asked which is.
+func findJob(out, script string) (id jobID, banner string, found bool) {
+	lines := jobLine.FindAllStringSubmatch(out, -1)
+	for _, line := range lines {
+		id = jobID{number: line[1], cluster: line[2]}
+		if len(lines) == 1 || id.runs(script) {
+			banner = strings.Replace("\n"+out, "\n"+line[0], "\n", 1)
+			return id, strings.TrimSpace(banner), true
+		}
+	}
+	return jobID{}, "", false
+}
 
 func (j slurmJob) submit(script string) (jobID, error) {
 	words := j.command(script)
@@ -79,13 +103,13 @@ func (j slurmJob) submit(script string) (jobID, error) {
 		return jobID{}, fmt.Errorf("sbatch refused %s (%w); "+
 			"check the options, and that --workers is within the cluster's MaxArraySize", filepath.Base(script), err)
 	}
-	match := parsableJob.FindStringSubmatch(string(out))
-	if match == nil {
+	id, banner, found := findJob(string(out), script)
+	if !found {
 		return jobID{}, fmt.Errorf("sbatch printed %q for %s, with no job's number; "+
 			"see with squeue whether it is queued, and cancel it there", out, filepath.Base(script))
 	}
-	if banner := strings.TrimSpace(match[1] + match[4]); banner != "" {
+	if banner != "" {
 		fmt.Fprintln(stderr, banner)
 	}
-	return jobID{number: match[2], cluster: match[3]}, nil
+	return id, nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,19 +33,17 @@ func fakeSlurm(t *testing.T) lab {
 		"SLURM_JOB_ID=7", "SLURM_ARRAY_JOB_ID=8", "SLURM_ARRAY_TASK_ID=2", "SLURM_CPUS_ON_NODE=1")
 }
 
-// job submits s.yaml and starts one of the scripts, with a shell function in place of the program if one is given.
+// job starts one of the scripts for s.yaml, with a shell function in place of the program.
 func (l lab) job(name, program string) *process {
-	l.ok("slurm", "s.yaml", "--workers", "2")
+	must(0, os.MkdirAll(l.path("out/s/slurm"), 0o777))
+	l.write("out/s/"+recordPrefix+"7", "8\n")
 	l.write("calls", "")
-	script := l.read("out/s/" + name)
-	if program != "" {
-		// idle stands for the program at work when a signal reaches the script.
-		script = regexp.MustCompile(`(?m)^command=.*`).ReplaceAllLiteralString(script, "command=(program)\n"+
-			"idle() { trap 'exit 143' TERM; kill -$1 $$; while true; do :; done; }\nprogram() { "+program+"; }")
-		script = strings.Replace(script, "patience=30", "patience=0", 1)
-		script = strings.Replace(script, "took=$((SECONDS - began))", "took=$(<took)", 1)
-		l.write("took", "0")
-	}
+	l.write("took", "0")
+	// idle stands for the program at work when a signal reaches the script.
+	script := "idle() { trap 'exit 143' TERM; kill -$1 $$; while true; do :; done; }\n"
+	script += "program() { " + program + "; }\n" + slurmScript(name, l.path("out/s"), []string{"program"})
+	script = strings.Replace(script, "patience=30", "patience=0", 1)
+	script = strings.Replace(script, "took=$((SECONDS - began))", "took=$(<took)", 1)
 	l.write("job.sh", script)
 	return l.spawn("bash", "job.sh", "7")
 }
@@ -63,7 +60,12 @@ const warnWorkers = "scancel --batch --signal=USR1 --state=RUNNING 8\n"
 func TestSlurmCoordinatorGoesOnWithMoreResults(t *testing.T) {
 	t.Parallel()
 	l := fakeSlurm(t)
-	p := l.job(coordinatorFile, "")
+	// The program that submits is gone before the job starts, as under "go run".
+	l.spawn("cp", binary, "temporary").exit(0)
+	l.spawn(l.path("temporary"), "slurm", "s.yaml", "--workers", "2").exit(0)
+	must(0, os.Remove(l.path("temporary")))
+	l.write("calls", "")
+	p := l.spawn("bash", "out/s/"+coordinatorFile)
 	l.await("a result", func() bool { return l.status("out/s").Done > 0 })
 	p.signal(syscall.SIGUSR1).exit(143, "the time limit is near")
 	l.wantCalls(warnWorkers + "scontrol requeue 7")
@@ -77,14 +79,30 @@ func TestSlurmCoordinatorGoesOnWithMoreResults(t *testing.T) {
 		until [ -e "$posted" ]; do :; done; kill -USR1 $$; wait`, binary)).exit(1, "no result and no snapshot")
 }
 
+func TestSlurmTakesOnlyANewSnapshotForProgress(t *testing.T) {
+	t.Parallel()
+	for change, code := range map[string]int{
+		"true":                   1,
+		"rm a.snapshot":          1,
+		"echo >.sgdsweep-1.tmp":  1,
+		"echo more >a.snapshot":  143,
+		"echo other >b.snapshot": 143,
+	} {
+		l := fakeSlurm(t)
+		must(0, os.MkdirAll(l.path("out/s/snapshots"), 0o777))
+		l.write("out/s/snapshots/a.snapshot", "")
+		l.job(coordinatorFile, `(cd "$dir/snapshots"; `+change+"); idle USR1").exit(code)
+	}
+}
+
 func TestSlurmScriptsEndOrGoOn(t *testing.T) {
 	t.Parallel()
 	const (
-		snapshot = `mkdir -p "$dir/snapshots"; echo >>"$dir/snapshots/a"; `
+		snapshot = `mkdir -p "$dir/snapshots"; echo >>"$dir/snapshots/a.snapshot"; `
 		serve    = `echo STATE_RUNNING >"$posted"; `
 		fifthTry = "echo >>tries; (($(wc -l <tries) == 5))"
 		leave    = "scancel --state=PENDING 8"
-		requeue  = "scontrol requeue 8_2"
+		requeue  = "scontrol requeue 8_2\nscontrol update JobId=8_2 Dependency=after:7"
 	)
 	for name, c := range map[string]struct {
 		script, program string
@@ -108,9 +126,16 @@ func TestSlurmScriptsEndOrGoOn(t *testing.T) {
 		"worker cancelled":   {workerFile, "idle TERM", 143, "", ""},
 		"coordinator queued": {workerFile, "echo PENDING >state; false", 143, "waiting for a node", requeue},
 		"coordinator ended":  {workerFile, "echo CANCELLED >state; false", 0, "job 7, has ended", leave},
-		"firewall":           {workerFile, serve + "false", 1, "run --part", ""},
-		"slow start":         {workerFile, fifthTry, 0, "", leave},
-		"controller silent":  {workerFile, serve + "echo timed out >state; " + fifthTry, 0, "", leave},
+		"coordinator held":   {workerFile, "echo REQUEUE_HOLD >state; false", 143, "is held", requeue},
+		"held after exit":    {workerFile, "echo SPECIAL_EXIT >state; false", 143, "is held", requeue},
+		"long suspension":    {workerFile, "echo SUSPENDED >state; false", 1, "is suspended", ""},
+		"short suspension":   {workerFile, "echo SUSPENDED >state; " + fifthTry, 0, "", leave},
+		"suspended until the limit": {
+			workerFile, "grep -q SUSP state && idle USR1; echo SUSPENDED >state; false", 1, "is suspended", "",
+		},
+		"firewall":          {workerFile, serve + "false", 1, "run --part", ""},
+		"slow start":        {workerFile, fifthTry, 0, "", leave},
+		"controller silent": {workerFile, serve + "echo timed out >state; " + fifthTry, 0, "", leave},
 		"outage after contact": {
 			workerFile, serve + "if [ -e tries ]; then echo 0; else echo 1; fi >took; " + fifthTry, 0, "", leave,
 		},
@@ -126,8 +151,10 @@ func TestSlurmScriptsEndOrGoOn(t *testing.T) {
 func TestSlurmFindsTheJobBehindABanner(t *testing.T) {
 	t.Parallel()
 	l := fakeSlurm(t)
-	const banner = `echo sbatch "$@" >>calls; printf 'Your balance is\n1000\n7;far\nHave a good day\n'; `
+	const banner = `echo sbatch "$@" >>calls; printf 'Your balance is\n1000\n7;far\nJobs left today\n12\n'; `
 	l.fake("sbatch", banner)
+	l.fake("squeue", `[ "$SQUEUE_PARTITION" ] || case $* in
+		--clusters=far*--jobs=7) ls "$PWD"/out/s/slurm/*.sh ;; *--jobs=12) echo /home/other.sh ;; *) exit 1 ;; esac`)
 	l.start("slurm", "s.yaml", "--workers", "2").exit(0, "Your balance is", "scancel --clusters=far 7 7")
 	if calls := l.read("calls"); !strings.Contains(calls, "--clusters=far --array=1-2 --dependency=after:7 ") ||
 		strings.Count(calls, limitWarning) != 2 {
@@ -138,6 +165,10 @@ func TestSlurmFindsTheJobBehindABanner(t *testing.T) {
 	if calls := l.read("calls"); !strings.HasSuffix(calls, "scancel --clusters=far 7\n") {
 		t.Errorf("the coordinator was not cancelled:\n%s", calls)
 	}
+	l.fake("sbatch", "echo Submitted batch job 4711 on cluster far")
+	l.start("slurm", "s.yaml", "--workers", "2").exit(0, "scancel --clusters=far 4711 4711")
+	l.fake("sbatch", "echo Submitted batch job 4711")
+	l.start("slurm", "s.yaml", "--workers", "2").exit(0, "scancel 4711 4711")
 	l.fake("sbatch", "echo Closed today")
 	l.start("slurm", "s.yaml", "--workers", "2").exit(1, "Closed today", "no job's number")
 }

@@ -22,10 +22,16 @@ supervise() {
   code=$? child=
 }
 
-# requeue returns only if Slurm refuses. The signal that follows a success may end scontrol too.
+# requeue JOB REASON [DEPENDENCY] returns only if Slurm refuses. Slurm takes a dependency only for a job that is back
+# in the queue, so scontrol must outlive the signal that follows the requeueing.
 requeue() {
   if [ "$ending" = signal ]; then exit 143; fi
   say "$2, so job $1 goes back into the queue"
-  scontrol requeue "$1"
-  if (($? == 0 || $? > 128)); then exit 143; fi
+  (
+    trap '' TERM
+    scontrol requeue "$1" || exit 1
+    if [ -n "$3" ]; then scontrol update JobId="$1" Dependency="$3"; fi
+    exit 0
+  )
+  if (($? != 1)); then exit 143; fi
 }

@@ -1,5 +1,9 @@
 workers() { cat "$record$SLURM_JOB_ID"; }
-snapshots() { find "$dir/snapshots" -type f -printf '%p %s %T@\n' 2>/dev/null | sort; }
+snapshots() { find "$dir/snapshots" -type f -name '*.snapshot' -printf '%f %s %T@\n' 2>/dev/null | sort; }
+
+# advanced tells whether this allocation stored a result or wrote a snapshot. The program writes one only when it has
+# more steps than the one that it replaces. A snapshot that was removed, or left half written, does not count.
+advanced() { grep -qs '"progress":' "$posted" || [ -n "$(comm -13 <(echo "$before") <(snapshots))" ]; }
 
 # The workers stop first, and get the 5 s that they may need to hand in their work.
 trap 'scancel --batch --signal=USR1 --state=RUNNING "$(workers)" & sleep 5; stop limit' USR1
@@ -13,7 +17,7 @@ if [ "$code" -eq 143 ]; then
   # After SIGTERM the job may be requeued, so the workers stay.
   if [ "$ending" != limit ]; then exit 143; fi
   code=1
-  if grep -qs '"progress":' "$posted" || [ "$(snapshots)" != "$before" ]; then
+  if advanced; then
     requeue "$SLURM_JOB_ID" "the time limit is near"
     say "Slurm would not requeue the job; submit the same command again to carry on"
   else
