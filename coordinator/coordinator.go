@@ -75,6 +75,8 @@ type Coordinator struct {
 	config    Config
 	store     *results.Store
 	snapshots snapshots
+	// uploads has an item for each snapshot that is arriving.
+	uploads   chan struct{}
 	server    *grpc.Server
 	join      *pb.Join
 	madeKeys  bool
@@ -131,7 +133,6 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 // open is Start for a configuration that has been checked.
 func open(ctx context.Context, config Config, footprint Footprint) (*Coordinator, error) {
 	config.Lease = cmp.Or(config.Lease, defaultLease)
-	config.Snapshot = cmp.Or(config.Snapshot, defaultSnapshot)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	if err := config.Outputs().Check(ctx); err != nil {
 		return nil, err
@@ -144,6 +145,7 @@ func open(ctx context.Context, config Config, footprint Footprint) (*Coordinator
 		config: config, store: store, footprint: footprint, toSave: make(chan pendingSave, 1024),
 		done: make(chan struct{}), workChanged: make(chan struct{}), notToldDone: map[uint64]time.Time{},
 		dismissed: map[uint64]error{}, snapshots: snapshots{dir: filepath.Join(config.Dir, "snapshots")},
+		uploads: make(chan struct{}, mostUploads),
 	}
 	c.closeOnce = sync.OnceValue(c.shutDown)
 	// Shards are numbered from a random point, so that one of an earlier run is merely unknown.
@@ -186,6 +188,7 @@ func (c *Coordinator) serve() error {
 	c.server = newServer(keys)
 	pb.RegisterCoordinatorServiceServer(c.server, service{Coordinator: c})
 	pb.RegisterSnapshotServiceServer(c.server, service{Coordinator: c})
+	pb.RegisterSnapshotStreamServiceServer(c.server, service{Coordinator: c})
 	grpc_health_v1.RegisterHealthServer(c.server, health.NewServer())
 	c.loops.Go(func() { c.stopServing(c.server.Serve(l)) })
 	c.loops.Go(func() { c.stopServing(c.saveReports()) })

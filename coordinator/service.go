@@ -22,6 +22,7 @@ import (
 type service struct {
 	pb.UnimplementedCoordinatorServiceServer
 	pb.UnimplementedSnapshotServiceServer
+	pb.UnimplementedSnapshotStreamServiceServer
 	*Coordinator
 }
 
@@ -128,7 +129,7 @@ func (s service) Lease(ctx context.Context, request *pb.LeaseRequest) (*pb.Lease
 			return nil, err
 		}
 		if shard != nil {
-			return &pb.LeaseResponse{Shard: s.withSnapshot(shard), SnapshotSeconds: s.config.Snapshot.Seconds()}, nil
+			return s.offer(shard, request.GetStreamsSnapshots()), nil
 		}
 		select {
 		case <-workChanged:

@@ -4,19 +4,18 @@ import (
 	"bufio"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protodelim"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/sgdsweep/sgdsweep/kernel"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
@@ -29,7 +28,7 @@ const defaultSnapshot = time.Minute
 var snapshotFile = regexp.MustCompile(`^([0-9a-f]{32}\.snapshot|\.sgdsweep-.*\.tmp)$`)
 
 // snapshots is the folder where the states of unfinished tasks are saved.
-// Each file has a task with its length before it, and then the snapshot.
+// Each file has a task with its length before it, a count of steps, and then the snapshot.
 // They are kept beside the store and not in it, since bbolt never gives back the room of what it deletes.
 // A task without its snapshot merely starts over, so no failure here ends a run.
 type snapshots struct {
@@ -61,7 +60,7 @@ func (s *snapshots) files() (paths []string) {
 	return paths
 }
 
-func (s *snapshots) write(t *pb.Task, snapshot []byte) error {
+func (s *snapshots) write(t *pb.Task, steps uint64, content func(io.Writer) error) error {
 	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		return err
 	}
@@ -69,25 +68,56 @@ func (s *snapshots) write(t *pb.Task, snapshot []byte) error {
 	return results.WriteFile(s.path(t), 0o666, func(f *os.File) error {
 		_, err := protodelim.MarshalTo(f, t)
 		if err == nil {
-			_, err = f.Write(snapshot)
+			err = binary.Write(f, binary.LittleEndian, steps)
+		}
+		if err == nil {
+			err = content(f)
 		}
 		return err
 	})
 }
 
-// readSnapshot returns the task in a file, with its snapshot if whole is set.
-func readSnapshot(path string, whole bool) (*pb.Task, error) {
+// savedTask is a snapshot's file while it is open.
+type savedTask struct {
+	task    *pb.Task
+	steps   uint64
+	content *io.SectionReader
+}
+
+func readSnapshot(path string, use func(savedTask) error) (err error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	info, err := f.Stat()
+	if err != nil {
+		return err
 	}
 	reader := bufio.NewReader(f)
-	t := &pb.Task{}
-	err = protodelim.UnmarshalOptions{MaxSize: maxMessage}.UnmarshalFrom(reader, t)
-	if err == nil && whole {
-		t.Snapshot, err = io.ReadAll(reader)
+	saved := savedTask{task: &pb.Task{}}
+	if err := (protodelim.UnmarshalOptions{MaxSize: maxMessage}).UnmarshalFrom(reader, saved.task); err != nil {
+		return err
 	}
-	return t, errors.Join(err, f.Close())
+	if err := binary.Read(reader, binary.LittleEndian, &saved.steps); err != nil {
+		return err
+	}
+	read, err := f.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	start := read - int64(reader.Buffered())
+	saved.content = io.NewSectionReader(f, start, info.Size()-start)
+	return use(saved)
+}
+
+// reaches reports whether a task has a snapshot with at least so many steps.
+func (s *snapshots) reaches(t *pb.Task, steps uint64) (reached bool) {
+	_ = readSnapshot(s.path(t), func(saved savedTask) error { // one that cannot be read reaches nowhere
+		reached = saved.steps >= steps
+		return nil
+	})
+	return reached
 }
 
 func (s *snapshots) remove(tasks ...*pb.Task) {
@@ -106,9 +136,12 @@ func (s *snapshots) close() {
 func (c *Coordinator) survey(ctx context.Context) error {
 	files := c.snapshots.files()
 	for _, path := range files {
-		if t, err := readSnapshot(path, false); err == nil && c.snapshots.path(t) == path {
-			c.sched.Expect(t)
-		}
+		_ = readSnapshot(path, func(saved savedTask) error { // one that cannot be read is removed below
+			if c.snapshots.path(saved.task) == path {
+				c.sched.Expect(saved.task)
+			}
+			return nil
+		})
 	}
 	if err := c.store.Survey(ctx, c.sched.Add); err != nil {
 		return err
@@ -123,45 +156,4 @@ func (c *Coordinator) survey(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// withSnapshot adds to a shard the snapshot of its first task that has one. More might not fit in a message.
-func (c *Coordinator) withSnapshot(shard *pb.Shard) *pb.Shard {
-	c.mu.Lock()
-	i := slices.IndexFunc(shard.GetTasks(), c.sched.Begun)
-	c.mu.Unlock()
-	if i < 0 {
-		return shard
-	}
-	saved, err := readSnapshot(c.snapshots.path(shard.GetTasks()[i]), true)
-	if err != nil || len(saved.GetSnapshot()) == 0 {
-		return shard
-	}
-	shard = proto.CloneOf(shard)
-	shard.GetTasks()[i].Snapshot = saved.GetSnapshot()
-	return shard
-}
-
-func (s service) Save(_ context.Context, request *pb.SaveRequest) (*pb.SaveResponse, error) {
-	if err := s.checkWorker(request.GetWorker()); err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	t := s.sched.Begin(request.GetShard(), int(request.GetTask()))
-	s.mu.Unlock()
-	if t == nil {
-		return &pb.SaveResponse{}, nil
-	}
-	if err := s.snapshots.write(t, request.GetSnapshot()); err != nil {
-		s.snapshots.warned.Do(func() {
-			s.config.Log.Warn("cannot save a snapshot, so an interruption would lose more work", "reason", err)
-		})
-	}
-	s.mu.Lock()
-	finished := !s.sched.Begun(t)
-	s.mu.Unlock()
-	if finished {
-		s.snapshots.remove(t)
-	}
-	return &pb.SaveResponse{}, nil
 }

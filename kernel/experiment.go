@@ -115,25 +115,6 @@ func (d *Dataset) Run(ctx context.Context, task *pb.Task) *pb.TaskResult {
 	return d.RunSaving(ctx, task, nil)
 }
 
-// RunSaving is [Dataset.Run], and calls pause about every millisecond, and last with stopping set if ctx ends.
-// During that call, snapshot returns a value for Task.snapshot from which any kernel path goes on to the same bits.
-func (d *Dataset) RunSaving(
-	ctx context.Context, task *pb.Task, pause func(stopping bool, snapshot func() []byte),
-) *pb.TaskResult {
-	defer crew.Work()()
-	for saved := unseal(task); ; saved = nil {
-		pacer := job.NewPacer(ctx)
-		pacer.Loops.Saved = saved
-		if pause != nil {
-			snapshot := func() []byte { return seal(task, pacer.Loops.Snapshot(maxSnapshot)) }
-			pacer.Pause = func(stopping bool) { pause(stopping, snapshot) }
-		}
-		if result := d.run(pacer, task); !pacer.Loops.Mismatched {
-			return result
-		}
-	}
-}
-
 func (d *Dataset) run(pacer *job.Pacer, task *pb.Task) *pb.TaskResult {
 	f := task.GetFamily()
 	rules := task.GetRules()

@@ -1,25 +1,101 @@
 package kernel
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"hash"
+	"io"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sgdsweep/sgdsweep/kernel/internal/crew"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
 const (
 	// snapshotLayout goes up whenever a loop holds other variables, so that older snapshots are passed over.
-	snapshotLayout = 4
-	// maxSnapshot leaves room in a gRPC message for the task. Of a larger state only the outer loops are saved.
+	snapshotLayout = 5
+	// maxSnapshot leaves room in a gRPC message for the task.
 	maxSnapshot = 192 << 20
 )
 
-// checksum ties a snapshot's content to its task, and to the arithmetic that made it.
-func checksum(task *pb.Task, content []byte) []byte {
+// Pause is a moment at which a task can be saved. It is of no use after the call that it is given to.
+type Pause struct {
+	// Stopping is set at the last pause, once the context has ended.
+	Stopping bool
+	// Afresh is set if the task was given a snapshot that it could not use.
+	Afresh bool
+	// Steps is higher in a snapshot of the task that is further on.
+	Steps uint64
+	// Save writes a snapshot, in small pieces, from which any kernel path goes on to the same bits.
+	Save func(io.Writer) error
+}
+
+// RunStreaming is [Dataset.Run] for a state of any size. It goes on from the snapshot in saved, unless that is nil or
+// unsound, and calls pause about every millisecond.
+func (d *Dataset) RunStreaming(ctx context.Context, task *pb.Task, saved io.Reader, pause func(Pause)) *pb.TaskResult {
+	defer crew.Work()()
+	for afresh := false; ; afresh = true {
+		pacer := job.NewPacer(ctx)
+		if saved != nil && !afresh {
+			pacer.Loops.Resume(&job.BlockReader{From: saved, Sum: checksum(task)})
+		}
+		save := func(to io.Writer) error {
+			blocks := bufio.NewWriterSize(&job.BlockWriter{To: to, Sum: checksum(task)}, job.BlockBytes)
+			return errors.Join(pacer.Loops.Save(blocks), blocks.Flush())
+		}
+		pacer.Pause = func(stopping bool) { pause(Pause{stopping, afresh, pacer.Loops.Steps, save}) }
+		if result := d.run(pacer, task); !pacer.Loops.Mismatched {
+			return result
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+	}
+}
+
+// RunSaving is [Dataset.Run], and calls pause about every millisecond, and last with stopping set if ctx ends.
+// During that call, snapshot returns a value for Task.snapshot from which any kernel path goes on to the same bits,
+// or nil if the state is over 192 MB.
+func (d *Dataset) RunSaving(
+	ctx context.Context, task *pb.Task, pause func(stopping bool, snapshot func() []byte),
+) *pb.TaskResult {
+	var saved io.Reader
+	if len(task.GetSnapshot()) > 0 {
+		saved = bytes.NewReader(task.GetSnapshot())
+	}
+	return d.RunStreaming(ctx, task, saved, func(p Pause) {
+		if pause == nil {
+			return
+		}
+		pause(p.Stopping, func() []byte {
+			var snapshot message
+			if p.Save(&snapshot) != nil {
+				return nil
+			}
+			return snapshot
+		})
+	})
+}
+
+// message collects a snapshot of up to maxSnapshot bytes.
+type message []byte
+
+func (m *message) Write(more []byte) (int, error) {
+	if len(*m)+len(more) > maxSnapshot {
+		return 0, bytes.ErrTooLarge
+	}
+	*m = append(*m, more...)
+	return len(more), nil
+}
+
+// checksum begins the sum that ties a snapshot's content to its task, and to the arithmetic that made it.
+func checksum(task *pb.Task) hash.Hash {
 	sum := sha256.New()
 	fmt.Fprintln(sum, snapshotLayout, Numerics().GetSelfTest(), FamilyID(task.GetFamily(), NumericsVersion),
 		ProblemID(task.GetFamily().GetProblem()),
@@ -27,37 +103,7 @@ func checksum(task *pb.Task, content []byte) []byte {
 	for _, r := range task.GetRules() {
 		fmt.Fprintln(sum, RuleID(r))
 	}
-	sum.Write(content)
-	return sum.Sum(nil)
-}
-
-// seal returns a checksum and then the frames, or nil if there are none.
-func seal(task *pb.Task, frames []job.Frame) []byte {
-	var snapshot pb.Snapshot
-	for _, f := range frames {
-		snapshot.Frames = append(snapshot.Frames, &pb.Snapshot_Frame{Name: f.Name, State: f.State})
-	}
-	content, err := proto.Marshal(&snapshot)
-	if err != nil || frames == nil {
-		return nil
-	}
-	return append(checksum(task, content), content...)
-}
-
-// unseal returns the frames of a task's snapshot, or nil if that is damaged or of another task.
-func unseal(task *pb.Task) (frames []job.Frame) {
-	if len(task.GetSnapshot()) < sha256.Size {
-		return nil
-	}
-	sum, content := task.GetSnapshot()[:sha256.Size], task.GetSnapshot()[sha256.Size:]
-	var snapshot pb.Snapshot
-	if !bytes.Equal(sum, checksum(task, content)) || proto.Unmarshal(content, &snapshot) != nil {
-		return nil
-	}
-	for _, f := range snapshot.GetFrames() {
-		frames = append(frames, job.Frame{Name: f.GetName(), State: f.GetState()})
-	}
-	return frames
+	return sum
 }
 
 func holdExact(tape *job.Tape, list *[]*pb.Exact) {

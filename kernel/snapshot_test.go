@@ -3,6 +3,8 @@ package kernel
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
+	"io"
 	"slices"
 	"testing"
 
@@ -13,6 +15,38 @@ import (
 	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
+
+// contentOf returns what is in the blocks of a task's snapshot.
+func contentOf(t *testing.T, task *pb.Task) []byte {
+	t.Helper()
+	content, err := io.ReadAll(&job.BlockReader{From: bytes.NewReader(task.GetSnapshot()), Sum: checksum(task)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
+}
+
+// framesOf names the loops in a task's snapshot.
+func framesOf(t *testing.T, task *pb.Task) (names []string) {
+	t.Helper()
+	for rest := contentOf(t, task)[16:]; len(rest) > 0; rest = rest[24+binary.LittleEndian.Uint64(rest[16:]):] {
+		names = append(names, string(bytes.TrimRight(rest[:16], "\x00")))
+	}
+	return names
+}
+
+// afterCut runs a task that has been stopped, of whose variables only some per cent arrive.
+func afterCut(t *testing.T, ds *Dataset, task *pb.Task, percent int) *pb.TaskResult {
+	t.Helper()
+	content := contentOf(t, task)
+	var part bytes.Buffer
+	if _, err := (&job.BlockWriter{To: &part, Sum: checksum(task)}).Write(content[:len(content)*percent/100]); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	return ds.RunStreaming(ctx, task, &part, func(Pause) { t.Error("half of a state was offered for saving") })
+}
 
 // relay computes a task in legs of so many pauses, each from the last one's snapshot and on the next kernel path.
 // It adds the innermost frame of every snapshot to seen.
@@ -42,8 +76,11 @@ func relay(t *testing.T, ds *Dataset, task *pb.Task, leg int, seen map[string]bo
 			continue
 		}
 		task.Snapshot = saved
-		frames := unseal(task)
-		seen[frames[len(frames)-1].Name] = true
+		frames := framesOf(t, task)
+		seen[frames[len(frames)-1]] = true
+		if n%8 == 0 && afterCut(t, ds, task, (n*37+3)%100) != nil {
+			t.Error("a task that was stopped as its snapshot arrived has a result")
+		}
 	}
 	t.Fatal("the legs make no progress")
 	return nil
@@ -120,9 +157,11 @@ func TestABadSnapshotOnlyCostsTime(t *testing.T) {
 	var saved []byte
 	want := ds.RunSaving(t.Context(), task, func(_ bool, snapshot func() []byte) { saved = snapshot() })
 	task.Snapshot = saved
-	frames := unseal(task)
-	last := &frames[len(frames)-1]
-	last.State = last.State[:len(last.State)-8]
+	var shorter bytes.Buffer
+	content := contentOf(t, task)
+	if _, err := (&job.BlockWriter{To: &shorter, Sum: checksum(task)}).Write(content[:len(content)-8]); err != nil {
+		t.Fatal(err)
+	}
 	flipped := slices.Clone(saved)
 	flipped[len(saved)-99] ^= 1
 	other := proto.CloneOf(task)
@@ -130,7 +169,7 @@ func TestABadSnapshotOnlyCostsTime(t *testing.T) {
 	var ofOther []byte
 	ds.RunSaving(t.Context(), other, func(_ bool, snapshot func() []byte) { ofOther = snapshot() })
 	for name, bad := range map[string][]byte{
-		"flipped": flipped, "cut": saved[:20], "of other repeats": ofOther, "of another layout": seal(task, frames),
+		"flipped": flipped, "cut": saved[:20], "of other repeats": ofOther, "of another layout": shorter.Bytes(),
 	} {
 		task.Snapshot = bad
 		if !proto.Equal(ds.Run(t.Context(), task), want) {

@@ -54,7 +54,7 @@ func usable(join *pb.Join) bool {
 // Client is a connection to a coordinator, which it knows by the certificate that the join file pins.
 type Client struct {
 	pb.CoordinatorServiceClient
-	snapshots pb.SnapshotServiceClient
+	snapshots pb.SnapshotStreamServiceClient
 	conn      *grpc.ClientConn
 	// wrongCertificate is set on meeting another certificate, which gRPC reports as a mere outage.
 	wrongCertificate atomic.Bool
@@ -80,6 +80,8 @@ func Dial(address string, join *pb.Join) (c *Client, err error) {
 		grpc.WithPerRPCCredentials(bearer(join.GetToken())),
 		grpc.WithNoProxy(), // a cluster's HTTPS_PROXY is not meant for its own nodes
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessage)),
+		// A fixed window bounds what each download holds in memory.
+		grpc.WithStaticStreamWindowSize(1<<20), grpc.WithStaticConnWindowSize(16<<20),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 10 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff: backoff.Config{
@@ -92,7 +94,7 @@ func Dial(address string, join *pb.Join) (c *Client, err error) {
 		return nil, err
 	}
 	c.CoordinatorServiceClient = pb.NewCoordinatorServiceClient(c.conn)
-	c.snapshots = pb.NewSnapshotServiceClient(c.conn)
+	c.snapshots = pb.NewSnapshotStreamServiceClient(c.conn)
 	return c, nil
 }
 

@@ -158,10 +158,13 @@ func (l *link) closeClient() {
 	}
 }
 
+// patience is how long an answer, or the next chunk of a stream, may take.
+func (l *link) patience() time.Duration { return min(max(l.config.Wait, 2*time.Second), time.Minute) }
+
 // callBriefly is call for a request that the coordinator answers within seconds.
 func (l *link) callBriefly(ctx context.Context, try func(context.Context, *Client) error) error {
 	return l.call(ctx, func(ctx context.Context, c *Client) error {
-		ctx, cancel := context.WithTimeout(ctx, min(max(l.config.Wait, 2*time.Second), time.Minute))
+		ctx, cancel := context.WithTimeout(ctx, l.patience())
 		defer cancel()
 		return try(ctx, c)
 	})

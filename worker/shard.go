@@ -2,6 +2,10 @@ package worker
 
 import (
 	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -13,9 +17,9 @@ import (
 )
 
 const (
-	// On a signal, the kernels get stopGrace to return and the coordinator gets reportGrace to take what is
-	// finished or saved. Together they stay under the 5 s that a worker promises to exit in.
-	stopGrace, reportGrace = time.Second, 3 * time.Second
+	// After a signal, the kernels have until stopGrace to return, or until saveGrace to send a snapshot, and the
+	// coordinator has until reportGrace to take what is finished. A worker promises to exit in 5 s.
+	stopGrace, saveGrace, reportGrace = time.Second, 3500 * time.Millisecond, 4 * time.Second
 	// A task that is stopped before it has run for worthSaving hands in its finished repeats, and loses the rest.
 	worthSaving = 2 * time.Second
 )
@@ -23,12 +27,24 @@ const (
 // computation is a shard under way.
 type computation struct {
 	shard *pb.Shard
+	lease *pb.LeaseResponse
 	// The next snapshot is taken at due, and every is the time between two. If every is 0, none is taken.
 	every time.Duration
 	due   time.Time
-	// results has room for all the tasks, and saves for one snapshot.
+	// results has room for all the tasks.
 	results chan *pb.TaskResult
-	saves   chan *pb.SaveRequest
+	// sending is held while a snapshot is sent.
+	sending sync.Mutex
+}
+
+// outlast returns a context that ends some time after ctx does.
+func outlast(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return longer, func() {
+		stop()
+		cancel()
+	}
 }
 
 // refuse tells the coordinator why a shard will not be computed, and returns that reason.
@@ -59,13 +75,15 @@ func (w *worker) runShard(ctx, caller context.Context, lease *pb.LeaseResponse) 
 	began := time.Now()
 	every := time.Duration(lease.GetSnapshotSeconds() * float64(time.Second))
 	c := &computation{
-		shard: shard, every: every, due: began.Add(every),
-		results: make(chan *pb.TaskResult, len(shard.GetTasks())), saves: make(chan *pb.SaveRequest, 1),
+		shard: shard, lease: lease, every: every, due: began.Add(every),
+		results: make(chan *pb.TaskResult, len(shard.GetTasks())),
 	}
+	last, cancelLast := outlast(ctx, reportGrace)
+	defer cancelLast()
 	ended := make(chan error, 1)
 	go func() { ended <- w.compute(wanted, c) }()
-	if err := w.await(ctx, c, ended); status.Code(err) == codes.NotFound {
-		return nil // the shard is of an earlier run, with other data
+	if err := c.await(ctx, ended); status.Code(err) == codes.NotFound {
+		return nil // the shard is of an earlier run, or has been finished by another worker
 	} else if err != nil && wanted.Err() == nil {
 		return err
 	}
@@ -73,13 +91,7 @@ func (w *worker) runShard(ctx, caller context.Context, lease *pb.LeaseResponse) 
 	for range len(c.results) {
 		report.Results = append(report.Results, <-c.results)
 	}
-	unsent := c.takeSave()
 	send := func(ctx context.Context, client *Client) error {
-		if unsent != nil && int(unsent.GetTask()) >= len(report.GetResults()) {
-			if err := w.save(ctx, client, unsent); err != nil {
-				return err
-			}
-		}
 		_, err := client.Report(ctx, report)
 		return err
 	}
@@ -90,65 +102,34 @@ func (w *worker) runShard(ctx, caller context.Context, lease *pb.LeaseResponse) 
 		}
 	}
 	if caller.Err() != nil {
-		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportGrace)
-		defer cancel()
 		_ = w.call(last, send) // if it fails, the lease runs out instead
 	}
 	return context.Cause(ctx)
 }
 
-// await sends snapshots until the computation has ended.
-func (w *worker) await(ctx context.Context, c *computation, ended <-chan error) error {
-	for {
-		select {
-		case err := <-ended:
-			return err
-		case request := <-c.saves:
-			err := w.call(ctx, func(ctx context.Context, client *Client) error {
-				return w.save(ctx, client, request)
-			})
-			if ctx.Err() != nil {
-				c.queueSave(request)
-			} else if err != nil {
-				return err
-			}
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil {
-			// Preparing a dataset cannot be interrupted, and is not worth waiting for.
-			select {
-			case <-ended:
-			case <-time.After(stopGrace):
-			}
-			return nil
-		}
-	}
-}
-
-func (w *worker) save(ctx context.Context, client *Client, request *pb.SaveRequest) error {
-	request.Worker = w.hello
-	_, err := client.snapshots.Save(ctx, request)
-	return err
-}
-
-// takeSave returns the snapshot that waits to be sent, or nil.
-func (c *computation) takeSave() *pb.SaveRequest {
+// await returns once the computation has ended, or soon after ctx has.
+func (c *computation) await(ctx context.Context, ended <-chan error) error {
 	select {
-	case request := <-c.saves:
-		return request
-	default:
-		return nil
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
 	}
+	// Preparing a dataset cannot be interrupted, and is not worth waiting for. A snapshot on its way is.
+	select {
+	case <-ended:
+	case <-time.After(stopGrace):
+		c.sending.Lock()
+		defer c.sending.Unlock()
+	}
+	return nil
 }
 
-// queueSave queues a snapshot unless one is waiting, and reports whether it did.
-func (c *computation) queueSave(request *pb.SaveRequest) bool {
-	select {
-	case c.saves <- request:
-		return true
-	default:
-		return false
+// pauseAfter is the time from the end of a snapshot that took so long to the start of the next.
+func (c *computation) pauseAfter(took time.Duration) time.Duration {
+	if share := c.lease.GetSavingShare(); share > 0 {
+		return max(c.every, time.Duration(float64(took)*(1-share)/share))
 	}
+	return c.every
 }
 
 func (c *computation) isDue() bool { return c.every > 0 && time.Now().After(c.due) }
@@ -168,46 +149,65 @@ func (w *worker) compute(ctx context.Context, c *computation) error {
 		if err != nil {
 			return err
 		}
-		result := c.run(ctx, dataset, i)
+		result, err := w.runTask(ctx, c, dataset, uint32(i))
 		release()
 		if result == nil {
-			return ctx.Err()
+			return err
 		}
 		c.results <- result
 	}
 	return nil
 }
 
-// run computes one task. It returns nil if there is nothing to hand in, or if a snapshot holds all that is done.
-func (c *computation) run(ctx context.Context, dataset *kernel.Dataset, index int) *pb.TaskResult {
+// runTask computes one task. It returns nil if there is nothing to hand in, or if a snapshot holds all that is done.
+func (w *worker) runTask(
+	outer context.Context, c *computation, dataset *kernel.Dataset, index uint32,
+) (*pb.TaskResult, error) {
 	task := c.shard.GetTasks()[index]
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+	ctx, stop := context.WithCancelCause(outer)
+	defer stop(nil)
+	sending, cancel := outlast(outer, saveGrace)
+	defer cancel()
+	var earlier io.Reader
+	saved := slices.Contains(c.lease.GetSavedTasks(), index)
+	if saved {
+		request := &pb.DownloadRequest{Worker: w.hello, Shard: c.shard.GetId(), Task: index}
+		earlier = &download{link: &w.link, ctx: ctx, fail: stop, request: request}
+	}
 	began := time.Now()
-	saved := len(task.GetSnapshot()) > 0
-	result := dataset.RunSaving(ctx, task, func(stopping bool, snapshot func() []byte) {
+	var replaced, sentLast bool
+	result := dataset.RunStreaming(ctx, task, earlier, func(pause kernel.Pause) {
 		switch {
-		case stopping && (saved || c.isDue() || c.every > 0 && time.Since(began) >= worthSaving):
+		case sentLast:
+			return
+		case pause.Stopping && (saved || c.isDue() || c.every > 0 && time.Since(began) >= worthSaving):
 			// The task has run long enough to be worth a last snapshot.
-		case stopping || !c.isDue() || len(c.saves) > 0:
+		case pause.Stopping || !c.isDue():
 			return
 		case index > 0:
-			stop() // the next pause takes the snapshot
+			stop(errHandIn) // the next pause takes the snapshot
 			return
 		}
-		if state := snapshot(); state != nil {
-			request := &pb.SaveRequest{Shard: c.shard.GetId(), Task: uint32(index), Snapshot: state}
-			for !c.queueSave(request) {
-				c.takeSave()
-			}
-			saved = true
+		c.sending.Lock()
+		defer c.sending.Unlock()
+		header := &pb.UploadRequest_Header{
+			Worker: w.hello, Shard: c.shard.GetId(), Task: index, Steps: pause.Steps, Afresh: pause.Afresh && !replaced,
 		}
-		if !stopping {
-			c.due = time.Now().Add(c.every)
+		start := time.Now()
+		if w.save(sending, header, pause) {
+			saved, replaced = true, true
+		}
+		if sentLast = ctx.Err() != nil; !sentLast {
+			c.due = time.Now().Add(c.pauseAfter(time.Since(start)))
 		}
 	})
-	if saved && result.GetEnd() < task.GetEnd() {
-		return nil
+	if result != nil && (!saved || result.GetEnd() == task.GetEnd()) {
+		return result, nil
 	}
-	return result
+	if err := context.Cause(ctx); !errors.Is(err, errHandIn) {
+		return nil, err
+	}
+	return nil, nil
 }
+
+var errHandIn = errors.New("the shard's finished tasks are to be handed in")

@@ -135,7 +135,7 @@ func (w *worker) work(ctx, caller context.Context) error {
 	for {
 		var response *pb.LeaseResponse
 		err := w.callBriefly(ctx, func(ctx context.Context, c *Client) (err error) {
-			response, err = c.Lease(ctx, &pb.LeaseRequest{Worker: w.hello, Known: w.known})
+			response, err = c.Lease(ctx, &pb.LeaseRequest{Worker: w.hello, Known: w.known, StreamsSnapshots: true})
 			return err
 		})
 		switch {

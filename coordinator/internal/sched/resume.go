@@ -11,16 +11,24 @@ import (
 // A snapshot is of use only to the very task that made it. So a task that has one, which is called begun,
 // is never cut again, and is put together anew when a later run finds its cells lacking.
 
-// Begin notes that a task of a shard has a snapshot, and returns the task, or nil if it is no longer wanted.
-// The shard's count of lost workers starts again, since one that makes progress is not what kills them.
-func (s *Scheduler) Begin(id uint64, index int) *pb.Task {
+// Task returns a task of a shard, or nil if it is no longer wanted.
+func (s *Scheduler) Task(id uint64, index int) *pb.Task {
 	sh := s.shards[id]
 	if sh == nil || index >= len(sh.GetTasks()) {
 		return nil
 	}
-	sh.lostWorkers = 0
-	s.begun[sh.GetTasks()[index]] = true
 	return sh.GetTasks()[index]
+}
+
+// Begin notes that a task of a shard has a snapshot with more steps than before, and returns what Task does.
+// The shard's count of lost workers starts again, since one that makes progress is not what kills them.
+func (s *Scheduler) Begin(id uint64, index int) *pb.Task {
+	t := s.Task(id, index)
+	if t != nil {
+		s.shards[id].lostWorkers = 0
+		s.begun[t] = true
+	}
+	return t
 }
 
 // Begun reports whether a task has a snapshot and no result.

@@ -25,6 +25,8 @@ type Pacer struct {
 	ctx context.Context
 	// work has been done since the last turn, and turns have passed since the last save point.
 	work, turns int
+	// begun is set at the first save point, which may be the very one that a snapshot was taken at.
+	begun bool
 }
 
 // NewPacer watches ctx.
@@ -45,12 +47,16 @@ func (p *Pacer) Count(multiplies int) bool {
 // CountAtSavePoint records work at a point from which every loop could resume, and reports whether to go on.
 func (p *Pacer) CountAtSavePoint(multiplies int) bool {
 	p.Count(multiplies)
+	if p.begun {
+		p.Loops.Steps++
+	}
+	p.begun = !p.Loops.Restoring()
 	if p.turns == 0 || p.Loops.Mismatched {
 		return !p.Loops.Mismatched
 	}
 	p.turns = 0
 	stopping := p.ctx.Err() != nil
-	if p.Pause != nil && len(p.Loops.Saved) == 0 {
+	if p.Pause != nil && !p.Loops.Restoring() {
 		p.Pause(stopping)
 	}
 	return !stopping

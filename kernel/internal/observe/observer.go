@@ -94,7 +94,7 @@ func (o *Observer) FindCentres(pacer *job.Pacer, used feature.Set) bool {
 		case !Centred(f, used|feature.OfRule(r)):
 			o.centres = append(o.centres, nil)
 			continue
-		case len(pacer.Loops.Saved) > 0:
+		case pacer.Loops.Restoring():
 			centre = find() // a remembered one would leave this rule's saved loop to the next rule
 		default:
 			centre = o.ds.Remember(r, f, o.forms[i], find)

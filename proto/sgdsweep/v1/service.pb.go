@@ -307,7 +307,7 @@ type Task struct {
 	// Whether exact values are wanted too, and the costly ones among them.
 	Exact  bool `protobuf:"varint,6,opt,name=exact,proto3" json:"exact,omitempty"`
 	Costly bool `protobuf:"varint,7,opt,name=costly,proto3" json:"costly,omitempty"`
-	// Where an earlier try at this very task had got to: a SHA-256 of both, and then a Snapshot.
+	// Where an earlier try at this very task had got to, if that fits and the worker does not stream it.
 	Snapshot []byte `protobuf:"bytes,8,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	// The repeats below this number are wanted one by one too.
 	Keep          uint64 `protobuf:"varint,9,opt,name=keep,proto3" json:"keep,omitempty"`
@@ -408,7 +408,7 @@ func (x *Task) GetKeep() uint64 {
 	return 0
 }
 
-// Snapshot has the variables of a task's loops, the outermost first. Only the release that wrote them reads them.
+// Snapshot is not used. The bytes of a snapshot are read only by the release that wrote them.
 type Snapshot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Frames        []*Snapshot_Frame      `protobuf:"bytes,1,rep,name=frames,proto3" json:"frames,omitempty"`
@@ -628,9 +628,11 @@ type LeaseRequest struct {
 	// For each message and enum that a Shard may hold, by full name, how many of its fields or values
 	// the worker knows. They are numbered without gaps, so that says which. The worker is turned away
 	// rather than dealt a shard with any other. If this is empty, it knows those of the first release.
-	Known         map[string]uint32 `protobuf:"bytes,2,rep,name=known,proto3" json:"known,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Known map[string]uint32 `protobuf:"bytes,2,rep,name=known,proto3" json:"known,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Whether the worker downloads snapshots, and so wants none in Task.snapshot.
+	StreamsSnapshots bool `protobuf:"varint,3,opt,name=streams_snapshots,json=streamsSnapshots,proto3" json:"streams_snapshots,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *LeaseRequest) Reset() {
@@ -677,14 +679,25 @@ func (x *LeaseRequest) GetKnown() map[string]uint32 {
 	return nil
 }
 
+func (x *LeaseRequest) GetStreamsSnapshots() bool {
+	if x != nil {
+		return x.StreamsSnapshots
+	}
+	return false
+}
+
 type LeaseResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Shard *Shard                 `protobuf:"bytes,1,opt,name=shard,proto3" json:"shard,omitempty"`
 	Done  bool                   `protobuf:"varint,2,opt,name=done,proto3" json:"done,omitempty"`
 	// How often to save a task of the shard, or 0 for never.
 	SnapshotSeconds float64 `protobuf:"fixed64,3,opt,name=snapshot_seconds,json=snapshotSeconds,proto3" json:"snapshot_seconds,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// If this is not 0, the interval lengthens where saving would take more than this share of the time.
+	SavingShare float64 `protobuf:"fixed64,4,opt,name=saving_share,json=savingShare,proto3" json:"saving_share,omitempty"`
+	// Indices of the tasks that have a snapshot to download.
+	SavedTasks    []uint32 `protobuf:"varint,5,rep,packed,name=saved_tasks,json=savedTasks,proto3" json:"saved_tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LeaseResponse) Reset() {
@@ -736,6 +749,20 @@ func (x *LeaseResponse) GetSnapshotSeconds() float64 {
 		return x.SnapshotSeconds
 	}
 	return 0
+}
+
+func (x *LeaseResponse) GetSavingShare() float64 {
+	if x != nil {
+		return x.SavingShare
+	}
+	return 0
+}
+
+func (x *LeaseResponse) GetSavedTasks() []uint32 {
+	if x != nil {
+		return x.SavedTasks
+	}
+	return nil
 }
 
 type HeartbeatRequest struct {
@@ -1063,6 +1090,217 @@ func (*SaveResponse) Descriptor() ([]byte, []int) {
 	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{14}
 }
 
+type UploadRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first message, which has no chunk.
+	Header        *UploadRequest_Header `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
+	Chunk         []byte                `protobuf:"bytes,2,opt,name=chunk,proto3" json:"chunk,omitempty"`
+	Last          bool                  `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadRequest) Reset() {
+	*x = UploadRequest{}
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadRequest) ProtoMessage() {}
+
+func (x *UploadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadRequest.ProtoReflect.Descriptor instead.
+func (*UploadRequest) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *UploadRequest) GetHeader() *UploadRequest_Header {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+func (x *UploadRequest) GetChunk() []byte {
+	if x != nil {
+		return x.Chunk
+	}
+	return nil
+}
+
+func (x *UploadRequest) GetLast() bool {
+	if x != nil {
+		return x.Last
+	}
+	return false
+}
+
+type UploadResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadResponse) Reset() {
+	*x = UploadResponse{}
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadResponse) ProtoMessage() {}
+
+func (x *UploadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadResponse.ProtoReflect.Descriptor instead.
+func (*UploadResponse) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{16}
+}
+
+type DownloadRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Worker *Worker                `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	Shard  uint64                 `protobuf:"fixed64,2,opt,name=shard,proto3" json:"shard,omitempty"`
+	// Index into Shard.tasks.
+	Task uint32 `protobuf:"varint,3,opt,name=task,proto3" json:"task,omitempty"`
+	// How many bytes the worker has already.
+	Offset        uint64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DownloadRequest) Reset() {
+	*x = DownloadRequest{}
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DownloadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DownloadRequest) ProtoMessage() {}
+
+func (x *DownloadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DownloadRequest.ProtoReflect.Descriptor instead.
+func (*DownloadRequest) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *DownloadRequest) GetWorker() *Worker {
+	if x != nil {
+		return x.Worker
+	}
+	return nil
+}
+
+func (x *DownloadRequest) GetShard() uint64 {
+	if x != nil {
+		return x.Shard
+	}
+	return 0
+}
+
+func (x *DownloadRequest) GetTask() uint32 {
+	if x != nil {
+		return x.Task
+	}
+	return 0
+}
+
+func (x *DownloadRequest) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+type DownloadResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Chunk         []byte                 `protobuf:"bytes,1,opt,name=chunk,proto3" json:"chunk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DownloadResponse) Reset() {
+	*x = DownloadResponse{}
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DownloadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DownloadResponse) ProtoMessage() {}
+
+func (x *DownloadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DownloadResponse.ProtoReflect.Descriptor instead.
+func (*DownloadResponse) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *DownloadResponse) GetChunk() []byte {
+	if x != nil {
+		return x.Chunk
+	}
+	return nil
+}
+
 type FetchDataRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Digest        []byte                 `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
@@ -1072,7 +1310,7 @@ type FetchDataRequest struct {
 
 func (x *FetchDataRequest) Reset() {
 	*x = FetchDataRequest{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[15]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1322,7 @@ func (x *FetchDataRequest) String() string {
 func (*FetchDataRequest) ProtoMessage() {}
 
 func (x *FetchDataRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[15]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1335,7 @@ func (x *FetchDataRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchDataRequest.ProtoReflect.Descriptor instead.
 func (*FetchDataRequest) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{15}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FetchDataRequest) GetDigest() []byte {
@@ -1116,7 +1354,7 @@ type FetchDataResponse struct {
 
 func (x *FetchDataResponse) Reset() {
 	*x = FetchDataResponse{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[16]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1128,7 +1366,7 @@ func (x *FetchDataResponse) String() string {
 func (*FetchDataResponse) ProtoMessage() {}
 
 func (x *FetchDataResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[16]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1141,7 +1379,7 @@ func (x *FetchDataResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchDataResponse.ProtoReflect.Descriptor instead.
 func (*FetchDataResponse) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{16}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FetchDataResponse) GetRows() *Data {
@@ -1159,7 +1397,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[17]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1409,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[17]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1422,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{17}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{21}
 }
 
 type StatusResponse struct {
@@ -1206,7 +1444,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[18]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1218,7 +1456,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[18]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1231,7 +1469,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{18}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *StatusResponse) GetState() State {
@@ -1299,7 +1537,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[19]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1311,7 +1549,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[19]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1324,7 +1562,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{19}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ExportRequest) GetTable() string {
@@ -1345,7 +1583,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[20]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +1595,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[20]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +1608,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{20}
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ExportResponse) GetCsv() []byte {
@@ -1397,7 +1635,7 @@ type Snapshot_Frame struct {
 
 func (x *Snapshot_Frame) Reset() {
 	*x = Snapshot_Frame{}
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[21]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1409,7 +1647,7 @@ func (x *Snapshot_Frame) String() string {
 func (*Snapshot_Frame) ProtoMessage() {}
 
 func (x *Snapshot_Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_sgdsweep_v1_service_proto_msgTypes[21]
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1437,6 +1675,85 @@ func (x *Snapshot_Frame) GetState() []byte {
 		return x.State
 	}
 	return nil
+}
+
+type UploadRequest_Header struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Worker *Worker                `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	Shard  uint64                 `protobuf:"fixed64,2,opt,name=shard,proto3" json:"shard,omitempty"`
+	// Index into Shard.tasks.
+	Task uint32 `protobuf:"varint,3,opt,name=task,proto3" json:"task,omitempty"`
+	// Higher in a snapshot that is further on.
+	Steps uint64 `protobuf:"varint,4,opt,name=steps,proto3" json:"steps,omitempty"`
+	// Set if the saved snapshot proved unusable, and so is to be replaced whatever its steps.
+	Afresh        bool `protobuf:"varint,5,opt,name=afresh,proto3" json:"afresh,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadRequest_Header) Reset() {
+	*x = UploadRequest_Header{}
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadRequest_Header) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadRequest_Header) ProtoMessage() {}
+
+func (x *UploadRequest_Header) ProtoReflect() protoreflect.Message {
+	mi := &file_sgdsweep_v1_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadRequest_Header.ProtoReflect.Descriptor instead.
+func (*UploadRequest_Header) Descriptor() ([]byte, []int) {
+	return file_sgdsweep_v1_service_proto_rawDescGZIP(), []int{15, 0}
+}
+
+func (x *UploadRequest_Header) GetWorker() *Worker {
+	if x != nil {
+		return x.Worker
+	}
+	return nil
+}
+
+func (x *UploadRequest_Header) GetShard() uint64 {
+	if x != nil {
+		return x.Shard
+	}
+	return 0
+}
+
+func (x *UploadRequest_Header) GetTask() uint32 {
+	if x != nil {
+		return x.Task
+	}
+	return 0
+}
+
+func (x *UploadRequest_Header) GetSteps() uint64 {
+	if x != nil {
+		return x.Steps
+	}
+	return 0
+}
+
+func (x *UploadRequest_Header) GetAfresh() bool {
+	if x != nil {
+		return x.Afresh
+	}
+	return false
 }
 
 var File_sgdsweep_v1_service_proto protoreflect.FileDescriptor
@@ -1484,18 +1801,22 @@ const file_sgdsweep_v1_service_proto_rawDesc = "" +
 	"\x05cells\x18\x02 \x03(\v2\x17.sgdsweep.v1.CellResultR\x05cells\"@\n" +
 	"\x05Shard\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12'\n" +
-	"\x05tasks\x18\x02 \x03(\v2\x11.sgdsweep.v1.TaskR\x05tasks\"\xb1\x01\n" +
+	"\x05tasks\x18\x02 \x03(\v2\x11.sgdsweep.v1.TaskR\x05tasks\"\xde\x01\n" +
 	"\fLeaseRequest\x12+\n" +
 	"\x06worker\x18\x01 \x01(\v2\x13.sgdsweep.v1.WorkerR\x06worker\x12:\n" +
-	"\x05known\x18\x02 \x03(\v2$.sgdsweep.v1.LeaseRequest.KnownEntryR\x05known\x1a8\n" +
+	"\x05known\x18\x02 \x03(\v2$.sgdsweep.v1.LeaseRequest.KnownEntryR\x05known\x12+\n" +
+	"\x11streams_snapshots\x18\x03 \x01(\bR\x10streamsSnapshots\x1a8\n" +
 	"\n" +
 	"KnownEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"x\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\xbc\x01\n" +
 	"\rLeaseResponse\x12(\n" +
 	"\x05shard\x18\x01 \x01(\v2\x12.sgdsweep.v1.ShardR\x05shard\x12\x12\n" +
 	"\x04done\x18\x02 \x01(\bR\x04done\x12)\n" +
-	"\x10snapshot_seconds\x18\x03 \x01(\x01R\x0fsnapshotSeconds\"W\n" +
+	"\x10snapshot_seconds\x18\x03 \x01(\x01R\x0fsnapshotSeconds\x12!\n" +
+	"\fsaving_share\x18\x04 \x01(\x01R\vsavingShare\x12\x1f\n" +
+	"\vsaved_tasks\x18\x05 \x03(\rR\n" +
+	"savedTasks\"W\n" +
 	"\x10HeartbeatRequest\x12+\n" +
 	"\x06worker\x18\x01 \x01(\v2\x13.sgdsweep.v1.WorkerR\x06worker\x12\x16\n" +
 	"\x06shards\x18\x02 \x03(\x06R\x06shards\";\n" +
@@ -1514,7 +1835,25 @@ const file_sgdsweep_v1_service_proto_rawDesc = "" +
 	"\x05shard\x18\x02 \x01(\x06R\x05shard\x12\x12\n" +
 	"\x04task\x18\x03 \x01(\rR\x04task\x12\x1a\n" +
 	"\bsnapshot\x18\x04 \x01(\fR\bsnapshot\"\x0e\n" +
-	"\fSaveResponse\"*\n" +
+	"\fSaveResponse\"\x84\x02\n" +
+	"\rUploadRequest\x129\n" +
+	"\x06header\x18\x01 \x01(\v2!.sgdsweep.v1.UploadRequest.HeaderR\x06header\x12\x14\n" +
+	"\x05chunk\x18\x02 \x01(\fR\x05chunk\x12\x12\n" +
+	"\x04last\x18\x03 \x01(\bR\x04last\x1a\x8d\x01\n" +
+	"\x06Header\x12+\n" +
+	"\x06worker\x18\x01 \x01(\v2\x13.sgdsweep.v1.WorkerR\x06worker\x12\x14\n" +
+	"\x05shard\x18\x02 \x01(\x06R\x05shard\x12\x12\n" +
+	"\x04task\x18\x03 \x01(\rR\x04task\x12\x14\n" +
+	"\x05steps\x18\x04 \x01(\x04R\x05steps\x12\x16\n" +
+	"\x06afresh\x18\x05 \x01(\bR\x06afresh\"\x10\n" +
+	"\x0eUploadResponse\"\x80\x01\n" +
+	"\x0fDownloadRequest\x12+\n" +
+	"\x06worker\x18\x01 \x01(\v2\x13.sgdsweep.v1.WorkerR\x06worker\x12\x14\n" +
+	"\x05shard\x18\x02 \x01(\x06R\x05shard\x12\x12\n" +
+	"\x04task\x18\x03 \x01(\rR\x04task\x12\x16\n" +
+	"\x06offset\x18\x04 \x01(\x04R\x06offset\"(\n" +
+	"\x10DownloadResponse\x12\x14\n" +
+	"\x05chunk\x18\x01 \x01(\fR\x05chunk\"*\n" +
 	"\x10FetchDataRequest\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\":\n" +
 	"\x11FetchDataResponse\x12%\n" +
@@ -1552,7 +1891,10 @@ const file_sgdsweep_v1_service_proto_rawDesc = "" +
 	"\x06Status\x12\x1a.sgdsweep.v1.StatusRequest\x1a\x1b.sgdsweep.v1.StatusResponse\x12C\n" +
 	"\x06Export\x12\x1a.sgdsweep.v1.ExportRequest\x1a\x1b.sgdsweep.v1.ExportResponse0\x012N\n" +
 	"\x0fSnapshotService\x12;\n" +
-	"\x04Save\x12\x18.sgdsweep.v1.SaveRequest\x1a\x19.sgdsweep.v1.SaveResponseB@Z>github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1;sgdsweepv1b\x06proto3"
+	"\x04Save\x12\x18.sgdsweep.v1.SaveRequest\x1a\x19.sgdsweep.v1.SaveResponse2\xa9\x01\n" +
+	"\x15SnapshotStreamService\x12E\n" +
+	"\x06Upload\x12\x1a.sgdsweep.v1.UploadRequest\x1a\x1b.sgdsweep.v1.UploadResponse(\x010\x01\x12I\n" +
+	"\bDownload\x12\x1c.sgdsweep.v1.DownloadRequest\x1a\x1d.sgdsweep.v1.DownloadResponse0\x01B@Z>github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1;sgdsweepv1b\x06proto3"
 
 var (
 	file_sgdsweep_v1_service_proto_rawDescOnce sync.Once
@@ -1567,80 +1909,92 @@ func file_sgdsweep_v1_service_proto_rawDescGZIP() []byte {
 }
 
 var file_sgdsweep_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sgdsweep_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_sgdsweep_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_sgdsweep_v1_service_proto_goTypes = []any{
-	(Protocol)(0),             // 0: sgdsweep.v1.Protocol
-	(State)(0),                // 1: sgdsweep.v1.State
-	(*Join)(nil),              // 2: sgdsweep.v1.Join
-	(*Worker)(nil),            // 3: sgdsweep.v1.Worker
-	(*Task)(nil),              // 4: sgdsweep.v1.Task
-	(*Snapshot)(nil),          // 5: sgdsweep.v1.Snapshot
-	(*CellResult)(nil),        // 6: sgdsweep.v1.CellResult
-	(*TaskResult)(nil),        // 7: sgdsweep.v1.TaskResult
-	(*Shard)(nil),             // 8: sgdsweep.v1.Shard
-	(*LeaseRequest)(nil),      // 9: sgdsweep.v1.LeaseRequest
-	(*LeaseResponse)(nil),     // 10: sgdsweep.v1.LeaseResponse
-	(*HeartbeatRequest)(nil),  // 11: sgdsweep.v1.HeartbeatRequest
-	(*HeartbeatResponse)(nil), // 12: sgdsweep.v1.HeartbeatResponse
-	(*ReportRequest)(nil),     // 13: sgdsweep.v1.ReportRequest
-	(*ReportResponse)(nil),    // 14: sgdsweep.v1.ReportResponse
-	(*SaveRequest)(nil),       // 15: sgdsweep.v1.SaveRequest
-	(*SaveResponse)(nil),      // 16: sgdsweep.v1.SaveResponse
-	(*FetchDataRequest)(nil),  // 17: sgdsweep.v1.FetchDataRequest
-	(*FetchDataResponse)(nil), // 18: sgdsweep.v1.FetchDataResponse
-	(*StatusRequest)(nil),     // 19: sgdsweep.v1.StatusRequest
-	(*StatusResponse)(nil),    // 20: sgdsweep.v1.StatusResponse
-	(*ExportRequest)(nil),     // 21: sgdsweep.v1.ExportRequest
-	(*ExportResponse)(nil),    // 22: sgdsweep.v1.ExportResponse
-	(*Snapshot_Frame)(nil),    // 23: sgdsweep.v1.Snapshot.Frame
-	nil,                       // 24: sgdsweep.v1.LeaseRequest.KnownEntry
-	(*Numerics)(nil),          // 25: sgdsweep.v1.Numerics
-	(*Family)(nil),            // 26: sgdsweep.v1.Family
-	(*Rule)(nil),              // 27: sgdsweep.v1.Rule
-	(*Summary)(nil),           // 28: sgdsweep.v1.Summary
-	(*Exact)(nil),             // 29: sgdsweep.v1.Exact
-	(*Data)(nil),              // 30: sgdsweep.v1.Data
-	(*WorkerStatus)(nil),      // 31: sgdsweep.v1.WorkerStatus
+	(Protocol)(0),                // 0: sgdsweep.v1.Protocol
+	(State)(0),                   // 1: sgdsweep.v1.State
+	(*Join)(nil),                 // 2: sgdsweep.v1.Join
+	(*Worker)(nil),               // 3: sgdsweep.v1.Worker
+	(*Task)(nil),                 // 4: sgdsweep.v1.Task
+	(*Snapshot)(nil),             // 5: sgdsweep.v1.Snapshot
+	(*CellResult)(nil),           // 6: sgdsweep.v1.CellResult
+	(*TaskResult)(nil),           // 7: sgdsweep.v1.TaskResult
+	(*Shard)(nil),                // 8: sgdsweep.v1.Shard
+	(*LeaseRequest)(nil),         // 9: sgdsweep.v1.LeaseRequest
+	(*LeaseResponse)(nil),        // 10: sgdsweep.v1.LeaseResponse
+	(*HeartbeatRequest)(nil),     // 11: sgdsweep.v1.HeartbeatRequest
+	(*HeartbeatResponse)(nil),    // 12: sgdsweep.v1.HeartbeatResponse
+	(*ReportRequest)(nil),        // 13: sgdsweep.v1.ReportRequest
+	(*ReportResponse)(nil),       // 14: sgdsweep.v1.ReportResponse
+	(*SaveRequest)(nil),          // 15: sgdsweep.v1.SaveRequest
+	(*SaveResponse)(nil),         // 16: sgdsweep.v1.SaveResponse
+	(*UploadRequest)(nil),        // 17: sgdsweep.v1.UploadRequest
+	(*UploadResponse)(nil),       // 18: sgdsweep.v1.UploadResponse
+	(*DownloadRequest)(nil),      // 19: sgdsweep.v1.DownloadRequest
+	(*DownloadResponse)(nil),     // 20: sgdsweep.v1.DownloadResponse
+	(*FetchDataRequest)(nil),     // 21: sgdsweep.v1.FetchDataRequest
+	(*FetchDataResponse)(nil),    // 22: sgdsweep.v1.FetchDataResponse
+	(*StatusRequest)(nil),        // 23: sgdsweep.v1.StatusRequest
+	(*StatusResponse)(nil),       // 24: sgdsweep.v1.StatusResponse
+	(*ExportRequest)(nil),        // 25: sgdsweep.v1.ExportRequest
+	(*ExportResponse)(nil),       // 26: sgdsweep.v1.ExportResponse
+	(*Snapshot_Frame)(nil),       // 27: sgdsweep.v1.Snapshot.Frame
+	nil,                          // 28: sgdsweep.v1.LeaseRequest.KnownEntry
+	(*UploadRequest_Header)(nil), // 29: sgdsweep.v1.UploadRequest.Header
+	(*Numerics)(nil),             // 30: sgdsweep.v1.Numerics
+	(*Family)(nil),               // 31: sgdsweep.v1.Family
+	(*Rule)(nil),                 // 32: sgdsweep.v1.Rule
+	(*Summary)(nil),              // 33: sgdsweep.v1.Summary
+	(*Exact)(nil),                // 34: sgdsweep.v1.Exact
+	(*Data)(nil),                 // 35: sgdsweep.v1.Data
+	(*WorkerStatus)(nil),         // 36: sgdsweep.v1.WorkerStatus
 }
 var file_sgdsweep_v1_service_proto_depIdxs = []int32{
 	0,  // 0: sgdsweep.v1.Worker.protocol:type_name -> sgdsweep.v1.Protocol
-	25, // 1: sgdsweep.v1.Worker.numerics:type_name -> sgdsweep.v1.Numerics
-	26, // 2: sgdsweep.v1.Task.family:type_name -> sgdsweep.v1.Family
-	27, // 3: sgdsweep.v1.Task.rules:type_name -> sgdsweep.v1.Rule
-	23, // 4: sgdsweep.v1.Snapshot.frames:type_name -> sgdsweep.v1.Snapshot.Frame
-	28, // 5: sgdsweep.v1.CellResult.summaries:type_name -> sgdsweep.v1.Summary
-	29, // 6: sgdsweep.v1.CellResult.exact:type_name -> sgdsweep.v1.Exact
+	30, // 1: sgdsweep.v1.Worker.numerics:type_name -> sgdsweep.v1.Numerics
+	31, // 2: sgdsweep.v1.Task.family:type_name -> sgdsweep.v1.Family
+	32, // 3: sgdsweep.v1.Task.rules:type_name -> sgdsweep.v1.Rule
+	27, // 4: sgdsweep.v1.Snapshot.frames:type_name -> sgdsweep.v1.Snapshot.Frame
+	33, // 5: sgdsweep.v1.CellResult.summaries:type_name -> sgdsweep.v1.Summary
+	34, // 6: sgdsweep.v1.CellResult.exact:type_name -> sgdsweep.v1.Exact
 	6,  // 7: sgdsweep.v1.TaskResult.cells:type_name -> sgdsweep.v1.CellResult
 	4,  // 8: sgdsweep.v1.Shard.tasks:type_name -> sgdsweep.v1.Task
 	3,  // 9: sgdsweep.v1.LeaseRequest.worker:type_name -> sgdsweep.v1.Worker
-	24, // 10: sgdsweep.v1.LeaseRequest.known:type_name -> sgdsweep.v1.LeaseRequest.KnownEntry
+	28, // 10: sgdsweep.v1.LeaseRequest.known:type_name -> sgdsweep.v1.LeaseRequest.KnownEntry
 	8,  // 11: sgdsweep.v1.LeaseResponse.shard:type_name -> sgdsweep.v1.Shard
 	3,  // 12: sgdsweep.v1.HeartbeatRequest.worker:type_name -> sgdsweep.v1.Worker
 	3,  // 13: sgdsweep.v1.ReportRequest.worker:type_name -> sgdsweep.v1.Worker
 	7,  // 14: sgdsweep.v1.ReportRequest.results:type_name -> sgdsweep.v1.TaskResult
 	3,  // 15: sgdsweep.v1.SaveRequest.worker:type_name -> sgdsweep.v1.Worker
-	30, // 16: sgdsweep.v1.FetchDataResponse.rows:type_name -> sgdsweep.v1.Data
-	1,  // 17: sgdsweep.v1.StatusResponse.state:type_name -> sgdsweep.v1.State
-	31, // 18: sgdsweep.v1.StatusResponse.workers:type_name -> sgdsweep.v1.WorkerStatus
-	9,  // 19: sgdsweep.v1.CoordinatorService.Lease:input_type -> sgdsweep.v1.LeaseRequest
-	11, // 20: sgdsweep.v1.CoordinatorService.Heartbeat:input_type -> sgdsweep.v1.HeartbeatRequest
-	13, // 21: sgdsweep.v1.CoordinatorService.Report:input_type -> sgdsweep.v1.ReportRequest
-	17, // 22: sgdsweep.v1.CoordinatorService.FetchData:input_type -> sgdsweep.v1.FetchDataRequest
-	19, // 23: sgdsweep.v1.CoordinatorService.Status:input_type -> sgdsweep.v1.StatusRequest
-	21, // 24: sgdsweep.v1.CoordinatorService.Export:input_type -> sgdsweep.v1.ExportRequest
-	15, // 25: sgdsweep.v1.SnapshotService.Save:input_type -> sgdsweep.v1.SaveRequest
-	10, // 26: sgdsweep.v1.CoordinatorService.Lease:output_type -> sgdsweep.v1.LeaseResponse
-	12, // 27: sgdsweep.v1.CoordinatorService.Heartbeat:output_type -> sgdsweep.v1.HeartbeatResponse
-	14, // 28: sgdsweep.v1.CoordinatorService.Report:output_type -> sgdsweep.v1.ReportResponse
-	18, // 29: sgdsweep.v1.CoordinatorService.FetchData:output_type -> sgdsweep.v1.FetchDataResponse
-	20, // 30: sgdsweep.v1.CoordinatorService.Status:output_type -> sgdsweep.v1.StatusResponse
-	22, // 31: sgdsweep.v1.CoordinatorService.Export:output_type -> sgdsweep.v1.ExportResponse
-	16, // 32: sgdsweep.v1.SnapshotService.Save:output_type -> sgdsweep.v1.SaveResponse
-	26, // [26:33] is the sub-list for method output_type
-	19, // [19:26] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	29, // 16: sgdsweep.v1.UploadRequest.header:type_name -> sgdsweep.v1.UploadRequest.Header
+	3,  // 17: sgdsweep.v1.DownloadRequest.worker:type_name -> sgdsweep.v1.Worker
+	35, // 18: sgdsweep.v1.FetchDataResponse.rows:type_name -> sgdsweep.v1.Data
+	1,  // 19: sgdsweep.v1.StatusResponse.state:type_name -> sgdsweep.v1.State
+	36, // 20: sgdsweep.v1.StatusResponse.workers:type_name -> sgdsweep.v1.WorkerStatus
+	3,  // 21: sgdsweep.v1.UploadRequest.Header.worker:type_name -> sgdsweep.v1.Worker
+	9,  // 22: sgdsweep.v1.CoordinatorService.Lease:input_type -> sgdsweep.v1.LeaseRequest
+	11, // 23: sgdsweep.v1.CoordinatorService.Heartbeat:input_type -> sgdsweep.v1.HeartbeatRequest
+	13, // 24: sgdsweep.v1.CoordinatorService.Report:input_type -> sgdsweep.v1.ReportRequest
+	21, // 25: sgdsweep.v1.CoordinatorService.FetchData:input_type -> sgdsweep.v1.FetchDataRequest
+	23, // 26: sgdsweep.v1.CoordinatorService.Status:input_type -> sgdsweep.v1.StatusRequest
+	25, // 27: sgdsweep.v1.CoordinatorService.Export:input_type -> sgdsweep.v1.ExportRequest
+	15, // 28: sgdsweep.v1.SnapshotService.Save:input_type -> sgdsweep.v1.SaveRequest
+	17, // 29: sgdsweep.v1.SnapshotStreamService.Upload:input_type -> sgdsweep.v1.UploadRequest
+	19, // 30: sgdsweep.v1.SnapshotStreamService.Download:input_type -> sgdsweep.v1.DownloadRequest
+	10, // 31: sgdsweep.v1.CoordinatorService.Lease:output_type -> sgdsweep.v1.LeaseResponse
+	12, // 32: sgdsweep.v1.CoordinatorService.Heartbeat:output_type -> sgdsweep.v1.HeartbeatResponse
+	14, // 33: sgdsweep.v1.CoordinatorService.Report:output_type -> sgdsweep.v1.ReportResponse
+	22, // 34: sgdsweep.v1.CoordinatorService.FetchData:output_type -> sgdsweep.v1.FetchDataResponse
+	24, // 35: sgdsweep.v1.CoordinatorService.Status:output_type -> sgdsweep.v1.StatusResponse
+	26, // 36: sgdsweep.v1.CoordinatorService.Export:output_type -> sgdsweep.v1.ExportResponse
+	16, // 37: sgdsweep.v1.SnapshotService.Save:output_type -> sgdsweep.v1.SaveResponse
+	18, // 38: sgdsweep.v1.SnapshotStreamService.Upload:output_type -> sgdsweep.v1.UploadResponse
+	20, // 39: sgdsweep.v1.SnapshotStreamService.Download:output_type -> sgdsweep.v1.DownloadResponse
+	31, // [31:40] is the sub-list for method output_type
+	22, // [22:31] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_sgdsweep_v1_service_proto_init() }
@@ -1650,16 +2004,16 @@ func file_sgdsweep_v1_service_proto_init() {
 	}
 	file_sgdsweep_v1_records_proto_init()
 	file_sgdsweep_v1_sweep_proto_init()
-	file_sgdsweep_v1_service_proto_msgTypes[18].OneofWrappers = []any{}
+	file_sgdsweep_v1_service_proto_msgTypes[22].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sgdsweep_v1_service_proto_rawDesc), len(file_sgdsweep_v1_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   23,
+			NumMessages:   28,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_sgdsweep_v1_service_proto_goTypes,
 		DependencyIndexes: file_sgdsweep_v1_service_proto_depIdxs,

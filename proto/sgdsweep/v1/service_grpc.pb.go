@@ -432,3 +432,150 @@ var SnapshotService_ServiceDesc = grpc.ServiceDesc{
 	Streams:  []grpc.StreamDesc{},
 	Metadata: "sgdsweep/v1/service.proto",
 }
+
+const (
+	SnapshotStreamService_Upload_FullMethodName   = "/sgdsweep.v1.SnapshotStreamService/Upload"
+	SnapshotStreamService_Download_FullMethodName = "/sgdsweep.v1.SnapshotStreamService/Download"
+)
+
+// SnapshotStreamServiceClient is the client API for SnapshotStreamService service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// SnapshotStreamService moves snapshots of any size, a chunk at a time.
+type SnapshotStreamServiceClient interface {
+	// Upload hands in a snapshot. After the header, the coordinator answers once if it wants the chunks, and otherwise
+	// ends the call: it has a snapshot with as many steps, or no need of the task. It ends the call once they are durable.
+	Upload(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[UploadRequest, UploadResponse], error)
+	// Download streams the snapshot of one of LeaseResponse.saved_tasks.
+	Download(ctx context.Context, in *DownloadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DownloadResponse], error)
+}
+
+type snapshotStreamServiceClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewSnapshotStreamServiceClient(cc grpc.ClientConnInterface) SnapshotStreamServiceClient {
+	return &snapshotStreamServiceClient{cc}
+}
+
+func (c *snapshotStreamServiceClient) Upload(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[UploadRequest, UploadResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SnapshotStreamService_ServiceDesc.Streams[0], SnapshotStreamService_Upload_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[UploadRequest, UploadResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SnapshotStreamService_UploadClient = grpc.BidiStreamingClient[UploadRequest, UploadResponse]
+
+func (c *snapshotStreamServiceClient) Download(ctx context.Context, in *DownloadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DownloadResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SnapshotStreamService_ServiceDesc.Streams[1], SnapshotStreamService_Download_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[DownloadRequest, DownloadResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SnapshotStreamService_DownloadClient = grpc.ServerStreamingClient[DownloadResponse]
+
+// SnapshotStreamServiceServer is the server API for SnapshotStreamService service.
+// All implementations must embed UnimplementedSnapshotStreamServiceServer
+// for forward compatibility.
+//
+// SnapshotStreamService moves snapshots of any size, a chunk at a time.
+type SnapshotStreamServiceServer interface {
+	// Upload hands in a snapshot. After the header, the coordinator answers once if it wants the chunks, and otherwise
+	// ends the call: it has a snapshot with as many steps, or no need of the task. It ends the call once they are durable.
+	Upload(grpc.BidiStreamingServer[UploadRequest, UploadResponse]) error
+	// Download streams the snapshot of one of LeaseResponse.saved_tasks.
+	Download(*DownloadRequest, grpc.ServerStreamingServer[DownloadResponse]) error
+	mustEmbedUnimplementedSnapshotStreamServiceServer()
+}
+
+// UnimplementedSnapshotStreamServiceServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedSnapshotStreamServiceServer struct{}
+
+func (UnimplementedSnapshotStreamServiceServer) Upload(grpc.BidiStreamingServer[UploadRequest, UploadResponse]) error {
+	return status.Error(codes.Unimplemented, "method Upload not implemented")
+}
+func (UnimplementedSnapshotStreamServiceServer) Download(*DownloadRequest, grpc.ServerStreamingServer[DownloadResponse]) error {
+	return status.Error(codes.Unimplemented, "method Download not implemented")
+}
+func (UnimplementedSnapshotStreamServiceServer) mustEmbedUnimplementedSnapshotStreamServiceServer() {}
+func (UnimplementedSnapshotStreamServiceServer) testEmbeddedByValue()                               {}
+
+// UnsafeSnapshotStreamServiceServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to SnapshotStreamServiceServer will
+// result in compilation errors.
+type UnsafeSnapshotStreamServiceServer interface {
+	mustEmbedUnimplementedSnapshotStreamServiceServer()
+}
+
+func RegisterSnapshotStreamServiceServer(s grpc.ServiceRegistrar, srv SnapshotStreamServiceServer) {
+	// If the following call panics, it indicates UnimplementedSnapshotStreamServiceServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&SnapshotStreamService_ServiceDesc, srv)
+}
+
+func _SnapshotStreamService_Upload_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(SnapshotStreamServiceServer).Upload(&grpc.GenericServerStream[UploadRequest, UploadResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SnapshotStreamService_UploadServer = grpc.BidiStreamingServer[UploadRequest, UploadResponse]
+
+func _SnapshotStreamService_Download_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(DownloadRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(SnapshotStreamServiceServer).Download(m, &grpc.GenericServerStream[DownloadRequest, DownloadResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SnapshotStreamService_DownloadServer = grpc.ServerStreamingServer[DownloadResponse]
+
+// SnapshotStreamService_ServiceDesc is the grpc.ServiceDesc for SnapshotStreamService service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var SnapshotStreamService_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "sgdsweep.v1.SnapshotStreamService",
+	HandlerType: (*SnapshotStreamServiceServer)(nil),
+	Methods:     []grpc.MethodDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Upload",
+			Handler:       _SnapshotStreamService_Upload_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Download",
+			Handler:       _SnapshotStreamService_Download_Handler,
+			ServerStreams: true,
+		},
+	},
+	Metadata: "sgdsweep/v1/service.proto",
+}
