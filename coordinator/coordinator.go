@@ -45,7 +45,8 @@ type Config struct {
 	// the end they are dealt again sooner. The default is 30 s.
 	Lease time.Duration
 	// Snapshot is how often a worker saves a long task, and so the most work that a kill loses. Each one sends the
-	// task's whole state over the network to the disk. The default is a minute.
+	// task's whole state over the network to the disk. The default is a minute, or longer where saving would
+	// take over 5% of the time.
 	Snapshot time.Duration
 	// Log hears of workers turned away and results rejected. It may be nil.
 	Log *slog.Logger

@@ -27,6 +27,7 @@ const maxMessage = 256 << 20
 func newServer(keys accessKeys) *grpc.Server {
 	config := &tls.Config{Certificates: []tls.Certificate{keys.certificate}, MinVersion: tls.VersionTLS13}
 	return grpc.NewServer(
+		grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(16*streamWindow),
 		grpc.Creds(tlsOrPlain{credentials.NewTLS(config)}),
 		// A tap sees streams and unary calls alike, and before any of their messages is read.
 		grpc.InTapHandle(keys.admit),

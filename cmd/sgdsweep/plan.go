@@ -77,6 +77,7 @@ func printForecast(out io.Writer, sweep *pb.Sweep, f coordinator.Forecast) {
 			bytesText(f.KeptBytes))
 	}
 	fmt.Fprintf(out, "store      %s\n", bytesText(f.StoreBytes))
+	printSaving(out, f)
 	for _, u := range f.Updates {
 		fmt.Fprintf(out, "update     %s is %s\n", u.Name, linearity(u))
 	}
@@ -96,6 +97,15 @@ func printForecast(out io.Writer, sweep *pb.Sweep, f coordinator.Forecast) {
 	}
 	if err := f.Fit(worker.Memory(), true); err != nil {
 		fmt.Fprintln(stderr, "warning:", err)
+	}
+}
+
+// printSaving says if a state may be too large to save every minute. A worker times its saves; this guesses the speed.
+func printSaving(out io.Writer, f coordinator.Forecast) {
+	const bytesPerSecond, share, usual = 100e6, 0.05, 60
+	if every := f.Thread.Bytes / bytesPerSecond / share; every > usual && f.CoreSeconds > usual {
+		fmt.Fprintf(out, "snapshots  up to %s each; to keep saving under 5%% of the time, the interval lengthens\n"+
+			"           to up to %s at 100 MB/s, unless --snapshot sets it\n", bytesText(f.Thread.Bytes), duration(every))
 	}
 }
 

@@ -62,15 +62,15 @@ and run it again: only the new work is done.`,
 	return c
 }
 
+// registerSnapshot leaves every at 0, which asks for the default, unless the flag is given.
 func registerSnapshot(c *cobra.Command, every *time.Duration) {
-	c.Flags().DurationVar(every, "snapshot", time.Minute, "how often the state of a long repeat is saved")
-}
-
-func checkSnapshot(every time.Duration) error {
-	if every < 100*time.Millisecond {
-		return badInput("--snapshot %s: give at least 100ms", every)
-	}
-	return nil
+	const usage = "how often the state of a long repeat is saved, as a `duration` (default 1m, or longer for large states)"
+	c.Flags().Func("snapshot", usage, func(text string) (err error) {
+		if *every, err = time.ParseDuration(text); err == nil && *every < 100*time.Millisecond {
+			return errors.New("give at least 100ms")
+		}
+		return err
+	})
 }
 
 func (o *runOptions) check(path string) (err error) {
@@ -79,9 +79,6 @@ func (o *runOptions) check(path string) (err error) {
 	}
 	if o.Lease < 100*time.Millisecond {
 		return badInput("--lease %s: give at least 100ms", o.Lease)
-	}
-	if err := checkSnapshot(o.Snapshot); err != nil {
-		return err
 	}
 	if o.Listen != "" {
 		_, port, err := net.SplitHostPort(o.Listen)

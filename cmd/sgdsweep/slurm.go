@@ -73,9 +73,6 @@ func (o *slurmOptions) submit(ctx context.Context, path string, shared []string)
 	if o.workers < 1 {
 		return badInput("--workers %d: give at least 1", o.workers)
 	}
-	if err := checkSnapshot(o.snapshot); err != nil {
-		return err
-	}
 	l, err := o.load(ctx, path)
 	if err != nil {
 		return err
@@ -92,7 +89,7 @@ func (o *slurmOptions) submit(ctx context.Context, path string, shared []string)
 	}
 	program := filepath.Join(dir, programFile)
 	run := []string{program, "run", path, "--out", dir}
-	if o.snapshot != time.Minute {
+	if o.snapshot != 0 {
 		run = append(run, "--snapshot", o.snapshot.String())
 	}
 	for _, override := range o.overrides {
