@@ -75,7 +75,14 @@ func relay(t *testing.T, ds *Dataset, task *pb.Task, leg int, seen map[string]bo
 			leg++ // it was stopped in work that is too short to be worth saving
 			continue
 		}
+		var before []byte
+		if task.GetSnapshot() != nil {
+			before = contentOf(t, task)[8:]
+		}
 		task.Snapshot = saved
+		if bytes.Equal(before, contentOf(t, task)[8:]) {
+			t.Fatalf("the steps have risen in %v, and the variables are as they were", framesOf(t, task))
+		}
 		frames := framesOf(t, task)
 		seen[frames[len(frames)-1]] = true
 		if n%8 == 0 && afterCut(t, ds, task, (n*37+3)%100) != nil {

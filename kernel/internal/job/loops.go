@@ -1,6 +1,9 @@
 package job
 
-import "io"
+import (
+	"cmp"
+	"io"
+)
 
 // Loops is the stack of the nested loops that are under way. A snapshot has a frame for each.
 //
@@ -12,7 +15,8 @@ type Loops struct {
 	// Mismatched is set if a frame did not fit its variables. The computation must then be discarded.
 	Mismatched bool
 
-	running []loop
+	running  []loop
+	skipping int
 	// saved has that many frames yet to be restored. The header of the first has been read into next.
 	saved  io.Reader
 	frames int
@@ -49,6 +53,9 @@ func (s *Loops) Restoring() bool { return s.frames > 0 }
 // Keep puts a loop's variables in every snapshot until end is called. If the next saved frame has that name, they
 // are restored first.
 func (s *Loops) Keep(name string, variables func(*Tape)) (end func()) {
+	if s.skipping > 0 {
+		return func() {}
+	}
 	l := loop{variables: variables}
 	copy(l.name[:], name)
 	if s.Restoring() && !s.Mismatched && s.next.Name == l.name {
@@ -64,6 +71,12 @@ func (s *Loops) Keep(name string, variables func(*Tape)) (end func()) {
 	return func() { s.running = s.running[:len(s.running)-1] }
 }
 
+// Skip leaves the loops that begin before end is called out of every snapshot. Their steps are then no progress.
+func (s *Loops) Skip() (end func()) {
+	s.skipping++
+	return func() { s.skipping-- }
+}
+
 // Save writes the loops from the outermost on, straight from their variables.
 func (s *Loops) Save(to io.Writer) error {
 	tape := &Tape{to: to}
@@ -71,6 +84,7 @@ func (s *Loops) Save(to io.Writer) error {
 	for _, l := range s.running {
 		var measured Tape
 		l.variables(&measured)
+		tape.err = cmp.Or(tape.err, measured.err)
 		tape.Hold(frame{l.name, measured.size})
 		l.variables(tape)
 	}

@@ -47,7 +47,7 @@ func (p *Pacer) Count(multiplies int) bool {
 // CountAtSavePoint records work at a point from which every loop could resume, and reports whether to go on.
 func (p *Pacer) CountAtSavePoint(multiplies int) bool {
 	p.Count(multiplies)
-	if p.begun {
+	if p.begun && p.Loops.skipping == 0 {
 		p.Loops.Steps++
 	}
 	p.begun = !p.Loops.Restoring()

@@ -52,14 +52,15 @@ func follow(
 	// A resumed walk gives its earlier values again, so it keeps them unless they are too many.
 	var given []float64
 	keeps := len(times)*len(values) <= mostGiven
-	defer pacer.Loops.Keep("means", func(tape *job.Tape) {
-		if !keeps {
-			tape.Fail()
-		}
-		job.Length(tape, &given)
-		tape.Hold(given)
-		w.hold(tape)
-	})()
+	if keeps {
+		defer pacer.Loops.Keep("means", func(tape *job.Tape) {
+			job.Length(tape, &given)
+			tape.Hold(given)
+			w.hold(tape)
+		})()
+	} else {
+		defer pacer.Loops.Skip()()
+	}
 	for k, t := range times {
 		if k*len(values) < len(given) {
 			visit(k, given[k*len(values):][:len(values)])
@@ -111,7 +112,7 @@ func squareMeans(
 					values[k*len(variances)+j] = dot(step.O, p.apply(initial, t)) + off
 				}
 			}
-			if !pacer.CountAtSavePoint(1000 * len(some)) {
+			if !pacer.Count(1000 * len(some)) {
 				return false
 			}
 		}
