@@ -7,6 +7,7 @@ import (
 
 	"github.com/sgdsweep/sgdsweep/kernel"
 	"github.com/sgdsweep/sgdsweep/proto/parameter"
+	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 )
 
@@ -18,7 +19,7 @@ type builder struct {
 	labels   map[string]uint32
 	numbers  map[float64]uint32
 	// instructions has those of the families' programs.
-	instructions instructionSet
+	instructions program.Shared
 	// cells finds a cell by the hash of its family and labels, or under the next free key.
 	cells map[uint64]uint32
 	seed  maphash.Seed
@@ -59,7 +60,7 @@ func (b *builder) addCase(s *scope) error {
 		r.family(b.sweep, f)
 		if r.err == nil {
 			index = b.addFamily(f)
-			r.fail(s.checkInstructions(&b.instructions))
+			r.fail(s.checkInstructions(b.instructions.Bytes()))
 		}
 		return value{reads: r.reads, err: r.err}
 	}}
@@ -115,7 +116,7 @@ func (b *builder) addFamily(f *pb.Family) uint32 {
 	if !known {
 		index = uint32(len(b.sweep.GetFamilies()))
 		b.families[id] = index
-		b.instructions.share(f)
+		b.instructions.Add(f)
 		b.sweep.Families = append(b.sweep.Families, f)
 		b.newFamilies.keep()
 		b.newProblems.keep()

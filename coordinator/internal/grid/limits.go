@@ -187,6 +187,16 @@ func (l *loader) checkMemory(size sweepSize) error {
 		"use fewer values or a larger machine", size.cells, humanize.IBytes(uint64(bytes)), humanize.IBytes(l.memory))
 }
 
+// checkInstructions refuses a sweep as soon as the programs of its first cells fill the memory.
+func (l *loader) checkInstructions(bytes uint64) error {
+	if l.memory == 0 || bytes <= l.memory {
+		return nil
+	}
+	return l.file.Grid.Errorf("the cells' updates, schedules and measures need more than the %s of memory that is "+
+		"the limit here, since each value of a constant in them makes a copy; use fewer values or a larger machine",
+		humanize.IBytes(l.memory))
+}
+
 func (t *sweepSize) addVector(v *variable) (ok bool) {
 	s := v.scope
 	d := v.width()

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sgdsweep/sgdsweep/proto/parameter"
+	"github.com/sgdsweep/sgdsweep/proto/program"
 	pb "github.com/sgdsweep/sgdsweep/proto/sgdsweep/v1"
 	"github.com/sgdsweep/sgdsweep/results/memory"
 )
@@ -147,17 +148,38 @@ func (w *writer) removeSparePieces() error {
 }
 
 // readBlob puts a blob together from a source of sealed records.
-func readBlob(get func(key []byte) []byte, blob *pb.Blob, m proto.Message) error {
+func readBlob(get func(key []byte) []byte, blob *pb.Blob) ([]byte, error) {
 	content := make([]byte, 0, len(get(pieceKey(blob, 0)))*int(blob.GetPieces()))
 	for piece := range blob.GetPieces() {
 		key := pieceKey(blob, piece)
 		value, ok := unseal(key, get(key))
 		if !ok {
-			return fmt.Errorf("record %x is missing or fails its checksum", key)
+			return nil, fmt.Errorf("record %x is missing or fails its checksum", key)
 		}
 		content = append(content, value...)
 	}
-	return proto.Unmarshal(content, m)
+	return content, nil
+}
+
+// decodeSweep takes one field at a time, so that the families share their instructions before the next is decoded.
+func decodeSweep(content []byte) (*pb.Sweep, error) {
+	sweep := &pb.Sweep{}
+	var instructions program.Shared
+	for len(content) > 0 {
+		_, _, size := protowire.ConsumeField(content)
+		if size < 0 {
+			return nil, protowire.ParseError(size)
+		}
+		known := len(sweep.GetFamilies())
+		if err := (proto.UnmarshalOptions{Merge: true}).Unmarshal(content[:size], sweep); err != nil {
+			return nil, err
+		}
+		for _, f := range sweep.GetFamilies()[known:] {
+			instructions.Add(f)
+		}
+		content = content[size:]
+	}
+	return sweep, nil
 }
 
 // checkRoom refuses a sweep and its data that will not fit in memory while they are decoded.
@@ -175,8 +197,11 @@ func readSweep(get func(key []byte) []byte, h *pb.Header) (sweep *pb.Sweep, data
 	if h.GetSweep() == nil {
 		return nil, nil, nil
 	}
-	sweep = &pb.Sweep{}
-	if err := readBlob(get, h.GetSweep(), sweep); err != nil {
+	content, err := readBlob(get, h.GetSweep())
+	if err == nil {
+		sweep, err = decodeSweep(content)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	vectors := map[string]*pb.Vector{}
@@ -191,7 +216,9 @@ func readSweep(get func(key []byte) []byte, h *pb.Header) (sweep *pb.Sweep, data
 	restoreStatedRules(sweep)
 	if h.GetData() != nil {
 		data = &pb.Data{}
-		err = readBlob(get, h.GetData(), data)
+		if content, err = readBlob(get, h.GetData()); err == nil {
+			err = proto.Unmarshal(content, data)
+		}
 	}
 	return sweep, data, err
 }
