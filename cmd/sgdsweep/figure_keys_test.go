@@ -31,6 +31,9 @@ func TestBandsRatiosAndErrorsOfFormulasFollowFromTheTable(t *testing.T) {
 			t.Errorf("the band of %v is not that of %v", p, r)
 		}
 	}
+	if !strings.Contains(l.read("o/report.html"), "risk relative to") {
+		t.Error("the axis of a ratio does not say what it is relative to")
+	}
 	for _, p := range pointsOf("gain", 4*3) {
 		least := math.Inf(1)
 		for _, r := range rows(table, "batch=2", "t="+p["t"]) {

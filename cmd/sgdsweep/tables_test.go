@@ -116,6 +116,7 @@ func TestPrecisionStopsAtTheFirstCountThatSuffices(t *testing.T) {
 func TestWarningsNameTheCause(t *testing.T) {
 	for message, text := range map[string]string{
 		"low ess":                  "{experiment: risk, grid: {sampling: fresh, d: 1, eta: 0.8, t: [10, 100]}}",
+		"ended with a risk over":   "{experiment: risk, grid: {n: 16, d: 8, noise_law: student(5), eta: 1, t: 100}}",
 		"usually means divergence": "{experiment: risk, grid: {n: 16, d: 8, eta: 1, t: 100}}",
 		"set particles":            "{experiment: mixing, grid: {d: 1, eta: 0.5, t: [30, 100]}}",
 		"lost every particle": "{experiment: mixing, grid: {d: 1, law: ternary, kurtosis: 2, " +

@@ -64,11 +64,11 @@ func (s *curveFigure) draw() figure {
 	s.Title = s.spec.GetTitle()
 	s.X = axisOf(s.spec.GetXAxis(), s.spec.GetX())
 	s.Y = axisOf(s.spec.GetYAxis(), s.spec.GetY()...)
-	if s.spec.GetRelativeTo() != nil && s.spec.GetYAxis().GetLabel() == "" {
-		s.Y.Label += " relative to " + points.ReferenceName(s.spec)
-	}
 	if s.spec.GetYAxis().GetLabel() == "" {
 		s.Y.Label = strings.Join(seriesNames(s.spec), ", ")
+		if s.spec.GetRelativeTo() != nil {
+			s.Y.Label += " relative to " + points.ReferenceName(s.spec)
+		}
 	}
 	s.Size = s.spec.GetSize()
 	s.chooseCurves()

@@ -215,6 +215,9 @@ func (s *stream) checkQuantiles(i int, c *cell, found cellQuantiles) {
 	if c.Datasets > 1 {
 		advice = "raise datasets, of which the level p needs 2/min(p, 1 - p)"
 	}
+	if len(s.Sweep.GetMeasures()) > 0 {
+		advice += ", unless the empty column is that of a measure with few values, such as 0 and 1"
+	}
 	few := concern{7, "cell", "had a quantile with too few finite runs beyond it, so its error is empty; " + advice}
 	s.noteWith(few, i, naming.Every, "at "+strings.Join(levels, ", "))
 }

@@ -128,7 +128,10 @@ func (s *stream) riskCurve(c *cell) []kernel.RiskPoint {
 func divergenceCeiling(c *cell) float64 {
 	noise := c.Family.GetProblem().GetNoiseSd()
 	usual := max(noise*noise*testSpectrumGain(c.Family.GetProblem()), c.highestStart)
-	if usual == 0 || c.Family.GetProblem().GetNoiseFormula() != nil { // a formula has no known scale
+	if c.Family.GetProblem().GetNoiseFormula() != nil { // its scale is unknown, and its tail may be heavy
+		return 1e30 * max(usual, 1)
+	}
+	if usual == 0 {
 		return math.MaxFloat64
 	}
 	return 1e4 * usual
