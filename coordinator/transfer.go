@@ -16,8 +16,8 @@ import (
 const (
 	// At most mostUploads snapshots arrive at once, each with at most streamWindow bytes that are not yet on disk.
 	mostUploads, streamWindow = 32, 1 << 20
-	// downloadChunk is the size of the messages in which a snapshot leaves.
-	downloadChunk = 64 << 10
+	// downloadChunk is the size of the messages in which a snapshot leaves. Above 32 KB, gRPC gives each a megabyte.
+	downloadChunk = 31 << 10
 	// mostInLease leaves room in a gRPC message for the shard.
 	mostInLease = 192 << 20
 	// savingShare is the most of its time that a worker spends on saving, unless the user has set the interval.

@@ -56,7 +56,8 @@ func TestOnlyAWholeSnapshotWithMoreStepsReplacesTheLast(t *testing.T) {
 		{1, true, true, "anew", "new"},
 	} {
 		header := &pb.UploadRequest_Header{Worker: hello(1), Shard: shard, Steps: c.steps, Afresh: c.afresh}
-		err := s.Upload(&uploading{requests: []*pb.UploadRequest{{Header: header}, {Chunk: []byte(c.sent), Last: c.last}}})
+		requests := []*pb.UploadRequest{{Header: header}, {Chunk: []byte(c.sent), Last: c.last}}
+		err := s.Upload(&uploading{requests: requests})
 		var d downloading
 		must(0, s.Download(&pb.DownloadRequest{Worker: hello(1), Shard: shard, Offset: 1}, &d))
 		if (err == nil) != c.last || string(d.got) != c.want {
@@ -79,6 +80,7 @@ func TestSaveAndLeaseStillCarryASnapshot(t *testing.T) {
 		t.Error("a worker that streams was to be told of the snapshot, and not given it")
 	}
 	if streamed.GetSavingShare() != 0.05 || streamed.GetSnapshotSeconds() != 60 {
-		t.Errorf("the default is every %g s within %g of the time", streamed.GetSnapshotSeconds(), streamed.GetSavingShare())
+		t.Errorf("the default is every %g s within %g of the time",
+			streamed.GetSnapshotSeconds(), streamed.GetSavingShare())
 	}
 }

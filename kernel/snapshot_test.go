@@ -39,8 +39,9 @@ func framesOf(t *testing.T, task *pb.Task) (names []string) {
 func afterCut(t *testing.T, ds *Dataset, task *pb.Task, percent int) *pb.TaskResult {
 	t.Helper()
 	content := contentOf(t, task)
+	content = content[:len(content)*percent/100]
 	var part bytes.Buffer
-	if _, err := (&job.BlockWriter{To: &part, Sum: checksum(task)}).Write(content[:len(content)*percent/100]); err != nil {
+	if _, err := (&job.BlockWriter{To: &part, Sum: checksum(task)}).Write(content); err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

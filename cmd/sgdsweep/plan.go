@@ -105,7 +105,8 @@ func printSaving(out io.Writer, f coordinator.Forecast) {
 	const bytesPerSecond, share, usual = 100e6, 0.05, 60
 	if every := f.Thread.Bytes / bytesPerSecond / share; every > usual && f.CoreSeconds > usual {
 		fmt.Fprintf(out, "snapshots  up to %s each; to keep saving under 5%% of the time, the interval lengthens\n"+
-			"           to up to %s at 100 MB/s, unless --snapshot sets it\n", bytesText(f.Thread.Bytes), duration(every))
+			"           to up to %s at 100 MB/s, unless --snapshot sets it\n",
+			bytesText(f.Thread.Bytes), duration(every))
 	}
 }
 

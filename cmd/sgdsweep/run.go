@@ -64,7 +64,7 @@ and run it again: only the new work is done.`,
 
 // registerSnapshot leaves every at 0, which asks for the default, unless the flag is given.
 func registerSnapshot(c *cobra.Command, every *time.Duration) {
-	const usage = "how often the state of a long repeat is saved, as a `duration` (default 1m, or longer for large states)"
+	const usage = "`duration` between saves of a long repeat's state (default 1m, or longer for large states)"
 	c.Flags().Func("snapshot", usage, func(text string) (err error) {
 		if *every, err = time.ParseDuration(text); err == nil && *every < 100*time.Millisecond {
 			return errors.New("give at least 100ms")

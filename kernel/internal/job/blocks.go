@@ -11,7 +11,7 @@ import (
 
 // BlockBytes is the most in one block. A snapshot is a series of blocks, each with its length before it and after it
 // a SHA-256 of all that came before. So it is checked as it arrives, and no damaged byte reaches a variable.
-const BlockBytes = 64 << 10
+const BlockBytes = 31 << 10 // a block is one message, and above 32 KB gRPC gives each a megabyte
 
 var errDamaged = errors.New("the snapshot is damaged, or of another task")
 

@@ -445,7 +445,7 @@ const (
 // SnapshotStreamService moves snapshots of any size, a chunk at a time.
 type SnapshotStreamServiceClient interface {
 	// Upload hands in a snapshot. After the header, the coordinator answers once if it wants the chunks, and otherwise
-	// ends the call: it has a snapshot with as many steps, or no need of the task. It ends the call once they are durable.
+	// ends the call: it has a snapshot with as many steps, or no need of the task. It ends it once they are durable.
 	Upload(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[UploadRequest, UploadResponse], error)
 	// Download streams the snapshot of one of LeaseResponse.saved_tasks.
 	Download(ctx context.Context, in *DownloadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DownloadResponse], error)
@@ -498,7 +498,7 @@ type SnapshotStreamService_DownloadClient = grpc.ServerStreamingClient[DownloadR
 // SnapshotStreamService moves snapshots of any size, a chunk at a time.
 type SnapshotStreamServiceServer interface {
 	// Upload hands in a snapshot. After the header, the coordinator answers once if it wants the chunks, and otherwise
-	// ends the call: it has a snapshot with as many steps, or no need of the task. It ends the call once they are durable.
+	// ends the call: it has a snapshot with as many steps, or no need of the task. It ends it once they are durable.
 	Upload(grpc.BidiStreamingServer[UploadRequest, UploadResponse]) error
 	// Download streams the snapshot of one of LeaseResponse.saved_tasks.
 	Download(*DownloadRequest, grpc.ServerStreamingServer[DownloadResponse]) error
