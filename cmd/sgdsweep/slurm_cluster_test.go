@@ -172,13 +172,13 @@ func TestClusterSlurmEndsAJobThatCannotAdvance(t *testing.T) {
 	s := startSlurm(l)
 	head, crew := s.submit("--workers", "1", "--", "--time=1")
 	s.await("the snapshot to go", func() bool { return !s.has(stale) })
-	// With a file in place of their folder, no snapshot can be saved.
-	must(0, os.Remove(s.path("out/s/snapshots")))
-	s.write("out/s/snapshots", "")
+	// From now on no snapshot can be saved.
+	s.inside("mount", "-t", "tmpfs", "-o", "ro", "tmpfs", s.path("out/s/snapshots"))
 	s.awaitEnd(head, crew)
 	log := s.wantInLog("out/s", "coordinator-"+head, "stored no result and no snapshot")
-	if state := s.queued(head, "%T"); state != "FAILED" || strings.Contains(log, "back into the queue") {
-		t.Errorf("the job is %s, or was requeued:\n%s", state, log)
+	// The first allocation may store the small part of the work that is not the repeat, and so earn a second.
+	if state := s.queued(head, "%T"); state != "FAILED" || strings.Count(log, "back into the queue") > 1 {
+		t.Errorf("the job is %s, or was requeued again:\n%s", state, log)
 	}
 }
 
