@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/sgdsweep/sgdsweep/kernel"
@@ -40,8 +39,9 @@ func (u upload) awaitAnswer() error {
 	})
 }
 
+// Write does not copy the chunk, since Send has encoded it when it returns and nothing traces the call.
 func (u upload) Write(chunk []byte) (int, error) {
-	return len(chunk), u.send(&pb.UploadRequest{Chunk: slices.Clone(chunk)})
+	return len(chunk), u.send(&pb.UploadRequest{Chunk: chunk})
 }
 
 // save sends a snapshot straight from the task's variables, and reports whether the coordinator now has one that is

@@ -17,7 +17,7 @@ import (
 	"github.com/sgdsweep/sgdsweep/worker"
 )
 
-// particles is a sweep whose repeats each have a state of about 1,280 bytes a particle.
+// particles is a sweep whose repeats each have a state of 960 bytes or more a particle.
 func particles(repeats, count, steps int) string {
 	return fmt.Sprintf("{experiment: mixing, repeats: %d, grid: {d: 40, particles: %d, eta: 0.001, beta: 0.5, t: %d}}",
 		repeats, count, steps)
@@ -122,7 +122,7 @@ func TestLargeStatesResumeOverASlowLink(t *testing.T) {
 
 func TestLargeStateOfAGigabyteSurvivesAKill(t *testing.T) {
 	l := newLab(t)
-	l.write("s.yaml", particles(1, 800_000, 24))
+	l.write("s.yaml", particles(1, 1_100_000, 12))
 	whole := l.start("run", "s.yaml", "--threads", "1", "--out", "want")
 	var saved map[string]os.FileInfo
 	for range 2 {
