@@ -85,7 +85,7 @@ func (l lab) slowLink() {
 }
 
 // A snapshot replaces another only with more steps, so the second worker must have gone on from the first one's.
-func TestLargeStatesOfFiftyThreadsPassThroughASmallCoordinator(t *testing.T) {
+func TestClusterLargeStatesOfFiftyThreadsPassThroughASmallCoordinator(t *testing.T) {
 	l := newLab(t)
 	l.write("s.yaml", particles(50, 50_000, 100_000))
 	var saved map[string]os.FileInfo
@@ -103,7 +103,7 @@ func TestLargeStatesOfFiftyThreadsPassThroughASmallCoordinator(t *testing.T) {
 	}
 }
 
-func TestLargeStatesResumeOverASlowLink(t *testing.T) {
+func TestClusterLargeStatesResumeOverASlowLink(t *testing.T) {
 	l := newLab(t)
 	l.write("s.yaml", particles(8, 50_000, 100_000))
 	p := l.start("run", "s.yaml", "--threads", "8", "--snapshot", "2s")
@@ -120,7 +120,7 @@ func TestLargeStatesResumeOverASlowLink(t *testing.T) {
 	t.Logf("all eight had resumed and saved again after %s", time.Since(began))
 }
 
-func TestLargeStateOfAGigabyteSurvivesAKill(t *testing.T) {
+func TestClusterLargeStateOfAGigabyteSurvivesAKill(t *testing.T) {
 	l := newLab(t)
 	l.write("s.yaml", particles(1, 1_100_000, 12))
 	whole := l.start("run", "s.yaml", "--threads", "1", "--out", "want")
