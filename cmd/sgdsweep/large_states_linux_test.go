@@ -92,7 +92,7 @@ func TestClusterLargeStatesOfFiftyThreadsPassThroughASmallCoordinator(t *testing
 	for range 2 {
 		head := l.start("run", "s.yaml", "--threads", "0", "--snapshot", "5s", "--lease", "2m")
 		w := l.start("worker", "out/s/join.json", "--threads", "50")
-		saved = l.awaitSaved(50, 64, saved)
+		l.awaitSaved(50, 64, saved)
 		t.Logf("the coordinator took %d MB and the worker %d", head.peakMB(), w.peakMB())
 		if head.peakMB() >= 300 {
 			t.Error("the coordinator was to stay under 300 MB")
