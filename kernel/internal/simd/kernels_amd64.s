@@ -11424,106 +11424,100 @@ l312:
 
 // func combineThenAddAVX512(list []byte, s *byte)
 // Requires: AVX, AVX512F
-TEXT ·combineThenAddAVX512(SB), NOSPLIT, $184-32
+TEXT ·combineThenAddAVX512(SB), NOSPLIT, $160-32
 	MOVQ s+24(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ AX, (SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 8(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 16(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 24(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 32(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 40(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 48(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 56(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 64(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 72(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 40(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 80(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 88(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 104(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 112(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 112(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 32(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 136(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 144(SP)
+	MOVQ CX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 128(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 72(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 152(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 160(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 168(SP)
+	MOVQ CX, 136(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 144(SP)
 	MOVQ s+24(FP), AX
 	MOVQ (AX), AX
-	MOVQ AX, 176(SP)
+	MOVQ AX, 152(SP)
 	XORL AX, AX
 
 l313:
-	MOVQ    24(SP), CX
+	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
-	IMULQ   16(SP), CX
-	ADDQ    8(SP), CX
-	MOVQ    48(SP), DX
+	IMULQ   24(SP), CX
+	ADDQ    16(SP), CX
+	MOVQ    32(SP), DX
 	MOVL    (DX)(AX*4), DX
-	IMULQ   40(SP), DX
-	ADDQ    32(SP), DX
-	MOVQ    72(SP), BX
+	IMULQ   48(SP), DX
+	ADDQ    40(SP), DX
+	MOVQ    56(SP), BX
 	MOVL    (BX)(AX*4), BX
-	IMULQ   64(SP), BX
-	ADDQ    56(SP), BX
-	MOVQ    96(SP), SI
+	IMULQ   72(SP), BX
+	ADDQ    64(SP), BX
+	MOVQ    80(SP), SI
 	MOVL    (SI)(AX*4), SI
-	IMULQ   88(SP), SI
-	ADDQ    80(SP), SI
+	IMULQ   96(SP), SI
+	ADDQ    88(SP), SI
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
 	VMOVUPD (DI), Z0
 	MOVQ    AX, DI
-	IMULQ   136(SP), DI
-	ADDQ    128(SP), DI
+	IMULQ   128(SP), DI
+	ADDQ    120(SP), DI
 	VMOVUPD (DI), Z1
 	MOVQ    AX, DI
-	IMULQ   160(SP), DI
-	ADDQ    152(SP), DI
+	IMULQ   144(SP), DI
+	ADDQ    136(SP), DI
 	VMOVUPD (DI), Z2
 	XORL    DI, DI
 	MOVQ    (SP), R8
@@ -11586,100 +11580,96 @@ l316:
 
 l317:
 	ADDQ $+1, AX
-	CMPQ AX, 176(SP)
+	CMPQ AX, 152(SP)
 	JLT  l313
 	VZEROUPPER
 	RET
 
 // func addTwiceAVX512(list []byte, s *byte)
 // Requires: AVX, AVX512F
-TEXT ·addTwiceAVX512(SB), NOSPLIT, $160-32
+TEXT ·addTwiceAVX512(SB), NOSPLIT, $144-32
 	MOVQ s+24(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ AX, (SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 8(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 16(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 24(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 32(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 40(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 48(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 56(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 56(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 64(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 72(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 40(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 80(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 88(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 32(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 104(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 112(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 112(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 72(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 136(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 144(SP)
+	MOVQ CX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 128(SP)
 	MOVQ s+24(FP), AX
 	MOVQ (AX), AX
-	MOVQ AX, 152(SP)
+	MOVQ AX, 136(SP)
 	XORL AX, AX
 
 l318:
-	MOVQ    24(SP), CX
+	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
-	IMULQ   16(SP), CX
-	ADDQ    8(SP), CX
-	MOVQ    48(SP), DX
+	IMULQ   24(SP), CX
+	ADDQ    16(SP), CX
+	MOVQ    32(SP), DX
 	MOVL    (DX)(AX*4), DX
-	IMULQ   40(SP), DX
-	ADDQ    32(SP), DX
-	MOVQ    72(SP), BX
+	IMULQ   48(SP), DX
+	ADDQ    40(SP), DX
+	MOVQ    56(SP), BX
 	MOVL    (BX)(AX*4), BX
-	IMULQ   64(SP), BX
-	ADDQ    56(SP), BX
-	MOVQ    96(SP), SI
+	IMULQ   72(SP), BX
+	ADDQ    64(SP), BX
+	MOVQ    80(SP), SI
 	MOVL    (SI)(AX*4), SI
-	IMULQ   88(SP), SI
-	ADDQ    80(SP), SI
+	IMULQ   96(SP), SI
+	ADDQ    88(SP), SI
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
 	VMOVUPD (DI), Z0
 	MOVQ    AX, DI
-	IMULQ   136(SP), DI
-	ADDQ    128(SP), DI
+	IMULQ   128(SP), DI
+	ADDQ    120(SP), DI
 	VMOVUPD (DI), Z1
 	XORL    DI, DI
 	MOVQ    (SP), R8
@@ -11727,165 +11717,151 @@ l321:
 
 l322:
 	ADDQ $+1, AX
-	CMPQ AX, 152(SP)
+	CMPQ AX, 136(SP)
 	JLT  l318
 	VZEROUPPER
 	RET
 
 // func momentsThenAddAVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·momentsThenAddAVX512(SB), NOSPLIT, $280-32
+TEXT ·momentsThenAddAVX512(SB), NOSPLIT, $224-32
 	MOVQ s+24(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ AX, (SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 8(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 16(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 24(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 32(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 40(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 48(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 40(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 56(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 64(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 72(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 120(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 80(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 88(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 104(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 112(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 112(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 32(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 136(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 144(SP)
+	MOVQ CX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 128(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 64(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 152(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 160(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 168(SP)
+	MOVQ CX, 136(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 144(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 72(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 176(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 184(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 192(SP)
+	MOVQ CX, 152(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 160(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 104(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 200(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 208(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 216(SP)
+	MOVQ CX, 168(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 176(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 112(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 224(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 232(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 240(SP)
+	MOVQ CX, 184(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 192(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 152(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 248(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 256(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 264(SP)
+	MOVQ CX, 200(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 208(SP)
 	MOVQ s+24(FP), AX
 	MOVQ (AX), AX
-	MOVQ AX, 272(SP)
+	MOVQ AX, 216(SP)
 	XORL AX, AX
 
 l323:
-	MOVQ    24(SP), CX
+	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
-	IMULQ   16(SP), CX
-	ADDQ    8(SP), CX
-	MOVQ    48(SP), DX
+	IMULQ   24(SP), CX
+	ADDQ    16(SP), CX
+	MOVQ    32(SP), DX
 	MOVL    (DX)(AX*4), DX
-	IMULQ   40(SP), DX
-	ADDQ    32(SP), DX
-	MOVQ    72(SP), BX
+	IMULQ   48(SP), DX
+	ADDQ    40(SP), DX
+	MOVQ    56(SP), BX
 	MOVL    (BX)(AX*4), BX
-	IMULQ   64(SP), BX
-	ADDQ    56(SP), BX
-	MOVQ    96(SP), SI
+	IMULQ   72(SP), BX
+	ADDQ    64(SP), BX
+	MOVQ    80(SP), SI
 	MOVL    (SI)(AX*4), SI
-	IMULQ   88(SP), SI
-	ADDQ    80(SP), SI
+	IMULQ   96(SP), SI
+	ADDQ    88(SP), SI
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
 	VMOVUPD (DI), Z0
 	MOVQ    AX, DI
-	IMULQ   136(SP), DI
-	ADDQ    128(SP), DI
+	IMULQ   128(SP), DI
+	ADDQ    120(SP), DI
 	VMOVUPD (DI), Z1
+	MOVQ    AX, DI
+	IMULQ   144(SP), DI
+	ADDQ    136(SP), DI
+	VMOVUPD (DI), Z2
 	MOVQ    AX, DI
 	IMULQ   160(SP), DI
 	ADDQ    152(SP), DI
-	VMOVUPD (DI), Z2
-	MOVQ    AX, DI
-	IMULQ   184(SP), DI
-	ADDQ    176(SP), DI
 	VMOVUPD (DI), Z3
+	MOVQ    AX, DI
+	IMULQ   176(SP), DI
+	ADDQ    168(SP), DI
+	VMOVUPD (DI), Z4
+	MOVQ    AX, DI
+	IMULQ   192(SP), DI
+	ADDQ    184(SP), DI
+	VMOVUPD (DI), Z5
 	MOVQ    AX, DI
 	IMULQ   208(SP), DI
 	ADDQ    200(SP), DI
-	VMOVUPD (DI), Z4
-	MOVQ    AX, DI
-	IMULQ   232(SP), DI
-	ADDQ    224(SP), DI
-	VMOVUPD (DI), Z5
-	MOVQ    AX, DI
-	IMULQ   256(SP), DI
-	ADDQ    248(SP), DI
 	VMOVUPD (DI), Z6
 	XORL    DI, DI
 	MOVQ    (SP), R8
@@ -12026,8 +12002,10540 @@ l327:
 
 l328:
 	ADDQ $+1, AX
-	CMPQ AX, 272(SP)
+	CMPQ AX, 216(SP)
 	JLT  l323
+	VZEROUPPER
+	RET
+
+// func addResidual1AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual1AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l329:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      (BX), Z1
+	VMOVUPD      (R8), Z2
+	VFNMADD231PD Z1, Z0, Z2
+	VXORPD       Z3, Z3, Z3
+	VSUBPD       Z2, Z3, Z2
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z2, Z2
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z2, (BX)
+	VFMADD231PD  Z0, Z2, Z1
+	VMOVUPD      Z1, (DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l329
+	VZEROUPPER
+	RET
+
+// func addResidualTwice1AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice1AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l330:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      (BX), Z1
+	VMOVUPD      (R8), Z2
+	VFNMADD231PD Z1, Z0, Z2
+	VXORPD       Z3, Z3, Z3
+	VSUBPD       Z2, Z3, Z2
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z2, Z2
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z2, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z3
+	VFMADD231PD  Z0, Z2, Z1
+	VFMADD231PD  (BX), Z3, Z1
+	VMOVUPD      Z1, (DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l330
+	VZEROUPPER
+	RET
+
+// func addResidual2AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual2AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l331:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      (BX), Z2
+	VMOVUPD      64(BX), Z3
+	VMOVUPD      (R8), Z4
+	VFNMADD231PD Z2, Z0, Z4
+	VXORPD       Z5, Z5, Z5
+	VFNMADD231PD Z3, Z1, Z5
+	VADDPD       Z5, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VSUBPD       Z4, Z5, Z4
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z4, Z4
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z4, (BX)
+	VFMADD231PD  Z0, Z4, Z2
+	VMOVUPD      Z2, (DI)
+	VFMADD231PD  Z1, Z4, Z3
+	VMOVUPD      Z3, 64(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l331
+	VZEROUPPER
+	RET
+
+// func addResidualTwice2AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice2AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l332:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      (BX), Z2
+	VMOVUPD      64(BX), Z3
+	VMOVUPD      (R8), Z4
+	VFNMADD231PD Z2, Z0, Z4
+	VXORPD       Z5, Z5, Z5
+	VFNMADD231PD Z3, Z1, Z5
+	VADDPD       Z5, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VSUBPD       Z4, Z5, Z4
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z4, Z4
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z4, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z5
+	VFMADD231PD  Z0, Z4, Z2
+	VFMADD231PD  (BX), Z5, Z2
+	VMOVUPD      Z2, (DI)
+	VFMADD231PD  Z1, Z4, Z3
+	VFMADD231PD  64(BX), Z5, Z3
+	VMOVUPD      Z3, 64(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l332
+	VZEROUPPER
+	RET
+
+// func addResidual3AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual3AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l333:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      (BX), Z3
+	VMOVUPD      64(BX), Z4
+	VMOVUPD      128(BX), Z5
+	VMOVUPD      (R8), Z6
+	VFNMADD231PD Z3, Z0, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z4, Z1, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z5, Z2, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VSUBPD       Z6, Z7, Z6
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z6, Z6
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z6, (BX)
+	VFMADD231PD  Z0, Z6, Z3
+	VMOVUPD      Z3, (DI)
+	VFMADD231PD  Z1, Z6, Z4
+	VMOVUPD      Z4, 64(DI)
+	VFMADD231PD  Z2, Z6, Z5
+	VMOVUPD      Z5, 128(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l333
+	VZEROUPPER
+	RET
+
+// func addResidualTwice3AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice3AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l334:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      (BX), Z3
+	VMOVUPD      64(BX), Z4
+	VMOVUPD      128(BX), Z5
+	VMOVUPD      (R8), Z6
+	VFNMADD231PD Z3, Z0, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z4, Z1, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z5, Z2, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VSUBPD       Z6, Z7, Z6
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z6, Z6
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z6, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z7
+	VFMADD231PD  Z0, Z6, Z3
+	VFMADD231PD  (BX), Z7, Z3
+	VMOVUPD      Z3, (DI)
+	VFMADD231PD  Z1, Z6, Z4
+	VFMADD231PD  64(BX), Z7, Z4
+	VMOVUPD      Z4, 64(DI)
+	VFMADD231PD  Z2, Z6, Z5
+	VFMADD231PD  128(BX), Z7, Z5
+	VMOVUPD      Z5, 128(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l334
+	VZEROUPPER
+	RET
+
+// func addResidual4AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual4AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l335:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      (BX), Z4
+	VMOVUPD      64(BX), Z5
+	VMOVUPD      128(BX), Z6
+	VMOVUPD      192(BX), Z7
+	VMOVUPD      (R8), Z8
+	VFNMADD231PD Z4, Z0, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z5, Z1, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z6, Z2, Z9
+	VXORPD       Z10, Z10, Z10
+	VFNMADD231PD Z7, Z3, Z10
+	VADDPD       Z10, Z9, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VSUBPD       Z8, Z9, Z8
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z8, Z8
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z8, (BX)
+	VFMADD231PD  Z0, Z8, Z4
+	VMOVUPD      Z4, (DI)
+	VFMADD231PD  Z1, Z8, Z5
+	VMOVUPD      Z5, 64(DI)
+	VFMADD231PD  Z2, Z8, Z6
+	VMOVUPD      Z6, 128(DI)
+	VFMADD231PD  Z3, Z8, Z7
+	VMOVUPD      Z7, 192(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l335
+	VZEROUPPER
+	RET
+
+// func addResidualTwice4AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice4AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l336:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      (BX), Z4
+	VMOVUPD      64(BX), Z5
+	VMOVUPD      128(BX), Z6
+	VMOVUPD      192(BX), Z7
+	VMOVUPD      (R8), Z8
+	VFNMADD231PD Z4, Z0, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z5, Z1, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z6, Z2, Z9
+	VXORPD       Z10, Z10, Z10
+	VFNMADD231PD Z7, Z3, Z10
+	VADDPD       Z10, Z9, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VSUBPD       Z8, Z9, Z8
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z8, Z8
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z8, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z9
+	VFMADD231PD  Z0, Z8, Z4
+	VFMADD231PD  (BX), Z9, Z4
+	VMOVUPD      Z4, (DI)
+	VFMADD231PD  Z1, Z8, Z5
+	VFMADD231PD  64(BX), Z9, Z5
+	VMOVUPD      Z5, 64(DI)
+	VFMADD231PD  Z2, Z8, Z6
+	VFMADD231PD  128(BX), Z9, Z6
+	VMOVUPD      Z6, 128(DI)
+	VFMADD231PD  Z3, Z8, Z7
+	VFMADD231PD  192(BX), Z9, Z7
+	VMOVUPD      Z7, 192(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l336
+	VZEROUPPER
+	RET
+
+// func addResidual5AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual5AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l337:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      (BX), Z5
+	VMOVUPD      64(BX), Z6
+	VMOVUPD      128(BX), Z7
+	VMOVUPD      192(BX), Z8
+	VMOVUPD      256(BX), Z9
+	VMOVUPD      (R8), Z10
+	VFNMADD231PD Z5, Z0, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z9, Z4, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z6, Z1, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z7, Z2, Z11
+	VXORPD       Z12, Z12, Z12
+	VFNMADD231PD Z8, Z3, Z12
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VSUBPD       Z10, Z11, Z10
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z10, Z10
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z10, (BX)
+	VFMADD231PD  Z0, Z10, Z5
+	VMOVUPD      Z5, (DI)
+	VFMADD231PD  Z1, Z10, Z6
+	VMOVUPD      Z6, 64(DI)
+	VFMADD231PD  Z2, Z10, Z7
+	VMOVUPD      Z7, 128(DI)
+	VFMADD231PD  Z3, Z10, Z8
+	VMOVUPD      Z8, 192(DI)
+	VFMADD231PD  Z4, Z10, Z9
+	VMOVUPD      Z9, 256(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l337
+	VZEROUPPER
+	RET
+
+// func addResidualTwice5AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice5AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l338:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      (BX), Z5
+	VMOVUPD      64(BX), Z6
+	VMOVUPD      128(BX), Z7
+	VMOVUPD      192(BX), Z8
+	VMOVUPD      256(BX), Z9
+	VMOVUPD      (R8), Z10
+	VFNMADD231PD Z5, Z0, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z9, Z4, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z6, Z1, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z7, Z2, Z11
+	VXORPD       Z12, Z12, Z12
+	VFNMADD231PD Z8, Z3, Z12
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VSUBPD       Z10, Z11, Z10
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z10, Z10
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z10, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z11
+	VFMADD231PD  Z0, Z10, Z5
+	VFMADD231PD  (BX), Z11, Z5
+	VMOVUPD      Z5, (DI)
+	VFMADD231PD  Z1, Z10, Z6
+	VFMADD231PD  64(BX), Z11, Z6
+	VMOVUPD      Z6, 64(DI)
+	VFMADD231PD  Z2, Z10, Z7
+	VFMADD231PD  128(BX), Z11, Z7
+	VMOVUPD      Z7, 128(DI)
+	VFMADD231PD  Z3, Z10, Z8
+	VFMADD231PD  192(BX), Z11, Z8
+	VMOVUPD      Z8, 192(DI)
+	VFMADD231PD  Z4, Z10, Z9
+	VFMADD231PD  256(BX), Z11, Z9
+	VMOVUPD      Z9, 256(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l338
+	VZEROUPPER
+	RET
+
+// func addResidual6AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual6AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l339:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      (BX), Z6
+	VMOVUPD      64(BX), Z7
+	VMOVUPD      128(BX), Z8
+	VMOVUPD      192(BX), Z9
+	VMOVUPD      256(BX), Z10
+	VMOVUPD      320(BX), Z11
+	VMOVUPD      (R8), Z12
+	VFNMADD231PD Z6, Z0, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD Z10, Z4, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD Z7, Z1, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD Z11, Z5, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD Z8, Z2, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD Z9, Z3, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VSUBPD       Z12, Z13, Z12
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z12, Z12
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z12, (BX)
+	VFMADD231PD  Z0, Z12, Z6
+	VMOVUPD      Z6, (DI)
+	VFMADD231PD  Z1, Z12, Z7
+	VMOVUPD      Z7, 64(DI)
+	VFMADD231PD  Z2, Z12, Z8
+	VMOVUPD      Z8, 128(DI)
+	VFMADD231PD  Z3, Z12, Z9
+	VMOVUPD      Z9, 192(DI)
+	VFMADD231PD  Z4, Z12, Z10
+	VMOVUPD      Z10, 256(DI)
+	VFMADD231PD  Z5, Z12, Z11
+	VMOVUPD      Z11, 320(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l339
+	VZEROUPPER
+	RET
+
+// func addResidualTwice6AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice6AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l340:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      (BX), Z6
+	VMOVUPD      64(BX), Z7
+	VMOVUPD      128(BX), Z8
+	VMOVUPD      192(BX), Z9
+	VMOVUPD      256(BX), Z10
+	VMOVUPD      320(BX), Z11
+	VMOVUPD      (R8), Z12
+	VFNMADD231PD Z6, Z0, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD Z10, Z4, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD Z7, Z1, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD Z11, Z5, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD Z8, Z2, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD Z9, Z3, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VSUBPD       Z12, Z13, Z12
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z12, Z12
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z12, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z13
+	VFMADD231PD  Z0, Z12, Z6
+	VFMADD231PD  (BX), Z13, Z6
+	VMOVUPD      Z6, (DI)
+	VFMADD231PD  Z1, Z12, Z7
+	VFMADD231PD  64(BX), Z13, Z7
+	VMOVUPD      Z7, 64(DI)
+	VFMADD231PD  Z2, Z12, Z8
+	VFMADD231PD  128(BX), Z13, Z8
+	VMOVUPD      Z8, 128(DI)
+	VFMADD231PD  Z3, Z12, Z9
+	VFMADD231PD  192(BX), Z13, Z9
+	VMOVUPD      Z9, 192(DI)
+	VFMADD231PD  Z4, Z12, Z10
+	VFMADD231PD  256(BX), Z13, Z10
+	VMOVUPD      Z10, 256(DI)
+	VFMADD231PD  Z5, Z12, Z11
+	VFMADD231PD  320(BX), Z13, Z11
+	VMOVUPD      Z11, 320(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l340
+	VZEROUPPER
+	RET
+
+// func addResidual7AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual7AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l341:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      (BX), Z7
+	VMOVUPD      64(BX), Z8
+	VMOVUPD      128(BX), Z9
+	VMOVUPD      192(BX), Z10
+	VMOVUPD      256(BX), Z11
+	VMOVUPD      320(BX), Z12
+	VMOVUPD      384(BX), Z13
+	VMOVUPD      (R8), Z14
+	VFNMADD231PD Z7, Z0, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD Z11, Z4, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD Z8, Z1, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD Z12, Z5, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD Z9, Z2, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD Z13, Z6, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD Z10, Z3, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VSUBPD       Z14, Z15, Z14
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z14, Z14
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z14, (BX)
+	VFMADD231PD  Z0, Z14, Z7
+	VMOVUPD      Z7, (DI)
+	VFMADD231PD  Z1, Z14, Z8
+	VMOVUPD      Z8, 64(DI)
+	VFMADD231PD  Z2, Z14, Z9
+	VMOVUPD      Z9, 128(DI)
+	VFMADD231PD  Z3, Z14, Z10
+	VMOVUPD      Z10, 192(DI)
+	VFMADD231PD  Z4, Z14, Z11
+	VMOVUPD      Z11, 256(DI)
+	VFMADD231PD  Z5, Z14, Z12
+	VMOVUPD      Z12, 320(DI)
+	VFMADD231PD  Z6, Z14, Z13
+	VMOVUPD      Z13, 384(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l341
+	VZEROUPPER
+	RET
+
+// func addResidualTwice7AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice7AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l342:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      (BX), Z7
+	VMOVUPD      64(BX), Z8
+	VMOVUPD      128(BX), Z9
+	VMOVUPD      192(BX), Z10
+	VMOVUPD      256(BX), Z11
+	VMOVUPD      320(BX), Z12
+	VMOVUPD      384(BX), Z13
+	VMOVUPD      (R8), Z14
+	VFNMADD231PD Z7, Z0, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD Z11, Z4, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD Z8, Z1, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD Z12, Z5, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD Z9, Z2, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD Z13, Z6, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD Z10, Z3, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VSUBPD       Z14, Z15, Z14
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z14, Z14
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z14, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z15
+	VFMADD231PD  Z0, Z14, Z7
+	VFMADD231PD  (BX), Z15, Z7
+	VMOVUPD      Z7, (DI)
+	VFMADD231PD  Z1, Z14, Z8
+	VFMADD231PD  64(BX), Z15, Z8
+	VMOVUPD      Z8, 64(DI)
+	VFMADD231PD  Z2, Z14, Z9
+	VFMADD231PD  128(BX), Z15, Z9
+	VMOVUPD      Z9, 128(DI)
+	VFMADD231PD  Z3, Z14, Z10
+	VFMADD231PD  192(BX), Z15, Z10
+	VMOVUPD      Z10, 192(DI)
+	VFMADD231PD  Z4, Z14, Z11
+	VFMADD231PD  256(BX), Z15, Z11
+	VMOVUPD      Z11, 256(DI)
+	VFMADD231PD  Z5, Z14, Z12
+	VFMADD231PD  320(BX), Z15, Z12
+	VMOVUPD      Z12, 320(DI)
+	VFMADD231PD  Z6, Z14, Z13
+	VFMADD231PD  384(BX), Z15, Z13
+	VMOVUPD      Z13, 384(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l342
+	VZEROUPPER
+	RET
+
+// func addResidual8AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual8AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l343:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      (BX), Z8
+	VMOVUPD      64(BX), Z9
+	VMOVUPD      128(BX), Z10
+	VMOVUPD      192(BX), Z11
+	VMOVUPD      256(BX), Z12
+	VMOVUPD      320(BX), Z13
+	VMOVUPD      384(BX), Z14
+	VMOVUPD      448(BX), Z15
+	VMOVUPD      (R8), Z16
+	VFNMADD231PD Z8, Z0, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD Z12, Z4, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD Z9, Z1, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD Z13, Z5, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD Z10, Z2, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD Z14, Z6, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD Z11, Z3, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z15, Z7, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VSUBPD       Z16, Z17, Z16
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z16, Z16
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z16, (BX)
+	VFMADD231PD  Z0, Z16, Z8
+	VMOVUPD      Z8, (DI)
+	VFMADD231PD  Z1, Z16, Z9
+	VMOVUPD      Z9, 64(DI)
+	VFMADD231PD  Z2, Z16, Z10
+	VMOVUPD      Z10, 128(DI)
+	VFMADD231PD  Z3, Z16, Z11
+	VMOVUPD      Z11, 192(DI)
+	VFMADD231PD  Z4, Z16, Z12
+	VMOVUPD      Z12, 256(DI)
+	VFMADD231PD  Z5, Z16, Z13
+	VMOVUPD      Z13, 320(DI)
+	VFMADD231PD  Z6, Z16, Z14
+	VMOVUPD      Z14, 384(DI)
+	VFMADD231PD  Z7, Z16, Z15
+	VMOVUPD      Z15, 448(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l343
+	VZEROUPPER
+	RET
+
+// func addResidualTwice8AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice8AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l344:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      (BX), Z8
+	VMOVUPD      64(BX), Z9
+	VMOVUPD      128(BX), Z10
+	VMOVUPD      192(BX), Z11
+	VMOVUPD      256(BX), Z12
+	VMOVUPD      320(BX), Z13
+	VMOVUPD      384(BX), Z14
+	VMOVUPD      448(BX), Z15
+	VMOVUPD      (R8), Z16
+	VFNMADD231PD Z8, Z0, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD Z12, Z4, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD Z9, Z1, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD Z13, Z5, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD Z10, Z2, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD Z14, Z6, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD Z11, Z3, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z15, Z7, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VSUBPD       Z16, Z17, Z16
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z16, Z16
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z16, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z17
+	VFMADD231PD  Z0, Z16, Z8
+	VFMADD231PD  (BX), Z17, Z8
+	VMOVUPD      Z8, (DI)
+	VFMADD231PD  Z1, Z16, Z9
+	VFMADD231PD  64(BX), Z17, Z9
+	VMOVUPD      Z9, 64(DI)
+	VFMADD231PD  Z2, Z16, Z10
+	VFMADD231PD  128(BX), Z17, Z10
+	VMOVUPD      Z10, 128(DI)
+	VFMADD231PD  Z3, Z16, Z11
+	VFMADD231PD  192(BX), Z17, Z11
+	VMOVUPD      Z11, 192(DI)
+	VFMADD231PD  Z4, Z16, Z12
+	VFMADD231PD  256(BX), Z17, Z12
+	VMOVUPD      Z12, 256(DI)
+	VFMADD231PD  Z5, Z16, Z13
+	VFMADD231PD  320(BX), Z17, Z13
+	VMOVUPD      Z13, 320(DI)
+	VFMADD231PD  Z6, Z16, Z14
+	VFMADD231PD  384(BX), Z17, Z14
+	VMOVUPD      Z14, 384(DI)
+	VFMADD231PD  Z7, Z16, Z15
+	VFMADD231PD  448(BX), Z17, Z15
+	VMOVUPD      Z15, 448(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l344
+	VZEROUPPER
+	RET
+
+// func addResidual9AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual9AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l345:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      (BX), Z9
+	VMOVUPD      64(BX), Z10
+	VMOVUPD      128(BX), Z11
+	VMOVUPD      192(BX), Z12
+	VMOVUPD      256(BX), Z13
+	VMOVUPD      320(BX), Z14
+	VMOVUPD      384(BX), Z15
+	VMOVUPD      448(BX), Z16
+	VMOVUPD      512(BX), Z17
+	VMOVUPD      (R8), Z18
+	VFNMADD231PD Z9, Z0, Z18
+	VFNMADD231PD Z17, Z8, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z13, Z4, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z10, Z1, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD Z14, Z5, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z11, Z2, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD Z15, Z6, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD Z12, Z3, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z16, Z7, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VSUBPD       Z18, Z19, Z18
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z18, Z18
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z18, (BX)
+	VFMADD231PD  Z0, Z18, Z9
+	VMOVUPD      Z9, (DI)
+	VFMADD231PD  Z1, Z18, Z10
+	VMOVUPD      Z10, 64(DI)
+	VFMADD231PD  Z2, Z18, Z11
+	VMOVUPD      Z11, 128(DI)
+	VFMADD231PD  Z3, Z18, Z12
+	VMOVUPD      Z12, 192(DI)
+	VFMADD231PD  Z4, Z18, Z13
+	VMOVUPD      Z13, 256(DI)
+	VFMADD231PD  Z5, Z18, Z14
+	VMOVUPD      Z14, 320(DI)
+	VFMADD231PD  Z6, Z18, Z15
+	VMOVUPD      Z15, 384(DI)
+	VFMADD231PD  Z7, Z18, Z16
+	VMOVUPD      Z16, 448(DI)
+	VFMADD231PD  Z8, Z18, Z17
+	VMOVUPD      Z17, 512(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l345
+	VZEROUPPER
+	RET
+
+// func addResidualTwice9AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice9AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l346:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      (BX), Z9
+	VMOVUPD      64(BX), Z10
+	VMOVUPD      128(BX), Z11
+	VMOVUPD      192(BX), Z12
+	VMOVUPD      256(BX), Z13
+	VMOVUPD      320(BX), Z14
+	VMOVUPD      384(BX), Z15
+	VMOVUPD      448(BX), Z16
+	VMOVUPD      512(BX), Z17
+	VMOVUPD      (R8), Z18
+	VFNMADD231PD Z9, Z0, Z18
+	VFNMADD231PD Z17, Z8, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z13, Z4, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z10, Z1, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD Z14, Z5, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z11, Z2, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD Z15, Z6, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD Z12, Z3, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z16, Z7, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VSUBPD       Z18, Z19, Z18
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z18, Z18
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z18, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z19
+	VFMADD231PD  Z0, Z18, Z9
+	VFMADD231PD  (BX), Z19, Z9
+	VMOVUPD      Z9, (DI)
+	VFMADD231PD  Z1, Z18, Z10
+	VFMADD231PD  64(BX), Z19, Z10
+	VMOVUPD      Z10, 64(DI)
+	VFMADD231PD  Z2, Z18, Z11
+	VFMADD231PD  128(BX), Z19, Z11
+	VMOVUPD      Z11, 128(DI)
+	VFMADD231PD  Z3, Z18, Z12
+	VFMADD231PD  192(BX), Z19, Z12
+	VMOVUPD      Z12, 192(DI)
+	VFMADD231PD  Z4, Z18, Z13
+	VFMADD231PD  256(BX), Z19, Z13
+	VMOVUPD      Z13, 256(DI)
+	VFMADD231PD  Z5, Z18, Z14
+	VFMADD231PD  320(BX), Z19, Z14
+	VMOVUPD      Z14, 320(DI)
+	VFMADD231PD  Z6, Z18, Z15
+	VFMADD231PD  384(BX), Z19, Z15
+	VMOVUPD      Z15, 384(DI)
+	VFMADD231PD  Z7, Z18, Z16
+	VFMADD231PD  448(BX), Z19, Z16
+	VMOVUPD      Z16, 448(DI)
+	VFMADD231PD  Z8, Z18, Z17
+	VFMADD231PD  512(BX), Z19, Z17
+	VMOVUPD      Z17, 512(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l346
+	VZEROUPPER
+	RET
+
+// func addResidual10AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual10AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l347:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      (BX), Z10
+	VMOVUPD      64(BX), Z11
+	VMOVUPD      128(BX), Z12
+	VMOVUPD      192(BX), Z13
+	VMOVUPD      256(BX), Z14
+	VMOVUPD      320(BX), Z15
+	VMOVUPD      384(BX), Z16
+	VMOVUPD      448(BX), Z17
+	VMOVUPD      512(BX), Z18
+	VMOVUPD      576(BX), Z19
+	VMOVUPD      (R8), Z20
+	VFNMADD231PD Z10, Z0, Z20
+	VFNMADD231PD Z18, Z8, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z14, Z4, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z11, Z1, Z21
+	VFNMADD231PD Z19, Z9, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD Z15, Z5, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z12, Z2, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD Z16, Z6, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD Z13, Z3, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z17, Z7, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VSUBPD       Z20, Z21, Z20
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z20, Z20
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z20, (BX)
+	VFMADD231PD  Z0, Z20, Z10
+	VMOVUPD      Z10, (DI)
+	VFMADD231PD  Z1, Z20, Z11
+	VMOVUPD      Z11, 64(DI)
+	VFMADD231PD  Z2, Z20, Z12
+	VMOVUPD      Z12, 128(DI)
+	VFMADD231PD  Z3, Z20, Z13
+	VMOVUPD      Z13, 192(DI)
+	VFMADD231PD  Z4, Z20, Z14
+	VMOVUPD      Z14, 256(DI)
+	VFMADD231PD  Z5, Z20, Z15
+	VMOVUPD      Z15, 320(DI)
+	VFMADD231PD  Z6, Z20, Z16
+	VMOVUPD      Z16, 384(DI)
+	VFMADD231PD  Z7, Z20, Z17
+	VMOVUPD      Z17, 448(DI)
+	VFMADD231PD  Z8, Z20, Z18
+	VMOVUPD      Z18, 512(DI)
+	VFMADD231PD  Z9, Z20, Z19
+	VMOVUPD      Z19, 576(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l347
+	VZEROUPPER
+	RET
+
+// func addResidualTwice10AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice10AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l348:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      (BX), Z10
+	VMOVUPD      64(BX), Z11
+	VMOVUPD      128(BX), Z12
+	VMOVUPD      192(BX), Z13
+	VMOVUPD      256(BX), Z14
+	VMOVUPD      320(BX), Z15
+	VMOVUPD      384(BX), Z16
+	VMOVUPD      448(BX), Z17
+	VMOVUPD      512(BX), Z18
+	VMOVUPD      576(BX), Z19
+	VMOVUPD      (R8), Z20
+	VFNMADD231PD Z10, Z0, Z20
+	VFNMADD231PD Z18, Z8, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z14, Z4, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z11, Z1, Z21
+	VFNMADD231PD Z19, Z9, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD Z15, Z5, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z12, Z2, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD Z16, Z6, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD Z13, Z3, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z17, Z7, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VSUBPD       Z20, Z21, Z20
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z20, Z20
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z20, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z21
+	VFMADD231PD  Z0, Z20, Z10
+	VFMADD231PD  (BX), Z21, Z10
+	VMOVUPD      Z10, (DI)
+	VFMADD231PD  Z1, Z20, Z11
+	VFMADD231PD  64(BX), Z21, Z11
+	VMOVUPD      Z11, 64(DI)
+	VFMADD231PD  Z2, Z20, Z12
+	VFMADD231PD  128(BX), Z21, Z12
+	VMOVUPD      Z12, 128(DI)
+	VFMADD231PD  Z3, Z20, Z13
+	VFMADD231PD  192(BX), Z21, Z13
+	VMOVUPD      Z13, 192(DI)
+	VFMADD231PD  Z4, Z20, Z14
+	VFMADD231PD  256(BX), Z21, Z14
+	VMOVUPD      Z14, 256(DI)
+	VFMADD231PD  Z5, Z20, Z15
+	VFMADD231PD  320(BX), Z21, Z15
+	VMOVUPD      Z15, 320(DI)
+	VFMADD231PD  Z6, Z20, Z16
+	VFMADD231PD  384(BX), Z21, Z16
+	VMOVUPD      Z16, 384(DI)
+	VFMADD231PD  Z7, Z20, Z17
+	VFMADD231PD  448(BX), Z21, Z17
+	VMOVUPD      Z17, 448(DI)
+	VFMADD231PD  Z8, Z20, Z18
+	VFMADD231PD  512(BX), Z21, Z18
+	VMOVUPD      Z18, 512(DI)
+	VFMADD231PD  Z9, Z20, Z19
+	VFMADD231PD  576(BX), Z21, Z19
+	VMOVUPD      Z19, 576(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l348
+	VZEROUPPER
+	RET
+
+// func addResidual11AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual11AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l349:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      (BX), Z11
+	VMOVUPD      64(BX), Z12
+	VMOVUPD      128(BX), Z13
+	VMOVUPD      192(BX), Z14
+	VMOVUPD      256(BX), Z15
+	VMOVUPD      320(BX), Z16
+	VMOVUPD      384(BX), Z17
+	VMOVUPD      448(BX), Z18
+	VMOVUPD      512(BX), Z19
+	VMOVUPD      576(BX), Z20
+	VMOVUPD      640(BX), Z21
+	VMOVUPD      (R8), Z22
+	VFNMADD231PD Z11, Z0, Z22
+	VFNMADD231PD Z19, Z8, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z15, Z4, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z12, Z1, Z23
+	VFNMADD231PD Z20, Z9, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD Z16, Z5, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z13, Z2, Z23
+	VFNMADD231PD Z21, Z10, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD Z17, Z6, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD Z14, Z3, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD Z18, Z7, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VSUBPD       Z22, Z23, Z22
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z22, Z22
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z22, (BX)
+	VFMADD231PD  Z0, Z22, Z11
+	VMOVUPD      Z11, (DI)
+	VFMADD231PD  Z1, Z22, Z12
+	VMOVUPD      Z12, 64(DI)
+	VFMADD231PD  Z2, Z22, Z13
+	VMOVUPD      Z13, 128(DI)
+	VFMADD231PD  Z3, Z22, Z14
+	VMOVUPD      Z14, 192(DI)
+	VFMADD231PD  Z4, Z22, Z15
+	VMOVUPD      Z15, 256(DI)
+	VFMADD231PD  Z5, Z22, Z16
+	VMOVUPD      Z16, 320(DI)
+	VFMADD231PD  Z6, Z22, Z17
+	VMOVUPD      Z17, 384(DI)
+	VFMADD231PD  Z7, Z22, Z18
+	VMOVUPD      Z18, 448(DI)
+	VFMADD231PD  Z8, Z22, Z19
+	VMOVUPD      Z19, 512(DI)
+	VFMADD231PD  Z9, Z22, Z20
+	VMOVUPD      Z20, 576(DI)
+	VFMADD231PD  Z10, Z22, Z21
+	VMOVUPD      Z21, 640(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l349
+	VZEROUPPER
+	RET
+
+// func addResidualTwice11AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice11AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l350:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      (BX), Z11
+	VMOVUPD      64(BX), Z12
+	VMOVUPD      128(BX), Z13
+	VMOVUPD      192(BX), Z14
+	VMOVUPD      256(BX), Z15
+	VMOVUPD      320(BX), Z16
+	VMOVUPD      384(BX), Z17
+	VMOVUPD      448(BX), Z18
+	VMOVUPD      512(BX), Z19
+	VMOVUPD      576(BX), Z20
+	VMOVUPD      640(BX), Z21
+	VMOVUPD      (R8), Z22
+	VFNMADD231PD Z11, Z0, Z22
+	VFNMADD231PD Z19, Z8, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z15, Z4, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z12, Z1, Z23
+	VFNMADD231PD Z20, Z9, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD Z16, Z5, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z13, Z2, Z23
+	VFNMADD231PD Z21, Z10, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD Z17, Z6, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD Z14, Z3, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD Z18, Z7, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VSUBPD       Z22, Z23, Z22
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z22, Z22
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z22, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z23
+	VFMADD231PD  Z0, Z22, Z11
+	VFMADD231PD  (BX), Z23, Z11
+	VMOVUPD      Z11, (DI)
+	VFMADD231PD  Z1, Z22, Z12
+	VFMADD231PD  64(BX), Z23, Z12
+	VMOVUPD      Z12, 64(DI)
+	VFMADD231PD  Z2, Z22, Z13
+	VFMADD231PD  128(BX), Z23, Z13
+	VMOVUPD      Z13, 128(DI)
+	VFMADD231PD  Z3, Z22, Z14
+	VFMADD231PD  192(BX), Z23, Z14
+	VMOVUPD      Z14, 192(DI)
+	VFMADD231PD  Z4, Z22, Z15
+	VFMADD231PD  256(BX), Z23, Z15
+	VMOVUPD      Z15, 256(DI)
+	VFMADD231PD  Z5, Z22, Z16
+	VFMADD231PD  320(BX), Z23, Z16
+	VMOVUPD      Z16, 320(DI)
+	VFMADD231PD  Z6, Z22, Z17
+	VFMADD231PD  384(BX), Z23, Z17
+	VMOVUPD      Z17, 384(DI)
+	VFMADD231PD  Z7, Z22, Z18
+	VFMADD231PD  448(BX), Z23, Z18
+	VMOVUPD      Z18, 448(DI)
+	VFMADD231PD  Z8, Z22, Z19
+	VFMADD231PD  512(BX), Z23, Z19
+	VMOVUPD      Z19, 512(DI)
+	VFMADD231PD  Z9, Z22, Z20
+	VFMADD231PD  576(BX), Z23, Z20
+	VMOVUPD      Z20, 576(DI)
+	VFMADD231PD  Z10, Z22, Z21
+	VFMADD231PD  640(BX), Z23, Z21
+	VMOVUPD      Z21, 640(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l350
+	VZEROUPPER
+	RET
+
+// func addResidual12AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual12AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l351:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      (BX), Z12
+	VMOVUPD      64(BX), Z13
+	VMOVUPD      128(BX), Z14
+	VMOVUPD      192(BX), Z15
+	VMOVUPD      256(BX), Z16
+	VMOVUPD      320(BX), Z17
+	VMOVUPD      384(BX), Z18
+	VMOVUPD      448(BX), Z19
+	VMOVUPD      512(BX), Z20
+	VMOVUPD      576(BX), Z21
+	VMOVUPD      640(BX), Z22
+	VMOVUPD      704(BX), Z23
+	VMOVUPD      (R8), Z24
+	VFNMADD231PD Z12, Z0, Z24
+	VFNMADD231PD Z20, Z8, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD Z16, Z4, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD Z13, Z1, Z25
+	VFNMADD231PD Z21, Z9, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD Z17, Z5, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD Z14, Z2, Z25
+	VFNMADD231PD Z22, Z10, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD Z18, Z6, Z26
+	VADDPD       Z26, Z25, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD Z15, Z3, Z26
+	VFNMADD231PD Z23, Z11, Z26
+	VXORPD       Z27, Z27, Z27
+	VFNMADD231PD Z19, Z7, Z27
+	VADDPD       Z27, Z26, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VSUBPD       Z24, Z25, Z24
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z24, Z24
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z24, (BX)
+	VFMADD231PD  Z0, Z24, Z12
+	VMOVUPD      Z12, (DI)
+	VFMADD231PD  Z1, Z24, Z13
+	VMOVUPD      Z13, 64(DI)
+	VFMADD231PD  Z2, Z24, Z14
+	VMOVUPD      Z14, 128(DI)
+	VFMADD231PD  Z3, Z24, Z15
+	VMOVUPD      Z15, 192(DI)
+	VFMADD231PD  Z4, Z24, Z16
+	VMOVUPD      Z16, 256(DI)
+	VFMADD231PD  Z5, Z24, Z17
+	VMOVUPD      Z17, 320(DI)
+	VFMADD231PD  Z6, Z24, Z18
+	VMOVUPD      Z18, 384(DI)
+	VFMADD231PD  Z7, Z24, Z19
+	VMOVUPD      Z19, 448(DI)
+	VFMADD231PD  Z8, Z24, Z20
+	VMOVUPD      Z20, 512(DI)
+	VFMADD231PD  Z9, Z24, Z21
+	VMOVUPD      Z21, 576(DI)
+	VFMADD231PD  Z10, Z24, Z22
+	VMOVUPD      Z22, 640(DI)
+	VFMADD231PD  Z11, Z24, Z23
+	VMOVUPD      Z23, 704(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l351
+	VZEROUPPER
+	RET
+
+// func addResidualTwice12AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice12AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l352:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      (BX), Z12
+	VMOVUPD      64(BX), Z13
+	VMOVUPD      128(BX), Z14
+	VMOVUPD      192(BX), Z15
+	VMOVUPD      256(BX), Z16
+	VMOVUPD      320(BX), Z17
+	VMOVUPD      384(BX), Z18
+	VMOVUPD      448(BX), Z19
+	VMOVUPD      512(BX), Z20
+	VMOVUPD      576(BX), Z21
+	VMOVUPD      640(BX), Z22
+	VMOVUPD      704(BX), Z23
+	VMOVUPD      (R8), Z24
+	VFNMADD231PD Z12, Z0, Z24
+	VFNMADD231PD Z20, Z8, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD Z16, Z4, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD Z13, Z1, Z25
+	VFNMADD231PD Z21, Z9, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD Z17, Z5, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD Z14, Z2, Z25
+	VFNMADD231PD Z22, Z10, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD Z18, Z6, Z26
+	VADDPD       Z26, Z25, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD Z15, Z3, Z26
+	VFNMADD231PD Z23, Z11, Z26
+	VXORPD       Z27, Z27, Z27
+	VFNMADD231PD Z19, Z7, Z27
+	VADDPD       Z27, Z26, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VSUBPD       Z24, Z25, Z24
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z24, Z24
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z24, (BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      (SI), Z25
+	VFMADD231PD  Z0, Z24, Z12
+	VFMADD231PD  (BX), Z25, Z12
+	VMOVUPD      Z12, (DI)
+	VFMADD231PD  Z1, Z24, Z13
+	VFMADD231PD  64(BX), Z25, Z13
+	VMOVUPD      Z13, 64(DI)
+	VFMADD231PD  Z2, Z24, Z14
+	VFMADD231PD  128(BX), Z25, Z14
+	VMOVUPD      Z14, 128(DI)
+	VFMADD231PD  Z3, Z24, Z15
+	VFMADD231PD  192(BX), Z25, Z15
+	VMOVUPD      Z15, 192(DI)
+	VFMADD231PD  Z4, Z24, Z16
+	VFMADD231PD  256(BX), Z25, Z16
+	VMOVUPD      Z16, 256(DI)
+	VFMADD231PD  Z5, Z24, Z17
+	VFMADD231PD  320(BX), Z25, Z17
+	VMOVUPD      Z17, 320(DI)
+	VFMADD231PD  Z6, Z24, Z18
+	VFMADD231PD  384(BX), Z25, Z18
+	VMOVUPD      Z18, 384(DI)
+	VFMADD231PD  Z7, Z24, Z19
+	VFMADD231PD  448(BX), Z25, Z19
+	VMOVUPD      Z19, 448(DI)
+	VFMADD231PD  Z8, Z24, Z20
+	VFMADD231PD  512(BX), Z25, Z20
+	VMOVUPD      Z20, 512(DI)
+	VFMADD231PD  Z9, Z24, Z21
+	VFMADD231PD  576(BX), Z25, Z21
+	VMOVUPD      Z21, 576(DI)
+	VFMADD231PD  Z10, Z24, Z22
+	VFMADD231PD  640(BX), Z25, Z22
+	VMOVUPD      Z22, 640(DI)
+	VFMADD231PD  Z11, Z24, Z23
+	VFMADD231PD  704(BX), Z25, Z23
+	VMOVUPD      Z23, 704(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l352
+	VZEROUPPER
+	RET
+
+// func addResidual13AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual13AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l353:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      (R8), Z13
+	VFNMADD231PD (BX), Z0, Z13
+	VFNMADD231PD 512(BX), Z8, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 256(BX), Z4, Z14
+	VFNMADD231PD 768(BX), Z12, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 64(BX), Z1, Z14
+	VFNMADD231PD 576(BX), Z9, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 320(BX), Z5, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 128(BX), Z2, Z14
+	VFNMADD231PD 640(BX), Z10, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 384(BX), Z6, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 192(BX), Z3, Z15
+	VFNMADD231PD 704(BX), Z11, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 448(BX), Z7, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VSUBPD       Z13, Z14, Z13
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z13, Z13
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z13, (SI)
+	VMOVUPD      (BX), Z14
+	VFMADD231PD  Z0, Z13, Z14
+	VMOVUPD      Z14, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z13, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z13, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z13, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z13, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z13, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z13, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z13, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z13, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z13, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z13, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z13, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z13, Z0
+	VMOVUPD      Z0, 768(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l353
+	VZEROUPPER
+	RET
+
+// func addResidualTwice13AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice13AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l354:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      (R8), Z13
+	VFNMADD231PD (BX), Z0, Z13
+	VFNMADD231PD 512(BX), Z8, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 256(BX), Z4, Z14
+	VFNMADD231PD 768(BX), Z12, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 64(BX), Z1, Z14
+	VFNMADD231PD 576(BX), Z9, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 320(BX), Z5, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 128(BX), Z2, Z14
+	VFNMADD231PD 640(BX), Z10, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 384(BX), Z6, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 192(BX), Z3, Z15
+	VFNMADD231PD 704(BX), Z11, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 448(BX), Z7, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VSUBPD       Z13, Z14, Z13
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z13, Z13
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z13, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z14
+	VMOVUPD      (BX), Z15
+	VFMADD231PD  Z0, Z13, Z15
+	VFMADD231PD  (SI), Z14, Z15
+	VMOVUPD      Z15, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z13, Z0
+	VFMADD231PD  64(SI), Z14, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z13, Z0
+	VFMADD231PD  128(SI), Z14, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z13, Z0
+	VFMADD231PD  192(SI), Z14, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z13, Z0
+	VFMADD231PD  256(SI), Z14, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z13, Z0
+	VFMADD231PD  320(SI), Z14, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z13, Z0
+	VFMADD231PD  384(SI), Z14, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z13, Z0
+	VFMADD231PD  448(SI), Z14, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z13, Z0
+	VFMADD231PD  512(SI), Z14, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z13, Z0
+	VFMADD231PD  576(SI), Z14, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z13, Z0
+	VFMADD231PD  640(SI), Z14, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z13, Z0
+	VFMADD231PD  704(SI), Z14, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z13, Z0
+	VFMADD231PD  768(SI), Z14, Z0
+	VMOVUPD      Z0, 768(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l354
+	VZEROUPPER
+	RET
+
+// func addResidual14AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual14AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l355:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      (R8), Z14
+	VFNMADD231PD (BX), Z0, Z14
+	VFNMADD231PD 512(BX), Z8, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 256(BX), Z4, Z15
+	VFNMADD231PD 768(BX), Z12, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 64(BX), Z1, Z15
+	VFNMADD231PD 576(BX), Z9, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 320(BX), Z5, Z16
+	VFNMADD231PD 832(BX), Z13, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 128(BX), Z2, Z15
+	VFNMADD231PD 640(BX), Z10, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 384(BX), Z6, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 192(BX), Z3, Z16
+	VFNMADD231PD 704(BX), Z11, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 448(BX), Z7, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VSUBPD       Z14, Z15, Z14
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z14, Z14
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z14, (SI)
+	VMOVUPD      (BX), Z15
+	VFMADD231PD  Z0, Z14, Z15
+	VMOVUPD      Z15, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z14, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z14, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z14, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z14, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z14, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z14, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z14, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z14, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z14, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z14, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z14, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z14, Z0
+	VMOVUPD      Z0, 832(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l355
+	VZEROUPPER
+	RET
+
+// func addResidualTwice14AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice14AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l356:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      (R8), Z14
+	VFNMADD231PD (BX), Z0, Z14
+	VFNMADD231PD 512(BX), Z8, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 256(BX), Z4, Z15
+	VFNMADD231PD 768(BX), Z12, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 64(BX), Z1, Z15
+	VFNMADD231PD 576(BX), Z9, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 320(BX), Z5, Z16
+	VFNMADD231PD 832(BX), Z13, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 128(BX), Z2, Z15
+	VFNMADD231PD 640(BX), Z10, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 384(BX), Z6, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 192(BX), Z3, Z16
+	VFNMADD231PD 704(BX), Z11, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 448(BX), Z7, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VSUBPD       Z14, Z15, Z14
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z14, Z14
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z14, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z15
+	VMOVUPD      (BX), Z16
+	VFMADD231PD  Z0, Z14, Z16
+	VFMADD231PD  (SI), Z15, Z16
+	VMOVUPD      Z16, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z14, Z0
+	VFMADD231PD  64(SI), Z15, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z14, Z0
+	VFMADD231PD  128(SI), Z15, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z14, Z0
+	VFMADD231PD  192(SI), Z15, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z14, Z0
+	VFMADD231PD  256(SI), Z15, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z14, Z0
+	VFMADD231PD  320(SI), Z15, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z14, Z0
+	VFMADD231PD  384(SI), Z15, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z14, Z0
+	VFMADD231PD  448(SI), Z15, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z14, Z0
+	VFMADD231PD  512(SI), Z15, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z14, Z0
+	VFMADD231PD  576(SI), Z15, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z14, Z0
+	VFMADD231PD  640(SI), Z15, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z14, Z0
+	VFMADD231PD  704(SI), Z15, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  768(SI), Z15, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z14, Z0
+	VFMADD231PD  832(SI), Z15, Z0
+	VMOVUPD      Z0, 832(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l356
+	VZEROUPPER
+	RET
+
+// func addResidual15AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual15AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l357:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      (R8), Z15
+	VFNMADD231PD (BX), Z0, Z15
+	VFNMADD231PD 512(BX), Z8, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 256(BX), Z4, Z16
+	VFNMADD231PD 768(BX), Z12, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 64(BX), Z1, Z16
+	VFNMADD231PD 576(BX), Z9, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 320(BX), Z5, Z17
+	VFNMADD231PD 832(BX), Z13, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 128(BX), Z2, Z16
+	VFNMADD231PD 640(BX), Z10, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 384(BX), Z6, Z17
+	VFNMADD231PD 896(BX), Z14, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 192(BX), Z3, Z17
+	VFNMADD231PD 704(BX), Z11, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 448(BX), Z7, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VSUBPD       Z15, Z16, Z15
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z15, Z15
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z15, (SI)
+	VMOVUPD      (BX), Z16
+	VFMADD231PD  Z0, Z15, Z16
+	VMOVUPD      Z16, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z15, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z15, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z15, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z15, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z15, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z15, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z15, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z15, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z15, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z15, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z15, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z15, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z15, Z0
+	VMOVUPD      Z0, 896(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l357
+	VZEROUPPER
+	RET
+
+// func addResidualTwice15AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice15AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l358:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      (R8), Z15
+	VFNMADD231PD (BX), Z0, Z15
+	VFNMADD231PD 512(BX), Z8, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 256(BX), Z4, Z16
+	VFNMADD231PD 768(BX), Z12, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 64(BX), Z1, Z16
+	VFNMADD231PD 576(BX), Z9, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 320(BX), Z5, Z17
+	VFNMADD231PD 832(BX), Z13, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 128(BX), Z2, Z16
+	VFNMADD231PD 640(BX), Z10, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 384(BX), Z6, Z17
+	VFNMADD231PD 896(BX), Z14, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 192(BX), Z3, Z17
+	VFNMADD231PD 704(BX), Z11, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 448(BX), Z7, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VSUBPD       Z15, Z16, Z15
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z15, Z15
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z15, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z16
+	VMOVUPD      (BX), Z17
+	VFMADD231PD  Z0, Z15, Z17
+	VFMADD231PD  (SI), Z16, Z17
+	VMOVUPD      Z17, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z15, Z0
+	VFMADD231PD  64(SI), Z16, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z15, Z0
+	VFMADD231PD  128(SI), Z16, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z15, Z0
+	VFMADD231PD  192(SI), Z16, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z15, Z0
+	VFMADD231PD  256(SI), Z16, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z15, Z0
+	VFMADD231PD  320(SI), Z16, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z15, Z0
+	VFMADD231PD  384(SI), Z16, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z15, Z0
+	VFMADD231PD  448(SI), Z16, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z15, Z0
+	VFMADD231PD  512(SI), Z16, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z15, Z0
+	VFMADD231PD  576(SI), Z16, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z15, Z0
+	VFMADD231PD  640(SI), Z16, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z15, Z0
+	VFMADD231PD  704(SI), Z16, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z15, Z0
+	VFMADD231PD  768(SI), Z16, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z15, Z0
+	VFMADD231PD  832(SI), Z16, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z15, Z0
+	VFMADD231PD  896(SI), Z16, Z0
+	VMOVUPD      Z0, 896(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l358
+	VZEROUPPER
+	RET
+
+// func addResidual16AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual16AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l359:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      (R8), Z16
+	VFNMADD231PD (BX), Z0, Z16
+	VFNMADD231PD 512(BX), Z8, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 256(BX), Z4, Z17
+	VFNMADD231PD 768(BX), Z12, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 64(BX), Z1, Z17
+	VFNMADD231PD 576(BX), Z9, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 320(BX), Z5, Z18
+	VFNMADD231PD 832(BX), Z13, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 128(BX), Z2, Z17
+	VFNMADD231PD 640(BX), Z10, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 384(BX), Z6, Z18
+	VFNMADD231PD 896(BX), Z14, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 192(BX), Z3, Z18
+	VFNMADD231PD 704(BX), Z11, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 448(BX), Z7, Z19
+	VFNMADD231PD 960(BX), Z15, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VSUBPD       Z16, Z17, Z16
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z16, Z16
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z16, (SI)
+	VMOVUPD      (BX), Z17
+	VFMADD231PD  Z0, Z16, Z17
+	VMOVUPD      Z17, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z16, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z16, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z16, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z16, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z16, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z16, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z16, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z16, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z16, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z16, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z16, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z16, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z16, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z16, Z0
+	VMOVUPD      Z0, 960(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l359
+	VZEROUPPER
+	RET
+
+// func addResidualTwice16AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice16AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l360:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      (R8), Z16
+	VFNMADD231PD (BX), Z0, Z16
+	VFNMADD231PD 512(BX), Z8, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 256(BX), Z4, Z17
+	VFNMADD231PD 768(BX), Z12, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 64(BX), Z1, Z17
+	VFNMADD231PD 576(BX), Z9, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 320(BX), Z5, Z18
+	VFNMADD231PD 832(BX), Z13, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 128(BX), Z2, Z17
+	VFNMADD231PD 640(BX), Z10, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 384(BX), Z6, Z18
+	VFNMADD231PD 896(BX), Z14, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 192(BX), Z3, Z18
+	VFNMADD231PD 704(BX), Z11, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 448(BX), Z7, Z19
+	VFNMADD231PD 960(BX), Z15, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VSUBPD       Z16, Z17, Z16
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z16, Z16
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z16, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z17
+	VMOVUPD      (BX), Z18
+	VFMADD231PD  Z0, Z16, Z18
+	VFMADD231PD  (SI), Z17, Z18
+	VMOVUPD      Z18, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z16, Z0
+	VFMADD231PD  64(SI), Z17, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z16, Z0
+	VFMADD231PD  128(SI), Z17, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z16, Z0
+	VFMADD231PD  192(SI), Z17, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z16, Z0
+	VFMADD231PD  256(SI), Z17, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z16, Z0
+	VFMADD231PD  320(SI), Z17, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z16, Z0
+	VFMADD231PD  384(SI), Z17, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z16, Z0
+	VFMADD231PD  448(SI), Z17, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z16, Z0
+	VFMADD231PD  512(SI), Z17, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z16, Z0
+	VFMADD231PD  576(SI), Z17, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z16, Z0
+	VFMADD231PD  640(SI), Z17, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z16, Z0
+	VFMADD231PD  704(SI), Z17, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z16, Z0
+	VFMADD231PD  768(SI), Z17, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z16, Z0
+	VFMADD231PD  832(SI), Z17, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z16, Z0
+	VFMADD231PD  896(SI), Z17, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z16, Z0
+	VFMADD231PD  960(SI), Z17, Z0
+	VMOVUPD      Z0, 960(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l360
+	VZEROUPPER
+	RET
+
+// func addResidual17AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual17AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l361:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      (R8), Z17
+	VFNMADD231PD (BX), Z0, Z17
+	VFNMADD231PD 512(BX), Z8, Z17
+	VFNMADD231PD 1024(BX), Z16, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 256(BX), Z4, Z18
+	VFNMADD231PD 768(BX), Z12, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 64(BX), Z1, Z18
+	VFNMADD231PD 576(BX), Z9, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 320(BX), Z5, Z19
+	VFNMADD231PD 832(BX), Z13, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 128(BX), Z2, Z18
+	VFNMADD231PD 640(BX), Z10, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 384(BX), Z6, Z19
+	VFNMADD231PD 896(BX), Z14, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 192(BX), Z3, Z19
+	VFNMADD231PD 704(BX), Z11, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 448(BX), Z7, Z20
+	VFNMADD231PD 960(BX), Z15, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VSUBPD       Z17, Z18, Z17
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z17, Z17
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z17, (SI)
+	VMOVUPD      (BX), Z18
+	VFMADD231PD  Z0, Z17, Z18
+	VMOVUPD      Z18, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z17, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z17, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z17, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z17, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z17, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z17, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z17, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z17, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z17, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z17, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z17, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z17, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z17, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z17, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z17, Z0
+	VMOVUPD      Z0, 1024(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l361
+	VZEROUPPER
+	RET
+
+// func addResidualTwice17AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice17AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l362:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      (R8), Z17
+	VFNMADD231PD (BX), Z0, Z17
+	VFNMADD231PD 512(BX), Z8, Z17
+	VFNMADD231PD 1024(BX), Z16, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 256(BX), Z4, Z18
+	VFNMADD231PD 768(BX), Z12, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 64(BX), Z1, Z18
+	VFNMADD231PD 576(BX), Z9, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 320(BX), Z5, Z19
+	VFNMADD231PD 832(BX), Z13, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 128(BX), Z2, Z18
+	VFNMADD231PD 640(BX), Z10, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 384(BX), Z6, Z19
+	VFNMADD231PD 896(BX), Z14, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 192(BX), Z3, Z19
+	VFNMADD231PD 704(BX), Z11, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 448(BX), Z7, Z20
+	VFNMADD231PD 960(BX), Z15, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VSUBPD       Z17, Z18, Z17
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z17, Z17
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z17, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z18
+	VMOVUPD      (BX), Z19
+	VFMADD231PD  Z0, Z17, Z19
+	VFMADD231PD  (SI), Z18, Z19
+	VMOVUPD      Z19, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z17, Z0
+	VFMADD231PD  64(SI), Z18, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z17, Z0
+	VFMADD231PD  128(SI), Z18, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z17, Z0
+	VFMADD231PD  192(SI), Z18, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z17, Z0
+	VFMADD231PD  256(SI), Z18, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z17, Z0
+	VFMADD231PD  320(SI), Z18, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z17, Z0
+	VFMADD231PD  384(SI), Z18, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z17, Z0
+	VFMADD231PD  448(SI), Z18, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z17, Z0
+	VFMADD231PD  512(SI), Z18, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z17, Z0
+	VFMADD231PD  576(SI), Z18, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z17, Z0
+	VFMADD231PD  640(SI), Z18, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z17, Z0
+	VFMADD231PD  704(SI), Z18, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z17, Z0
+	VFMADD231PD  768(SI), Z18, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z17, Z0
+	VFMADD231PD  832(SI), Z18, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z17, Z0
+	VFMADD231PD  896(SI), Z18, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z17, Z0
+	VFMADD231PD  960(SI), Z18, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z17, Z0
+	VFMADD231PD  1024(SI), Z18, Z0
+	VMOVUPD      Z0, 1024(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l362
+	VZEROUPPER
+	RET
+
+// func addResidual18AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual18AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l363:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      (R8), Z18
+	VFNMADD231PD (BX), Z0, Z18
+	VFNMADD231PD 512(BX), Z8, Z18
+	VFNMADD231PD 1024(BX), Z16, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 256(BX), Z4, Z19
+	VFNMADD231PD 768(BX), Z12, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 64(BX), Z1, Z19
+	VFNMADD231PD 576(BX), Z9, Z19
+	VFNMADD231PD 1088(BX), Z17, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 320(BX), Z5, Z20
+	VFNMADD231PD 832(BX), Z13, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 128(BX), Z2, Z19
+	VFNMADD231PD 640(BX), Z10, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 384(BX), Z6, Z20
+	VFNMADD231PD 896(BX), Z14, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 192(BX), Z3, Z20
+	VFNMADD231PD 704(BX), Z11, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 448(BX), Z7, Z21
+	VFNMADD231PD 960(BX), Z15, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VSUBPD       Z18, Z19, Z18
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z18, Z18
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z18, (SI)
+	VMOVUPD      (BX), Z19
+	VFMADD231PD  Z0, Z18, Z19
+	VMOVUPD      Z19, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z18, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z18, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z18, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z18, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z18, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z18, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z18, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z18, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z18, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z18, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z18, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z18, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z18, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z18, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z18, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z18, Z0
+	VMOVUPD      Z0, 1088(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l363
+	VZEROUPPER
+	RET
+
+// func addResidualTwice18AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice18AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l364:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      (R8), Z18
+	VFNMADD231PD (BX), Z0, Z18
+	VFNMADD231PD 512(BX), Z8, Z18
+	VFNMADD231PD 1024(BX), Z16, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 256(BX), Z4, Z19
+	VFNMADD231PD 768(BX), Z12, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 64(BX), Z1, Z19
+	VFNMADD231PD 576(BX), Z9, Z19
+	VFNMADD231PD 1088(BX), Z17, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 320(BX), Z5, Z20
+	VFNMADD231PD 832(BX), Z13, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 128(BX), Z2, Z19
+	VFNMADD231PD 640(BX), Z10, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 384(BX), Z6, Z20
+	VFNMADD231PD 896(BX), Z14, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 192(BX), Z3, Z20
+	VFNMADD231PD 704(BX), Z11, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 448(BX), Z7, Z21
+	VFNMADD231PD 960(BX), Z15, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VSUBPD       Z18, Z19, Z18
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z18, Z18
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z18, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z19
+	VMOVUPD      (BX), Z20
+	VFMADD231PD  Z0, Z18, Z20
+	VFMADD231PD  (SI), Z19, Z20
+	VMOVUPD      Z20, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z18, Z0
+	VFMADD231PD  64(SI), Z19, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z18, Z0
+	VFMADD231PD  128(SI), Z19, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z18, Z0
+	VFMADD231PD  192(SI), Z19, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z18, Z0
+	VFMADD231PD  256(SI), Z19, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z18, Z0
+	VFMADD231PD  320(SI), Z19, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z18, Z0
+	VFMADD231PD  384(SI), Z19, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z18, Z0
+	VFMADD231PD  448(SI), Z19, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z18, Z0
+	VFMADD231PD  512(SI), Z19, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z18, Z0
+	VFMADD231PD  576(SI), Z19, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z18, Z0
+	VFMADD231PD  640(SI), Z19, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z18, Z0
+	VFMADD231PD  704(SI), Z19, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z18, Z0
+	VFMADD231PD  768(SI), Z19, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z18, Z0
+	VFMADD231PD  832(SI), Z19, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z18, Z0
+	VFMADD231PD  896(SI), Z19, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z18, Z0
+	VFMADD231PD  960(SI), Z19, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z18, Z0
+	VFMADD231PD  1024(SI), Z19, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z18, Z0
+	VFMADD231PD  1088(SI), Z19, Z0
+	VMOVUPD      Z0, 1088(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l364
+	VZEROUPPER
+	RET
+
+// func addResidual19AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual19AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l365:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      (R8), Z19
+	VFNMADD231PD (BX), Z0, Z19
+	VFNMADD231PD 512(BX), Z8, Z19
+	VFNMADD231PD 1024(BX), Z16, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 256(BX), Z4, Z20
+	VFNMADD231PD 768(BX), Z12, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 64(BX), Z1, Z20
+	VFNMADD231PD 576(BX), Z9, Z20
+	VFNMADD231PD 1088(BX), Z17, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 320(BX), Z5, Z21
+	VFNMADD231PD 832(BX), Z13, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 128(BX), Z2, Z20
+	VFNMADD231PD 640(BX), Z10, Z20
+	VFNMADD231PD 1152(BX), Z18, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 384(BX), Z6, Z21
+	VFNMADD231PD 896(BX), Z14, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 192(BX), Z3, Z21
+	VFNMADD231PD 704(BX), Z11, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 448(BX), Z7, Z22
+	VFNMADD231PD 960(BX), Z15, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VSUBPD       Z19, Z20, Z19
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z19, Z19
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z19, (SI)
+	VMOVUPD      (BX), Z20
+	VFMADD231PD  Z0, Z19, Z20
+	VMOVUPD      Z20, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z19, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z19, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z19, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z19, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z19, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z19, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z19, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z19, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z19, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z19, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z19, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z19, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z19, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z19, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z19, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z19, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z19, Z0
+	VMOVUPD      Z0, 1152(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l365
+	VZEROUPPER
+	RET
+
+// func addResidualTwice19AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice19AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l366:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      (R8), Z19
+	VFNMADD231PD (BX), Z0, Z19
+	VFNMADD231PD 512(BX), Z8, Z19
+	VFNMADD231PD 1024(BX), Z16, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 256(BX), Z4, Z20
+	VFNMADD231PD 768(BX), Z12, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 64(BX), Z1, Z20
+	VFNMADD231PD 576(BX), Z9, Z20
+	VFNMADD231PD 1088(BX), Z17, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 320(BX), Z5, Z21
+	VFNMADD231PD 832(BX), Z13, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 128(BX), Z2, Z20
+	VFNMADD231PD 640(BX), Z10, Z20
+	VFNMADD231PD 1152(BX), Z18, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 384(BX), Z6, Z21
+	VFNMADD231PD 896(BX), Z14, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 192(BX), Z3, Z21
+	VFNMADD231PD 704(BX), Z11, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 448(BX), Z7, Z22
+	VFNMADD231PD 960(BX), Z15, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VSUBPD       Z19, Z20, Z19
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z19, Z19
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z19, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z20
+	VMOVUPD      (BX), Z21
+	VFMADD231PD  Z0, Z19, Z21
+	VFMADD231PD  (SI), Z20, Z21
+	VMOVUPD      Z21, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z19, Z0
+	VFMADD231PD  64(SI), Z20, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z19, Z0
+	VFMADD231PD  128(SI), Z20, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z19, Z0
+	VFMADD231PD  192(SI), Z20, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z19, Z0
+	VFMADD231PD  256(SI), Z20, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z19, Z0
+	VFMADD231PD  320(SI), Z20, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z19, Z0
+	VFMADD231PD  384(SI), Z20, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z19, Z0
+	VFMADD231PD  448(SI), Z20, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z19, Z0
+	VFMADD231PD  512(SI), Z20, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z19, Z0
+	VFMADD231PD  576(SI), Z20, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z19, Z0
+	VFMADD231PD  640(SI), Z20, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z19, Z0
+	VFMADD231PD  704(SI), Z20, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z19, Z0
+	VFMADD231PD  768(SI), Z20, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z19, Z0
+	VFMADD231PD  832(SI), Z20, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z19, Z0
+	VFMADD231PD  896(SI), Z20, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z19, Z0
+	VFMADD231PD  960(SI), Z20, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z19, Z0
+	VFMADD231PD  1024(SI), Z20, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z19, Z0
+	VFMADD231PD  1088(SI), Z20, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z19, Z0
+	VFMADD231PD  1152(SI), Z20, Z0
+	VMOVUPD      Z0, 1152(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l366
+	VZEROUPPER
+	RET
+
+// func addResidual20AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual20AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l367:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      (R8), Z20
+	VFNMADD231PD (BX), Z0, Z20
+	VFNMADD231PD 512(BX), Z8, Z20
+	VFNMADD231PD 1024(BX), Z16, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 256(BX), Z4, Z21
+	VFNMADD231PD 768(BX), Z12, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 64(BX), Z1, Z21
+	VFNMADD231PD 576(BX), Z9, Z21
+	VFNMADD231PD 1088(BX), Z17, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 320(BX), Z5, Z22
+	VFNMADD231PD 832(BX), Z13, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 128(BX), Z2, Z21
+	VFNMADD231PD 640(BX), Z10, Z21
+	VFNMADD231PD 1152(BX), Z18, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 384(BX), Z6, Z22
+	VFNMADD231PD 896(BX), Z14, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 192(BX), Z3, Z22
+	VFNMADD231PD 704(BX), Z11, Z22
+	VFNMADD231PD 1216(BX), Z19, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 448(BX), Z7, Z23
+	VFNMADD231PD 960(BX), Z15, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VSUBPD       Z20, Z21, Z20
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z20, Z20
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z20, (SI)
+	VMOVUPD      (BX), Z21
+	VFMADD231PD  Z0, Z20, Z21
+	VMOVUPD      Z21, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z20, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z20, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z20, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z20, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z20, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z20, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z20, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z20, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z20, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z20, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z20, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z20, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z20, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z20, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z20, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z20, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z20, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z20, Z0
+	VMOVUPD      Z0, 1216(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l367
+	VZEROUPPER
+	RET
+
+// func addResidualTwice20AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice20AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l368:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      (R8), Z20
+	VFNMADD231PD (BX), Z0, Z20
+	VFNMADD231PD 512(BX), Z8, Z20
+	VFNMADD231PD 1024(BX), Z16, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 256(BX), Z4, Z21
+	VFNMADD231PD 768(BX), Z12, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 64(BX), Z1, Z21
+	VFNMADD231PD 576(BX), Z9, Z21
+	VFNMADD231PD 1088(BX), Z17, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 320(BX), Z5, Z22
+	VFNMADD231PD 832(BX), Z13, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 128(BX), Z2, Z21
+	VFNMADD231PD 640(BX), Z10, Z21
+	VFNMADD231PD 1152(BX), Z18, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 384(BX), Z6, Z22
+	VFNMADD231PD 896(BX), Z14, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 192(BX), Z3, Z22
+	VFNMADD231PD 704(BX), Z11, Z22
+	VFNMADD231PD 1216(BX), Z19, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 448(BX), Z7, Z23
+	VFNMADD231PD 960(BX), Z15, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VSUBPD       Z20, Z21, Z20
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z20, Z20
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z20, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z21
+	VMOVUPD      (BX), Z22
+	VFMADD231PD  Z0, Z20, Z22
+	VFMADD231PD  (SI), Z21, Z22
+	VMOVUPD      Z22, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z20, Z0
+	VFMADD231PD  64(SI), Z21, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z20, Z0
+	VFMADD231PD  128(SI), Z21, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z20, Z0
+	VFMADD231PD  192(SI), Z21, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z20, Z0
+	VFMADD231PD  256(SI), Z21, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z20, Z0
+	VFMADD231PD  320(SI), Z21, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z20, Z0
+	VFMADD231PD  384(SI), Z21, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z20, Z0
+	VFMADD231PD  448(SI), Z21, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z20, Z0
+	VFMADD231PD  512(SI), Z21, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z20, Z0
+	VFMADD231PD  576(SI), Z21, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z20, Z0
+	VFMADD231PD  640(SI), Z21, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z20, Z0
+	VFMADD231PD  704(SI), Z21, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z20, Z0
+	VFMADD231PD  768(SI), Z21, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z20, Z0
+	VFMADD231PD  832(SI), Z21, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z20, Z0
+	VFMADD231PD  896(SI), Z21, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z20, Z0
+	VFMADD231PD  960(SI), Z21, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z20, Z0
+	VFMADD231PD  1024(SI), Z21, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z20, Z0
+	VFMADD231PD  1088(SI), Z21, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z20, Z0
+	VFMADD231PD  1152(SI), Z21, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z20, Z0
+	VFMADD231PD  1216(SI), Z21, Z0
+	VMOVUPD      Z0, 1216(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l368
+	VZEROUPPER
+	RET
+
+// func addResidual21AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual21AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l369:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      (R8), Z21
+	VFNMADD231PD (BX), Z0, Z21
+	VFNMADD231PD 512(BX), Z8, Z21
+	VFNMADD231PD 1024(BX), Z16, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 256(BX), Z4, Z22
+	VFNMADD231PD 768(BX), Z12, Z22
+	VFNMADD231PD 1280(BX), Z20, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 64(BX), Z1, Z22
+	VFNMADD231PD 576(BX), Z9, Z22
+	VFNMADD231PD 1088(BX), Z17, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 320(BX), Z5, Z23
+	VFNMADD231PD 832(BX), Z13, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 128(BX), Z2, Z22
+	VFNMADD231PD 640(BX), Z10, Z22
+	VFNMADD231PD 1152(BX), Z18, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 384(BX), Z6, Z23
+	VFNMADD231PD 896(BX), Z14, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 192(BX), Z3, Z23
+	VFNMADD231PD 704(BX), Z11, Z23
+	VFNMADD231PD 1216(BX), Z19, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 448(BX), Z7, Z24
+	VFNMADD231PD 960(BX), Z15, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VSUBPD       Z21, Z22, Z21
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z21, Z21
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z21, (SI)
+	VMOVUPD      (BX), Z22
+	VFMADD231PD  Z0, Z21, Z22
+	VMOVUPD      Z22, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z21, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z21, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z21, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z21, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z21, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z21, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z21, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z21, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z21, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z21, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z21, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z21, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z21, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z21, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z21, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z21, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z21, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z21, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VFMADD231PD  Z20, Z21, Z0
+	VMOVUPD      Z0, 1280(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l369
+	VZEROUPPER
+	RET
+
+// func addResidualTwice21AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice21AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l370:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      (R8), Z21
+	VFNMADD231PD (BX), Z0, Z21
+	VFNMADD231PD 512(BX), Z8, Z21
+	VFNMADD231PD 1024(BX), Z16, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 256(BX), Z4, Z22
+	VFNMADD231PD 768(BX), Z12, Z22
+	VFNMADD231PD 1280(BX), Z20, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 64(BX), Z1, Z22
+	VFNMADD231PD 576(BX), Z9, Z22
+	VFNMADD231PD 1088(BX), Z17, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 320(BX), Z5, Z23
+	VFNMADD231PD 832(BX), Z13, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 128(BX), Z2, Z22
+	VFNMADD231PD 640(BX), Z10, Z22
+	VFNMADD231PD 1152(BX), Z18, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 384(BX), Z6, Z23
+	VFNMADD231PD 896(BX), Z14, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 192(BX), Z3, Z23
+	VFNMADD231PD 704(BX), Z11, Z23
+	VFNMADD231PD 1216(BX), Z19, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 448(BX), Z7, Z24
+	VFNMADD231PD 960(BX), Z15, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VSUBPD       Z21, Z22, Z21
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z21, Z21
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z21, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z22
+	VMOVUPD      (BX), Z23
+	VFMADD231PD  Z0, Z21, Z23
+	VFMADD231PD  (SI), Z22, Z23
+	VMOVUPD      Z23, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z21, Z0
+	VFMADD231PD  64(SI), Z22, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z21, Z0
+	VFMADD231PD  128(SI), Z22, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z21, Z0
+	VFMADD231PD  192(SI), Z22, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z21, Z0
+	VFMADD231PD  256(SI), Z22, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z21, Z0
+	VFMADD231PD  320(SI), Z22, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z21, Z0
+	VFMADD231PD  384(SI), Z22, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z21, Z0
+	VFMADD231PD  448(SI), Z22, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z21, Z0
+	VFMADD231PD  512(SI), Z22, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z21, Z0
+	VFMADD231PD  576(SI), Z22, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z21, Z0
+	VFMADD231PD  640(SI), Z22, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z21, Z0
+	VFMADD231PD  704(SI), Z22, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z21, Z0
+	VFMADD231PD  768(SI), Z22, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z21, Z0
+	VFMADD231PD  832(SI), Z22, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z21, Z0
+	VFMADD231PD  896(SI), Z22, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z21, Z0
+	VFMADD231PD  960(SI), Z22, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z21, Z0
+	VFMADD231PD  1024(SI), Z22, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z21, Z0
+	VFMADD231PD  1088(SI), Z22, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z21, Z0
+	VFMADD231PD  1152(SI), Z22, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z21, Z0
+	VFMADD231PD  1216(SI), Z22, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VFMADD231PD  Z20, Z21, Z0
+	VFMADD231PD  1280(SI), Z22, Z0
+	VMOVUPD      Z0, 1280(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l370
+	VZEROUPPER
+	RET
+
+// func addResidual22AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual22AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l371:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      1344(SI), Z21
+	VMOVUPD      (R8), Z22
+	VFNMADD231PD (BX), Z0, Z22
+	VFNMADD231PD 512(BX), Z8, Z22
+	VFNMADD231PD 1024(BX), Z16, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 256(BX), Z4, Z23
+	VFNMADD231PD 768(BX), Z12, Z23
+	VFNMADD231PD 1280(BX), Z20, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 64(BX), Z1, Z23
+	VFNMADD231PD 576(BX), Z9, Z23
+	VFNMADD231PD 1088(BX), Z17, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 320(BX), Z5, Z24
+	VFNMADD231PD 832(BX), Z13, Z24
+	VFNMADD231PD 1344(BX), Z21, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 128(BX), Z2, Z23
+	VFNMADD231PD 640(BX), Z10, Z23
+	VFNMADD231PD 1152(BX), Z18, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 384(BX), Z6, Z24
+	VFNMADD231PD 896(BX), Z14, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 192(BX), Z3, Z24
+	VFNMADD231PD 704(BX), Z11, Z24
+	VFNMADD231PD 1216(BX), Z19, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 448(BX), Z7, Z25
+	VFNMADD231PD 960(BX), Z15, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VSUBPD       Z22, Z23, Z22
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z22, Z22
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z22, (SI)
+	VMOVUPD      (BX), Z23
+	VFMADD231PD  Z0, Z22, Z23
+	VMOVUPD      Z23, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z22, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z22, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z22, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z22, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z22, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z22, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z22, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z22, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z22, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z22, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z22, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z22, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z22, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z22, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z22, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z22, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z22, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z22, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VFMADD231PD  Z20, Z22, Z0
+	VMOVUPD      Z0, 1280(DI)
+	VMOVUPD      1344(BX), Z0
+	VFMADD231PD  Z21, Z22, Z0
+	VMOVUPD      Z0, 1344(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l371
+	VZEROUPPER
+	RET
+
+// func addResidualTwice22AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice22AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l372:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      1344(SI), Z21
+	VMOVUPD      (R8), Z22
+	VFNMADD231PD (BX), Z0, Z22
+	VFNMADD231PD 512(BX), Z8, Z22
+	VFNMADD231PD 1024(BX), Z16, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 256(BX), Z4, Z23
+	VFNMADD231PD 768(BX), Z12, Z23
+	VFNMADD231PD 1280(BX), Z20, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 64(BX), Z1, Z23
+	VFNMADD231PD 576(BX), Z9, Z23
+	VFNMADD231PD 1088(BX), Z17, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 320(BX), Z5, Z24
+	VFNMADD231PD 832(BX), Z13, Z24
+	VFNMADD231PD 1344(BX), Z21, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 128(BX), Z2, Z23
+	VFNMADD231PD 640(BX), Z10, Z23
+	VFNMADD231PD 1152(BX), Z18, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 384(BX), Z6, Z24
+	VFNMADD231PD 896(BX), Z14, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 192(BX), Z3, Z24
+	VFNMADD231PD 704(BX), Z11, Z24
+	VFNMADD231PD 1216(BX), Z19, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 448(BX), Z7, Z25
+	VFNMADD231PD 960(BX), Z15, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VSUBPD       Z22, Z23, Z22
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z22, Z22
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z22, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z23
+	VMOVUPD      (BX), Z24
+	VFMADD231PD  Z0, Z22, Z24
+	VFMADD231PD  (SI), Z23, Z24
+	VMOVUPD      Z24, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z22, Z0
+	VFMADD231PD  64(SI), Z23, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z22, Z0
+	VFMADD231PD  128(SI), Z23, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z22, Z0
+	VFMADD231PD  192(SI), Z23, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z22, Z0
+	VFMADD231PD  256(SI), Z23, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z22, Z0
+	VFMADD231PD  320(SI), Z23, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z22, Z0
+	VFMADD231PD  384(SI), Z23, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z22, Z0
+	VFMADD231PD  448(SI), Z23, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z22, Z0
+	VFMADD231PD  512(SI), Z23, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z22, Z0
+	VFMADD231PD  576(SI), Z23, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z22, Z0
+	VFMADD231PD  640(SI), Z23, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z22, Z0
+	VFMADD231PD  704(SI), Z23, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z22, Z0
+	VFMADD231PD  768(SI), Z23, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z22, Z0
+	VFMADD231PD  832(SI), Z23, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z22, Z0
+	VFMADD231PD  896(SI), Z23, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z22, Z0
+	VFMADD231PD  960(SI), Z23, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z22, Z0
+	VFMADD231PD  1024(SI), Z23, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z22, Z0
+	VFMADD231PD  1088(SI), Z23, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z22, Z0
+	VFMADD231PD  1152(SI), Z23, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z22, Z0
+	VFMADD231PD  1216(SI), Z23, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VFMADD231PD  Z20, Z22, Z0
+	VFMADD231PD  1280(SI), Z23, Z0
+	VMOVUPD      Z0, 1280(DI)
+	VMOVUPD      1344(BX), Z0
+	VFMADD231PD  Z21, Z22, Z0
+	VFMADD231PD  1344(SI), Z23, Z0
+	VMOVUPD      Z0, 1344(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l372
+	VZEROUPPER
+	RET
+
+// func addResidual23AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual23AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l373:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      1344(SI), Z21
+	VMOVUPD      1408(SI), Z22
+	VMOVUPD      (R8), Z23
+	VFNMADD231PD (BX), Z0, Z23
+	VFNMADD231PD 512(BX), Z8, Z23
+	VFNMADD231PD 1024(BX), Z16, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 256(BX), Z4, Z24
+	VFNMADD231PD 768(BX), Z12, Z24
+	VFNMADD231PD 1280(BX), Z20, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 64(BX), Z1, Z24
+	VFNMADD231PD 576(BX), Z9, Z24
+	VFNMADD231PD 1088(BX), Z17, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 320(BX), Z5, Z25
+	VFNMADD231PD 832(BX), Z13, Z25
+	VFNMADD231PD 1344(BX), Z21, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 128(BX), Z2, Z24
+	VFNMADD231PD 640(BX), Z10, Z24
+	VFNMADD231PD 1152(BX), Z18, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 384(BX), Z6, Z25
+	VFNMADD231PD 896(BX), Z14, Z25
+	VFNMADD231PD 1408(BX), Z22, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 192(BX), Z3, Z25
+	VFNMADD231PD 704(BX), Z11, Z25
+	VFNMADD231PD 1216(BX), Z19, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 448(BX), Z7, Z26
+	VFNMADD231PD 960(BX), Z15, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VSUBPD       Z23, Z24, Z23
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z23, Z23
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z23, (SI)
+	VMOVUPD      (BX), Z24
+	VFMADD231PD  Z0, Z23, Z24
+	VMOVUPD      Z24, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z23, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z23, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z23, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z23, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z23, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z23, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z23, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z23, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z23, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z23, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z23, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z23, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z23, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z23, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z23, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z23, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z23, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z23, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VFMADD231PD  Z20, Z23, Z0
+	VMOVUPD      Z0, 1280(DI)
+	VMOVUPD      1344(BX), Z0
+	VFMADD231PD  Z21, Z23, Z0
+	VMOVUPD      Z0, 1344(DI)
+	VMOVUPD      1408(BX), Z0
+	VFMADD231PD  Z22, Z23, Z0
+	VMOVUPD      Z0, 1408(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l373
+	VZEROUPPER
+	RET
+
+// func addResidualTwice23AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice23AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l374:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      1344(SI), Z21
+	VMOVUPD      1408(SI), Z22
+	VMOVUPD      (R8), Z23
+	VFNMADD231PD (BX), Z0, Z23
+	VFNMADD231PD 512(BX), Z8, Z23
+	VFNMADD231PD 1024(BX), Z16, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 256(BX), Z4, Z24
+	VFNMADD231PD 768(BX), Z12, Z24
+	VFNMADD231PD 1280(BX), Z20, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 64(BX), Z1, Z24
+	VFNMADD231PD 576(BX), Z9, Z24
+	VFNMADD231PD 1088(BX), Z17, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 320(BX), Z5, Z25
+	VFNMADD231PD 832(BX), Z13, Z25
+	VFNMADD231PD 1344(BX), Z21, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 128(BX), Z2, Z24
+	VFNMADD231PD 640(BX), Z10, Z24
+	VFNMADD231PD 1152(BX), Z18, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 384(BX), Z6, Z25
+	VFNMADD231PD 896(BX), Z14, Z25
+	VFNMADD231PD 1408(BX), Z22, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 192(BX), Z3, Z25
+	VFNMADD231PD 704(BX), Z11, Z25
+	VFNMADD231PD 1216(BX), Z19, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 448(BX), Z7, Z26
+	VFNMADD231PD 960(BX), Z15, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VSUBPD       Z23, Z24, Z23
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z23, Z23
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z23, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z24
+	VMOVUPD      (BX), Z25
+	VFMADD231PD  Z0, Z23, Z25
+	VFMADD231PD  (SI), Z24, Z25
+	VMOVUPD      Z25, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z23, Z0
+	VFMADD231PD  64(SI), Z24, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z23, Z0
+	VFMADD231PD  128(SI), Z24, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z23, Z0
+	VFMADD231PD  192(SI), Z24, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z23, Z0
+	VFMADD231PD  256(SI), Z24, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z23, Z0
+	VFMADD231PD  320(SI), Z24, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z23, Z0
+	VFMADD231PD  384(SI), Z24, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z23, Z0
+	VFMADD231PD  448(SI), Z24, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z23, Z0
+	VFMADD231PD  512(SI), Z24, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z23, Z0
+	VFMADD231PD  576(SI), Z24, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z23, Z0
+	VFMADD231PD  640(SI), Z24, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z23, Z0
+	VFMADD231PD  704(SI), Z24, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z23, Z0
+	VFMADD231PD  768(SI), Z24, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z23, Z0
+	VFMADD231PD  832(SI), Z24, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z23, Z0
+	VFMADD231PD  896(SI), Z24, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z23, Z0
+	VFMADD231PD  960(SI), Z24, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z23, Z0
+	VFMADD231PD  1024(SI), Z24, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z23, Z0
+	VFMADD231PD  1088(SI), Z24, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z23, Z0
+	VFMADD231PD  1152(SI), Z24, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z23, Z0
+	VFMADD231PD  1216(SI), Z24, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VFMADD231PD  Z20, Z23, Z0
+	VFMADD231PD  1280(SI), Z24, Z0
+	VMOVUPD      Z0, 1280(DI)
+	VMOVUPD      1344(BX), Z0
+	VFMADD231PD  Z21, Z23, Z0
+	VFMADD231PD  1344(SI), Z24, Z0
+	VMOVUPD      Z0, 1344(DI)
+	VMOVUPD      1408(BX), Z0
+	VFMADD231PD  Z22, Z23, Z0
+	VFMADD231PD  1408(SI), Z24, Z0
+	VMOVUPD      Z0, 1408(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l374
+	VZEROUPPER
+	RET
+
+// func addResidual24AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidual24AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l375:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      1344(SI), Z21
+	VMOVUPD      1408(SI), Z22
+	VMOVUPD      1472(SI), Z23
+	VMOVUPD      (R8), Z24
+	VFNMADD231PD (BX), Z0, Z24
+	VFNMADD231PD 512(BX), Z8, Z24
+	VFNMADD231PD 1024(BX), Z16, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 256(BX), Z4, Z25
+	VFNMADD231PD 768(BX), Z12, Z25
+	VFNMADD231PD 1280(BX), Z20, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 64(BX), Z1, Z25
+	VFNMADD231PD 576(BX), Z9, Z25
+	VFNMADD231PD 1088(BX), Z17, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 320(BX), Z5, Z26
+	VFNMADD231PD 832(BX), Z13, Z26
+	VFNMADD231PD 1344(BX), Z21, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 128(BX), Z2, Z25
+	VFNMADD231PD 640(BX), Z10, Z25
+	VFNMADD231PD 1152(BX), Z18, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 384(BX), Z6, Z26
+	VFNMADD231PD 896(BX), Z14, Z26
+	VFNMADD231PD 1408(BX), Z22, Z26
+	VADDPD       Z26, Z25, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 192(BX), Z3, Z26
+	VFNMADD231PD 704(BX), Z11, Z26
+	VFNMADD231PD 1216(BX), Z19, Z26
+	VXORPD       Z27, Z27, Z27
+	VFNMADD231PD 448(BX), Z7, Z27
+	VFNMADD231PD 960(BX), Z15, Z27
+	VFNMADD231PD 1472(BX), Z23, Z27
+	VADDPD       Z27, Z26, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VSUBPD       Z24, Z25, Z24
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z24, Z24
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z24, (SI)
+	VMOVUPD      (BX), Z25
+	VFMADD231PD  Z0, Z24, Z25
+	VMOVUPD      Z25, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z24, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z24, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z24, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z24, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z24, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z24, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z24, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z24, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z24, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z24, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z24, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z24, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z24, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z24, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z24, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z24, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z24, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z24, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VFMADD231PD  Z20, Z24, Z0
+	VMOVUPD      Z0, 1280(DI)
+	VMOVUPD      1344(BX), Z0
+	VFMADD231PD  Z21, Z24, Z0
+	VMOVUPD      Z0, 1344(DI)
+	VMOVUPD      1408(BX), Z0
+	VFMADD231PD  Z22, Z24, Z0
+	VMOVUPD      Z0, 1408(DI)
+	VMOVUPD      1472(BX), Z0
+	VFMADD231PD  Z23, Z24, Z0
+	VMOVUPD      Z0, 1472(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l375
+	VZEROUPPER
+	RET
+
+// func addResidualTwice24AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addResidualTwice24AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l376:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      1344(SI), Z21
+	VMOVUPD      1408(SI), Z22
+	VMOVUPD      1472(SI), Z23
+	VMOVUPD      (R8), Z24
+	VFNMADD231PD (BX), Z0, Z24
+	VFNMADD231PD 512(BX), Z8, Z24
+	VFNMADD231PD 1024(BX), Z16, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 256(BX), Z4, Z25
+	VFNMADD231PD 768(BX), Z12, Z25
+	VFNMADD231PD 1280(BX), Z20, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 64(BX), Z1, Z25
+	VFNMADD231PD 576(BX), Z9, Z25
+	VFNMADD231PD 1088(BX), Z17, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 320(BX), Z5, Z26
+	VFNMADD231PD 832(BX), Z13, Z26
+	VFNMADD231PD 1344(BX), Z21, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 128(BX), Z2, Z25
+	VFNMADD231PD 640(BX), Z10, Z25
+	VFNMADD231PD 1152(BX), Z18, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 384(BX), Z6, Z26
+	VFNMADD231PD 896(BX), Z14, Z26
+	VFNMADD231PD 1408(BX), Z22, Z26
+	VADDPD       Z26, Z25, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 192(BX), Z3, Z26
+	VFNMADD231PD 704(BX), Z11, Z26
+	VFNMADD231PD 1216(BX), Z19, Z26
+	VXORPD       Z27, Z27, Z27
+	VFNMADD231PD 448(BX), Z7, Z27
+	VFNMADD231PD 960(BX), Z15, Z27
+	VFNMADD231PD 1472(BX), Z23, Z27
+	VADDPD       Z27, Z26, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VSUBPD       Z24, Z25, Z24
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z24, Z24
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z24, (SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      (R8), Z25
+	VMOVUPD      (BX), Z26
+	VFMADD231PD  Z0, Z24, Z26
+	VFMADD231PD  (SI), Z25, Z26
+	VMOVUPD      Z26, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z24, Z0
+	VFMADD231PD  64(SI), Z25, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z24, Z0
+	VFMADD231PD  128(SI), Z25, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z24, Z0
+	VFMADD231PD  192(SI), Z25, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z24, Z0
+	VFMADD231PD  256(SI), Z25, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z24, Z0
+	VFMADD231PD  320(SI), Z25, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z24, Z0
+	VFMADD231PD  384(SI), Z25, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z24, Z0
+	VFMADD231PD  448(SI), Z25, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z24, Z0
+	VFMADD231PD  512(SI), Z25, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z24, Z0
+	VFMADD231PD  576(SI), Z25, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z24, Z0
+	VFMADD231PD  640(SI), Z25, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z24, Z0
+	VFMADD231PD  704(SI), Z25, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VFMADD231PD  Z12, Z24, Z0
+	VFMADD231PD  768(SI), Z25, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VFMADD231PD  Z13, Z24, Z0
+	VFMADD231PD  832(SI), Z25, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VFMADD231PD  Z14, Z24, Z0
+	VFMADD231PD  896(SI), Z25, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VFMADD231PD  Z15, Z24, Z0
+	VFMADD231PD  960(SI), Z25, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VFMADD231PD  Z16, Z24, Z0
+	VFMADD231PD  1024(SI), Z25, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VFMADD231PD  Z17, Z24, Z0
+	VFMADD231PD  1088(SI), Z25, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VFMADD231PD  Z18, Z24, Z0
+	VFMADD231PD  1152(SI), Z25, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VFMADD231PD  Z19, Z24, Z0
+	VFMADD231PD  1216(SI), Z25, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VFMADD231PD  Z20, Z24, Z0
+	VFMADD231PD  1280(SI), Z25, Z0
+	VMOVUPD      Z0, 1280(DI)
+	VMOVUPD      1344(BX), Z0
+	VFMADD231PD  Z21, Z24, Z0
+	VFMADD231PD  1344(SI), Z25, Z0
+	VMOVUPD      Z0, 1344(DI)
+	VMOVUPD      1408(BX), Z0
+	VFMADD231PD  Z22, Z24, Z0
+	VFMADD231PD  1408(SI), Z25, Z0
+	VMOVUPD      Z0, 1408(DI)
+	VMOVUPD      1472(BX), Z0
+	VFMADD231PD  Z23, Z24, Z0
+	VFMADD231PD  1472(SI), Z25, Z0
+	VMOVUPD      Z0, 1472(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l376
+	VZEROUPPER
+	RET
+
+// func batchAcross1AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross1AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l377:
+	VXORPD Z0, Z0, Z0
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l378:
+	VMOVUPD      (DI), Z1
+	VMOVUPD      (R8), Z2
+	VFNMADD231PD (DX), Z1, Z2
+	VXORPD       Z3, Z3, Z3
+	VSUBPD       Z2, Z3, Z2
+	VFMADD231PD  Z1, Z2, Z0
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l378
+	VMOVUPD      Z0, (BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l377
+	VZEROUPPER
+	RET
+
+// func batchAcross2AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross2AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l379:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l380:
+	VMOVUPD      (DI), Z2
+	VMOVUPD      64(DI), Z3
+	VMOVUPD      (R8), Z4
+	VFNMADD231PD (DX), Z2, Z4
+	VXORPD       Z5, Z5, Z5
+	VFNMADD231PD 64(DX), Z3, Z5
+	VADDPD       Z5, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VSUBPD       Z4, Z5, Z4
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z3, Z4, Z1
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l380
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l379
+	VZEROUPPER
+	RET
+
+// func batchAcross3AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross3AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l381:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l382:
+	VMOVUPD      (DI), Z3
+	VMOVUPD      64(DI), Z4
+	VMOVUPD      128(DI), Z5
+	VMOVUPD      (R8), Z6
+	VFNMADD231PD (DX), Z3, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD 64(DX), Z4, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD 128(DX), Z5, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VSUBPD       Z6, Z7, Z6
+	VFMADD231PD  Z3, Z6, Z0
+	VFMADD231PD  Z4, Z6, Z1
+	VFMADD231PD  Z5, Z6, Z2
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l382
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l381
+	VZEROUPPER
+	RET
+
+// func batchAcross4AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross4AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l383:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l384:
+	VMOVUPD      (DI), Z4
+	VMOVUPD      64(DI), Z5
+	VMOVUPD      128(DI), Z6
+	VMOVUPD      192(DI), Z7
+	VMOVUPD      (R8), Z8
+	VFNMADD231PD (DX), Z4, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD 64(DX), Z5, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD 128(DX), Z6, Z9
+	VXORPD       Z10, Z10, Z10
+	VFNMADD231PD 192(DX), Z7, Z10
+	VADDPD       Z10, Z9, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VSUBPD       Z8, Z9, Z8
+	VFMADD231PD  Z4, Z8, Z0
+	VFMADD231PD  Z5, Z8, Z1
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l384
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l383
+	VZEROUPPER
+	RET
+
+// func batchAcross5AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross5AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l385:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l386:
+	VMOVUPD      (DI), Z5
+	VMOVUPD      64(DI), Z6
+	VMOVUPD      128(DI), Z7
+	VMOVUPD      192(DI), Z8
+	VMOVUPD      256(DI), Z9
+	VMOVUPD      (R8), Z10
+	VFNMADD231PD (DX), Z5, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD 256(DX), Z9, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD 64(DX), Z6, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD 128(DX), Z7, Z11
+	VXORPD       Z12, Z12, Z12
+	VFNMADD231PD 192(DX), Z8, Z12
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VSUBPD       Z10, Z11, Z10
+	VFMADD231PD  Z5, Z10, Z0
+	VFMADD231PD  Z6, Z10, Z1
+	VFMADD231PD  Z7, Z10, Z2
+	VFMADD231PD  Z8, Z10, Z3
+	VFMADD231PD  Z9, Z10, Z4
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l386
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l385
+	VZEROUPPER
+	RET
+
+// func batchAcross6AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross6AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l387:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l388:
+	VMOVUPD      (DI), Z6
+	VMOVUPD      64(DI), Z7
+	VMOVUPD      128(DI), Z8
+	VMOVUPD      192(DI), Z9
+	VMOVUPD      256(DI), Z10
+	VMOVUPD      320(DI), Z11
+	VMOVUPD      (R8), Z12
+	VFNMADD231PD (DX), Z6, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 256(DX), Z10, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 64(DX), Z7, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 320(DX), Z11, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 128(DX), Z8, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 192(DX), Z9, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VSUBPD       Z12, Z13, Z12
+	VFMADD231PD  Z6, Z12, Z0
+	VFMADD231PD  Z7, Z12, Z1
+	VFMADD231PD  Z8, Z12, Z2
+	VFMADD231PD  Z9, Z12, Z3
+	VFMADD231PD  Z10, Z12, Z4
+	VFMADD231PD  Z11, Z12, Z5
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l388
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l387
+	VZEROUPPER
+	RET
+
+// func batchAcross7AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross7AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l389:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l390:
+	VMOVUPD      (DI), Z7
+	VMOVUPD      64(DI), Z8
+	VMOVUPD      128(DI), Z9
+	VMOVUPD      192(DI), Z10
+	VMOVUPD      256(DI), Z11
+	VMOVUPD      320(DI), Z12
+	VMOVUPD      384(DI), Z13
+	VMOVUPD      (R8), Z14
+	VFNMADD231PD (DX), Z7, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 256(DX), Z11, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 64(DX), Z8, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 320(DX), Z12, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 128(DX), Z9, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 384(DX), Z13, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 192(DX), Z10, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VSUBPD       Z14, Z15, Z14
+	VFMADD231PD  Z7, Z14, Z0
+	VFMADD231PD  Z8, Z14, Z1
+	VFMADD231PD  Z9, Z14, Z2
+	VFMADD231PD  Z10, Z14, Z3
+	VFMADD231PD  Z11, Z14, Z4
+	VFMADD231PD  Z12, Z14, Z5
+	VFMADD231PD  Z13, Z14, Z6
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l390
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l389
+	VZEROUPPER
+	RET
+
+// func batchAcross8AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross8AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l391:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l392:
+	VMOVUPD      (DI), Z8
+	VMOVUPD      64(DI), Z9
+	VMOVUPD      128(DI), Z10
+	VMOVUPD      192(DI), Z11
+	VMOVUPD      256(DI), Z12
+	VMOVUPD      320(DI), Z13
+	VMOVUPD      384(DI), Z14
+	VMOVUPD      448(DI), Z15
+	VMOVUPD      (R8), Z16
+	VFNMADD231PD (DX), Z8, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 256(DX), Z12, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 64(DX), Z9, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 320(DX), Z13, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 128(DX), Z10, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 384(DX), Z14, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 192(DX), Z11, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 448(DX), Z15, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VSUBPD       Z16, Z17, Z16
+	VFMADD231PD  Z8, Z16, Z0
+	VFMADD231PD  Z9, Z16, Z1
+	VFMADD231PD  Z10, Z16, Z2
+	VFMADD231PD  Z11, Z16, Z3
+	VFMADD231PD  Z12, Z16, Z4
+	VFMADD231PD  Z13, Z16, Z5
+	VFMADD231PD  Z14, Z16, Z6
+	VFMADD231PD  Z15, Z16, Z7
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l392
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	VMOVUPD      Z7, 448(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l391
+	VZEROUPPER
+	RET
+
+// func batchAcross9AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross9AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l393:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l394:
+	VMOVUPD      (R8), Z9
+	VMOVUPD      (DI), Z10
+	VFNMADD231PD (DX), Z10, Z9
+	VMOVUPD      512(DI), Z10
+	VFNMADD231PD 512(DX), Z10, Z9
+	VXORPD       Z10, Z10, Z10
+	VMOVUPD      256(DI), Z11
+	VFNMADD231PD 256(DX), Z11, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VMOVUPD      64(DI), Z11
+	VFNMADD231PD 64(DX), Z11, Z10
+	VXORPD       Z11, Z11, Z11
+	VMOVUPD      320(DI), Z12
+	VFNMADD231PD 320(DX), Z12, Z11
+	VADDPD       Z11, Z10, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VMOVUPD      128(DI), Z11
+	VFNMADD231PD 128(DX), Z11, Z10
+	VXORPD       Z11, Z11, Z11
+	VMOVUPD      384(DI), Z12
+	VFNMADD231PD 384(DX), Z12, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VMOVUPD      192(DI), Z12
+	VFNMADD231PD 192(DX), Z12, Z11
+	VXORPD       Z12, Z12, Z12
+	VMOVUPD      448(DI), Z13
+	VFNMADD231PD 448(DX), Z13, Z12
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z11, Z10, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VSUBPD       Z9, Z10, Z9
+	VFMADD231PD  (DI), Z9, Z0
+	VFMADD231PD  64(DI), Z9, Z1
+	VFMADD231PD  128(DI), Z9, Z2
+	VFMADD231PD  192(DI), Z9, Z3
+	VFMADD231PD  256(DI), Z9, Z4
+	VFMADD231PD  320(DI), Z9, Z5
+	VFMADD231PD  384(DI), Z9, Z6
+	VFMADD231PD  448(DI), Z9, Z7
+	VFMADD231PD  512(DI), Z9, Z8
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l394
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	VMOVUPD      Z7, 448(BX)
+	VMOVUPD      Z8, 512(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l393
+	VZEROUPPER
+	RET
+
+// func batchAcross10AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross10AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l395:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l396:
+	VMOVUPD      (R8), Z10
+	VMOVUPD      (DI), Z11
+	VFNMADD231PD (DX), Z11, Z10
+	VMOVUPD      512(DI), Z11
+	VFNMADD231PD 512(DX), Z11, Z10
+	VXORPD       Z11, Z11, Z11
+	VMOVUPD      256(DI), Z12
+	VFNMADD231PD 256(DX), Z12, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VMOVUPD      64(DI), Z12
+	VFNMADD231PD 64(DX), Z12, Z11
+	VMOVUPD      576(DI), Z12
+	VFNMADD231PD 576(DX), Z12, Z11
+	VXORPD       Z12, Z12, Z12
+	VMOVUPD      320(DI), Z13
+	VFNMADD231PD 320(DX), Z13, Z12
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VMOVUPD      128(DI), Z12
+	VFNMADD231PD 128(DX), Z12, Z11
+	VXORPD       Z12, Z12, Z12
+	VMOVUPD      384(DI), Z13
+	VFNMADD231PD 384(DX), Z13, Z12
+	VADDPD       Z12, Z11, Z11
+	VXORPD       Z12, Z12, Z12
+	VMOVUPD      192(DI), Z13
+	VFNMADD231PD 192(DX), Z13, Z12
+	VXORPD       Z13, Z13, Z13
+	VMOVUPD      448(DI), Z14
+	VFNMADD231PD 448(DX), Z14, Z13
+	VADDPD       Z13, Z12, Z12
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VSUBPD       Z10, Z11, Z10
+	VFMADD231PD  (DI), Z10, Z0
+	VFMADD231PD  64(DI), Z10, Z1
+	VFMADD231PD  128(DI), Z10, Z2
+	VFMADD231PD  192(DI), Z10, Z3
+	VFMADD231PD  256(DI), Z10, Z4
+	VFMADD231PD  320(DI), Z10, Z5
+	VFMADD231PD  384(DI), Z10, Z6
+	VFMADD231PD  448(DI), Z10, Z7
+	VFMADD231PD  512(DI), Z10, Z8
+	VFMADD231PD  576(DI), Z10, Z9
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l396
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	VMOVUPD      Z7, 448(BX)
+	VMOVUPD      Z8, 512(BX)
+	VMOVUPD      Z9, 576(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l395
+	VZEROUPPER
+	RET
+
+// func batchAcross11AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross11AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l397:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l398:
+	VMOVUPD      (R8), Z11
+	VMOVUPD      (DI), Z12
+	VFNMADD231PD (DX), Z12, Z11
+	VMOVUPD      512(DI), Z12
+	VFNMADD231PD 512(DX), Z12, Z11
+	VXORPD       Z12, Z12, Z12
+	VMOVUPD      256(DI), Z13
+	VFNMADD231PD 256(DX), Z13, Z12
+	VADDPD       Z12, Z11, Z11
+	VXORPD       Z12, Z12, Z12
+	VMOVUPD      64(DI), Z13
+	VFNMADD231PD 64(DX), Z13, Z12
+	VMOVUPD      576(DI), Z13
+	VFNMADD231PD 576(DX), Z13, Z12
+	VXORPD       Z13, Z13, Z13
+	VMOVUPD      320(DI), Z14
+	VFNMADD231PD 320(DX), Z14, Z13
+	VADDPD       Z13, Z12, Z12
+	VADDPD       Z12, Z11, Z11
+	VXORPD       Z12, Z12, Z12
+	VMOVUPD      128(DI), Z13
+	VFNMADD231PD 128(DX), Z13, Z12
+	VMOVUPD      640(DI), Z13
+	VFNMADD231PD 640(DX), Z13, Z12
+	VXORPD       Z13, Z13, Z13
+	VMOVUPD      384(DI), Z14
+	VFNMADD231PD 384(DX), Z14, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VMOVUPD      192(DI), Z14
+	VFNMADD231PD 192(DX), Z14, Z13
+	VXORPD       Z14, Z14, Z14
+	VMOVUPD      448(DI), Z15
+	VFNMADD231PD 448(DX), Z15, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VADDPD       Z12, Z11, Z11
+	VXORPD       Z12, Z12, Z12
+	VSUBPD       Z11, Z12, Z11
+	VFMADD231PD  (DI), Z11, Z0
+	VFMADD231PD  64(DI), Z11, Z1
+	VFMADD231PD  128(DI), Z11, Z2
+	VFMADD231PD  192(DI), Z11, Z3
+	VFMADD231PD  256(DI), Z11, Z4
+	VFMADD231PD  320(DI), Z11, Z5
+	VFMADD231PD  384(DI), Z11, Z6
+	VFMADD231PD  448(DI), Z11, Z7
+	VFMADD231PD  512(DI), Z11, Z8
+	VFMADD231PD  576(DI), Z11, Z9
+	VFMADD231PD  640(DI), Z11, Z10
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l398
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	VMOVUPD      Z7, 448(BX)
+	VMOVUPD      Z8, 512(BX)
+	VMOVUPD      Z9, 576(BX)
+	VMOVUPD      Z10, 640(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l397
+	VZEROUPPER
+	RET
+
+// func batchAcross12AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross12AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l399:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l400:
+	VMOVUPD      (R8), Z12
+	VMOVUPD      (DI), Z13
+	VFNMADD231PD (DX), Z13, Z12
+	VMOVUPD      512(DI), Z13
+	VFNMADD231PD 512(DX), Z13, Z12
+	VXORPD       Z13, Z13, Z13
+	VMOVUPD      256(DI), Z14
+	VFNMADD231PD 256(DX), Z14, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VMOVUPD      64(DI), Z14
+	VFNMADD231PD 64(DX), Z14, Z13
+	VMOVUPD      576(DI), Z14
+	VFNMADD231PD 576(DX), Z14, Z13
+	VXORPD       Z14, Z14, Z14
+	VMOVUPD      320(DI), Z15
+	VFNMADD231PD 320(DX), Z15, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VMOVUPD      128(DI), Z14
+	VFNMADD231PD 128(DX), Z14, Z13
+	VMOVUPD      640(DI), Z14
+	VFNMADD231PD 640(DX), Z14, Z13
+	VXORPD       Z14, Z14, Z14
+	VMOVUPD      384(DI), Z15
+	VFNMADD231PD 384(DX), Z15, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VMOVUPD      192(DI), Z15
+	VFNMADD231PD 192(DX), Z15, Z14
+	VMOVUPD      704(DI), Z15
+	VFNMADD231PD 704(DX), Z15, Z14
+	VXORPD       Z15, Z15, Z15
+	VMOVUPD      448(DI), Z16
+	VFNMADD231PD 448(DX), Z16, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VSUBPD       Z12, Z13, Z12
+	VFMADD231PD  (DI), Z12, Z0
+	VFMADD231PD  64(DI), Z12, Z1
+	VFMADD231PD  128(DI), Z12, Z2
+	VFMADD231PD  192(DI), Z12, Z3
+	VFMADD231PD  256(DI), Z12, Z4
+	VFMADD231PD  320(DI), Z12, Z5
+	VFMADD231PD  384(DI), Z12, Z6
+	VFMADD231PD  448(DI), Z12, Z7
+	VFMADD231PD  512(DI), Z12, Z8
+	VFMADD231PD  576(DI), Z12, Z9
+	VFMADD231PD  640(DI), Z12, Z10
+	VFMADD231PD  704(DI), Z12, Z11
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l400
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	VMOVUPD      Z7, 448(BX)
+	VMOVUPD      Z8, 512(BX)
+	VMOVUPD      Z9, 576(BX)
+	VMOVUPD      Z10, 640(BX)
+	VMOVUPD      Z11, 704(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l399
+	VZEROUPPER
+	RET
+
+// func batchAcross13AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross13AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l401:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	VXORPD Z12, Z12, Z12
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l402:
+	VMOVUPD      (R8), Z13
+	VMOVUPD      (DI), Z14
+	VFNMADD231PD (DX), Z14, Z13
+	VMOVUPD      512(DI), Z14
+	VFNMADD231PD 512(DX), Z14, Z13
+	VXORPD       Z14, Z14, Z14
+	VMOVUPD      256(DI), Z15
+	VFNMADD231PD 256(DX), Z15, Z14
+	VMOVUPD      768(DI), Z15
+	VFNMADD231PD 768(DX), Z15, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VMOVUPD      64(DI), Z15
+	VFNMADD231PD 64(DX), Z15, Z14
+	VMOVUPD      576(DI), Z15
+	VFNMADD231PD 576(DX), Z15, Z14
+	VXORPD       Z15, Z15, Z15
+	VMOVUPD      320(DI), Z16
+	VFNMADD231PD 320(DX), Z16, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VMOVUPD      128(DI), Z15
+	VFNMADD231PD 128(DX), Z15, Z14
+	VMOVUPD      640(DI), Z15
+	VFNMADD231PD 640(DX), Z15, Z14
+	VXORPD       Z15, Z15, Z15
+	VMOVUPD      384(DI), Z16
+	VFNMADD231PD 384(DX), Z16, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VMOVUPD      192(DI), Z16
+	VFNMADD231PD 192(DX), Z16, Z15
+	VMOVUPD      704(DI), Z16
+	VFNMADD231PD 704(DX), Z16, Z15
+	VXORPD       Z16, Z16, Z16
+	VMOVUPD      448(DI), Z17
+	VFNMADD231PD 448(DX), Z17, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VSUBPD       Z13, Z14, Z13
+	VFMADD231PD  (DI), Z13, Z0
+	VFMADD231PD  64(DI), Z13, Z1
+	VFMADD231PD  128(DI), Z13, Z2
+	VFMADD231PD  192(DI), Z13, Z3
+	VFMADD231PD  256(DI), Z13, Z4
+	VFMADD231PD  320(DI), Z13, Z5
+	VFMADD231PD  384(DI), Z13, Z6
+	VFMADD231PD  448(DI), Z13, Z7
+	VFMADD231PD  512(DI), Z13, Z8
+	VFMADD231PD  576(DI), Z13, Z9
+	VFMADD231PD  640(DI), Z13, Z10
+	VFMADD231PD  704(DI), Z13, Z11
+	VFMADD231PD  768(DI), Z13, Z12
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l402
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	VMOVUPD      Z7, 448(BX)
+	VMOVUPD      Z8, 512(BX)
+	VMOVUPD      Z9, 576(BX)
+	VMOVUPD      Z10, 640(BX)
+	VMOVUPD      Z11, 704(BX)
+	VMOVUPD      Z12, 768(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l401
+	VZEROUPPER
+	RET
+
+// func batchAcross14AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross14AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l403:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	VXORPD Z12, Z12, Z12
+	VXORPD Z13, Z13, Z13
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l404:
+	VMOVUPD      (R8), Z14
+	VMOVUPD      (DI), Z15
+	VFNMADD231PD (DX), Z15, Z14
+	VMOVUPD      512(DI), Z15
+	VFNMADD231PD 512(DX), Z15, Z14
+	VXORPD       Z15, Z15, Z15
+	VMOVUPD      256(DI), Z16
+	VFNMADD231PD 256(DX), Z16, Z15
+	VMOVUPD      768(DI), Z16
+	VFNMADD231PD 768(DX), Z16, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VMOVUPD      64(DI), Z16
+	VFNMADD231PD 64(DX), Z16, Z15
+	VMOVUPD      576(DI), Z16
+	VFNMADD231PD 576(DX), Z16, Z15
+	VXORPD       Z16, Z16, Z16
+	VMOVUPD      320(DI), Z17
+	VFNMADD231PD 320(DX), Z17, Z16
+	VMOVUPD      832(DI), Z17
+	VFNMADD231PD 832(DX), Z17, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VMOVUPD      128(DI), Z16
+	VFNMADD231PD 128(DX), Z16, Z15
+	VMOVUPD      640(DI), Z16
+	VFNMADD231PD 640(DX), Z16, Z15
+	VXORPD       Z16, Z16, Z16
+	VMOVUPD      384(DI), Z17
+	VFNMADD231PD 384(DX), Z17, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VMOVUPD      192(DI), Z17
+	VFNMADD231PD 192(DX), Z17, Z16
+	VMOVUPD      704(DI), Z17
+	VFNMADD231PD 704(DX), Z17, Z16
+	VXORPD       Z17, Z17, Z17
+	VMOVUPD      448(DI), Z18
+	VFNMADD231PD 448(DX), Z18, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VSUBPD       Z14, Z15, Z14
+	VFMADD231PD  (DI), Z14, Z0
+	VFMADD231PD  64(DI), Z14, Z1
+	VFMADD231PD  128(DI), Z14, Z2
+	VFMADD231PD  192(DI), Z14, Z3
+	VFMADD231PD  256(DI), Z14, Z4
+	VFMADD231PD  320(DI), Z14, Z5
+	VFMADD231PD  384(DI), Z14, Z6
+	VFMADD231PD  448(DI), Z14, Z7
+	VFMADD231PD  512(DI), Z14, Z8
+	VFMADD231PD  576(DI), Z14, Z9
+	VFMADD231PD  640(DI), Z14, Z10
+	VFMADD231PD  704(DI), Z14, Z11
+	VFMADD231PD  768(DI), Z14, Z12
+	VFMADD231PD  832(DI), Z14, Z13
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l404
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	VMOVUPD      Z7, 448(BX)
+	VMOVUPD      Z8, 512(BX)
+	VMOVUPD      Z9, 576(BX)
+	VMOVUPD      Z10, 640(BX)
+	VMOVUPD      Z11, 704(BX)
+	VMOVUPD      Z12, 768(BX)
+	VMOVUPD      Z13, 832(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l403
+	VZEROUPPER
+	RET
+
+// func batchAcross15AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross15AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l405:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	VXORPD Z12, Z12, Z12
+	VXORPD Z13, Z13, Z13
+	VXORPD Z14, Z14, Z14
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l406:
+	VMOVUPD      (R8), Z15
+	VMOVUPD      (DI), Z16
+	VFNMADD231PD (DX), Z16, Z15
+	VMOVUPD      512(DI), Z16
+	VFNMADD231PD 512(DX), Z16, Z15
+	VXORPD       Z16, Z16, Z16
+	VMOVUPD      256(DI), Z17
+	VFNMADD231PD 256(DX), Z17, Z16
+	VMOVUPD      768(DI), Z17
+	VFNMADD231PD 768(DX), Z17, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VMOVUPD      64(DI), Z17
+	VFNMADD231PD 64(DX), Z17, Z16
+	VMOVUPD      576(DI), Z17
+	VFNMADD231PD 576(DX), Z17, Z16
+	VXORPD       Z17, Z17, Z17
+	VMOVUPD      320(DI), Z18
+	VFNMADD231PD 320(DX), Z18, Z17
+	VMOVUPD      832(DI), Z18
+	VFNMADD231PD 832(DX), Z18, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VMOVUPD      128(DI), Z17
+	VFNMADD231PD 128(DX), Z17, Z16
+	VMOVUPD      640(DI), Z17
+	VFNMADD231PD 640(DX), Z17, Z16
+	VXORPD       Z17, Z17, Z17
+	VMOVUPD      384(DI), Z18
+	VFNMADD231PD 384(DX), Z18, Z17
+	VMOVUPD      896(DI), Z18
+	VFNMADD231PD 896(DX), Z18, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VMOVUPD      192(DI), Z18
+	VFNMADD231PD 192(DX), Z18, Z17
+	VMOVUPD      704(DI), Z18
+	VFNMADD231PD 704(DX), Z18, Z17
+	VXORPD       Z18, Z18, Z18
+	VMOVUPD      448(DI), Z19
+	VFNMADD231PD 448(DX), Z19, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VSUBPD       Z15, Z16, Z15
+	VFMADD231PD  (DI), Z15, Z0
+	VFMADD231PD  64(DI), Z15, Z1
+	VFMADD231PD  128(DI), Z15, Z2
+	VFMADD231PD  192(DI), Z15, Z3
+	VFMADD231PD  256(DI), Z15, Z4
+	VFMADD231PD  320(DI), Z15, Z5
+	VFMADD231PD  384(DI), Z15, Z6
+	VFMADD231PD  448(DI), Z15, Z7
+	VFMADD231PD  512(DI), Z15, Z8
+	VFMADD231PD  576(DI), Z15, Z9
+	VFMADD231PD  640(DI), Z15, Z10
+	VFMADD231PD  704(DI), Z15, Z11
+	VFMADD231PD  768(DI), Z15, Z12
+	VFMADD231PD  832(DI), Z15, Z13
+	VFMADD231PD  896(DI), Z15, Z14
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l406
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	VMOVUPD      Z7, 448(BX)
+	VMOVUPD      Z8, 512(BX)
+	VMOVUPD      Z9, 576(BX)
+	VMOVUPD      Z10, 640(BX)
+	VMOVUPD      Z11, 704(BX)
+	VMOVUPD      Z12, 768(BX)
+	VMOVUPD      Z13, 832(BX)
+	VMOVUPD      Z14, 896(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l405
+	VZEROUPPER
+	RET
+
+// func batchAcross16AVX512(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·batchAcross16AVX512(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l407:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	VXORPD Z12, Z12, Z12
+	VXORPD Z13, Z13, Z13
+	VXORPD Z14, Z14, Z14
+	VXORPD Z15, Z15, Z15
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l408:
+	VMOVUPD      (R8), Z16
+	VMOVUPD      (DI), Z17
+	VFNMADD231PD (DX), Z17, Z16
+	VMOVUPD      512(DI), Z17
+	VFNMADD231PD 512(DX), Z17, Z16
+	VXORPD       Z17, Z17, Z17
+	VMOVUPD      256(DI), Z18
+	VFNMADD231PD 256(DX), Z18, Z17
+	VMOVUPD      768(DI), Z18
+	VFNMADD231PD 768(DX), Z18, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VMOVUPD      64(DI), Z18
+	VFNMADD231PD 64(DX), Z18, Z17
+	VMOVUPD      576(DI), Z18
+	VFNMADD231PD 576(DX), Z18, Z17
+	VXORPD       Z18, Z18, Z18
+	VMOVUPD      320(DI), Z19
+	VFNMADD231PD 320(DX), Z19, Z18
+	VMOVUPD      832(DI), Z19
+	VFNMADD231PD 832(DX), Z19, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VMOVUPD      128(DI), Z18
+	VFNMADD231PD 128(DX), Z18, Z17
+	VMOVUPD      640(DI), Z18
+	VFNMADD231PD 640(DX), Z18, Z17
+	VXORPD       Z18, Z18, Z18
+	VMOVUPD      384(DI), Z19
+	VFNMADD231PD 384(DX), Z19, Z18
+	VMOVUPD      896(DI), Z19
+	VFNMADD231PD 896(DX), Z19, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VMOVUPD      192(DI), Z19
+	VFNMADD231PD 192(DX), Z19, Z18
+	VMOVUPD      704(DI), Z19
+	VFNMADD231PD 704(DX), Z19, Z18
+	VXORPD       Z19, Z19, Z19
+	VMOVUPD      448(DI), Z20
+	VFNMADD231PD 448(DX), Z20, Z19
+	VMOVUPD      960(DI), Z20
+	VFNMADD231PD 960(DX), Z20, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VSUBPD       Z16, Z17, Z16
+	VFMADD231PD  (DI), Z16, Z0
+	VFMADD231PD  64(DI), Z16, Z1
+	VFMADD231PD  128(DI), Z16, Z2
+	VFMADD231PD  192(DI), Z16, Z3
+	VFMADD231PD  256(DI), Z16, Z4
+	VFMADD231PD  320(DI), Z16, Z5
+	VFMADD231PD  384(DI), Z16, Z6
+	VFMADD231PD  448(DI), Z16, Z7
+	VFMADD231PD  512(DI), Z16, Z8
+	VFMADD231PD  576(DI), Z16, Z9
+	VFMADD231PD  640(DI), Z16, Z10
+	VFMADD231PD  704(DI), Z16, Z11
+	VFMADD231PD  768(DI), Z16, Z12
+	VFMADD231PD  832(DI), Z16, Z13
+	VFMADD231PD  896(DI), Z16, Z14
+	VFMADD231PD  960(DI), Z16, Z15
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l408
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	VMOVUPD      Z2, 128(BX)
+	VMOVUPD      Z3, 192(BX)
+	VMOVUPD      Z4, 256(BX)
+	VMOVUPD      Z5, 320(BX)
+	VMOVUPD      Z6, 384(BX)
+	VMOVUPD      Z7, 448(BX)
+	VMOVUPD      Z8, 512(BX)
+	VMOVUPD      Z9, 576(BX)
+	VMOVUPD      Z10, 640(BX)
+	VMOVUPD      Z11, 704(BX)
+	VMOVUPD      Z12, 768(BX)
+	VMOVUPD      Z13, 832(BX)
+	VMOVUPD      Z14, 896(BX)
+	VMOVUPD      Z15, 960(BX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	CMPQ         SI, $+8
+	JLT          l407
 	VZEROUPPER
 	RET
 
@@ -12073,7 +22581,7 @@ TEXT ·residualAlongAVX512(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l329:
+l409:
 	MOVL   (SI)(DX*4), DI
 	MOVQ   DI, R8
 	SHLQ   $0x03, R8
@@ -12090,9 +22598,9 @@ l329:
 	VXORPD Z3, Z3, Z3
 	XORL   R8, R8
 	CMPQ   R8, (SP)
-	JGE    l331
+	JGE    l411
 
-l330:
+l410:
 	VMOVUPD      (R9)(R8*8), Z4
 	VFNMADD231PD (DI)(R8*8), Z4, Z0
 	VMOVUPD      64(R9)(R8*8), Z4
@@ -12103,20 +22611,20 @@ l330:
 	VFNMADD231PD 192(DI)(R8*8), Z4, Z3
 	ADDQ         $+32, R8
 	CMPQ         R8, (SP)
-	JLT          l330
+	JLT          l410
 
-l331:
+l411:
 	CMPQ R8, 8(SP)
-	JGE  l333
+	JGE  l413
 
-l332:
+l412:
 	VMOVUPD      (R9)(R8*8), Z4
 	VFNMADD231PD (DI)(R8*8), Z4, Z0
 	ADDQ         $+8, R8
 	CMPQ         R8, 8(SP)
-	JLT          l332
+	JLT          l412
 
-l333:
+l413:
 	MOVQ          s+8(FP), R10
 	VMOVUPD       (R9)(R8*8), Z4
 	VANDPD        24(R10), Z4, Z4
@@ -12141,7 +22649,7 @@ l333:
 	ADDQ          $+64, AX
 	ADDQ          $+1, DX
 	CMPQ          DX, 64(SP)
-	JLT           l329
+	JLT           l409
 	VZEROUPPER
 	RET
 
@@ -12187,7 +22695,7 @@ TEXT ·residualAcrossAVX512(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l334:
+l414:
 	MOVL    (SI)(DX*4), DI
 	MOVQ    DI, R8
 	SHLQ    $0x06, R8
@@ -12207,9 +22715,9 @@ l334:
 	VXORPD  Z7, Z7, Z7
 	XORL    R8, R8
 	CMPQ    R8, 8(SP)
-	JGE     l336
+	JGE     l416
 
-l335:
+l415:
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z0
 	VMOVUPD      64(R9)(R8*8), Z8
@@ -12228,46 +22736,46 @@ l335:
 	VFNMADD231PD 448(DI)(R8*8), Z8, Z7
 	ADDQ         $+64, R8
 	CMPQ         R8, 8(SP)
-	JLT          l335
+	JLT          l415
 
-l336:
+l416:
 	CMPQ         R8, (SP)
-	JGE          l337
+	JGE          l417
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z0
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l337
+	JGE          l417
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z1
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l337
+	JGE          l417
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z2
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l337
+	JGE          l417
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z3
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l337
+	JGE          l417
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z4
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l337
+	JGE          l417
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z5
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l337
+	JGE          l417
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z6
 	ADDQ         $+8, R8
 
-l337:
+l417:
 	VADDPD  Z4, Z0, Z0
 	VADDPD  Z5, Z1, Z1
 	VADDPD  Z6, Z2, Z2
@@ -12283,7 +22791,7 @@ l337:
 	ADDQ    $+64, AX
 	ADDQ    $+1, DX
 	CMPQ    DX, 64(SP)
-	JLT     l334
+	JLT     l414
 	VZEROUPPER
 	RET
 
@@ -12307,7 +22815,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $40-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l338:
+l418:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -12379,7 +22887,7 @@ l338:
 	MOVQ  32(SP), CX
 	XORL  R12, R12
 
-l339:
+l419:
 	VBROADCASTF64X2 (DX)(R12*8), Z0
 	VBROADCASTF64X2 (BX)(R12*8), Z1
 	VINSERTF64X2    $0x01, (SI)(R12*8), Z0, Z0
@@ -12395,30 +22903,31 @@ l339:
 	ADDQ            $+128, CX
 	ADDQ            $+2, R12
 	CMPQ            R12, width+32(FP)
-	JLT             l339
+	JLT             l419
 	MOVQ            24(SP), CX
 	ADDQ            CX, 32(SP)
 	ADDQ            $+1, AX
 	CMPQ            AX, rows+24(FP)
-	JLT             l338
+	JLT             l418
 	VZEROUPPER
 	RET
 
-// func copyUnitsAVX512(to []float64, from []float64, units int, step int)
+// func copyUnitsAVX512(to []float64, from []float64, units int, toStep int, fromStep int)
 // Requires: AVX, AVX512F
-TEXT ·copyUnitsAVX512(SB), NOSPLIT, $0-64
+TEXT ·copyUnitsAVX512(SB), NOSPLIT, $0-72
 	MOVQ to_base+0(FP), AX
 	MOVQ from_base+24(FP), CX
-	MOVQ step+56(FP), DX
-	MOVQ units+48(FP), BX
+	MOVQ toStep+56(FP), DX
+	MOVQ fromStep+64(FP), BX
+	MOVQ units+48(FP), SI
 
-l340:
+l420:
 	VMOVUPD (CX), Z0
 	VMOVUPD Z0, (AX)
-	ADDQ    $+64, AX
-	LEAQ    (CX)(DX*8), CX
-	DECQ    BX
-	JG      l340
+	LEAQ    (AX)(DX*8), AX
+	LEAQ    (CX)(BX*8), CX
+	DECQ    SI
+	JG      l420
 	VZEROUPPER
 	RET
 
@@ -12438,11 +22947,11 @@ TEXT ·batchGradient1AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l342
+	JLT  l422
 	CMPQ AX, CX
-	JGT  l342
+	JGT  l422
 
-l341:
+l421:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12502,7 +23011,7 @@ l341:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l343:
+l423:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VMOVUPD       (SI)(R9*8), Z6
@@ -12514,7 +23023,7 @@ l343:
 	VFNMADD231PD  Z7, Z8, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l343
+	JLT           l423
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -12554,7 +23063,7 @@ l343:
 	MOVQ          out_base+0(FP), R8
 	XORL          R9, R9
 
-l344:
+l424:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VMOVUPD     (SI)(R9*8), Z6
@@ -12567,19 +23076,19 @@ l344:
 	VMOVUPD     Z8, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l344
+	JLT         l424
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l341
+	JLE         l421
 
-l342:
+l422:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l346
+	JLT  l426
 	CMPQ AX, CX
-	JGT  l346
+	JGT  l426
 
-l345:
+l425:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12597,13 +23106,13 @@ l345:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l347:
+l427:
 	VMOVUPD       (DX)(SI*8), Z1
 	VMOVUPD       (BX)(SI*8), Z2
 	VFNMADD231PD  Z1, Z2, Z0
 	ADDQ          $+8, SI
 	CMPQ          SI, length+80(FP)
-	JLT           l347
+	JLT           l427
 	VXORPD        Z1, Z1, Z1
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VADDPD        Y2, Y0, Y2
@@ -12616,19 +23125,19 @@ l347:
 	MOVQ          out_base+0(FP), BX
 	XORL          SI, SI
 
-l348:
+l428:
 	VMOVUPD     (DX)(SI*8), Z1
 	VMOVUPD     (BX)(SI*8), Z2
 	VFMADD231PD Z1, Z0, Z2
 	VMOVUPD     Z2, (BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l348
+	JLT         l428
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l345
+	JLE         l425
 
-l346:
+l426:
 	VZEROUPPER
 	RET
 
@@ -12648,11 +23157,11 @@ TEXT ·batchGradient2AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l350
+	JLT  l430
 	CMPQ AX, CX
-	JGT  l350
+	JGT  l430
 
-l349:
+l429:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12726,7 +23235,7 @@ l349:
 	LEAQ       (R8)(R9*8), R9
 	XORL       R10, R10
 
-l351:
+l431:
 	VMOVUPD       (DX)(R10*8), Z8
 	VMOVUPD       (BX)(R10*8), Z9
 	VMOVUPD       (SI)(R10*8), Z10
@@ -12743,7 +23252,7 @@ l351:
 	VFNMADD231PD  Z11, Z12, Z7
 	ADDQ          $+8, R10
 	CMPQ          R10, length+80(FP)
-	JLT           l351
+	JLT           l431
 	VXORPD        Z8, Z8, Z8
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPD        Y9, Y0, Y9
@@ -12821,7 +23330,7 @@ l351:
 	LEAQ          (R8)(R9*8), R9
 	XORL          R10, R10
 
-l352:
+l432:
 	VMOVUPD     (DX)(R10*8), Z8
 	VMOVUPD     (BX)(R10*8), Z9
 	VMOVUPD     (SI)(R10*8), Z10
@@ -12840,19 +23349,19 @@ l352:
 	VMOVUPD     Z12, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, length+80(FP)
-	JLT         l352
+	JLT         l432
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l349
+	JLE         l429
 
-l350:
+l430:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l354
+	JLT  l434
 	CMPQ AX, CX
-	JGT  l354
+	JGT  l434
 
-l353:
+l433:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -12875,7 +23384,7 @@ l353:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l355:
+l435:
 	VMOVUPD       (DX)(DI*8), Z2
 	VMOVUPD       (BX)(DI*8), Z3
 	VFNMADD231PD  Z2, Z3, Z0
@@ -12883,7 +23392,7 @@ l355:
 	VFNMADD231PD  Z2, Z3, Z1
 	ADDQ          $+8, DI
 	CMPQ          DI, length+80(FP)
-	JLT           l355
+	JLT           l435
 	VXORPD        Z2, Z2, Z2
 	VEXTRACTF64X4 $0x01, Z0, Y3
 	VADDPD        Y3, Y0, Y3
@@ -12907,7 +23416,7 @@ l355:
 	LEAQ          (BX)(SI*8), SI
 	XORL          DI, DI
 
-l356:
+l436:
 	VMOVUPD     (DX)(DI*8), Z2
 	VMOVUPD     (BX)(DI*8), Z3
 	VFMADD231PD Z2, Z0, Z3
@@ -12917,12 +23426,12 @@ l356:
 	VMOVUPD     Z3, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l356
+	JLT         l436
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l353
+	JLE         l433
 
-l354:
+l434:
 	VZEROUPPER
 	RET
 
@@ -12942,11 +23451,11 @@ TEXT ·batchGradient3AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l358
+	JLT  l438
 	CMPQ AX, CX
-	JGT  l358
+	JGT  l438
 
-l357:
+l437:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13034,7 +23543,7 @@ l357:
 	LEAQ       (R9)(R10*8), R10
 	XORL       R11, R11
 
-l359:
+l439:
 	VMOVUPD       (DX)(R11*8), Z12
 	VMOVUPD       (BX)(R11*8), Z13
 	VMOVUPD       (SI)(R11*8), Z14
@@ -13056,7 +23565,7 @@ l359:
 	VFNMADD231PD  Z15, Z16, Z11
 	ADDQ          $+8, R11
 	CMPQ          R11, length+80(FP)
-	JLT           l359
+	JLT           l439
 	VXORPD        Z12, Z12, Z12
 	VEXTRACTF64X4 $0x01, Z0, Y13
 	VADDPD        Y13, Y0, Y13
@@ -13172,7 +23681,7 @@ l359:
 	LEAQ          (R9)(R10*8), R10
 	XORL          R11, R11
 
-l360:
+l440:
 	VMOVUPD     (DX)(R11*8), Z12
 	VMOVUPD     (BX)(R11*8), Z13
 	VMOVUPD     (SI)(R11*8), Z14
@@ -13197,19 +23706,19 @@ l360:
 	VMOVUPD     Z16, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, length+80(FP)
-	JLT         l360
+	JLT         l440
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l357
+	JLE         l437
 
-l358:
+l438:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l362
+	JLT  l442
 	CMPQ AX, CX
-	JGT  l362
+	JGT  l442
 
-l361:
+l441:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13237,7 +23746,7 @@ l361:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l363:
+l443:
 	VMOVUPD       (DX)(R8*8), Z3
 	VMOVUPD       (BX)(R8*8), Z4
 	VFNMADD231PD  Z3, Z4, Z0
@@ -13247,7 +23756,7 @@ l363:
 	VFNMADD231PD  Z3, Z4, Z2
 	ADDQ          $+8, R8
 	CMPQ          R8, length+80(FP)
-	JLT           l363
+	JLT           l443
 	VXORPD        Z3, Z3, Z3
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y4
@@ -13282,7 +23791,7 @@ l363:
 	LEAQ          (SI)(DI*8), DI
 	XORL          R8, R8
 
-l364:
+l444:
 	VMOVUPD     (DX)(R8*8), Z3
 	VMOVUPD     (BX)(R8*8), Z4
 	VFMADD231PD Z3, Z0, Z4
@@ -13295,12 +23804,12 @@ l364:
 	VMOVUPD     Z4, (DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l364
+	JLT         l444
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l361
+	JLE         l441
 
-l362:
+l442:
 	VZEROUPPER
 	RET
 
@@ -13320,11 +23829,11 @@ TEXT ·batchGradient4AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l366
+	JLT  l446
 	CMPQ AX, CX
-	JGT  l366
+	JGT  l446
 
-l365:
+l445:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13426,7 +23935,7 @@ l365:
 	LEAQ       (R10)(R11*8), R11
 	XORL       R12, R12
 
-l367:
+l447:
 	VMOVUPD       (DX)(R12*8), Z16
 	VMOVUPD       (BX)(R12*8), Z17
 	VMOVUPD       (SI)(R12*8), Z18
@@ -13453,7 +23962,7 @@ l367:
 	VFNMADD231PD  Z19, Z20, Z15
 	ADDQ          $+8, R12
 	CMPQ          R12, length+80(FP)
-	JLT           l367
+	JLT           l447
 	VXORPD        Z16, Z16, Z16
 	VEXTRACTF64X4 $0x01, Z0, Y17
 	VADDPD        Y17, Y0, Y17
@@ -13607,7 +24116,7 @@ l367:
 	LEAQ          (R10)(R11*8), R11
 	XORL          R12, R12
 
-l368:
+l448:
 	VMOVUPD     (DX)(R12*8), Z16
 	VMOVUPD     (BX)(R12*8), Z17
 	VMOVUPD     (SI)(R12*8), Z18
@@ -13638,19 +24147,19 @@ l368:
 	VMOVUPD     Z20, (R11)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, length+80(FP)
-	JLT         l368
+	JLT         l448
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l365
+	JLE         l445
 
-l366:
+l446:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l370
+	JLT  l450
 	CMPQ AX, CX
-	JGT  l370
+	JGT  l450
 
-l369:
+l449:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -13683,7 +24192,7 @@ l369:
 	LEAQ       (DI)(R8*8), R8
 	XORL       R9, R9
 
-l371:
+l451:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VFNMADD231PD  Z4, Z5, Z0
@@ -13695,7 +24204,7 @@ l371:
 	VFNMADD231PD  Z4, Z5, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l371
+	JLT           l451
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -13741,7 +24250,7 @@ l371:
 	LEAQ          (DI)(R8*8), R8
 	XORL          R9, R9
 
-l372:
+l452:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VFMADD231PD Z4, Z0, Z5
@@ -13757,12 +24266,12 @@ l372:
 	VMOVUPD     Z5, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l372
+	JLT         l452
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l369
+	JLE         l449
 
-l370:
+l450:
 	VZEROUPPER
 	RET
 
@@ -13779,7 +24288,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l373:
+l453:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -13866,7 +24375,7 @@ l373:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l373
+	JLT         l453
 	VZEROUPPER
 	RET
 
@@ -13888,10 +24397,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l374:
+l454:
 	XORL DX, DX
 
-l375:
+l455:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -13927,11 +24436,11 @@ l375:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l375
+	JLT         l455
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l374
+	JG          l454
 	VZEROUPPER
 	RET
 
@@ -13945,14 +24454,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l376:
+l456:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l376
+	JLT          l456
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -13978,11 +24487,11 @@ TEXT ·longDotAVX2(SB), NOSPLIT, $0-56
 	XORL   BX, BX
 	MOVQ   DX, SI
 	ADDQ   $-32, SI
-	JLT    l378
+	JLT    l458
 	CMPQ   BX, SI
-	JGT    l378
+	JGT    l458
 
-l377:
+l457:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
@@ -14001,24 +24510,24 @@ l377:
 	VFMADD231PD 224(CX)(BX*8), Y9, Y7
 	ADDQ        $+32, BX
 	CMPQ        BX, SI
-	JLE         l377
+	JLE         l457
 
-l378:
+l458:
 	ADDQ $-8, DX
-	JLT  l380
+	JLT  l460
 	CMPQ BX, DX
-	JGT  l380
+	JGT  l460
 
-l379:
+l459:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
 	VFMADD231PD 32(CX)(BX*8), Y9, Y1
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLE         l379
+	JLE         l459
 
-l380:
+l460:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y6, Y4, Y2
@@ -14042,7 +24551,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l381:
+l461:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -14051,7 +24560,7 @@ l381:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l381
+	JLT         l461
 	VZEROUPPER
 	RET
 
@@ -14063,7 +24572,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_len+8(FP), DX
 	XORL BX, BX
 
-l382:
+l462:
 	VMOVUPD (CX)(BX*8), Y0
 	VMOVUPD 32(CX)(BX*8), Y1
 	VMULPD  (AX)(BX*8), Y0, Y0
@@ -14072,7 +24581,7 @@ l382:
 	VMOVUPD Y1, 32(CX)(BX*8)
 	ADDQ    $+8, BX
 	CMPQ    BX, DX
-	JLT     l382
+	JLT     l462
 	VZEROUPPER
 	RET
 
@@ -14086,7 +24595,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l383:
+l463:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -14105,7 +24614,7 @@ l383:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l383
+	JLT          l463
 	VZEROUPPER
 	RET
 
@@ -14142,7 +24651,7 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-104
 	VXORPD Y7, Y7, Y7
 	XORL   AX, AX
 
-l384:
+l464:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -14161,7 +24670,7 @@ l384:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l384
+	JLT          l464
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, R12
@@ -14202,7 +24711,7 @@ l384:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l385:
+l465:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -14221,7 +24730,7 @@ l385:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l385
+	JLT          l465
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14262,7 +24771,7 @@ l385:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l386:
+l466:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -14281,7 +24790,7 @@ l386:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l386
+	JLT          l466
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14322,7 +24831,7 @@ l386:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l387:
+l467:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -14341,7 +24850,7 @@ l387:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l387
+	JLT          l467
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -14402,7 +24911,7 @@ TEXT ·selfDotsAVX2(SB), NOSPLIT, $0-72
 	VXORPD Y11, Y11, Y11
 	XORL   AX, AX
 
-l388:
+l468:
 	VMOVUPD      (DX)(AX*8), Y12
 	VMOVUPD      (BX)(AX*8), Y13
 	VMOVUPD      (SI)(AX*8), Y14
@@ -14425,7 +24934,7 @@ l388:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         $+8, AX
 	CMPQ         AX, width+64(FP)
-	JLT          l388
+	JLT          l468
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+48(FP), CX
 	MOVQ         AX, DX
@@ -14474,7 +24983,7 @@ l388:
 TEXT ·panelAVX2(SB), NOSPLIT, $0-120
 	XORL AX, AX
 
-l389:
+l469:
 	MOVQ c_base+0(FP), CX
 	LEAQ (CX)(AX*8), CX
 	MOVQ x_base+24(FP), DX
@@ -14482,7 +24991,7 @@ l389:
 	SHLQ $0x03, BX
 	XORL SI, SI
 
-l390:
+l470:
 	MOVQ    SI, DI
 	ANDQ    $0x0c, DI
 	SHLQ    $0x04, DI
@@ -14517,7 +25026,7 @@ l390:
 	LEAQ    (R8)(AX*8), R8
 	XORL    R13, R13
 
-l391:
+l471:
 	PREFETCHT1   64(R8)(DI*1)
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
@@ -14536,7 +25045,7 @@ l391:
 	ADDQ         BX, R8
 	ADDQ         $+1, R13
 	CMPQ         R13, depth+104(FP)
-	JLT          l391
+	JLT          l471
 	MOVQ         cStride+72(FP), DI
 	MOVQ         CX, R8
 	LEAQ         (CX)(DI*8), CX
@@ -14556,10 +25065,10 @@ l391:
 	VMOVUPD      Y7, 32(R11)
 	ADDQ         $+4, SI
 	CMPQ         SI, rows+96(FP)
-	JLT          l390
+	JLT          l470
 	ADDQ         $+8, AX
 	CMPQ         AX, width+112(FP)
-	JLT          l389
+	JLT          l469
 	VZEROUPPER
 	RET
 
@@ -14579,7 +25088,7 @@ TEXT ·turnAVX2(SB), NOSPLIT, $32-48
 	MOVQ    steps_len+8(FP), DX
 	MOVQ    DX, (SP)
 
-l392:
+l472:
 	VMOVUPD      1024(AX), Y8
 	VMOVUPD      1056(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14627,7 +25136,7 @@ l392:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         (SP)
-	JG           l392
+	JG           l472
 	VMOVUPD      Y0, 768(AX)
 	VMOVUPD      Y1, 800(AX)
 	VMOVUPD      Y2, 512(AX)
@@ -14649,7 +25158,7 @@ l392:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 8(SP)
 
-l393:
+l473:
 	VMOVUPD      1088(AX), Y8
 	VMOVUPD      1120(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14697,7 +25206,7 @@ l393:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         8(SP)
-	JG           l393
+	JG           l473
 	VMOVUPD      Y0, 832(AX)
 	VMOVUPD      Y1, 864(AX)
 	VMOVUPD      Y2, 576(AX)
@@ -14719,7 +25228,7 @@ l393:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 16(SP)
 
-l394:
+l474:
 	VMOVUPD      1152(AX), Y8
 	VMOVUPD      1184(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14767,7 +25276,7 @@ l394:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         16(SP)
-	JG           l394
+	JG           l474
 	VMOVUPD      Y0, 896(AX)
 	VMOVUPD      Y1, 928(AX)
 	VMOVUPD      Y2, 640(AX)
@@ -14789,7 +25298,7 @@ l394:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 24(SP)
 
-l395:
+l475:
 	VMOVUPD      1216(AX), Y8
 	VMOVUPD      1248(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -14837,7 +25346,7 @@ l395:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         24(SP)
-	JG           l395
+	JG           l475
 	VMOVUPD      Y0, 960(AX)
 	VMOVUPD      Y1, 992(AX)
 	VMOVUPD      Y2, 704(AX)
@@ -14873,9 +25382,9 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-80
 	XORL         R9, R9
 	ANDQ         $-8, CX
 	CMPQ         R9, CX
-	JEQ          l397
+	JEQ          l477
 
-l396:
+l476:
 	VMOVUPD      (DI)(R9*8), Y10
 	VMOVUPD      (R8)(R9*8), Y11
 	VMOVUPD      (BX)(R9*8), Y12
@@ -14912,9 +25421,9 @@ l396:
 	VMOVUPD      Y12, 32(AX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, CX
-	JLT          l396
+	JLT          l476
 
-l397:
+l477:
 	VMOVUPD      (DI)(R9*8), Y4
 	VMOVUPD      (R8)(R9*8), Y5
 	VMOVUPD      (BX)(R9*8), Y10
@@ -14970,7 +25479,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l398:
+l478:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -15005,7 +25514,7 @@ l398:
 	VMOVUPD Y9, 32(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l398
+	JLT     l478
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -15026,7 +25535,7 @@ l398:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l399:
+l479:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -15061,7 +25570,7 @@ l399:
 	VMOVUPD Y9, 96(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l399
+	JLT     l479
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -15084,7 +25593,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l400:
+l480:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -15099,7 +25608,7 @@ l400:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l400
+	JLT      l480
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -15231,7 +25740,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l401:
+l481:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -15389,7 +25898,7 @@ l401:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l401
+	JLT          l481
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -15506,7 +26015,7 @@ l401:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l402:
+l482:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -15664,7 +26173,7 @@ l402:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l402
+	JLT          l482
 	VZEROUPPER
 	RET
 
@@ -15802,9 +26311,9 @@ TEXT ·gaussianRowAVX2(SB), NOSPLIT, $0-56
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l403:
+l483:
 	ADDQ         $-32, BX
-	JEQ          l404
+	JEQ          l484
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y2
 	VMOVUPD      128(AX), Y4
@@ -16011,9 +26520,9 @@ l403:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l403
+	JMP          l483
 
-l404:
+l484:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -16219,9 +26728,9 @@ l404:
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l405:
+l485:
 	ADDQ         $-32, BX
-	JEQ          l406
+	JEQ          l486
 	VMOVUPD      64(AX), Y0
 	VMOVUPD      96(AX), Y2
 	VMOVUPD      192(AX), Y4
@@ -16428,9 +26937,9 @@ l405:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l405
+	JMP          l485
 
-l406:
+l486:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -16516,7 +27025,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l407:
+l487:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16604,7 +27113,7 @@ l407:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l407
+	JLT          l487
 	VZEROUPPER
 	RET
 
@@ -16616,7 +27125,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l408:
+l488:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -16920,7 +27429,7 @@ l408:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l408
+	JLT          l488
 	VZEROUPPER
 	RET
 
@@ -16932,7 +27441,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l409:
+l489:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -17028,7 +27537,7 @@ l409:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l409
+	JLT          l489
 	VZEROUPPER
 	RET
 
@@ -17048,7 +27557,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l410:
+l490:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -17207,16 +27716,16 @@ l410:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l410
+	JG           l490
 
-l411:
+l491:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l412:
+l492:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -17236,9 +27745,9 @@ l412:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l415
+	JLT          l495
 
-l414:
+l494:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -17276,14 +27785,14 @@ l414:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l414
+	JGE         l494
 
-l415:
+l495:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l417
+	JLT  l497
 
-l416:
+l496:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -17303,12 +27812,12 @@ l416:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l416
+	JGE         l496
 
-l417:
+l497:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l413
+	JEQ          l493
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -17465,12 +27974,12 @@ l417:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l413:
+l493:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l412
+	JG   l492
 	DECQ steps+32(FP)
-	JG   l411
+	JG   l491
 	VZEROUPPER
 	RET
 
@@ -17499,7 +28008,7 @@ TEXT ·scheduledRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l418:
+l498:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -17722,9 +28231,9 @@ l418:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l418
+	JG           l498
 
-l419:
+l499:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -17740,7 +28249,7 @@ l419:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l420:
+l500:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -17760,9 +28269,9 @@ l420:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l423
+	JLT          l503
 
-l422:
+l502:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -17800,14 +28309,14 @@ l422:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l422
+	JGE         l502
 
-l423:
+l503:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l425
+	JLT  l505
 
-l424:
+l504:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -17827,12 +28336,12 @@ l424:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l424
+	JGE         l504
 
-l425:
+l505:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l421
+	JEQ          l501
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -18053,12 +28562,12 @@ l425:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l421:
+l501:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l420
+	JG   l500
 	DECQ steps+32(FP)
-	JG   l419
+	JG   l499
 	VZEROUPPER
 	RET
 
@@ -18078,7 +28587,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l426:
+l506:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18155,16 +28664,16 @@ l426:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l426
+	JG           l506
 
-l427:
+l507:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l428:
+l508:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18182,9 +28691,9 @@ l428:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l431
+	JLT          l511
 
-l430:
+l510:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18202,12 +28711,12 @@ l430:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l430
+	JGE         l510
 
-l431:
+l511:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l429
+	JEQ          l509
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18280,12 +28789,12 @@ l431:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l429:
+l509:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l428
+	JG   l508
 	DECQ steps+32(FP)
-	JG   l427
+	JG   l507
 	VZEROUPPER
 	RET
 
@@ -18314,7 +28823,7 @@ TEXT ·scheduledRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l432:
+l512:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18423,9 +28932,9 @@ l432:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l432
+	JG           l512
 
-l433:
+l513:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -18441,7 +28950,7 @@ l433:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l434:
+l514:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18459,9 +28968,9 @@ l434:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l437
+	JLT          l517
 
-l436:
+l516:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18479,12 +28988,12 @@ l436:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l436
+	JGE         l516
 
-l437:
+l517:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l435
+	JEQ          l515
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18589,12 +29098,12 @@ l437:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l435:
+l515:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l434
+	JG   l514
 	DECQ steps+32(FP)
-	JG   l433
+	JG   l513
 	VZEROUPPER
 	RET
 
@@ -18623,7 +29132,7 @@ TEXT ·momentumRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l438:
+l518:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18736,9 +29245,9 @@ l438:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l438
+	JG           l518
 
-l439:
+l519:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -18754,7 +29263,7 @@ l439:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l440:
+l520:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -18772,9 +29281,9 @@ l440:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l443
+	JLT          l523
 
-l442:
+l522:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -18792,12 +29301,12 @@ l442:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l442
+	JGE         l522
 
-l443:
+l523:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l441
+	JEQ          l521
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -18906,12 +29415,12 @@ l443:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l441:
+l521:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l440
+	JG   l520
 	DECQ steps+32(FP)
-	JG   l439
+	JG   l519
 	VZEROUPPER
 	RET
 
@@ -18920,12 +29429,12 @@ l441:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l444:
+l524:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l445:
+l525:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -19174,7 +29683,7 @@ l445:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l446:
+l526:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -19250,7 +29759,7 @@ l446:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l446
+	JLT            l526
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19272,7 +29781,7 @@ l446:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l447:
+l527:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -19348,7 +29857,7 @@ l447:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l447
+	JLT            l527
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -19594,7 +30103,7 @@ l447:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l448:
+l528:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -19670,7 +30179,7 @@ l448:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l448
+	JLT            l528
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -19692,7 +30201,7 @@ l448:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l449:
+l529:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -19768,13 +30277,13 @@ l449:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l449
+	JLT            l529
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l445
+	JG             l525
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l444
+	JLT            l524
 	VZEROUPPER
 	RET
 
@@ -19783,12 +30292,12 @@ l449:
 TEXT ·scheduledLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l450:
+l530:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l451:
+l531:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -20110,7 +30619,7 @@ l451:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l452:
+l532:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -20186,7 +30695,7 @@ l452:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l452
+	JLT            l532
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -20208,7 +30717,7 @@ l452:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l453:
+l533:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -20284,7 +30793,7 @@ l453:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l453
+	JLT            l533
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -20594,7 +31103,7 @@ l453:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l454:
+l534:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -20670,7 +31179,7 @@ l454:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l454
+	JLT            l534
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -20692,7 +31201,7 @@ l454:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l455:
+l535:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -20768,13 +31277,13 @@ l455:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l455
+	JLT            l535
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l451
+	JG             l531
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l450
+	JLT            l530
 	VZEROUPPER
 	RET
 
@@ -20783,12 +31292,12 @@ l455:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l456:
+l536:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l457:
+l537:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20838,7 +31347,7 @@ l457:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l458:
+l538:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -20858,7 +31367,7 @@ l458:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l458
+	JLT          l538
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -20910,7 +31419,7 @@ l458:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l459:
+l539:
 	VMOVUPD      128(R9), Y8
 	VMOVUPD      160(R9), Y9
 	VFMADD231PD  (BX)(R10*8), Y2, Y8
@@ -20930,7 +31439,7 @@ l459:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l459
+	JLT          l539
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -20946,10 +31455,10 @@ l459:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l457
+	JG           l537
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l456
+	JLT          l536
 	VZEROUPPER
 	RET
 
@@ -20958,12 +31467,12 @@ l459:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l460:
+l540:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l461:
+l541:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -20994,7 +31503,7 @@ l461:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l462:
+l542:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -21018,7 +31527,7 @@ l462:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l462
+	JLT          l542
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -21051,7 +31560,7 @@ l462:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l463:
+l543:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -21075,7 +31584,7 @@ l463:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l463
+	JLT          l543
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -21091,10 +31600,10 @@ l463:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l461
+	JG           l541
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l460
+	JLT          l540
 	VZEROUPPER
 	RET
 
@@ -21103,12 +31612,12 @@ l463:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l464:
+l544:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l465:
+l545:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -21139,7 +31648,7 @@ l465:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l466:
+l546:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -21163,7 +31672,7 @@ l466:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l466
+	JLT          l546
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -21196,7 +31705,7 @@ l466:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l467:
+l547:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -21220,7 +31729,7 @@ l467:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l467
+	JLT          l547
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -21236,10 +31745,10 @@ l467:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l465
+	JG           l545
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l464
+	JLT          l544
 	VZEROUPPER
 	RET
 
@@ -21253,7 +31762,7 @@ TEXT ·ruleAloneAVX2(SB), NOSPLIT, $0-24
 	MOVQ 128(CX), SI
 	XORL DI, DI
 
-l468:
+l548:
 	MOVQ   152(CX), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   24(AX), R9
@@ -21264,23 +31773,23 @@ l468:
 	SHLQ   $0x03, R8
 	ADDQ   (AX), R8
 	CMPQ   (CX), $0x00
-	JNE    l469
+	JNE    l549
 	XORL   R9, R9
 
-l471:
+l551:
 	VMOVUPD      (DX)(R9*8), Y2
 	VMOVUPD      32(DX)(R9*8), Y3
 	VFNMADD231PD (R8)(R9*8), Y2, Y0
 	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l471
-	JMP          l470
+	JLT          l551
+	JMP          l550
 
-l469:
+l549:
 	XORL R9, R9
 
-l472:
+l552:
 	VMOVUPD      (DX)(R9*8), Y2
 	VMOVUPD      32(DX)(R9*8), Y3
 	VBROADCASTSD (CX), Y4
@@ -21290,9 +31799,9 @@ l472:
 	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l472
+	JLT          l552
 
-l470:
+l550:
 	VBROADCASTSD 24(CX), Y2
 	MOVQ         88(AX), R9
 	VBROADCASTSD (R9)(DI*8), Y3
@@ -21306,10 +31815,10 @@ l470:
 	VSUBPD       Y0, Y3, Y0
 	VMULPD       Y2, Y0, Y0
 	CMPQ         56(CX), $0x00
-	JNE          l473
+	JNE          l553
 	XORL         R9, R9
 
-l475:
+l555:
 	VMOVUPD     (DX)(R9*8), Y1
 	VMOVUPD     32(DX)(R9*8), Y2
 	VFMADD231PD (R8)(R9*8), Y0, Y1
@@ -21318,13 +31827,13 @@ l475:
 	VMOVUPD     Y2, 32(DX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l475
-	JMP         l474
+	JLT         l555
+	JMP         l554
 
-l473:
+l553:
 	XORL R9, R9
 
-l476:
+l556:
 	VMULPD       (R8)(R9*8), Y0, Y1
 	VMULPD       32(R8)(R9*8), Y0, Y2
 	VBROADCASTSD 8(CX), Y3
@@ -21340,21 +31849,21 @@ l476:
 	VMOVUPD      Y2, 32(DX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l476
+	JLT          l556
 
-l474:
+l554:
 	CMPQ 128(CX), $0x00
-	JNE  l477
-	JMP  l478
+	JNE  l557
+	JMP  l558
 
-l477:
+l557:
 	MOVQ         112(AX), R8
 	VBROADCASTSD (R8)(DI*8), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VSUBPD       Y0, Y1, Y1
 	XORL         R8, R8
 
-l479:
+l559:
 	VMULPD  (SI)(R8*8), Y0, Y2
 	VMULPD  32(SI)(R8*8), Y0, Y3
 	VMULPD  (DX)(R8*8), Y1, Y4
@@ -21365,12 +31874,12 @@ l479:
 	VMOVUPD Y3, 32(SI)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, 56(AX)
-	JLT     l479
+	JLT     l559
 
-l478:
+l558:
 	ADDQ $+1, DI
 	CMPQ DI, steps+16(FP)
-	JLT  l468
+	JLT  l548
 	VZEROUPPER
 	RET
 
@@ -21380,12 +31889,12 @@ TEXT ·ruleGramAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l480:
+l560:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l481:
+l561:
 	MOVQ        88(AX), BX
 	VMOVSD      (BX)(CX*8), X0
 	VMULSD      24(DX), X0, X1
@@ -21407,29 +31916,29 @@ l481:
 	MOVQ        c_len+48(FP), SI
 	XORL        DI, DI
 
-l482:
+l562:
 	MOVQ   (SP), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   32(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	CMPQ   (DX), $0x00
-	JNE    l483
-	JMP    l484
+	JNE    l563
+	JMP    l564
 
-l483:
+l563:
 	MOVQ        56(DX), R9
 	VMOVSD      (R9)(R8*8), X1
 	VFMADD231SD (DX), X1, X0
 
-l484:
+l564:
 	VMULSD 24(SP), X0, X0
 	VMOVSD X0, (BX)(DI*8)
 	ADDQ   $+1, DI
 	CMPQ   DI, SI
-	JLT    l482
+	JLT    l562
 	MOVQ   c_len+48(FP), BX
 	CMPQ   BX, $0x01
-	JNE    l485
+	JNE    l565
 	MOVQ   c_base+40(FP), BX
 	MOVQ   (BX), BX
 	MOVQ   BX, 40(SP)
@@ -21438,26 +31947,26 @@ l484:
 	IMULQ  48(AX), BX
 	SHLQ   $0x03, BX
 	ADDQ   (AX), BX
-	JMP    l486
+	JMP    l566
 
-l485:
+l565:
 	MOVQ         sum_base+64(FP), BX
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y0
 	VMOVSD       X0, 40(SP)
 	VXORPD       Y0, Y0, Y0
 	XORL         SI, SI
 
-l487:
+l567:
 	VMOVUPD Y0, (BX)(SI*8)
 	VMOVUPD Y0, 32(BX)(SI*8)
 	ADDQ    $+8, SI
 	CMPQ    SI, 56(AX)
-	JLT     l487
+	JLT     l567
 	MOVQ    c_base+40(FP), SI
 	MOVQ    c_len+48(FP), DI
 	XORL    R8, R8
 
-l488:
+l568:
 	MOVQ         (SP), R9
 	MOVL         (R9)(R8*4), R9
 	VBROADCASTSD (SI)(R8*8), Y0
@@ -21466,7 +31975,7 @@ l488:
 	ADDQ         (AX), R9
 	XORL         R10, R10
 
-l489:
+l569:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -21475,23 +31984,23 @@ l489:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l489
+	JLT         l569
 	ADDQ        $+1, R8
 	CMPQ        R8, DI
-	JLT         l488
+	JLT         l568
 
-l486:
+l566:
 	CMPQ         56(DX), $0x00
-	JNE          l490
+	JNE          l570
 	CMPQ         16(DX), $0x00
-	JNE          l492
+	JNE          l572
 	MOVQ         32(DX), SI
 	VBROADCASTSD 40(SP), Y0
 	VBROADCASTSD c1430000000000000<>+0(SB), Y1
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l494:
+l574:
 	VMOVUPD     (SI)(R8*8), Y1
 	VMOVUPD     32(SI)(R8*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -21504,10 +32013,10 @@ l494:
 	VMOVUPD     Y2, 32(SI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l494
-	JMP         l493
+	JLT         l574
+	JMP         l573
 
-l492:
+l572:
 	MOVQ         32(DX), SI
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -21516,7 +32025,7 @@ l492:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l495:
+l575:
 	VMOVUPD     (SI)(R9*8), Y2
 	VMOVUPD     32(SI)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21533,14 +32042,14 @@ l495:
 	VMOVUPD     Y3, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l495
+	JLT         l575
 
-l493:
-	JMP l491
+l573:
+	JMP l571
 
-l490:
+l570:
 	CMPQ         16(DX), $0x00
-	JNE          l496
+	JNE          l576
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21549,7 +32058,7 @@ l490:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l498:
+l578:
 	VMOVUPD     (SI)(R9*8), Y3
 	VMOVUPD     32(SI)(R9*8), Y4
 	VMOVUPD     (DI)(R9*8), Y5
@@ -21568,10 +32077,10 @@ l498:
 	VMOVUPD     Y4, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l498
-	JMP         l497
+	JLT         l578
+	JMP         l577
 
-l496:
+l576:
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -21582,7 +32091,7 @@ l496:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l499:
+l579:
 	VMOVUPD     (SI)(R10*8), Y4
 	VMOVUPD     32(SI)(R10*8), Y5
 	VMOVUPD     (DI)(R10*8), Y6
@@ -21605,19 +32114,19 @@ l499:
 	VMOVUPD     Y5, 32(SI)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l499
+	JLT         l579
 
-l497:
-l491:
+l577:
+l571:
 	CMPQ 104(DX), $0x00
-	JNE  l500
+	JNE  l580
 	CMPQ 16(DX), $0x00
-	JNE  l502
+	JNE  l582
 	CMPQ 128(DX), $0x00
-	JNE  l504
-	JMP  l505
+	JNE  l584
+	JMP  l585
 
-l504:
+l584:
 	MOVQ         80(DX), BX
 	MOVQ         128(DX), SI
 	VBROADCASTSD 32(SP), Y0
@@ -21625,7 +32134,7 @@ l504:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l506:
+l586:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -21644,14 +32153,14 @@ l506:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l506
+	JLT         l586
 
-l505:
-	JMP l503
+l585:
+	JMP l583
 
-l502:
+l582:
 	CMPQ         128(DX), $0x00
-	JNE          l507
+	JNE          l587
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -21659,7 +32168,7 @@ l502:
 	MOVQ         56(AX), SI
 	XORL         DI, DI
 
-l509:
+l589:
 	VMOVUPD     (BX)(DI*8), Y1
 	VMOVUPD     32(BX)(DI*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -21672,10 +32181,10 @@ l509:
 	VMOVUPD     Y2, 32(BX)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, SI
-	JLT         l509
-	JMP         l508
+	JLT         l589
+	JMP         l588
 
-l507:
+l587:
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -21685,7 +32194,7 @@ l507:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l510:
+l590:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -21706,17 +32215,17 @@ l510:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l510
+	JLT         l590
 
-l508:
-l503:
-	JMP l501
+l588:
+l583:
+	JMP l581
 
-l500:
+l580:
 	CMPQ         16(DX), $0x00
-	JNE          l511
+	JNE          l591
 	CMPQ         128(DX), $0x00
-	JNE          l513
+	JNE          l593
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21724,7 +32233,7 @@ l500:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l515:
+l595:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VMOVUPD     (SI)(R8*8), Y4
@@ -21741,10 +32250,10 @@ l515:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l515
-	JMP         l514
+	JLT         l595
+	JMP         l594
 
-l513:
+l593:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21754,7 +32263,7 @@ l513:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l516:
+l596:
 	VMOVUPD     (BX)(R9*8), Y3
 	VMOVUPD     32(BX)(R9*8), Y4
 	VMOVUPD     (SI)(R9*8), Y5
@@ -21779,14 +32288,14 @@ l516:
 	VMOVUPD     Y4, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l516
+	JLT         l596
 
-l514:
-	JMP l512
+l594:
+	JMP l592
 
-l511:
+l591:
 	CMPQ         128(DX), $0x00
-	JNE          l517
+	JNE          l597
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21796,7 +32305,7 @@ l511:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l519:
+l599:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VMOVUPD     (SI)(R8*8), Y5
@@ -21815,10 +32324,10 @@ l519:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l519
-	JMP         l518
+	JLT         l599
+	JMP         l598
 
-l517:
+l597:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -21830,7 +32339,7 @@ l517:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l520:
+l600:
 	VMOVUPD     (BX)(R9*8), Y4
 	VMOVUPD     32(BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -21857,63 +32366,63 @@ l520:
 	VMOVUPD     Y5, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l520
+	JLT         l600
 
-l518:
-l512:
-l501:
+l598:
+l592:
+l581:
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), SI
 	XORL DI, DI
 
-l521:
+l601:
 	MOVQ (SP), R8
 	MOVL (R8)(DI*4), R8
 	CMPQ 80(DX), $0x00
-	JNE  l522
-	JMP  l523
+	JNE  l602
+	JMP  l603
 
-l522:
+l602:
 	MOVQ   80(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l523:
+l603:
 	CMPQ 104(DX), $0x00
-	JNE  l524
-	JMP  l525
+	JNE  l604
+	JMP  l605
 
-l524:
+l604:
 	MOVQ   104(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l525:
+l605:
 	CMPQ 128(DX), $0x00
-	JNE  l526
-	JMP  l527
+	JNE  l606
+	JMP  l607
 
-l526:
+l606:
 	MOVQ        128(DX), R9
 	VMOVSD      (R9)(R8*8), X0
 	VMOVSD      (BX)(DI*8), X1
 	VFMADD231SD 32(SP), X1, X0
 	VMOVSD      X0, (R9)(R8*8)
 
-l527:
+l607:
 	ADDQ $+1, DI
 	CMPQ DI, SI
-	JLT  l521
+	JLT  l601
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l481
+	JG   l561
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l480
+	JLT  l560
 	VZEROUPPER
 	RET
 
@@ -21923,12 +32432,12 @@ TEXT ·ruleGaussianAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l528:
+l608:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l529:
+l609:
 	MOVQ         88(AX), BX
 	VMOVSD       (BX)(CX*8), X0
 	VMULSD       24(DX), X0, X1
@@ -21959,12 +32468,12 @@ l529:
 	VXORPD       Y2, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	CMPQ         (DX), $0x00
-	JNE          l530
+	JNE          l610
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R9, R9
 
-l532:
+l612:
 	VMOVUPD     (DI)(R9*8), Y4
 	VMOVUPD     32(DI)(R9*8), Y5
 	VFMADD231PD (SI)(R9*8), Y4, Y0
@@ -21975,15 +32484,15 @@ l532:
 	VFMADD231PD Y7, Y5, Y3
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l532
-	JMP         l531
+	JLT         l612
+	JMP         l611
 
-l530:
+l610:
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R10, R10
 
-l533:
+l613:
 	VMOVUPD     (DI)(R10*8), Y5
 	VMOVUPD     32(DI)(R10*8), Y6
 	VFMADD231PD (R9)(R10*8), Y4, Y5
@@ -21996,9 +32505,9 @@ l533:
 	VFMADD231PD Y8, Y6, Y3
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l533
+	JLT         l613
 
-l531:
+l611:
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -22024,11 +32533,11 @@ l531:
 	VMULSD       24(SP), X0, X0
 	VMOVSD       X0, 48(SP)
 	CMPQ         56(DX), $0x00
-	JNE          l534
+	JNE          l614
 	CMPQ         16(DX), $0x00
-	JNE          l536
+	JNE          l616
 	CMPQ         128(DX), $0x00
-	JNE          l538
+	JNE          l618
 	MOVQ         32(DX), BX
 	VBROADCASTSD 40(SP), Y0
 	MOVQ         160(AX), DI
@@ -22037,7 +32546,7 @@ l531:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l540:
+l620:
 	VMOVUPD     (BX)(R9*8), Y2
 	VMOVUPD     32(BX)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -22054,10 +32563,10 @@ l540:
 	VMOVUPD     Y3, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l540
-	JMP         l539
+	JLT         l620
+	JMP         l619
 
-l538:
+l618:
 	MOVQ         32(DX), BX
 	MOVQ         128(DX), DI
 	VBROADCASTSD 32(SP), Y0
@@ -22068,7 +32577,7 @@ l538:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l541:
+l621:
 	VMOVUPD     (BX)(R10*8), Y4
 	VMOVUPD     32(BX)(R10*8), Y5
 	VXORPD      Y6, Y6, Y6
@@ -22093,14 +32602,14 @@ l541:
 	VMOVUPD     Y5, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l541
+	JLT         l621
 
-l539:
-	JMP l537
+l619:
+	JMP l617
 
-l536:
+l616:
 	CMPQ         128(DX), $0x00
-	JNE          l542
+	JNE          l622
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -22111,7 +32620,7 @@ l536:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l544:
+l624:
 	VMOVUPD     (BX)(R10*8), Y3
 	VMOVUPD     32(BX)(R10*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -22132,10 +32641,10 @@ l544:
 	VMOVUPD     Y4, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l544
-	JMP         l543
+	JLT         l624
+	JMP         l623
 
-l542:
+l622:
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -22148,7 +32657,7 @@ l542:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l545:
+l625:
 	VMOVUPD     (BX)(R11*8), Y5
 	VMOVUPD     32(BX)(R11*8), Y6
 	VXORPD      Y7, Y7, Y7
@@ -22177,17 +32686,17 @@ l545:
 	VMOVUPD     Y6, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l545
+	JLT         l625
 
-l543:
-l537:
-	JMP l535
+l623:
+l617:
+	JMP l615
 
-l534:
+l614:
 	CMPQ         16(DX), $0x00
-	JNE          l546
+	JNE          l626
 	CMPQ         128(DX), $0x00
-	JNE          l548
+	JNE          l628
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22199,7 +32708,7 @@ l534:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l550:
+l630:
 	VMOVUPD     (BX)(R10*8), Y5
 	VMOVUPD     32(BX)(R10*8), Y6
 	VMOVUPD     (DI)(R10*8), Y7
@@ -22226,10 +32735,10 @@ l550:
 	VMOVUPD     Y6, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l550
-	JMP         l549
+	JLT         l630
+	JMP         l629
 
-l548:
+l628:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22243,7 +32752,7 @@ l548:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l551:
+l631:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -22278,14 +32787,14 @@ l551:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l551
+	JLT         l631
 
-l549:
-	JMP l547
+l629:
+	JMP l627
 
-l546:
+l626:
 	CMPQ         128(DX), $0x00
-	JNE          l552
+	JNE          l632
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22299,7 +32808,7 @@ l546:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l554:
+l634:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -22330,10 +32839,10 @@ l554:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l554
-	JMP         l553
+	JLT         l634
+	JMP         l633
 
-l552:
+l632:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -22349,7 +32858,7 @@ l552:
 	MOVQ         56(AX), R11
 	XORL         R12, R12
 
-l555:
+l635:
 	VMOVUPD     (BX)(R12*8), Y7
 	VMOVUPD     32(BX)(R12*8), Y8
 	VMOVUPD     (DI)(R12*8), Y9
@@ -22388,17 +32897,17 @@ l555:
 	VMOVUPD     Y8, 32(BX)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, R11
-	JLT         l555
+	JLT         l635
 
-l553:
-l547:
-l535:
+l633:
+l627:
+l615:
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l529
+	JG   l609
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l528
+	JLT  l608
 	VZEROUPPER
 	RET
 
@@ -22412,7 +32921,7 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l556:
+l636:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -22428,7 +32937,7 @@ l556:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l558:
+l638:
 	VMOVUPD     (R8), Y7
 	VMOVUPD     32(R8), Y8
 	VMOVUPD     64(R8), Y9
@@ -22444,11 +32953,11 @@ l558:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l558
+	JG          l638
 	DECQ        BX
-	JEQ         l557
+	JEQ         l637
 
-l559:
+l639:
 	VBROADCASTSD 24(DX), Y6
 	VMULPD       Y6, Y2, Y7
 	VMULPD       Y6, Y3, Y8
@@ -22462,7 +32971,7 @@ l559:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l560:
+l640:
 	VMULPD      128(R8), Y1, Y10
 	VFMADD231PD (DI), Y7, Y10
 	VADDPD      (R8), Y10, Y11
@@ -22494,12 +33003,12 @@ l560:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l560
+	JG          l640
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l559
+	JG          l639
 
-l557:
+l637:
 	VBROADCASTSD 24(DX), Y0
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y0, Y3, Y7
@@ -22513,7 +33022,7 @@ l557:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l561:
+l641:
 	VMULPD      128(DI), Y1, Y2
 	VFMADD231PD (BX), Y6, Y2
 	VADDPD      (DI), Y2, Y3
@@ -22537,11 +33046,11 @@ l561:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l561
+	JG          l641
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l556
+	JG          l636
 	VZEROUPPER
 	RET
 
@@ -22554,17 +33063,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 40(AX), BX
 
-l562:
+l642:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l563:
+l643:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l564:
+l644:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -22574,7 +33083,7 @@ l564:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l565:
+l645:
 	VMOVUPD      (R10), Y5
 	VMOVUPD      32(R10), Y6
 	VMOVUPD      64(R10), Y7
@@ -22590,7 +33099,7 @@ l565:
 	ADDQ         DX, R9
 	ADDQ         $+256, R10
 	DECQ         R11
-	JG           l565
+	JG           l645
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -22602,13 +33111,13 @@ l565:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 48(AX)
-	JLT          l564
+	JLT          l644
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l566:
+l646:
 	VMULPD      128(R8), Y0, Y2
 	VMULPD      160(R8), Y0, Y3
 	VMULPD      192(R8), Y0, Y4
@@ -22619,7 +33128,7 @@ l566:
 	VFMADD231PD 96(R8), Y1, Y5
 	XORL        R10, R10
 
-l567:
+l647:
 	VMOVUPD     (BX)(R10*8), Y6
 	VMOVUPD     32(BX)(R10*8), Y7
 	VMOVUPD     64(BX)(R10*8), Y8
@@ -22630,7 +33139,7 @@ l567:
 	VFMADD231PD 96(DI)(R10*8), Y9, Y5
 	ADDQ        $+16, R10
 	CMPQ        R10, 48(AX)
-	JLT         l567
+	JLT         l647
 	VMOVUPD     Y2, 128(R8)
 	VMOVUPD     Y3, 160(R8)
 	VMOVUPD     Y4, 192(R8)
@@ -22646,14 +33155,14 @@ l567:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l566
+	JG          l646
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l563
+	JG          l643
 	MOVQ        48(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l562
+	JG          l642
 	VZEROUPPER
 	RET
 
@@ -22664,14 +33173,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l568:
+l648:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l569:
+l649:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -22682,7 +33191,7 @@ l569:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l569
+	JG           l649
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22703,7 +33212,7 @@ l569:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l570:
+l650:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -22714,14 +33223,14 @@ l570:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l570
+	JG           l650
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l571:
+l651:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -22732,7 +33241,7 @@ l571:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l571
+	JG           l651
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22753,7 +33262,7 @@ l571:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l572:
+l652:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -22764,10 +33273,10 @@ l572:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l572
+	JG      l652
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l568
+	JG      l648
 	VZEROUPPER
 	RET
 
@@ -22779,14 +33288,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l573:
+l653:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l574:
+l654:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -22797,7 +33306,7 @@ l574:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l574
+	JG           l654
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22818,7 +33327,7 @@ l574:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l575:
+l655:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -22831,7 +33340,7 @@ l575:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l575
+	JG           l655
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22857,7 +33366,7 @@ l575:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l576:
+l656:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -22868,7 +33377,7 @@ l576:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l576
+	JG           l656
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -22889,7 +33398,7 @@ l576:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l577:
+l657:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -22902,7 +33411,7 @@ l577:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l577
+	JG           l657
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -22925,7 +33434,7 @@ l577:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l573
+	JG           l653
 	VZEROUPPER
 	RET
 
@@ -22937,10 +33446,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l578:
+l658:
 	XORL DX, DX
 
-l579:
+l659:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -23000,11 +33509,11 @@ l579:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l579
+	JLT          l659
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l578
+	JG           l658
 	VZEROUPPER
 	RET
 
@@ -23016,14 +33525,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l580:
+l660:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l581:
+l661:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -23044,7 +33553,7 @@ l581:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l581
+	JG           l661
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -23053,7 +33562,7 @@ l581:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l582:
+l662:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -23074,13 +33583,13 @@ l582:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l582
+	JG           l662
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l580
+	JG           l660
 	VZEROUPPER
 	RET
 
@@ -23100,7 +33609,7 @@ TEXT ·nodeMeans1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l583:
+l663:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      320(SI), Y5
@@ -23126,7 +33635,7 @@ l583:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l583
+	JG           l663
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23151,7 +33660,7 @@ TEXT ·nodeMoments1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l584:
+l664:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      320(SI), Y6
@@ -23229,7 +33738,7 @@ l584:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l584
+	JG           l664
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23254,7 +33763,7 @@ TEXT ·nodeMeans2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l585:
+l665:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23296,7 +33805,7 @@ l585:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l585
+	JG           l665
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23321,7 +33830,7 @@ TEXT ·nodeMoments2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l586:
+l666:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -23479,7 +33988,7 @@ l586:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l586
+	JG           l666
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23504,7 +34013,7 @@ TEXT ·nodeMeans3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l587:
+l667:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -23566,7 +34075,7 @@ l587:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l587
+	JG           l667
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23591,7 +34100,7 @@ TEXT ·nodeMoments3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l588:
+l668:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -23973,7 +34482,7 @@ l588:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l588
+	JG           l668
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -23998,7 +34507,7 @@ TEXT ·nodeMeans4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l589:
+l669:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -24084,7 +34593,7 @@ l589:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l589
+	JG           l669
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -24109,7 +34618,7 @@ TEXT ·nodeMoments4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l590:
+l670:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -24805,7 +35314,7 @@ l590:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l590
+	JG           l670
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -24856,7 +35365,7 @@ TEXT ·combineAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l591:
+l671:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -24872,11 +35381,11 @@ l591:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l593
+	JLT     l673
 	CMPQ    R10, R11
-	JGT     l593
+	JGT     l673
 
-l592:
+l672:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -24895,16 +35404,16 @@ l592:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l592
+	JLE     l672
 
-l593:
+l673:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l595
+	JLT  l675
 	CMPQ R10, R11
-	JGT  l595
+	JGT  l675
 
-l594:
+l674:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -24915,14 +35424,14 @@ l594:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l594
+	JLE     l674
 
-l595:
+l675:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l591
+	JLT  l671
 	VZEROUPPER
 	RET
 
@@ -24962,7 +35471,7 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $56-16
 	MOVQ CX, 48(SP)
 	XORL CX, CX
 
-l596:
+l676:
 	MOVL    (DX)(CX*4), DI
 	IMULQ   16(SP), DI
 	ADDQ    8(SP), DI
@@ -24975,11 +35484,11 @@ l596:
 	XORL    R9, R9
 	MOVQ    (SP), R10
 	ADDQ    $-16, R10
-	JLT     l598
+	JLT     l678
 	CMPQ    R9, R10
-	JGT     l598
+	JGT     l678
 
-l597:
+l677:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VMOVUPD     64(DI)(R9*8), Y4
@@ -24994,16 +35503,16 @@ l597:
 	VMOVUPD     Y5, 96(AX)(R9*8)
 	ADDQ        $+16, R9
 	CMPQ        R9, R10
-	JLE         l597
+	JLE         l677
 
-l598:
+l678:
 	MOVQ (SP), R10
 	ADDQ $-8, R10
-	JLT  l600
+	JLT  l680
 	CMPQ R9, R10
-	JGT  l600
+	JGT  l680
 
-l599:
+l679:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VFMADD231PD (R8)(R9*8), Y0, Y2
@@ -25012,14 +35521,14 @@ l599:
 	VMOVUPD     Y3, 32(AX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
-	JLE         l599
+	JLE         l679
 
-l600:
+l680:
 	MOVQ (SP), DI
 	LEAQ (AX)(DI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 48(SP)
-	JLT  l596
+	JLT  l676
 	VZEROUPPER
 	RET
 
@@ -25051,7 +35560,7 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l601:
+l681:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -25061,11 +35570,11 @@ l601:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l603
+	JLT     l683
 	CMPQ    DI, R8
-	JGT     l603
+	JGT     l683
 
-l602:
+l682:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -25076,30 +35585,30 @@ l602:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l602
+	JLE     l682
 
-l603:
+l683:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l605
+	JLT  l685
 	CMPQ DI, R8
-	JGT  l605
+	JGT  l685
 
-l604:
+l684:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMOVUPD Y2, (AX)(DI*8)
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l604
+	JLE     l684
 
-l605:
+l685:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l601
+	JLT  l681
 	VZEROUPPER
 	RET
 
@@ -25133,7 +35642,7 @@ TEXT ·timesAVX2(SB), NOSPLIT, $48-16
 	MOVQ CX, 40(SP)
 	XORL CX, CX
 
-l606:
+l686:
 	MOVL  (DX)(CX*4), SI
 	IMULQ 16(SP), SI
 	ADDQ  8(SP), SI
@@ -25143,11 +35652,11 @@ l606:
 	XORL  R8, R8
 	MOVQ  (SP), R9
 	ADDQ  $-16, R9
-	JLT   l608
+	JLT   l688
 	CMPQ  R8, R9
-	JGT   l608
+	JGT   l688
 
-l607:
+l687:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMOVUPD 64(SI)(R8*8), Y2
@@ -25162,16 +35671,16 @@ l607:
 	VMOVUPD Y3, 96(AX)(R8*8)
 	ADDQ    $+16, R8
 	CMPQ    R8, R9
-	JLE     l607
+	JLE     l687
 
-l608:
+l688:
 	MOVQ (SP), R9
 	ADDQ $-8, R9
-	JLT  l610
+	JLT  l690
 	CMPQ R8, R9
-	JGT  l610
+	JGT  l690
 
-l609:
+l689:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMULPD  (DI)(R8*8), Y0, Y0
@@ -25180,14 +35689,14 @@ l609:
 	VMOVUPD Y1, 32(AX)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     l609
+	JLE     l689
 
-l610:
+l690:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 40(SP)
-	JLT  l606
+	JLT  l686
 	VZEROUPPER
 	RET
 
@@ -25233,7 +35742,7 @@ TEXT ·quotientAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l611:
+l691:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25249,11 +35758,11 @@ l611:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l613
+	JLT     l693
 	CMPQ    R10, R11
-	JGT     l613
+	JGT     l693
 
-l612:
+l692:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMOVUPD 64(R8)(R10*8), Y6
@@ -25276,16 +35785,16 @@ l612:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l612
+	JLE     l692
 
-l613:
+l693:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l615
+	JLT  l695
 	CMPQ R10, R11
-	JGT  l615
+	JGT  l695
 
-l614:
+l694:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMULPD  (R9)(R10*8), Y0, Y6
@@ -25298,14 +35807,14 @@ l614:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l614
+	JLE     l694
 
-l615:
+l695:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l611
+	JLT  l691
 	VZEROUPPER
 	RET
 
@@ -25337,7 +35846,7 @@ TEXT ·rootAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l616:
+l696:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -25347,11 +35856,11 @@ l616:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l618
+	JLT     l698
 	CMPQ    DI, R8
-	JGT     l618
+	JGT     l698
 
-l617:
+l697:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -25366,16 +35875,16 @@ l617:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l617
+	JLE     l697
 
-l618:
+l698:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l620
+	JLT  l700
 	CMPQ DI, R8
-	JGT  l620
+	JGT  l700
 
-l619:
+l699:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VSQRTPD Y2, Y2
@@ -25384,14 +35893,14 @@ l619:
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l619
+	JLE     l699
 
-l620:
+l700:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l616
+	JLT  l696
 	VZEROUPPER
 	RET
 
@@ -25437,7 +35946,7 @@ TEXT ·overRootAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l621:
+l701:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25453,11 +35962,11 @@ l621:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l623
+	JLT     l703
 	CMPQ    R10, R11
-	JGT     l623
+	JGT     l703
 
-l622:
+l702:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VMULPD  64(R9)(R10*8), Y0, Y6
@@ -25484,16 +35993,16 @@ l622:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l622
+	JLE     l702
 
-l623:
+l703:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l625
+	JLT  l705
 	CMPQ R10, R11
-	JGT  l625
+	JGT  l705
 
-l624:
+l704:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VSQRTPD Y4, Y4
@@ -25508,14 +36017,14 @@ l624:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l624
+	JLE     l704
 
-l625:
+l705:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l621
+	JLT  l701
 	VZEROUPPER
 	RET
 
@@ -25561,7 +36070,7 @@ TEXT ·plusSquareAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l626:
+l706:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25577,11 +36086,11 @@ l626:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l628
+	JLT     l708
 	CMPQ    R10, R11
-	JGT     l628
+	JGT     l708
 
-l627:
+l707:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMOVUPD 64(R9)(R10*8), Y6
@@ -25608,16 +36117,16 @@ l627:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l627
+	JLE     l707
 
-l628:
+l708:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l630
+	JLT  l710
 	CMPQ R10, R11
-	JGT  l630
+	JGT  l710
 
-l629:
+l709:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMULPD  Y4, Y4, Y4
@@ -25632,14 +36141,14 @@ l629:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l629
+	JLE     l709
 
-l630:
+l710:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l626
+	JLT  l706
 	VZEROUPPER
 	RET
 
@@ -25665,18 +36174,18 @@ TEXT ·magnitudeAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l631:
+l711:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l633
+	JLT   l713
 	CMPQ  SI, DI
-	JGT   l633
+	JGT   l713
 
-l632:
+l712:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y2
@@ -25688,16 +36197,16 @@ l632:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l632
+	JLE          l712
 
-l633:
+l713:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l635
+	JLT  l715
 	CMPQ SI, DI
-	JGT  l635
+	JGT  l715
 
-l634:
+l714:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y0
@@ -25705,14 +36214,14 @@ l634:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l634
+	JLE          l714
 
-l635:
+l715:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l631
+	JLT  l711
 	VZEROUPPER
 	RET
 
@@ -25738,18 +36247,18 @@ TEXT ·signsAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l636:
+l716:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l638
+	JLT   l718
 	CMPQ  SI, DI
-	JGT   l638
+	JGT   l718
 
-l637:
+l717:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25784,16 +36293,16 @@ l637:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l637
+	JLE          l717
 
-l638:
+l718:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l640
+	JLT  l720
 	CMPQ SI, DI
-	JGT  l640
+	JGT  l720
 
-l639:
+l719:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -25814,14 +36323,14 @@ l639:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l639
+	JLE          l719
 
-l640:
+l720:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l636
+	JLT  l716
 	VZEROUPPER
 	RET
 
@@ -25867,7 +36376,7 @@ TEXT ·leastAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l641:
+l721:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -25883,11 +36392,11 @@ l641:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l643
+	JLT     l723
 	CMPQ    R10, R11
-	JGT     l643
+	JGT     l723
 
-l642:
+l722:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -25914,16 +36423,16 @@ l642:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l642
+	JLE     l722
 
-l643:
+l723:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l645
+	JLT  l725
 	CMPQ R10, R11
-	JGT  l645
+	JGT  l725
 
-l644:
+l724:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -25938,14 +36447,14 @@ l644:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l644
+	JLE     l724
 
-l645:
+l725:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l641
+	JLT  l721
 	VZEROUPPER
 	RET
 
@@ -25970,7 +36479,7 @@ TEXT ·numberSumAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l646:
+l726:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -25983,7 +36492,7 @@ l646:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l646
+	JG      l726
 	VZEROUPPER
 	RET
 
@@ -26008,7 +36517,7 @@ TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l647:
+l727:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -26021,7 +36530,7 @@ l647:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l647
+	JG      l727
 	VZEROUPPER
 	RET
 
@@ -26046,7 +36555,7 @@ TEXT ·numberProductAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l648:
+l728:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -26059,7 +36568,7 @@ l648:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l648
+	JG      l728
 	VZEROUPPER
 	RET
 
@@ -26084,7 +36593,7 @@ TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l649:
+l729:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -26097,7 +36606,7 @@ l649:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l649
+	JG      l729
 	VZEROUPPER
 	RET
 
@@ -26122,7 +36631,7 @@ TEXT ·numberLeastAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l650:
+l730:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -26139,7 +36648,7 @@ l650:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l650
+	JG      l730
 	VZEROUPPER
 	RET
 
@@ -26164,7 +36673,7 @@ TEXT ·numberGreatestAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l651:
+l731:
 	VMOVUPD      (DX), Y0
 	VMOVUPD      32(DX), Y1
 	ADDQ         (SP), DX
@@ -26188,7 +36697,7 @@ l651:
 	VMOVUPD      Y1, 32(AX)
 	ADDQ         $+64, AX
 	DECQ         CX
-	JG           l651
+	JG           l731
 	VZEROUPPER
 	RET
 
@@ -26213,7 +36722,7 @@ TEXT ·numberRootAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l652:
+l732:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -26226,121 +36735,115 @@ l652:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l652
+	JG      l732
 	VZEROUPPER
 	RET
 
 // func combineThenAddAVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·combineThenAddAVX2(SB), NOSPLIT, $184-32
+TEXT ·combineThenAddAVX2(SB), NOSPLIT, $160-32
 	MOVQ s+24(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ AX, (SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 8(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 16(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 24(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 32(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 40(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 48(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 56(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 64(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 72(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 40(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 80(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 88(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 104(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 112(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 112(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 32(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 136(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 144(SP)
+	MOVQ CX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 128(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 72(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 152(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 160(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 168(SP)
+	MOVQ CX, 136(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 144(SP)
 	MOVQ s+24(FP), AX
 	MOVQ (AX), AX
-	MOVQ AX, 176(SP)
+	MOVQ AX, 152(SP)
 	XORL AX, AX
 
-l653:
-	MOVQ    24(SP), CX
+l733:
+	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
-	IMULQ   16(SP), CX
-	ADDQ    8(SP), CX
-	MOVQ    48(SP), DX
+	IMULQ   24(SP), CX
+	ADDQ    16(SP), CX
+	MOVQ    32(SP), DX
 	MOVL    (DX)(AX*4), DX
-	IMULQ   40(SP), DX
-	ADDQ    32(SP), DX
-	MOVQ    72(SP), BX
+	IMULQ   48(SP), DX
+	ADDQ    40(SP), DX
+	MOVQ    56(SP), BX
 	MOVL    (BX)(AX*4), BX
-	IMULQ   64(SP), BX
-	ADDQ    56(SP), BX
-	MOVQ    96(SP), SI
+	IMULQ   72(SP), BX
+	ADDQ    64(SP), BX
+	MOVQ    80(SP), SI
 	MOVL    (SI)(AX*4), SI
-	IMULQ   88(SP), SI
-	ADDQ    80(SP), SI
+	IMULQ   96(SP), SI
+	ADDQ    88(SP), SI
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
 	VMOVUPD (DI), Y0
 	MOVQ    AX, DI
-	IMULQ   136(SP), DI
-	ADDQ    128(SP), DI
+	IMULQ   128(SP), DI
+	ADDQ    120(SP), DI
 	VMOVUPD (DI), Y1
 	MOVQ    AX, DI
-	IMULQ   160(SP), DI
-	ADDQ    152(SP), DI
+	IMULQ   144(SP), DI
+	ADDQ    136(SP), DI
 	VMOVUPD (DI), Y2
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l655
+	JLT     l735
 	CMPQ    DI, R8
-	JGT     l655
+	JGT     l735
 
-l654:
+l734:
 	VMULPD      (DX)(DI*8), Y0, Y3
 	VMULPD      64(DX)(DI*8), Y0, Y4
 	VMULPD      (BX)(DI*8), Y1, Y5
@@ -26357,16 +36860,16 @@ l654:
 	VMOVUPD     Y6, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l654
+	JLE         l734
 
-l655:
+l735:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l657
+	JLT  l737
 	CMPQ DI, R8
-	JGT  l657
+	JGT  l737
 
-l656:
+l736:
 	VMULPD      (DX)(DI*8), Y0, Y3
 	VMULPD      (BX)(DI*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -26376,29 +36879,29 @@ l656:
 	VMOVUPD     Y4, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l656
+	JLE         l736
 
-l657:
+l737:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
 	VMOVUPD 32(DI), Y0
 	MOVQ    AX, DI
-	IMULQ   136(SP), DI
-	ADDQ    128(SP), DI
+	IMULQ   128(SP), DI
+	ADDQ    120(SP), DI
 	VMOVUPD 32(DI), Y1
 	MOVQ    AX, DI
-	IMULQ   160(SP), DI
-	ADDQ    152(SP), DI
+	IMULQ   144(SP), DI
+	ADDQ    136(SP), DI
 	VMOVUPD 32(DI), Y2
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l659
+	JLT     l739
 	CMPQ    DI, R8
-	JGT     l659
+	JGT     l739
 
-l658:
+l738:
 	VMULPD      32(DX)(DI*8), Y0, Y3
 	VMULPD      96(DX)(DI*8), Y0, Y4
 	VMULPD      32(BX)(DI*8), Y1, Y5
@@ -26415,16 +36918,16 @@ l658:
 	VMOVUPD     Y6, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l658
+	JLE         l738
 
-l659:
+l739:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l661
+	JLT  l741
 	CMPQ DI, R8
-	JGT  l661
+	JGT  l741
 
-l660:
+l740:
 	VMULPD      32(DX)(DI*8), Y0, Y3
 	VMULPD      32(BX)(DI*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -26434,113 +36937,109 @@ l660:
 	VMOVUPD     Y4, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l660
+	JLE         l740
 
-l661:
+l741:
 	ADDQ $+1, AX
-	CMPQ AX, 176(SP)
-	JLT  l653
+	CMPQ AX, 152(SP)
+	JLT  l733
 	VZEROUPPER
 	RET
 
 // func addTwiceAVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addTwiceAVX2(SB), NOSPLIT, $160-32
+TEXT ·addTwiceAVX2(SB), NOSPLIT, $144-32
 	MOVQ s+24(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ AX, (SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 8(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 16(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 24(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 32(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 40(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 48(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 56(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 56(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 64(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 72(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 40(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 80(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 88(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 32(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 104(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 112(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 112(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 72(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 136(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 144(SP)
+	MOVQ CX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 128(SP)
 	MOVQ s+24(FP), AX
 	MOVQ (AX), AX
-	MOVQ AX, 152(SP)
+	MOVQ AX, 136(SP)
 	XORL AX, AX
 
-l662:
-	MOVQ    24(SP), CX
+l742:
+	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
-	IMULQ   16(SP), CX
-	ADDQ    8(SP), CX
-	MOVQ    48(SP), DX
+	IMULQ   24(SP), CX
+	ADDQ    16(SP), CX
+	MOVQ    32(SP), DX
 	MOVL    (DX)(AX*4), DX
-	IMULQ   40(SP), DX
-	ADDQ    32(SP), DX
-	MOVQ    72(SP), BX
+	IMULQ   48(SP), DX
+	ADDQ    40(SP), DX
+	MOVQ    56(SP), BX
 	MOVL    (BX)(AX*4), BX
-	IMULQ   64(SP), BX
-	ADDQ    56(SP), BX
-	MOVQ    96(SP), SI
+	IMULQ   72(SP), BX
+	ADDQ    64(SP), BX
+	MOVQ    80(SP), SI
 	MOVL    (SI)(AX*4), SI
-	IMULQ   88(SP), SI
-	ADDQ    80(SP), SI
+	IMULQ   96(SP), SI
+	ADDQ    88(SP), SI
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
 	VMOVUPD (DI), Y0
 	MOVQ    AX, DI
-	IMULQ   136(SP), DI
-	ADDQ    128(SP), DI
+	IMULQ   128(SP), DI
+	ADDQ    120(SP), DI
 	VMOVUPD (DI), Y1
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l664
+	JLT     l744
 	CMPQ    DI, R8
-	JGT     l664
+	JGT     l744
 
-l663:
+l743:
 	VMOVUPD     (CX)(DI*8), Y2
 	VMOVUPD     64(CX)(DI*8), Y3
 	VFMADD231PD (DX)(DI*8), Y0, Y2
@@ -26551,41 +37050,41 @@ l663:
 	VMOVUPD     Y3, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l663
+	JLE         l743
 
-l664:
+l744:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l666
+	JLT  l746
 	CMPQ DI, R8
-	JGT  l666
+	JGT  l746
 
-l665:
+l745:
 	VMOVUPD     (CX)(DI*8), Y2
 	VFMADD231PD (DX)(DI*8), Y0, Y2
 	VFMADD231PD (BX)(DI*8), Y1, Y2
 	VMOVUPD     Y2, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l665
+	JLE         l745
 
-l666:
+l746:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
 	VMOVUPD 32(DI), Y0
 	MOVQ    AX, DI
-	IMULQ   136(SP), DI
-	ADDQ    128(SP), DI
+	IMULQ   128(SP), DI
+	ADDQ    120(SP), DI
 	VMOVUPD 32(DI), Y1
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l668
+	JLT     l748
 	CMPQ    DI, R8
-	JGT     l668
+	JGT     l748
 
-l667:
+l747:
 	VMOVUPD     32(CX)(DI*8), Y2
 	VMOVUPD     96(CX)(DI*8), Y3
 	VFMADD231PD 32(DX)(DI*8), Y0, Y2
@@ -26596,194 +37095,180 @@ l667:
 	VMOVUPD     Y3, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l667
+	JLE         l747
 
-l668:
+l748:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l670
+	JLT  l750
 	CMPQ DI, R8
-	JGT  l670
+	JGT  l750
 
-l669:
+l749:
 	VMOVUPD     32(CX)(DI*8), Y2
 	VFMADD231PD 32(DX)(DI*8), Y0, Y2
 	VFMADD231PD 32(BX)(DI*8), Y1, Y2
 	VMOVUPD     Y2, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l669
+	JLE         l749
 
-l670:
+l750:
 	ADDQ $+1, AX
-	CMPQ AX, 152(SP)
-	JLT  l662
+	CMPQ AX, 136(SP)
+	JLT  l742
 	VZEROUPPER
 	RET
 
 // func momentsThenAddAVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·momentsThenAddAVX2(SB), NOSPLIT, $280-32
+TEXT ·momentsThenAddAVX2(SB), NOSPLIT, $224-32
 	MOVQ s+24(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ AX, (SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 8(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 16(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 24(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 32(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 40(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 48(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 40(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 56(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 64(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 72(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 120(AX), AX
-	MOVQ (AX), CX
+	MOVQ 32(AX), CX
 	MOVQ CX, 80(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
+	MOVQ (AX), CX
 	MOVQ CX, 88(SP)
-	MOVQ 32(AX), AX
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 104(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 112(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 112(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 32(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 136(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 144(SP)
+	MOVQ CX, 120(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 128(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 64(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 152(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 160(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 168(SP)
+	MOVQ CX, 136(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 144(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 72(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 176(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 184(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 192(SP)
+	MOVQ CX, 152(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 160(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 104(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 200(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 208(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 216(SP)
+	MOVQ CX, 168(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 176(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 112(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 224(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 232(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 240(SP)
+	MOVQ CX, 184(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 192(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 152(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 248(SP)
-	MOVQ 24(AX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 256(SP)
-	MOVQ 32(AX), AX
-	MOVQ AX, 264(SP)
+	MOVQ CX, 200(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 208(SP)
 	MOVQ s+24(FP), AX
 	MOVQ (AX), AX
-	MOVQ AX, 272(SP)
+	MOVQ AX, 216(SP)
 	XORL AX, AX
 
-l671:
-	MOVQ    24(SP), CX
+l751:
+	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
-	IMULQ   16(SP), CX
-	ADDQ    8(SP), CX
-	MOVQ    48(SP), DX
+	IMULQ   24(SP), CX
+	ADDQ    16(SP), CX
+	MOVQ    32(SP), DX
 	MOVL    (DX)(AX*4), DX
-	IMULQ   40(SP), DX
-	ADDQ    32(SP), DX
-	MOVQ    72(SP), BX
+	IMULQ   48(SP), DX
+	ADDQ    40(SP), DX
+	MOVQ    56(SP), BX
 	MOVL    (BX)(AX*4), BX
-	IMULQ   64(SP), BX
-	ADDQ    56(SP), BX
-	MOVQ    96(SP), SI
+	IMULQ   72(SP), BX
+	ADDQ    64(SP), BX
+	MOVQ    80(SP), SI
 	MOVL    (SI)(AX*4), SI
-	IMULQ   88(SP), SI
-	ADDQ    80(SP), SI
+	IMULQ   96(SP), SI
+	ADDQ    88(SP), SI
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
 	VMOVUPD (DI), Y0
 	MOVQ    AX, DI
-	IMULQ   136(SP), DI
-	ADDQ    128(SP), DI
+	IMULQ   128(SP), DI
+	ADDQ    120(SP), DI
 	VMOVUPD (DI), Y1
+	MOVQ    AX, DI
+	IMULQ   144(SP), DI
+	ADDQ    136(SP), DI
+	VMOVUPD (DI), Y2
 	MOVQ    AX, DI
 	IMULQ   160(SP), DI
 	ADDQ    152(SP), DI
-	VMOVUPD (DI), Y2
-	MOVQ    AX, DI
-	IMULQ   184(SP), DI
-	ADDQ    176(SP), DI
 	VMOVUPD (DI), Y3
+	MOVQ    AX, DI
+	IMULQ   176(SP), DI
+	ADDQ    168(SP), DI
+	VMOVUPD (DI), Y4
+	MOVQ    AX, DI
+	IMULQ   192(SP), DI
+	ADDQ    184(SP), DI
+	VMOVUPD (DI), Y5
 	MOVQ    AX, DI
 	IMULQ   208(SP), DI
 	ADDQ    200(SP), DI
-	VMOVUPD (DI), Y4
-	MOVQ    AX, DI
-	IMULQ   232(SP), DI
-	ADDQ    224(SP), DI
-	VMOVUPD (DI), Y5
-	MOVQ    AX, DI
-	IMULQ   256(SP), DI
-	ADDQ    248(SP), DI
 	VMOVUPD (DI), Y6
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l673
+	JLT     l753
 	CMPQ    DI, R8
-	JGT     l673
+	JGT     l753
 
-l672:
+l752:
 	VMOVUPD     (CX)(DI*8), Y7
 	VMOVUPD     64(CX)(DI*8), Y8
 	VMULPD      (BX)(DI*8), Y2, Y9
@@ -26820,16 +37305,16 @@ l672:
 	VMOVUPD     Y10, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l672
+	JLE         l752
 
-l673:
+l753:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l675
+	JLT  l755
 	CMPQ DI, R8
-	JGT  l675
+	JGT  l755
 
-l674:
+l754:
 	VMOVUPD     (CX)(DI*8), Y7
 	VMULPD      (BX)(DI*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -26849,45 +37334,45 @@ l674:
 	VMOVUPD     Y8, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l674
+	JLE         l754
 
-l675:
+l755:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
 	VMOVUPD 32(DI), Y0
 	MOVQ    AX, DI
-	IMULQ   136(SP), DI
-	ADDQ    128(SP), DI
+	IMULQ   128(SP), DI
+	ADDQ    120(SP), DI
 	VMOVUPD 32(DI), Y1
+	MOVQ    AX, DI
+	IMULQ   144(SP), DI
+	ADDQ    136(SP), DI
+	VMOVUPD 32(DI), Y2
 	MOVQ    AX, DI
 	IMULQ   160(SP), DI
 	ADDQ    152(SP), DI
-	VMOVUPD 32(DI), Y2
-	MOVQ    AX, DI
-	IMULQ   184(SP), DI
-	ADDQ    176(SP), DI
 	VMOVUPD 32(DI), Y3
+	MOVQ    AX, DI
+	IMULQ   176(SP), DI
+	ADDQ    168(SP), DI
+	VMOVUPD 32(DI), Y4
+	MOVQ    AX, DI
+	IMULQ   192(SP), DI
+	ADDQ    184(SP), DI
+	VMOVUPD 32(DI), Y5
 	MOVQ    AX, DI
 	IMULQ   208(SP), DI
 	ADDQ    200(SP), DI
-	VMOVUPD 32(DI), Y4
-	MOVQ    AX, DI
-	IMULQ   232(SP), DI
-	ADDQ    224(SP), DI
-	VMOVUPD 32(DI), Y5
-	MOVQ    AX, DI
-	IMULQ   256(SP), DI
-	ADDQ    248(SP), DI
 	VMOVUPD 32(DI), Y6
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l677
+	JLT     l757
 	CMPQ    DI, R8
-	JGT     l677
+	JGT     l757
 
-l676:
+l756:
 	VMOVUPD     32(CX)(DI*8), Y7
 	VMOVUPD     96(CX)(DI*8), Y8
 	VMULPD      32(BX)(DI*8), Y2, Y9
@@ -26924,16 +37409,16 @@ l676:
 	VMOVUPD     Y10, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l676
+	JLE         l756
 
-l677:
+l757:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l679
+	JLT  l759
 	CMPQ DI, R8
-	JGT  l679
+	JGT  l759
 
-l678:
+l758:
 	VMOVUPD     32(CX)(DI*8), Y7
 	VMULPD      32(BX)(DI*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -26953,12 +37438,3568 @@ l678:
 	VMOVUPD     Y8, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l678
+	JLE         l758
 
-l679:
+l759:
 	ADDQ $+1, AX
-	CMPQ AX, 272(SP)
-	JLT  l671
+	CMPQ AX, 216(SP)
+	JLT  l751
+	VZEROUPPER
+	RET
+
+// func addResidual1AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidual1AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l760:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      (R8), Y2
+	VFNMADD231PD Y1, Y0, Y2
+	VXORPD       Y3, Y3, Y3
+	VSUBPD       Y2, Y3, Y2
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y2, Y2
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y2, (R9)
+	VFMADD231PD  Y0, Y2, Y1
+	VMOVUPD      Y1, (DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      32(R8), Y2
+	VFNMADD231PD Y1, Y0, Y2
+	VXORPD       Y3, Y3, Y3
+	VSUBPD       Y2, Y3, Y2
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       32(BX), Y2, Y2
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Y2, 32(BX)
+	VFMADD231PD  Y0, Y2, Y1
+	VMOVUPD      Y1, 32(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l760
+	VZEROUPPER
+	RET
+
+// func addResidualTwice1AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidualTwice1AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l761:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      (R8), Y2
+	VFNMADD231PD Y1, Y0, Y2
+	VXORPD       Y3, Y3, Y3
+	VSUBPD       Y2, Y3, Y2
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y2, Y2
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y2, (R9)
+	MOVQ         104(SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        120(SP), R9
+	ADDQ         112(SP), R9
+	MOVQ         DX, R10
+	IMULQ        136(SP), R10
+	ADDQ         128(SP), R10
+	VMOVUPD      (R10), Y3
+	VFMADD231PD  Y0, Y2, Y1
+	VFMADD231PD  (R9), Y3, Y1
+	VMOVUPD      Y1, (DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      32(R8), Y2
+	VFNMADD231PD Y1, Y0, Y2
+	VXORPD       Y3, Y3, Y3
+	VSUBPD       Y2, Y3, Y2
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       32(BX), Y2, Y2
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Y2, 32(BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      32(SI), Y3
+	VFMADD231PD  Y0, Y2, Y1
+	VFMADD231PD  32(BX), Y3, Y1
+	VMOVUPD      Y1, 32(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l761
+	VZEROUPPER
+	RET
+
+// func addResidual2AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidual2AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l762:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      (BX), Y2
+	VMOVUPD      64(BX), Y3
+	VMOVUPD      (R8), Y4
+	VFNMADD231PD Y2, Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD Y3, Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y4, Y4
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y4, (R9)
+	VFMADD231PD  Y0, Y4, Y2
+	VMOVUPD      Y2, (DI)
+	VFMADD231PD  Y1, Y4, Y3
+	VMOVUPD      Y3, 64(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      32(BX), Y2
+	VMOVUPD      96(BX), Y3
+	VMOVUPD      32(R8), Y4
+	VFNMADD231PD Y2, Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD Y3, Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       32(BX), Y4, Y4
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Y4, 32(BX)
+	VFMADD231PD  Y0, Y4, Y2
+	VMOVUPD      Y2, 32(DI)
+	VFMADD231PD  Y1, Y4, Y3
+	VMOVUPD      Y3, 96(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l762
+	VZEROUPPER
+	RET
+
+// func addResidualTwice2AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidualTwice2AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l763:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      (BX), Y2
+	VMOVUPD      64(BX), Y3
+	VMOVUPD      (R8), Y4
+	VFNMADD231PD Y2, Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD Y3, Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y4, Y4
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y4, (R9)
+	MOVQ         104(SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        120(SP), R9
+	ADDQ         112(SP), R9
+	MOVQ         DX, R10
+	IMULQ        136(SP), R10
+	ADDQ         128(SP), R10
+	VMOVUPD      (R10), Y5
+	VFMADD231PD  Y0, Y4, Y2
+	VFMADD231PD  (R9), Y5, Y2
+	VMOVUPD      Y2, (DI)
+	VFMADD231PD  Y1, Y4, Y3
+	VFMADD231PD  64(R9), Y5, Y3
+	VMOVUPD      Y3, 64(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      32(BX), Y2
+	VMOVUPD      96(BX), Y3
+	VMOVUPD      32(R8), Y4
+	VFNMADD231PD Y2, Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD Y3, Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       32(BX), Y4, Y4
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Y4, 32(BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      32(SI), Y5
+	VFMADD231PD  Y0, Y4, Y2
+	VFMADD231PD  32(BX), Y5, Y2
+	VMOVUPD      Y2, 32(DI)
+	VFMADD231PD  Y1, Y4, Y3
+	VFMADD231PD  96(BX), Y5, Y3
+	VMOVUPD      Y3, 96(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l763
+	VZEROUPPER
+	RET
+
+// func addResidual3AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidual3AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l764:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      (BX), Y3
+	VMOVUPD      64(BX), Y4
+	VMOVUPD      128(BX), Y5
+	VMOVUPD      (R8), Y6
+	VFNMADD231PD Y3, Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y4, Y1, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y5, Y2, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y6, Y6
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y6, (R9)
+	VFMADD231PD  Y0, Y6, Y3
+	VMOVUPD      Y3, (DI)
+	VFMADD231PD  Y1, Y6, Y4
+	VMOVUPD      Y4, 64(DI)
+	VFMADD231PD  Y2, Y6, Y5
+	VMOVUPD      Y5, 128(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      32(BX), Y3
+	VMOVUPD      96(BX), Y4
+	VMOVUPD      160(BX), Y5
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD Y3, Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y4, Y1, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y5, Y2, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       32(BX), Y6, Y6
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Y6, 32(BX)
+	VFMADD231PD  Y0, Y6, Y3
+	VMOVUPD      Y3, 32(DI)
+	VFMADD231PD  Y1, Y6, Y4
+	VMOVUPD      Y4, 96(DI)
+	VFMADD231PD  Y2, Y6, Y5
+	VMOVUPD      Y5, 160(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l764
+	VZEROUPPER
+	RET
+
+// func addResidualTwice3AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidualTwice3AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l765:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      (BX), Y3
+	VMOVUPD      64(BX), Y4
+	VMOVUPD      128(BX), Y5
+	VMOVUPD      (R8), Y6
+	VFNMADD231PD Y3, Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y4, Y1, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y5, Y2, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y6, Y6
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y6, (R9)
+	MOVQ         104(SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        120(SP), R9
+	ADDQ         112(SP), R9
+	MOVQ         DX, R10
+	IMULQ        136(SP), R10
+	ADDQ         128(SP), R10
+	VMOVUPD      (R10), Y7
+	VFMADD231PD  Y0, Y6, Y3
+	VFMADD231PD  (R9), Y7, Y3
+	VMOVUPD      Y3, (DI)
+	VFMADD231PD  Y1, Y6, Y4
+	VFMADD231PD  64(R9), Y7, Y4
+	VMOVUPD      Y4, 64(DI)
+	VFMADD231PD  Y2, Y6, Y5
+	VFMADD231PD  128(R9), Y7, Y5
+	VMOVUPD      Y5, 128(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      32(BX), Y3
+	VMOVUPD      96(BX), Y4
+	VMOVUPD      160(BX), Y5
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD Y3, Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y4, Y1, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y5, Y2, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       32(BX), Y6, Y6
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Y6, 32(BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      32(SI), Y7
+	VFMADD231PD  Y0, Y6, Y3
+	VFMADD231PD  32(BX), Y7, Y3
+	VMOVUPD      Y3, 32(DI)
+	VFMADD231PD  Y1, Y6, Y4
+	VFMADD231PD  96(BX), Y7, Y4
+	VMOVUPD      Y4, 96(DI)
+	VFMADD231PD  Y2, Y6, Y5
+	VFMADD231PD  160(BX), Y7, Y5
+	VMOVUPD      Y5, 160(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l765
+	VZEROUPPER
+	RET
+
+// func addResidual4AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidual4AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l766:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      (BX), Y4
+	VMOVUPD      64(BX), Y5
+	VMOVUPD      128(BX), Y6
+	VMOVUPD      192(BX), Y7
+	VMOVUPD      (R8), Y8
+	VFNMADD231PD Y4, Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD Y5, Y1, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD Y6, Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD Y7, Y3, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y8, Y8
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y8, (R9)
+	VFMADD231PD  Y0, Y8, Y4
+	VMOVUPD      Y4, (DI)
+	VFMADD231PD  Y1, Y8, Y5
+	VMOVUPD      Y5, 64(DI)
+	VFMADD231PD  Y2, Y8, Y6
+	VMOVUPD      Y6, 128(DI)
+	VFMADD231PD  Y3, Y8, Y7
+	VMOVUPD      Y7, 192(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      32(BX), Y4
+	VMOVUPD      96(BX), Y5
+	VMOVUPD      160(BX), Y6
+	VMOVUPD      224(BX), Y7
+	VMOVUPD      32(R8), Y8
+	VFNMADD231PD Y4, Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD Y5, Y1, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD Y6, Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD Y7, Y3, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       32(BX), Y8, Y8
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Y8, 32(BX)
+	VFMADD231PD  Y0, Y8, Y4
+	VMOVUPD      Y4, 32(DI)
+	VFMADD231PD  Y1, Y8, Y5
+	VMOVUPD      Y5, 96(DI)
+	VFMADD231PD  Y2, Y8, Y6
+	VMOVUPD      Y6, 160(DI)
+	VFMADD231PD  Y3, Y8, Y7
+	VMOVUPD      Y7, 224(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l766
+	VZEROUPPER
+	RET
+
+// func addResidualTwice4AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidualTwice4AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l767:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      (BX), Y4
+	VMOVUPD      64(BX), Y5
+	VMOVUPD      128(BX), Y6
+	VMOVUPD      192(BX), Y7
+	VMOVUPD      (R8), Y8
+	VFNMADD231PD Y4, Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD Y5, Y1, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD Y6, Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD Y7, Y3, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y8, Y8
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y8, (R9)
+	MOVQ         104(SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        120(SP), R9
+	ADDQ         112(SP), R9
+	MOVQ         DX, R10
+	IMULQ        136(SP), R10
+	ADDQ         128(SP), R10
+	VMOVUPD      (R10), Y9
+	VFMADD231PD  Y0, Y8, Y4
+	VFMADD231PD  (R9), Y9, Y4
+	VMOVUPD      Y4, (DI)
+	VFMADD231PD  Y1, Y8, Y5
+	VFMADD231PD  64(R9), Y9, Y5
+	VMOVUPD      Y5, 64(DI)
+	VFMADD231PD  Y2, Y8, Y6
+	VFMADD231PD  128(R9), Y9, Y6
+	VMOVUPD      Y6, 128(DI)
+	VFMADD231PD  Y3, Y8, Y7
+	VFMADD231PD  192(R9), Y9, Y7
+	VMOVUPD      Y7, 192(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      32(BX), Y4
+	VMOVUPD      96(BX), Y5
+	VMOVUPD      160(BX), Y6
+	VMOVUPD      224(BX), Y7
+	VMOVUPD      32(R8), Y8
+	VFNMADD231PD Y4, Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD Y5, Y1, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD Y6, Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD Y7, Y3, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       32(BX), Y8, Y8
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Y8, 32(BX)
+	MOVQ         104(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      32(SI), Y9
+	VFMADD231PD  Y0, Y8, Y4
+	VFMADD231PD  32(BX), Y9, Y4
+	VMOVUPD      Y4, 32(DI)
+	VFMADD231PD  Y1, Y8, Y5
+	VFMADD231PD  96(BX), Y9, Y5
+	VMOVUPD      Y5, 96(DI)
+	VFMADD231PD  Y2, Y8, Y6
+	VFMADD231PD  160(BX), Y9, Y6
+	VMOVUPD      Y6, 160(DI)
+	VFMADD231PD  Y3, Y8, Y7
+	VFMADD231PD  224(BX), Y9, Y7
+	VMOVUPD      Y7, 224(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l767
+	VZEROUPPER
+	RET
+
+// func addResidual5AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidual5AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l768:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      (R8), Y5
+	VFNMADD231PD (BX), Y0, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 256(BX), Y4, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 64(BX), Y1, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 128(BX), Y2, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 192(BX), Y3, Y7
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VSUBPD       Y5, Y6, Y5
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y5, Y5
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y5, (R9)
+	VMOVUPD      (BX), Y6
+	VFMADD231PD  Y0, Y5, Y6
+	VMOVUPD      Y6, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y5, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y5, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      32(R8), Y5
+	VFNMADD231PD 32(BX), Y0, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 288(BX), Y4, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 96(BX), Y1, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 160(BX), Y2, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 224(BX), Y3, Y7
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VSUBPD       Y5, Y6, Y5
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       32(SI), Y5, Y5
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Y5, 32(SI)
+	VMOVUPD      32(BX), Y6
+	VFMADD231PD  Y0, Y5, Y6
+	VMOVUPD      Y6, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y5, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y5, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVUPD      Y0, 288(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l768
+	VZEROUPPER
+	RET
+
+// func addResidualTwice5AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidualTwice5AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l769:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      (R8), Y5
+	VFNMADD231PD (BX), Y0, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 256(BX), Y4, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 64(BX), Y1, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 128(BX), Y2, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 192(BX), Y3, Y7
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VSUBPD       Y5, Y6, Y5
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y5, Y5
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y5, (R9)
+	MOVQ         104(SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        120(SP), R9
+	ADDQ         112(SP), R9
+	MOVQ         DX, R10
+	IMULQ        136(SP), R10
+	ADDQ         128(SP), R10
+	VMOVUPD      (R10), Y6
+	VMOVUPD      (BX), Y7
+	VFMADD231PD  Y0, Y5, Y7
+	VFMADD231PD  (R9), Y6, Y7
+	VMOVUPD      Y7, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y5, Y0
+	VFMADD231PD  64(R9), Y6, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y5, Y0
+	VFMADD231PD  128(R9), Y6, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VFMADD231PD  192(R9), Y6, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VFMADD231PD  Y4, Y5, Y0
+	VFMADD231PD  256(R9), Y6, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      32(R8), Y5
+	VFNMADD231PD 32(BX), Y0, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 288(BX), Y4, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 96(BX), Y1, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 160(BX), Y2, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 224(BX), Y3, Y7
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VSUBPD       Y5, Y6, Y5
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       32(SI), Y5, Y5
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Y5, 32(SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      32(R8), Y6
+	VMOVUPD      32(BX), Y7
+	VFMADD231PD  Y0, Y5, Y7
+	VFMADD231PD  32(SI), Y6, Y7
+	VMOVUPD      Y7, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y5, Y0
+	VFMADD231PD  96(SI), Y6, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y5, Y0
+	VFMADD231PD  160(SI), Y6, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VFMADD231PD  224(SI), Y6, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VFMADD231PD  Y4, Y5, Y0
+	VFMADD231PD  288(SI), Y6, Y0
+	VMOVUPD      Y0, 288(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l769
+	VZEROUPPER
+	RET
+
+// func addResidual6AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidual6AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l770:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      320(SI), Y5
+	VMOVUPD      (R8), Y6
+	VFNMADD231PD (BX), Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 256(BX), Y4, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 64(BX), Y1, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 320(BX), Y5, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 128(BX), Y2, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 192(BX), Y3, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y6, Y6
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y6, (R9)
+	VMOVUPD      (BX), Y7
+	VFMADD231PD  Y0, Y6, Y7
+	VMOVUPD      Y7, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y6, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y6, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y6, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VFMADD231PD  Y4, Y6, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      320(BX), Y0
+	VFMADD231PD  Y5, Y6, Y0
+	VMOVUPD      Y0, 320(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      352(SI), Y5
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD 32(BX), Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 288(BX), Y4, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 96(BX), Y1, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 352(BX), Y5, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 160(BX), Y2, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 224(BX), Y3, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       32(SI), Y6, Y6
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Y6, 32(SI)
+	VMOVUPD      32(BX), Y7
+	VFMADD231PD  Y0, Y6, Y7
+	VMOVUPD      Y7, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y6, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y6, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y6, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VFMADD231PD  Y4, Y6, Y0
+	VMOVUPD      Y0, 288(DI)
+	VMOVUPD      352(BX), Y0
+	VFMADD231PD  Y5, Y6, Y0
+	VMOVUPD      Y0, 352(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l770
+	VZEROUPPER
+	RET
+
+// func addResidualTwice6AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidualTwice6AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l771:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      320(SI), Y5
+	VMOVUPD      (R8), Y6
+	VFNMADD231PD (BX), Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 256(BX), Y4, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 64(BX), Y1, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 320(BX), Y5, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 128(BX), Y2, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 192(BX), Y3, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y6, Y6
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y6, (R9)
+	MOVQ         104(SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        120(SP), R9
+	ADDQ         112(SP), R9
+	MOVQ         DX, R10
+	IMULQ        136(SP), R10
+	ADDQ         128(SP), R10
+	VMOVUPD      (R10), Y7
+	VMOVUPD      (BX), Y8
+	VFMADD231PD  Y0, Y6, Y8
+	VFMADD231PD  (R9), Y7, Y8
+	VMOVUPD      Y8, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y6, Y0
+	VFMADD231PD  64(R9), Y7, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y6, Y0
+	VFMADD231PD  128(R9), Y7, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y6, Y0
+	VFMADD231PD  192(R9), Y7, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  256(R9), Y7, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      320(BX), Y0
+	VFMADD231PD  Y5, Y6, Y0
+	VFMADD231PD  320(R9), Y7, Y0
+	VMOVUPD      Y0, 320(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      352(SI), Y5
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD 32(BX), Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 288(BX), Y4, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 96(BX), Y1, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 352(BX), Y5, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 160(BX), Y2, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 224(BX), Y3, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       32(SI), Y6, Y6
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Y6, 32(SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      32(R8), Y7
+	VMOVUPD      32(BX), Y8
+	VFMADD231PD  Y0, Y6, Y8
+	VFMADD231PD  32(SI), Y7, Y8
+	VMOVUPD      Y8, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y6, Y0
+	VFMADD231PD  96(SI), Y7, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y6, Y0
+	VFMADD231PD  160(SI), Y7, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y6, Y0
+	VFMADD231PD  224(SI), Y7, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  288(SI), Y7, Y0
+	VMOVUPD      Y0, 288(DI)
+	VMOVUPD      352(BX), Y0
+	VFMADD231PD  Y5, Y6, Y0
+	VFMADD231PD  352(SI), Y7, Y0
+	VMOVUPD      Y0, 352(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l771
+	VZEROUPPER
+	RET
+
+// func addResidual7AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidual7AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l772:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      320(SI), Y5
+	VMOVUPD      384(SI), Y6
+	VMOVUPD      (R8), Y7
+	VFNMADD231PD (BX), Y0, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 256(BX), Y4, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 64(BX), Y1, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 320(BX), Y5, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 128(BX), Y2, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 384(BX), Y6, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 192(BX), Y3, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VSUBPD       Y7, Y8, Y7
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y7, Y7
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y7, (R9)
+	VMOVUPD      (BX), Y8
+	VFMADD231PD  Y0, Y7, Y8
+	VMOVUPD      Y8, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y7, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y7, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VFMADD231PD  Y4, Y7, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      320(BX), Y0
+	VFMADD231PD  Y5, Y7, Y0
+	VMOVUPD      Y0, 320(DI)
+	VMOVUPD      384(BX), Y0
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVUPD      Y0, 384(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      352(SI), Y5
+	VMOVUPD      416(SI), Y6
+	VMOVUPD      32(R8), Y7
+	VFNMADD231PD 32(BX), Y0, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 288(BX), Y4, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 96(BX), Y1, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 352(BX), Y5, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 160(BX), Y2, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 416(BX), Y6, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 224(BX), Y3, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VSUBPD       Y7, Y8, Y7
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       32(SI), Y7, Y7
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Y7, 32(SI)
+	VMOVUPD      32(BX), Y8
+	VFMADD231PD  Y0, Y7, Y8
+	VMOVUPD      Y8, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y7, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y7, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VFMADD231PD  Y4, Y7, Y0
+	VMOVUPD      Y0, 288(DI)
+	VMOVUPD      352(BX), Y0
+	VFMADD231PD  Y5, Y7, Y0
+	VMOVUPD      Y0, 352(DI)
+	VMOVUPD      416(BX), Y0
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVUPD      Y0, 416(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l772
+	VZEROUPPER
+	RET
+
+// func addResidualTwice7AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidualTwice7AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l773:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      320(SI), Y5
+	VMOVUPD      384(SI), Y6
+	VMOVUPD      (R8), Y7
+	VFNMADD231PD (BX), Y0, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 256(BX), Y4, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 64(BX), Y1, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 320(BX), Y5, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 128(BX), Y2, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 384(BX), Y6, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 192(BX), Y3, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VSUBPD       Y7, Y8, Y7
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y7, Y7
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y7, (R9)
+	MOVQ         104(SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        120(SP), R9
+	ADDQ         112(SP), R9
+	MOVQ         DX, R10
+	IMULQ        136(SP), R10
+	ADDQ         128(SP), R10
+	VMOVUPD      (R10), Y8
+	VMOVUPD      (BX), Y9
+	VFMADD231PD  Y0, Y7, Y9
+	VFMADD231PD  (R9), Y8, Y9
+	VMOVUPD      Y9, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y7, Y0
+	VFMADD231PD  64(R9), Y8, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y7, Y0
+	VFMADD231PD  128(R9), Y8, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y7, Y0
+	VFMADD231PD  192(R9), Y8, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VFMADD231PD  Y4, Y7, Y0
+	VFMADD231PD  256(R9), Y8, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      320(BX), Y0
+	VFMADD231PD  Y5, Y7, Y0
+	VFMADD231PD  320(R9), Y8, Y0
+	VMOVUPD      Y0, 320(DI)
+	VMOVUPD      384(BX), Y0
+	VFMADD231PD  Y6, Y7, Y0
+	VFMADD231PD  384(R9), Y8, Y0
+	VMOVUPD      Y0, 384(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      352(SI), Y5
+	VMOVUPD      416(SI), Y6
+	VMOVUPD      32(R8), Y7
+	VFNMADD231PD 32(BX), Y0, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 288(BX), Y4, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 96(BX), Y1, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 352(BX), Y5, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 160(BX), Y2, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 416(BX), Y6, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 224(BX), Y3, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VSUBPD       Y7, Y8, Y7
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       32(SI), Y7, Y7
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Y7, 32(SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      32(R8), Y8
+	VMOVUPD      32(BX), Y9
+	VFMADD231PD  Y0, Y7, Y9
+	VFMADD231PD  32(SI), Y8, Y9
+	VMOVUPD      Y9, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y7, Y0
+	VFMADD231PD  96(SI), Y8, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y7, Y0
+	VFMADD231PD  160(SI), Y8, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y7, Y0
+	VFMADD231PD  224(SI), Y8, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VFMADD231PD  Y4, Y7, Y0
+	VFMADD231PD  288(SI), Y8, Y0
+	VMOVUPD      Y0, 288(DI)
+	VMOVUPD      352(BX), Y0
+	VFMADD231PD  Y5, Y7, Y0
+	VFMADD231PD  352(SI), Y8, Y0
+	VMOVUPD      Y0, 352(DI)
+	VMOVUPD      416(BX), Y0
+	VFMADD231PD  Y6, Y7, Y0
+	VFMADD231PD  416(SI), Y8, Y0
+	VMOVUPD      Y0, 416(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l773
+	VZEROUPPER
+	RET
+
+// func addResidual8AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidual8AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l774:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      320(SI), Y5
+	VMOVUPD      384(SI), Y6
+	VMOVUPD      448(SI), Y7
+	VMOVUPD      (R8), Y8
+	VFNMADD231PD (BX), Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 256(BX), Y4, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 64(BX), Y1, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 320(BX), Y5, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 128(BX), Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 384(BX), Y6, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 192(BX), Y3, Y10
+	VXORPD       Y11, Y11, Y11
+	VFNMADD231PD 448(BX), Y7, Y11
+	VADDPD       Y11, Y10, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y8, Y8
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y8, (R9)
+	VMOVUPD      (BX), Y9
+	VFMADD231PD  Y0, Y8, Y9
+	VMOVUPD      Y9, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y8, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y8, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VFMADD231PD  Y4, Y8, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      320(BX), Y0
+	VFMADD231PD  Y5, Y8, Y0
+	VMOVUPD      Y0, 320(DI)
+	VMOVUPD      384(BX), Y0
+	VFMADD231PD  Y6, Y8, Y0
+	VMOVUPD      Y0, 384(DI)
+	VMOVUPD      448(BX), Y0
+	VFMADD231PD  Y7, Y8, Y0
+	VMOVUPD      Y0, 448(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      352(SI), Y5
+	VMOVUPD      416(SI), Y6
+	VMOVUPD      480(SI), Y7
+	VMOVUPD      32(R8), Y8
+	VFNMADD231PD 32(BX), Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 288(BX), Y4, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 96(BX), Y1, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 352(BX), Y5, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 160(BX), Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 416(BX), Y6, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 224(BX), Y3, Y10
+	VXORPD       Y11, Y11, Y11
+	VFNMADD231PD 480(BX), Y7, Y11
+	VADDPD       Y11, Y10, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       32(SI), Y8, Y8
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Y8, 32(SI)
+	VMOVUPD      32(BX), Y9
+	VFMADD231PD  Y0, Y8, Y9
+	VMOVUPD      Y9, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y8, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y8, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VFMADD231PD  Y4, Y8, Y0
+	VMOVUPD      Y0, 288(DI)
+	VMOVUPD      352(BX), Y0
+	VFMADD231PD  Y5, Y8, Y0
+	VMOVUPD      Y0, 352(DI)
+	VMOVUPD      416(BX), Y0
+	VFMADD231PD  Y6, Y8, Y0
+	VMOVUPD      Y0, 416(DI)
+	VMOVUPD      480(BX), Y0
+	VFMADD231PD  Y7, Y8, Y0
+	VMOVUPD      Y0, 480(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l774
+	VZEROUPPER
+	RET
+
+// func addResidualTwice8AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·addResidualTwice8AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l775:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      320(SI), Y5
+	VMOVUPD      384(SI), Y6
+	VMOVUPD      448(SI), Y7
+	VMOVUPD      (R8), Y8
+	VFNMADD231PD (BX), Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 256(BX), Y4, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 64(BX), Y1, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 320(BX), Y5, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 128(BX), Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 384(BX), Y6, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 192(BX), Y3, Y10
+	VXORPD       Y11, Y11, Y11
+	VFNMADD231PD 448(BX), Y7, Y11
+	VADDPD       Y11, Y10, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y8, Y8
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y8, (R9)
+	MOVQ         104(SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        120(SP), R9
+	ADDQ         112(SP), R9
+	MOVQ         DX, R10
+	IMULQ        136(SP), R10
+	ADDQ         128(SP), R10
+	VMOVUPD      (R10), Y9
+	VMOVUPD      (BX), Y10
+	VFMADD231PD  Y0, Y8, Y10
+	VFMADD231PD  (R9), Y9, Y10
+	VMOVUPD      Y10, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y8, Y0
+	VFMADD231PD  64(R9), Y9, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y8, Y0
+	VFMADD231PD  128(R9), Y9, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y8, Y0
+	VFMADD231PD  192(R9), Y9, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VFMADD231PD  Y4, Y8, Y0
+	VFMADD231PD  256(R9), Y9, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      320(BX), Y0
+	VFMADD231PD  Y5, Y8, Y0
+	VFMADD231PD  320(R9), Y9, Y0
+	VMOVUPD      Y0, 320(DI)
+	VMOVUPD      384(BX), Y0
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  384(R9), Y9, Y0
+	VMOVUPD      Y0, 384(DI)
+	VMOVUPD      448(BX), Y0
+	VFMADD231PD  Y7, Y8, Y0
+	VFMADD231PD  448(R9), Y9, Y0
+	VMOVUPD      Y0, 448(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      352(SI), Y5
+	VMOVUPD      416(SI), Y6
+	VMOVUPD      480(SI), Y7
+	VMOVUPD      32(R8), Y8
+	VFNMADD231PD 32(BX), Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 288(BX), Y4, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 96(BX), Y1, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 352(BX), Y5, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 160(BX), Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 416(BX), Y6, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 224(BX), Y3, Y10
+	VXORPD       Y11, Y11, Y11
+	VFNMADD231PD 480(BX), Y7, Y11
+	VADDPD       Y11, Y10, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       32(SI), Y8, Y8
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Y8, 32(SI)
+	MOVQ         104(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	MOVQ         DX, R8
+	IMULQ        136(SP), R8
+	ADDQ         128(SP), R8
+	VMOVUPD      32(R8), Y9
+	VMOVUPD      32(BX), Y10
+	VFMADD231PD  Y0, Y8, Y10
+	VFMADD231PD  32(SI), Y9, Y10
+	VMOVUPD      Y10, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y8, Y0
+	VFMADD231PD  96(SI), Y9, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y8, Y0
+	VFMADD231PD  160(SI), Y9, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y8, Y0
+	VFMADD231PD  224(SI), Y9, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VFMADD231PD  Y4, Y8, Y0
+	VFMADD231PD  288(SI), Y9, Y0
+	VMOVUPD      Y0, 288(DI)
+	VMOVUPD      352(BX), Y0
+	VFMADD231PD  Y5, Y8, Y0
+	VFMADD231PD  352(SI), Y9, Y0
+	VMOVUPD      Y0, 352(DI)
+	VMOVUPD      416(BX), Y0
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  416(SI), Y9, Y0
+	VMOVUPD      Y0, 416(DI)
+	VMOVUPD      480(BX), Y0
+	VFMADD231PD  Y7, Y8, Y0
+	VFMADD231PD  480(SI), Y9, Y0
+	VMOVUPD      Y0, 480(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l775
+	VZEROUPPER
+	RET
+
+// func batchAcross1AVX2(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, FMA3
+TEXT ·batchAcross1AVX2(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l776:
+	VXORPD Y0, Y0, Y0
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l777:
+	VMOVUPD      (DI), Y1
+	VMOVUPD      (R8), Y2
+	VFNMADD231PD (DX), Y1, Y2
+	VXORPD       Y3, Y3, Y3
+	VSUBPD       Y2, Y3, Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l777
+	VMOVUPD      Y0, (BX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+8
+	JLT          l776
+	VZEROUPPER
+	RET
+
+// func batchAcross2AVX2(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, FMA3
+TEXT ·batchAcross2AVX2(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l778:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l779:
+	VMOVUPD      (DI), Y2
+	VMOVUPD      64(DI), Y3
+	VMOVUPD      (R8), Y4
+	VFNMADD231PD (DX), Y2, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 64(DX), Y3, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l779
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 64(BX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+8
+	JLT          l778
+	VZEROUPPER
+	RET
+
+// func batchAcross3AVX2(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, FMA3
+TEXT ·batchAcross3AVX2(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l780:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l781:
+	VMOVUPD      (DI), Y3
+	VMOVUPD      64(DI), Y4
+	VMOVUPD      128(DI), Y5
+	VMOVUPD      (R8), Y6
+	VFNMADD231PD (DX), Y3, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 64(DX), Y4, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 128(DX), Y5, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	VFMADD231PD  Y3, Y6, Y0
+	VFMADD231PD  Y4, Y6, Y1
+	VFMADD231PD  Y5, Y6, Y2
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l781
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 128(BX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+8
+	JLT          l780
+	VZEROUPPER
+	RET
+
+// func batchAcross4AVX2(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, FMA3
+TEXT ·batchAcross4AVX2(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l782:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l783:
+	VMOVUPD      (DI), Y4
+	VMOVUPD      64(DI), Y5
+	VMOVUPD      128(DI), Y6
+	VMOVUPD      192(DI), Y7
+	VMOVUPD      (R8), Y8
+	VFNMADD231PD (DX), Y4, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 64(DX), Y5, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 128(DX), Y6, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 192(DX), Y7, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	VFMADD231PD  Y4, Y8, Y0
+	VFMADD231PD  Y5, Y8, Y1
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l783
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 128(BX)
+	VMOVUPD      Y3, 192(BX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+8
+	JLT          l782
+	VZEROUPPER
+	RET
+
+// func batchAcross5AVX2(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, FMA3
+TEXT ·batchAcross5AVX2(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l784:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l785:
+	VMOVUPD      (R8), Y5
+	VMOVUPD      (DI), Y6
+	VFNMADD231PD (DX), Y6, Y5
+	VXORPD       Y6, Y6, Y6
+	VMOVUPD      256(DI), Y7
+	VFNMADD231PD 256(DX), Y7, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VMOVUPD      64(DI), Y7
+	VFNMADD231PD 64(DX), Y7, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VMOVUPD      128(DI), Y7
+	VFNMADD231PD 128(DX), Y7, Y6
+	VXORPD       Y7, Y7, Y7
+	VMOVUPD      192(DI), Y8
+	VFNMADD231PD 192(DX), Y8, Y7
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VSUBPD       Y5, Y6, Y5
+	VFMADD231PD  (DI), Y5, Y0
+	VFMADD231PD  64(DI), Y5, Y1
+	VFMADD231PD  128(DI), Y5, Y2
+	VFMADD231PD  192(DI), Y5, Y3
+	VFMADD231PD  256(DI), Y5, Y4
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l785
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 128(BX)
+	VMOVUPD      Y3, 192(BX)
+	VMOVUPD      Y4, 256(BX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+8
+	JLT          l784
+	VZEROUPPER
+	RET
+
+// func batchAcross6AVX2(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, FMA3
+TEXT ·batchAcross6AVX2(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l786:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l787:
+	VMOVUPD      (R8), Y6
+	VMOVUPD      (DI), Y7
+	VFNMADD231PD (DX), Y7, Y6
+	VXORPD       Y7, Y7, Y7
+	VMOVUPD      256(DI), Y8
+	VFNMADD231PD 256(DX), Y8, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VMOVUPD      64(DI), Y8
+	VFNMADD231PD 64(DX), Y8, Y7
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      320(DI), Y9
+	VFNMADD231PD 320(DX), Y9, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VMOVUPD      128(DI), Y8
+	VFNMADD231PD 128(DX), Y8, Y7
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      192(DI), Y9
+	VFNMADD231PD 192(DX), Y9, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	VFMADD231PD  (DI), Y6, Y0
+	VFMADD231PD  64(DI), Y6, Y1
+	VFMADD231PD  128(DI), Y6, Y2
+	VFMADD231PD  192(DI), Y6, Y3
+	VFMADD231PD  256(DI), Y6, Y4
+	VFMADD231PD  320(DI), Y6, Y5
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l787
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 128(BX)
+	VMOVUPD      Y3, 192(BX)
+	VMOVUPD      Y4, 256(BX)
+	VMOVUPD      Y5, 320(BX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+8
+	JLT          l786
+	VZEROUPPER
+	RET
+
+// func batchAcross7AVX2(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, FMA3
+TEXT ·batchAcross7AVX2(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l788:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l789:
+	VMOVUPD      (R8), Y7
+	VMOVUPD      (DI), Y8
+	VFNMADD231PD (DX), Y8, Y7
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      256(DI), Y9
+	VFNMADD231PD 256(DX), Y9, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      64(DI), Y9
+	VFNMADD231PD 64(DX), Y9, Y8
+	VXORPD       Y9, Y9, Y9
+	VMOVUPD      320(DI), Y10
+	VFNMADD231PD 320(DX), Y10, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      128(DI), Y9
+	VFNMADD231PD 128(DX), Y9, Y8
+	VXORPD       Y9, Y9, Y9
+	VMOVUPD      384(DI), Y10
+	VFNMADD231PD 384(DX), Y10, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VMOVUPD      192(DI), Y10
+	VFNMADD231PD 192(DX), Y10, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VSUBPD       Y7, Y8, Y7
+	VFMADD231PD  (DI), Y7, Y0
+	VFMADD231PD  64(DI), Y7, Y1
+	VFMADD231PD  128(DI), Y7, Y2
+	VFMADD231PD  192(DI), Y7, Y3
+	VFMADD231PD  256(DI), Y7, Y4
+	VFMADD231PD  320(DI), Y7, Y5
+	VFMADD231PD  384(DI), Y7, Y6
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l789
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 128(BX)
+	VMOVUPD      Y3, 192(BX)
+	VMOVUPD      Y4, 256(BX)
+	VMOVUPD      Y5, 320(BX)
+	VMOVUPD      Y6, 384(BX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+8
+	JLT          l788
+	VZEROUPPER
+	RET
+
+// func batchAcross8AVX2(out []float64, z []float64, rows *byte, first int, count int)
+// Requires: AVX, FMA3
+TEXT ·batchAcross8AVX2(SB), NOSPLIT, $24-72
+	MOVQ  rows+48(FP), AX
+	MOVQ  56(AX), CX
+	MOVQ  (AX), DX
+	MOVQ  DX, (SP)
+	MOVQ  24(AX), DX
+	SHLQ  $0x03, DX
+	MOVQ  DX, 8(SP)
+	MOVQ  24(AX), AX
+	SHLQ  $0x03, AX
+	MOVQ  AX, 16(SP)
+	MOVQ  first+56(FP), AX
+	SHLQ  $0x06, AX
+	ADDQ  AX, CX
+	MOVQ  first+56(FP), AX
+	IMULQ 8(SP), AX
+	ADDQ  (SP), AX
+	MOVQ  z_base+24(FP), DX
+	MOVQ  out_base+0(FP), BX
+	XORL  SI, SI
+
+l790:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   AX, DI
+	MOVQ   CX, R8
+	MOVQ   count+64(FP), R9
+
+l791:
+	VMOVUPD      (R8), Y8
+	VMOVUPD      (DI), Y9
+	VFNMADD231PD (DX), Y9, Y8
+	VXORPD       Y9, Y9, Y9
+	VMOVUPD      256(DI), Y10
+	VFNMADD231PD 256(DX), Y10, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VMOVUPD      64(DI), Y10
+	VFNMADD231PD 64(DX), Y10, Y9
+	VXORPD       Y10, Y10, Y10
+	VMOVUPD      320(DI), Y11
+	VFNMADD231PD 320(DX), Y11, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VMOVUPD      128(DI), Y10
+	VFNMADD231PD 128(DX), Y10, Y9
+	VXORPD       Y10, Y10, Y10
+	VMOVUPD      384(DI), Y11
+	VFNMADD231PD 384(DX), Y11, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VMOVUPD      192(DI), Y11
+	VFNMADD231PD 192(DX), Y11, Y10
+	VXORPD       Y11, Y11, Y11
+	VMOVUPD      448(DI), Y12
+	VFNMADD231PD 448(DX), Y12, Y11
+	VADDPD       Y11, Y10, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	VFMADD231PD  (DI), Y8, Y0
+	VFMADD231PD  64(DI), Y8, Y1
+	VFMADD231PD  128(DI), Y8, Y2
+	VFMADD231PD  192(DI), Y8, Y3
+	VFMADD231PD  256(DI), Y8, Y4
+	VFMADD231PD  320(DI), Y8, Y5
+	VFMADD231PD  384(DI), Y8, Y6
+	VFMADD231PD  448(DI), Y8, Y7
+	ADDQ         16(SP), DI
+	ADDQ         $+64, R8
+	DECQ         R9
+	JG           l791
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 128(BX)
+	VMOVUPD      Y3, 192(BX)
+	VMOVUPD      Y4, 256(BX)
+	VMOVUPD      Y5, 320(BX)
+	VMOVUPD      Y6, 384(BX)
+	VMOVUPD      Y7, 448(BX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+8
+	JLT          l790
 	VZEROUPPER
 	RET
 
@@ -27004,7 +41045,7 @@ TEXT ·residualAlongAVX2(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l680:
+l792:
 	MOVL   (SI)(DX*4), DI
 	MOVQ   DI, R8
 	SHLQ   $0x03, R8
@@ -27025,9 +41066,9 @@ l680:
 	VXORPD Y7, Y7, Y7
 	XORL   R8, R8
 	CMPQ   R8, (SP)
-	JGE    l682
+	JGE    l794
 
-l681:
+l793:
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
 	VFNMADD231PD (DI)(R8*8), Y8, Y0
@@ -27046,22 +41087,22 @@ l681:
 	VFNMADD231PD 224(DI)(R8*8), Y9, Y7
 	ADDQ         $+32, R8
 	CMPQ         R8, (SP)
-	JLT          l681
+	JLT          l793
 
-l682:
+l794:
 	CMPQ R8, 8(SP)
-	JGE  l684
+	JGE  l796
 
-l683:
+l795:
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
 	VFNMADD231PD (DI)(R8*8), Y8, Y0
 	VFNMADD231PD 32(DI)(R8*8), Y9, Y1
 	ADDQ         $+8, R8
 	CMPQ         R8, 8(SP)
-	JLT          l683
+	JLT          l795
 
-l684:
+l796:
 	MOVQ         s+8(FP), R10
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
@@ -27094,7 +41135,7 @@ l684:
 	ADDQ         $+64, AX
 	ADDQ         $+1, DX
 	CMPQ         DX, 64(SP)
-	JLT          l680
+	JLT          l792
 	VZEROUPPER
 	RET
 
@@ -27140,7 +41181,7 @@ TEXT ·residualAcrossAVX2(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l685:
+l797:
 	MOVL    (SI)(DX*4), DI
 	MOVQ    DI, R8
 	SHLQ    $0x06, R8
@@ -27160,9 +41201,9 @@ l685:
 	VXORPD  Y7, Y7, Y7
 	XORL    R10, R10
 	CMPQ    R10, 8(SP)
-	JGE     l687
+	JGE     l799
 
-l686:
+l798:
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y0
 	VMOVUPD      64(R9)(R10*8), Y8
@@ -27181,46 +41222,46 @@ l686:
 	VFNMADD231PD 448(DI)(R10*8), Y8, Y7
 	ADDQ         $+64, R10
 	CMPQ         R10, 8(SP)
-	JLT          l686
+	JLT          l798
 
-l687:
+l799:
 	CMPQ         R10, (SP)
-	JGE          l688
+	JGE          l800
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y0
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l688
+	JGE          l800
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y1
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l688
+	JGE          l800
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y2
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l688
+	JGE          l800
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y3
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l688
+	JGE          l800
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y4
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l688
+	JGE          l800
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y5
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l688
+	JGE          l800
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y6
 	ADDQ         $+8, R10
 
-l688:
+l800:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -27242,9 +41283,9 @@ l688:
 	VXORPD  Y7, Y7, Y7
 	XORL    R8, R8
 	CMPQ    R8, 8(SP)
-	JGE     l690
+	JGE     l802
 
-l689:
+l801:
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y0
 	VMOVUPD      96(R9)(R8*8), Y8
@@ -27263,46 +41304,46 @@ l689:
 	VFNMADD231PD 480(DI)(R8*8), Y8, Y7
 	ADDQ         $+64, R8
 	CMPQ         R8, 8(SP)
-	JLT          l689
+	JLT          l801
 
-l690:
+l802:
 	CMPQ         R8, (SP)
-	JGE          l691
+	JGE          l803
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y0
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l691
+	JGE          l803
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y1
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l691
+	JGE          l803
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y2
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l691
+	JGE          l803
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y3
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l691
+	JGE          l803
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y4
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l691
+	JGE          l803
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y5
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l691
+	JGE          l803
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y6
 	ADDQ         $+8, R8
 
-l691:
+l803:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -27318,7 +41359,7 @@ l691:
 	ADDQ    $+64, AX
 	ADDQ    $+1, DX
 	CMPQ    DX, 64(SP)
-	JLT     l685
+	JLT     l797
 	VZEROUPPER
 	RET
 
@@ -27342,7 +41383,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $48-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l692:
+l804:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -27382,7 +41423,7 @@ l692:
 	MOVQ  32(SP), CX
 	XORL  R8, R8
 
-l693:
+l805:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -27394,18 +41435,18 @@ l693:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l693
+	JLT            l805
 	MOVQ           24(SP), CX
 	ADDQ           CX, 32(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l692
+	JLT            l804
 	MOVQ           to+0(FP), AX
 	MOVQ           (AX), AX
 	MOVQ           AX, 40(SP)
 	XORL           AX, AX
 
-l694:
+l806:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -27445,7 +41486,7 @@ l694:
 	MOVQ  40(SP), CX
 	XORL  R8, R8
 
-l695:
+l807:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -27457,32 +41498,33 @@ l695:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l695
+	JLT            l807
 	MOVQ           24(SP), CX
 	ADDQ           CX, 40(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l694
+	JLT            l806
 	VZEROUPPER
 	RET
 
-// func copyUnitsAVX2(to []float64, from []float64, units int, step int)
+// func copyUnitsAVX2(to []float64, from []float64, units int, toStep int, fromStep int)
 // Requires: AVX
-TEXT ·copyUnitsAVX2(SB), NOSPLIT, $0-64
+TEXT ·copyUnitsAVX2(SB), NOSPLIT, $0-72
 	MOVQ to_base+0(FP), AX
 	MOVQ from_base+24(FP), CX
-	MOVQ step+56(FP), DX
-	MOVQ units+48(FP), BX
+	MOVQ toStep+56(FP), DX
+	MOVQ fromStep+64(FP), BX
+	MOVQ units+48(FP), SI
 
-l696:
+l808:
 	VMOVUPD (CX), Y0
 	VMOVUPD 32(CX), Y1
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
-	ADDQ    $+64, AX
-	LEAQ    (CX)(DX*8), CX
-	DECQ    BX
-	JG      l696
+	LEAQ    (AX)(DX*8), AX
+	LEAQ    (CX)(BX*8), CX
+	DECQ    SI
+	JG      l808
 	VZEROUPPER
 	RET
 
@@ -27502,11 +41544,11 @@ TEXT ·batchGradient1AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l698
+	JLT  l810
 	CMPQ AX, CX
-	JGT  l698
+	JGT  l810
 
-l697:
+l809:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27570,7 +41612,7 @@ l697:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l699:
+l811:
 	VMOVUPD      (DX)(R9*8), Y8
 	VMOVUPD      (BX)(R9*8), Y9
 	VMOVUPD      (SI)(R9*8), Y10
@@ -27591,7 +41633,7 @@ l699:
 	VFNMADD231PD Y11, Y12, Y7
 	ADDQ         $+8, R9
 	CMPQ         R9, length+80(FP)
-	JLT          l699
+	JLT          l811
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27623,7 +41665,7 @@ l699:
 	MOVQ         out_base+0(FP), R8
 	XORL         R9, R9
 
-l700:
+l812:
 	VMOVUPD     (DX)(R9*8), Y4
 	VMOVUPD     (BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -27646,19 +41688,19 @@ l700:
 	VMOVUPD     Y8, 32(R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l700
+	JLT         l812
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l697
+	JLE         l809
 
-l698:
+l810:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l702
+	JLT  l814
 	CMPQ AX, CX
-	JGT  l702
+	JGT  l814
 
-l701:
+l813:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27677,7 +41719,7 @@ l701:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l703:
+l815:
 	VMOVUPD      (DX)(SI*8), Y2
 	VMOVUPD      (BX)(SI*8), Y3
 	VFNMADD231PD Y2, Y3, Y0
@@ -27686,7 +41728,7 @@ l703:
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         $+8, SI
 	CMPQ         SI, length+80(FP)
-	JLT          l703
+	JLT          l815
 	VXORPD       Y2, Y2, Y2
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27697,7 +41739,7 @@ l703:
 	MOVQ         out_base+0(FP), BX
 	XORL         SI, SI
 
-l704:
+l816:
 	VMOVUPD     (DX)(SI*8), Y1
 	VMOVUPD     (BX)(SI*8), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -27708,12 +41750,12 @@ l704:
 	VMOVUPD     Y2, 32(BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l704
+	JLT         l816
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l701
+	JLE         l813
 
-l702:
+l814:
 	VZEROUPPER
 	RET
 
@@ -27733,11 +41775,11 @@ TEXT ·batchGradient2AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-2, CX
-	JLT  l706
+	JLT  l818
 	CMPQ AX, CX
-	JGT  l706
+	JGT  l818
 
-l705:
+l817:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       8(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27781,7 +41823,7 @@ l705:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l707:
+l819:
 	VMOVUPD      (DX)(R8*8), Y8
 	VMOVUPD      (BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -27800,7 +41842,7 @@ l707:
 	VFNMADD231PD Y9, Y10, Y7
 	ADDQ         $+8, R8
 	CMPQ         R8, length+80(FP)
-	JLT          l707
+	JLT          l819
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27834,7 +41876,7 @@ l707:
 	LEAQ         (SI)(DI*8), DI
 	XORL         R8, R8
 
-l708:
+l820:
 	VMOVUPD     (DX)(R8*8), Y4
 	VMOVUPD     (BX)(R8*8), Y5
 	VMOVUPD     (SI)(R8*8), Y6
@@ -27857,19 +41899,19 @@ l708:
 	VMOVUPD     Y6, 32(DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l708
+	JLT         l820
 	ADDQ        $+2, AX
 	CMPQ        AX, CX
-	JLE         l705
+	JLE         l817
 
-l706:
+l818:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l710
+	JLT  l822
 	CMPQ AX, CX
-	JGT  l710
+	JGT  l822
 
-l709:
+l821:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -27894,7 +41936,7 @@ l709:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l711:
+l823:
 	VMOVUPD      (DX)(DI*8), Y4
 	VMOVUPD      (BX)(DI*8), Y5
 	VFNMADD231PD Y4, Y5, Y0
@@ -27907,7 +41949,7 @@ l711:
 	VFNMADD231PD Y4, Y5, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, length+80(FP)
-	JLT          l711
+	JLT          l823
 	VXORPD       Y4, Y4, Y4
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -27927,7 +41969,7 @@ l711:
 	LEAQ         (BX)(SI*8), SI
 	XORL         DI, DI
 
-l712:
+l824:
 	VMOVUPD     (DX)(DI*8), Y2
 	VMOVUPD     (BX)(DI*8), Y3
 	VFMADD231PD Y2, Y0, Y3
@@ -27944,12 +41986,12 @@ l712:
 	VMOVUPD     Y3, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l712
+	JLT         l824
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l709
+	JLE         l821
 
-l710:
+l822:
 	VZEROUPPER
 	RET
 
@@ -27965,7 +42007,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l713:
+l825:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -28134,7 +42176,7 @@ l713:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l713
+	JLT         l825
 	VZEROUPPER
 	RET
 
@@ -28150,10 +42192,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l714:
+l826:
 	XORL DX, DX
 
-l715:
+l827:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -28189,10 +42231,10 @@ l715:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l715
+	JLT         l827
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l714
+	JG          l826
 	VZEROUPPER
 	RET

@@ -189,9 +189,9 @@ func gather(to, from *Register, picks *[Unit][]uint32, rows, width int) {
 	}
 }
 
-// copyUnits copies so many runs of eight values, which are step apart, next to each other.
-func copyUnits(to, from []float64, units, step int) {
+// copyUnits copies so many runs of eight values, which start a step apart.
+func copyUnits(to, from []float64, units, toStep, fromStep int) {
 	for k := range units {
-		copy(to[Unit*k:][:Unit], from[k*step:])
+		copy(to[k*toStep:][:Unit], from[k*fromStep:])
 	}
 }

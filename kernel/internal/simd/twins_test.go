@@ -330,7 +330,7 @@ var exercises = map[string]func(*Path, *arena){
 		p.MomentsThenAdd([]Instruction{in(m, m, g), in(v, v, g), in(unread, m, v), in(w, w, unread)}, s)
 		p.CombineThenAdd([]Instruction{in(m, g, m), in(w, w, m)}, s)
 		p.AddTwice([]Instruction{in(unread, w, g), in(w, unread, m)}, s)
-		p.CopyUnits(a.floats(3*Unit), a.floats(60), 3, 20)
+		p.CopyUnits(a.floats(3*Unit), a.floats(60), 3, Unit, 20)
 	},
 	"samples": func(p *Path, a *arena) {
 		m := a.model()

@@ -45,7 +45,8 @@ func (c *compiler) allocate(results []*vector) {
 			p.out.register = in.Out
 		}
 		free = append(free, released...)
-		c.always = append(c.always, instruction{p.kernel, p.role, p.out != nil && p.out.readers == 1, in})
+		readOnce := p.out != nil && p.out.readers == 1
+		c.always = append(c.always, instruction{kernel: p.kernel, role: p.role, readOnce: readOnce, Instruction: in})
 	}
 	for k, next := range results {
 		if next != nil {

@@ -78,7 +78,7 @@ func Compile(u *pb.Update, setting Setting) *Machine {
 	}
 	c.scaleResiduals()
 	c.allocate(results)
-	m.always = m.nestLoops(fuse(m.always))
+	m.always = m.nestLoops(m.fuseResiduals(fuse(m.always)))
 	return m
 }
 
@@ -142,11 +142,12 @@ func (c *compiler) draw(index int, isVector bool) value {
 	m := c.Machine
 	if isVector {
 		drawn := &simd.Register{Picks: make([]uint32, c.Groups), Labels: c.noLabels}
-		pickRows := func(_ *simd.Instruction, s *simd.Shape) {
+		pickRows := func(*simd.Instruction, *simd.Shape) {
 			all := &m.samples.Draws[index]
 			drawn.Data, drawn.Stride, drawn.Labels = all.Data, all.Stride, all.Labels
-			for g := range s.Groups {
-				drawn.Picks[g] = uint32(m.block.DrawnAt[g] + m.t)
+			picks, t := drawn.Picks[:len(m.block.DrawnAt)], m.t
+			for g, first := range m.block.DrawnAt {
+				picks[g] = uint32(first + t)
 			}
 		}
 		c.emit(pending{role: arithmetic, sum: c.newNumber(onTrajectory), kernel: pickRows})

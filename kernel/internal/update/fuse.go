@@ -10,8 +10,7 @@ import (
 type role int
 
 const (
-	// The zero value is the role of every other instruction.
-	_ role = iota
+	other role = iota
 	// These two read and give only numbers, so an instruction on vectors may be moved past them.
 	arithmetic
 	product
@@ -20,6 +19,7 @@ const (
 	plusSquare
 	overRoot
 	addScaled
+	addTwice
 	// These two start and end a pass over the batch.
 	loopStart
 	loopEnd
@@ -39,25 +39,38 @@ func (c *compiler) fusable(r role, u, v *vector, a, b *number) *vector {
 }
 
 // scaleResiduals lets a residual that only one product reads take that product itself, in its place. The other factor
-// must be known by then, so it is found first unless it depends on the trajectory.
+// must be known by then, so the numbers that do not depend on the trajectory are found first.
 func (c *compiler) scaleResiduals() {
-	slices.SortStableFunc(c.list, func(x, y pending) int { return x.rank() - y.rank() })
-	for i := 0; i < len(c.list); i++ {
-		r := &c.list[i]
-		reads := func(p pending) bool { return p.a == r.sum || p.b == r.sum }
-		k := slices.IndexFunc(c.list, reads)
-		if r.role != residual || k < 0 || c.list[k].role != product || slices.ContainsFunc(c.list[k+1:], reads) {
-			continue
-		}
-		factor := c.list[k].a
-		if factor == r.sum {
-			factor = c.list[k].b
-		}
-		if factor.dependence&onTrajectory == 0 {
-			r.a, r.sum = factor, c.list[k].sum
-			c.list = slices.Delete(c.list, k, k+1)
+	for i := 0; i < len(c.list); {
+		if c.list[i].role != residual || !c.absorbProduct(i) {
+			i++
 		}
 	}
+	slices.SortStableFunc(c.list, func(x, y pending) int { return x.rank() - y.rank() })
+}
+
+// absorbProduct reports whether the residual at that place could take a product. After its first it takes only
+// a change of sign, since any other would round differently.
+func (c *compiler) absorbProduct(i int) bool {
+	r := c.list[i]
+	reads := func(p pending) bool { return p.a == r.sum || p.b == r.sum }
+	k := slices.IndexFunc(c.list, reads)
+	if k < 0 || c.list[k].role != product || slices.ContainsFunc(c.list[k+1:], reads) {
+		return false
+	}
+	factor := c.list[k].a
+	if factor == r.sum {
+		factor = c.list[k].b
+	}
+	negates := factor.dependence == 0 && factor.Data[0] == -1
+	if factor.dependence&onTrajectory != 0 || r.a != c.one && !negates {
+		return false
+	}
+	r.a, r.sum = c.times(r.a, factor), c.list[k].sum
+	c.tabulate(r.a)
+	c.list[i] = r
+	c.list = slices.Delete(c.list, k, k+1)
+	return true
 }
 
 // rank is 0 for a number that does not depend on the trajectory, and otherwise 1.
@@ -77,21 +90,25 @@ func fuse(list []instruction) (fused []instruction) {
 		if !in.onNumbers() {
 			run = append(run, len(fused)-1)
 		}
-		kernel, parts := match(fused, run)
-		if in.role != addScaled || kernel == nil {
+		joined := match(fused, run)
+		if in.role != addScaled || joined.parts == nil {
 			continue
 		}
-		for _, at := range slices.Backward(run[len(run)-len(parts):]) {
+		for _, at := range slices.Backward(run[len(run)-len(joined.parts):]) {
 			fused = slices.Delete(fused, at, at+1)
 		}
-		fused = append(fused, instruction{kernel: func(_ *simd.Instruction, s *simd.Shape) { kernel(parts, s) }})
+		fused = append(fused, joined)
 		run = nil
 	}
 	return fused
 }
 
-// match returns the kernel for the last of some instructions, and those that it takes, or else nil.
-func match(list []instruction, run []int) (simd.Fused, []simd.Instruction) {
+func join(r role, kernel simd.Fused, parts ...simd.Instruction) instruction {
+	return instruction{kernel: func(_ *simd.Instruction, s *simd.Shape) { kernel(parts, s) }, role: r, parts: parts}
+}
+
+// match joins the last of some instructions. The result has no parts if no kernel takes them.
+func match(list []instruction, run []int) instruction {
 	back := func(k int) instruction {
 		if k >= len(run) {
 			return instruction{}
@@ -104,15 +121,36 @@ func match(list []instruction, run []int) (simd.Fused, []simd.Instruction) {
 	}
 	switch {
 	case step.role == addScaled && step.readOnce && add.U == step.Out && add.V != step.Out:
-		return simd.On.AddTwice, []simd.Instruction{step.Instruction, add.Instruction}
+		return join(addTwice, simd.On.AddTwice, step.Instruction, add.Instruction)
 	case add.Out != add.U || add.V != step.Out:
 	case step.role == combine:
-		return simd.On.CombineThenAdd, []simd.Instruction{step.Instruction, add.Instruction}
+		return join(other, simd.On.CombineThenAdd, step.Instruction, add.Instruction)
 	case step.role == overRoot && step.readOnce && first.role == combine && second.role == plusSquare &&
 		first.Out == first.U && second.Out == second.U && step.U == first.Out && step.V == second.Out &&
 		first.V == second.V && first.V != first.Out && first.V != second.Out:
-		return simd.On.MomentsThenAdd,
-			[]simd.Instruction{first.Instruction, second.Instruction, step.Instruction, add.Instruction}
+		return join(other, simd.On.MomentsThenAdd,
+			first.Instruction, second.Instruction, step.Instruction, add.Instruction)
 	}
-	return nil, nil
+	return instruction{}
+}
+
+// fuseResiduals joins a residual with the step that it scales, where a kernel can keep the sample in registers between
+// the two. That moves no bit either.
+func (m *Machine) fuseResiduals(list []instruction) []instruction {
+	for i := 0; m.Across && m.D <= len(simd.On.AddResidual) && i < len(list); i++ {
+		r := list[i]
+		// The residual may be put off past arithmetic that does not read it.
+		waits := func(in instruction) bool { return !in.onNumbers() || in.A == r.Out || in.B == r.Out }
+		next := i + 1 + slices.IndexFunc(list[i+1:], waits)
+		kernel, parts := simd.On.AddResidual[m.D-1], []simd.Instruction{list[next].Instruction}
+		if list[next].role == addTwice {
+			kernel, parts = simd.On.AddResidualTwice[m.D-1], list[next].parts
+		}
+		adds := list[next].role == addScaled || list[next].role == addTwice
+		if step := parts[0]; r.role == residual && adds && step.U == r.U && step.V == r.V && step.B == r.Out {
+			list[next] = join(other, kernel, append([]simd.Instruction{r.Instruction}, parts...)...)
+			list = slices.Delete(list, i, i+1)
+		}
+	}
+	return list
 }

@@ -111,13 +111,23 @@ func (c *compiler) sampleGradient(z *vector) value {
 		return c.gaussianGradient(z, c.batchShare())
 	case c.setting.Batch == 1:
 		return vectorOf(c.residual(z, c.row), c.row)
+	case c.Across && c.D <= len(simd.On.BatchAcross):
+		return vectorOf(c.batchShare(), c.apart(z, c.inRegisters))
 	case c.Across:
 		return vectorOf(c.batchShare(), c.apart(z, c.rowByRow()))
 	}
 	return vectorOf(c.batchShare(), c.wholeVectors(z, c.byProducts))
 }
 
-// rowByRow returns the kernel that sums a batch's gradients across the lanes.
+// inRegisters sums a batch's gradients across the lanes, where its rows follow each other, if d is small enough.
+func (m *Machine) inRegisters(in *simd.Instruction, s *simd.Shape) {
+	kernel := simd.On.BatchAcross[m.D-1]
+	for g, picks := range m.block.Picks {
+		kernel(in.Out.Data[g*s.Length:], in.U.Vector(g, s), m.row, int(picks[m.at]), m.samples.RowsPerStep)
+	}
+}
+
+// rowByRow returns the kernel that does the same at any d.
 func (c *compiler) rowByRow() simd.Kernel {
 	m, r := c.Machine, &c.newNumber(onTrajectory).Register
 	project, add := &simd.Instruction{Out: r, V: m.row, A: &c.one.Register}, &simd.Instruction{V: m.row, A: r, B: r}

@@ -47,6 +47,8 @@ type instruction struct {
 	role   role
 	// readOnce is set if it gives a vector that one instruction reads, and that is not kept.
 	readOnce bool
+	// parts are the instructions that a fused one takes.
+	parts []simd.Instruction
 	simd.Instruction
 }
 

@@ -1,14 +1,13 @@
 package main
 
 import (
-	"slices"
-
-	op "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
 // instructionSize is that of an Instruction.
 const instructionSize = 40
+
+const fusedSignature = "func(list []Instruction, s *Shape)"
 
 func (a isa) fused() {
 	operand := func(instruction, offset int) int { return instruction*instructionSize + offset }
@@ -37,34 +36,44 @@ func (a isa) fused() {
 		})
 }
 
+// listedVector returns a function that gives the address of a group's vector, in the register at that offset in the
+// list of a Fused.
+func listedVector(offset int) func(group reg.Register) reg.Register {
+	register := word(at(base("list"), offset))
+	picks, address := local(word(at(register, registerPicks))), rowsOf(register)
+	return func(group reg.Register) reg.Register { return address(pick(indexed(word(picks), group, 4))) }
+}
+
+// listedNumber is the same for a number.
+func listedNumber(offset int) func(group reg.Register) reg.Register {
+	address := rowsOf(word(at(base("list"), offset)))
+	return func(group reg.Register) reg.Register { return address(word(group)) }
+}
+
 // fusedKernel emits a Fused that takes the vectors and the numbers at those offsets in its list. body gets the memory
 // of the former and the values of the latter.
 func (a isa) fusedKernel(name string, vectorsAt, numbersAt []int, body func(v, n []vectors)) {
-	a.kernel(name, "func(list []Instruction, s *Shape)", func() {
+	a.kernel(name, fusedSignature, func() {
 		length := shape(shapeLength)
-		strides := []int{16, 8}
-		if a.wide() {
-			strides[0] = 32
+		var vectorsOf, numbersOf []func(group reg.Register) reg.Register
+		for _, offset := range vectorsAt {
+			vectorsOf = append(vectorsOf, listedVector(offset))
 		}
-		var addresses []func(i reg.Register) reg.Register
-		var picks []op.Mem
-		for _, offset := range slices.Concat(vectorsAt, numbersAt) {
-			register := word(at(base("list"), offset))
-			addresses = append(addresses, rowsOf(register))
-			picks = append(picks, local(word(at(register, registerPicks))))
+		for _, offset := range numbersAt {
+			numbersOf = append(numbersOf, listedNumber(offset))
 		}
 		count(shape(shapeGroups), 1, func(g reg.Register) {
 			var starts []reg.Register
-			for k := range vectorsAt {
-				starts = append(starts, addresses[k](pick(indexed(word(picks[k]), g, 4))))
+			for _, address := range vectorsOf {
+				starts = append(starts, address(g))
 			}
 			// A narrow vector holds only part of a number, so each part of the entries has a loop of its own.
 			for part := 0; part < 64; part += a.bytes() {
 				var numbers []vectors
-				for _, address := range addresses[len(vectorsAt):] {
-					numbers = append(numbers, a.load(vectors{at(address(word(g)), part)}))
+				for _, address := range numbersOf {
+					numbers = append(numbers, a.load(vectors{at(address(g), part)}))
 				}
-				inStrides(length, strides, func(j reg.Register, stride int) {
+				inStrides(length, []int{max(16, 4*a.lanes), 8}, func(j reg.Register, stride int) {
 					memory := make([]vectors, len(starts))
 					for k, p := range starts {
 						for unit := range stride / 8 {

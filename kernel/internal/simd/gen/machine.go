@@ -55,15 +55,16 @@ func (a isa) machine() {
 	a.onNumbers("numberRoot", func(x, _ vectors) vectors { return a.exactRoot(x) })
 
 	a.fused()
+	a.short()
 	a.kernel("residualAlong", instructionSignature, a.residualAlong)
 	a.kernel("residualAcross", instructionSignature, a.residualAcross)
 	a.kernel("gather", "func(to, from *Register, picks *[Unit][]uint32, rows, width int)", a.gather)
-	a.kernel("copyUnits", "func(to, from []float64, units, step int)", func() {
-		to, from, step := base("to"), base("from"), arg("step")
+	a.kernel("copyUnits", "func(to, from []float64, units, toStep, fromStep int)", func() {
+		to, from, toStep, fromStep := base("to"), base("from"), arg("toStep"), arg("fromStep")
 		times(arg("units"), func() {
 			store(a.load(a.span(at(from, 0), 8)), a.span(at(to, 0), 8))
-			advance(to, 64)
-			b.LEAQ(indexed(from, step, 8), from)
+			b.LEAQ(indexed(to, toStep, 8), to)
+			b.LEAQ(indexed(from, fromStep, 8), from)
 		})
 	})
 	for k := 1; k <= a.bundle; k++ {

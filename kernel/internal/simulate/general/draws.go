@@ -83,7 +83,7 @@ func (d *draw) prepare(steps int) {
 		for g := k * served; g < min((k+1)*served, d.groups); g++ {
 			if d.layout.Across && d.each == d.width*simd.Lanes { // the steps follow each other without gaps
 				to := d.to.Data[g*d.steps*d.to.Stride:]
-				simd.On.CopyUnits(to, d.values[g%served*simd.Unit:], steps*d.width, apart)
+				simd.On.CopyUnits(to, d.values[g%served*simd.Unit:], steps*d.width, simd.Unit, apart)
 				continue
 			}
 			for t := range steps {
@@ -98,7 +98,7 @@ func (d *draw) prepare(steps int) {
 func (d *draw) place(to, from []float64, apart int) {
 	switch {
 	case d.layout.Across:
-		simd.On.CopyUnits(to, from, d.width, apart)
+		simd.On.CopyUnits(to, from, d.width, simd.Unit, apart)
 	case d.width == 1: // a number fills all its lanes
 		for j := range to {
 			to[j] = from[0]

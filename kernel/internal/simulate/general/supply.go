@@ -144,10 +144,15 @@ func (u *supply) copyLanes(first, rows int) {
 	}
 	for g, picks := range u.picks {
 		lanes := u.from.Lanes[g*simd.Unit/simd.Lanes][first*simd.Lanes+g*simd.Unit%simd.Lanes:]
-		for k, i := range picks[:rows] {
-			simd.On.CopyUnits(u.Rows.Data[int(i)*u.Rows.Stride:], lanes[k*simd.Lanes:], u.layout.D, u.from.LaneStride)
+		to, d, stride := u.Rows.Data[int(picks[0])*u.Rows.Stride:], u.layout.D, u.Rows.Stride
+		// The longer of the two loops is the kernel's.
+		for j := 0; d < rows && j < d; j++ {
+			simd.On.CopyUnits(to[simd.Unit*j:], lanes[j*u.from.LaneStride:], rows, stride, simd.Lanes)
 		}
-		simd.On.CopyUnits(noise[simd.Unit*picks[0]:], lanes[u.layout.D*u.from.LaneStride:], rows, simd.Lanes)
+		for k := 0; d >= rows && k < rows; k++ {
+			simd.On.CopyUnits(to[k*stride:], lanes[k*simd.Lanes:], d, simd.Unit, u.from.LaneStride)
+		}
+		simd.On.CopyUnits(noise[simd.Unit*picks[0]:], lanes[d*u.from.LaneStride:], rows, simd.Unit, simd.Lanes)
 	}
 }
 
