@@ -12007,9 +12007,9 @@ l328:
 	VZEROUPPER
 	RET
 
-// func addResidual1AVX512(list []byte, s *byte)
+// func plainStep1AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual1AVX512(SB), NOSPLIT, $152-32
+TEXT ·plainStep1AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -12052,28 +12052,12 @@ TEXT ·addResidual1AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
 l329:
@@ -12109,16 +12093,16 @@ l329:
 	VFMADD231PD  Z0, Z2, Z1
 	VMOVUPD      Z1, (DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
+	CMPQ         DX, 104(SP)
 	JLT          l329
 	VZEROUPPER
 	RET
 
-// func addResidualTwice1AVX512(list []byte, s *byte)
+// func noisyStep1AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice1AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep1AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -12127,48 +12111,48 @@ TEXT ·addResidualTwice1AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -12184,18 +12168,18 @@ TEXT ·addResidualTwice1AVX512(SB), NOSPLIT, $152-32
 	XORL DX, DX
 
 l330:
-	MOVQ         (SP), BX
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -12206,20 +12190,20 @@ l330:
 	VXORPD       Z3, Z3, Z3
 	VSUBPD       Z2, Z3, Z2
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z2, Z2
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z2, (BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       (BX), Z2, Z2
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z2, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      (SI), Z3
 	VFMADD231PD  Z0, Z2, Z1
 	VFMADD231PD  (BX), Z3, Z1
@@ -12230,9 +12214,139 @@ l330:
 	VZEROUPPER
 	RET
 
-// func addResidual2AVX512(list []byte, s *byte)
+// func momentumStep1AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual2AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep1AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l331:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      (BX), Z1
+	VMOVUPD      (R8), Z2
+	VFNMADD231PD Z1, Z0, Z2
+	VXORPD       Z3, Z3, Z3
+	VSUBPD       Z2, Z3, Z2
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z2, Z2
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z2, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z3
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z4
+	VMULPD       Z0, Z2, Z0
+	VMULPD       (BX), Z3, Z2
+	VADDPD       Z2, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z4, Z1
+	VMOVUPD      Z1, (DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l331
+	VZEROUPPER
+	RET
+
+// func plainStep2AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep2AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -12275,142 +12389,12 @@ TEXT ·addResidual2AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
-	XORL DX, DX
-
-l331:
-	MOVQ         (SP), BX
-	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
-	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
-	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
-	MOVL         (CX)(DX*4), R8
-	SHLQ         $0x06, R8
-	ADDQ         AX, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      64(SI), Z1
-	VMOVUPD      (BX), Z2
-	VMOVUPD      64(BX), Z3
-	VMOVUPD      (R8), Z4
-	VFNMADD231PD Z2, Z0, Z4
-	VXORPD       Z5, Z5, Z5
-	VFNMADD231PD Z3, Z1, Z5
-	VADDPD       Z5, Z4, Z4
-	VXORPD       Z5, Z5, Z5
-	VSUBPD       Z4, Z5, Z4
-	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z4, Z4
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z4, (BX)
-	VFMADD231PD  Z0, Z4, Z2
-	VMOVUPD      Z2, (DI)
-	VFMADD231PD  Z1, Z4, Z3
-	VMOVUPD      Z3, 64(DI)
-	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l331
-	VZEROUPPER
-	RET
-
-// func addResidualTwice2AVX512(list []byte, s *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice2AVX512(SB), NOSPLIT, $152-32
-	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 16(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 72(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 80(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 88(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ 56(AX), AX
-	MOVQ s+24(FP), DX
-	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
 l332:
@@ -12448,31 +12432,21 @@ l332:
 	IMULQ        96(SP), BX
 	ADDQ         88(SP), BX
 	VMOVUPD      Z4, (BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
-	IMULQ        120(SP), BX
-	ADDQ         112(SP), BX
-	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
-	VMOVUPD      (SI), Z5
 	VFMADD231PD  Z0, Z4, Z2
-	VFMADD231PD  (BX), Z5, Z2
 	VMOVUPD      Z2, (DI)
 	VFMADD231PD  Z1, Z4, Z3
-	VFMADD231PD  64(BX), Z5, Z3
 	VMOVUPD      Z3, 64(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
+	CMPQ         DX, 104(SP)
 	JLT          l332
 	VZEROUPPER
 	RET
 
-// func addResidual3AVX512(list []byte, s *byte)
+// func noisyStep2AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual3AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep2AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -12481,48 +12455,48 @@ TEXT ·addResidual3AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 40(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -12538,62 +12512,65 @@ TEXT ·addResidual3AVX512(SB), NOSPLIT, $152-32
 	XORL DX, DX
 
 l333:
-	MOVQ         (SP), BX
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
 	VMOVUPD      (SI), Z0
 	VMOVUPD      64(SI), Z1
-	VMOVUPD      128(SI), Z2
-	VMOVUPD      (BX), Z3
-	VMOVUPD      64(BX), Z4
-	VMOVUPD      128(BX), Z5
-	VMOVUPD      (R8), Z6
-	VFNMADD231PD Z3, Z0, Z6
-	VXORPD       Z7, Z7, Z7
-	VFNMADD231PD Z4, Z1, Z7
-	VADDPD       Z7, Z6, Z6
-	VXORPD       Z7, Z7, Z7
-	VFNMADD231PD Z5, Z2, Z7
-	VADDPD       Z7, Z6, Z6
-	VXORPD       Z7, Z7, Z7
-	VSUBPD       Z6, Z7, Z6
+	VMOVUPD      (BX), Z2
+	VMOVUPD      64(BX), Z3
+	VMOVUPD      (R8), Z4
+	VFNMADD231PD Z2, Z0, Z4
+	VXORPD       Z5, Z5, Z5
+	VFNMADD231PD Z3, Z1, Z5
+	VADDPD       Z5, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VSUBPD       Z4, Z5, Z4
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z6, Z6
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	VMULPD       (BX), Z4, Z4
 	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z6, (BX)
-	VFMADD231PD  Z0, Z6, Z3
-	VMOVUPD      Z3, (DI)
-	VFMADD231PD  Z1, Z6, Z4
-	VMOVUPD      Z4, 64(DI)
-	VFMADD231PD  Z2, Z6, Z5
-	VMOVUPD      Z5, 128(DI)
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z4, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z5
+	VFMADD231PD  Z0, Z4, Z2
+	VFMADD231PD  (BX), Z5, Z2
+	VMOVUPD      Z2, (DI)
+	VFMADD231PD  Z1, Z4, Z3
+	VFMADD231PD  64(BX), Z5, Z3
+	VMOVUPD      Z3, 64(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
 	JLT          l333
 	VZEROUPPER
 	RET
 
-// func addResidualTwice3AVX512(list []byte, s *byte)
+// func momentumStep2AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice3AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep2AVX512(SB), NOSPLIT, $168-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 56(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -12602,39 +12579,39 @@ TEXT ·addResidualTwice3AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 72(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 80(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
+	MOVQ CX, 80(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 88(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
+	MOVQ 80(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, 104(SP)
 	MOVQ (AX), CX
@@ -12643,87 +12620,96 @@ TEXT ·addResidualTwice3AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 136(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 160(SP)
 	XORL DX, DX
 
 l334:
-	MOVQ         (SP), BX
+	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
 	VMOVUPD      (SI), Z0
 	VMOVUPD      64(SI), Z1
-	VMOVUPD      128(SI), Z2
-	VMOVUPD      (BX), Z3
-	VMOVUPD      64(BX), Z4
-	VMOVUPD      128(BX), Z5
-	VMOVUPD      (R8), Z6
-	VFNMADD231PD Z3, Z0, Z6
-	VXORPD       Z7, Z7, Z7
-	VFNMADD231PD Z4, Z1, Z7
-	VADDPD       Z7, Z6, Z6
-	VXORPD       Z7, Z7, Z7
-	VFNMADD231PD Z5, Z2, Z7
-	VADDPD       Z7, Z6, Z6
-	VXORPD       Z7, Z7, Z7
-	VSUBPD       Z6, Z7, Z6
+	VMOVUPD      (BX), Z2
+	VMOVUPD      64(BX), Z3
+	VMOVUPD      (R8), Z4
+	VFNMADD231PD Z2, Z0, Z4
+	VXORPD       Z5, Z5, Z5
+	VFNMADD231PD Z3, Z1, Z5
+	VADDPD       Z5, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VSUBPD       Z4, Z5, Z4
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z6, Z6
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z4, Z4
 	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z6, (BX)
-	MOVQ         104(SP), BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z4, (BX)
+	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        120(SP), BX
-	ADDQ         112(SP), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
-	VMOVUPD      (SI), Z7
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z5
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z6
+	VMULPD       Z0, Z4, Z0
+	VMULPD       (BX), Z5, Z7
+	VADDPD       Z7, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z6, Z2
+	VMOVUPD      Z2, (DI)
+	VMULPD       Z1, Z4, Z0
+	VMULPD       64(BX), Z5, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
 	VFMADD231PD  Z0, Z6, Z3
-	VFMADD231PD  (BX), Z7, Z3
-	VMOVUPD      Z3, (DI)
-	VFMADD231PD  Z1, Z6, Z4
-	VFMADD231PD  64(BX), Z7, Z4
-	VMOVUPD      Z4, 64(DI)
-	VFMADD231PD  Z2, Z6, Z5
-	VFMADD231PD  128(BX), Z7, Z5
-	VMOVUPD      Z5, 128(DI)
+	VMOVUPD      Z3, 64(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
+	CMPQ         DX, 160(SP)
 	JLT          l334
 	VZEROUPPER
 	RET
 
-// func addResidual4AVX512(list []byte, s *byte)
+// func plainStep3AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual4AVX512(SB), NOSPLIT, $152-32
+TEXT ·plainStep3AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -12766,28 +12752,12 @@ TEXT ·addResidual4AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
 l335:
@@ -12809,51 +12779,44 @@ l335:
 	VMOVUPD      (SI), Z0
 	VMOVUPD      64(SI), Z1
 	VMOVUPD      128(SI), Z2
-	VMOVUPD      192(SI), Z3
-	VMOVUPD      (BX), Z4
-	VMOVUPD      64(BX), Z5
-	VMOVUPD      128(BX), Z6
-	VMOVUPD      192(BX), Z7
-	VMOVUPD      (R8), Z8
-	VFNMADD231PD Z4, Z0, Z8
-	VXORPD       Z9, Z9, Z9
-	VFNMADD231PD Z5, Z1, Z9
-	VADDPD       Z9, Z8, Z8
-	VXORPD       Z9, Z9, Z9
-	VFNMADD231PD Z6, Z2, Z9
-	VXORPD       Z10, Z10, Z10
-	VFNMADD231PD Z7, Z3, Z10
-	VADDPD       Z10, Z9, Z9
-	VADDPD       Z9, Z8, Z8
-	VXORPD       Z9, Z9, Z9
-	VSUBPD       Z8, Z9, Z8
+	VMOVUPD      (BX), Z3
+	VMOVUPD      64(BX), Z4
+	VMOVUPD      128(BX), Z5
+	VMOVUPD      (R8), Z6
+	VFNMADD231PD Z3, Z0, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z4, Z1, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z5, Z2, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VSUBPD       Z6, Z7, Z6
 	MOVQ         DX, BX
 	IMULQ        80(SP), BX
 	ADDQ         72(SP), BX
-	VMULPD       (BX), Z8, Z8
+	VMULPD       (BX), Z6, Z6
 	MOVQ         DX, BX
 	IMULQ        96(SP), BX
 	ADDQ         88(SP), BX
-	VMOVUPD      Z8, (BX)
-	VFMADD231PD  Z0, Z8, Z4
-	VMOVUPD      Z4, (DI)
-	VFMADD231PD  Z1, Z8, Z5
-	VMOVUPD      Z5, 64(DI)
-	VFMADD231PD  Z2, Z8, Z6
-	VMOVUPD      Z6, 128(DI)
-	VFMADD231PD  Z3, Z8, Z7
-	VMOVUPD      Z7, 192(DI)
+	VMOVUPD      Z6, (BX)
+	VFMADD231PD  Z0, Z6, Z3
+	VMOVUPD      Z3, (DI)
+	VFMADD231PD  Z1, Z6, Z4
+	VMOVUPD      Z4, 64(DI)
+	VFMADD231PD  Z2, Z6, Z5
+	VMOVUPD      Z5, 128(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
+	CMPQ         DX, 104(SP)
 	JLT          l335
 	VZEROUPPER
 	RET
 
-// func addResidualTwice4AVX512(list []byte, s *byte)
+// func noisyStep3AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice4AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep3AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -12862,48 +12825,48 @@ TEXT ·addResidualTwice4AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -12919,79 +12882,223 @@ TEXT ·addResidualTwice4AVX512(SB), NOSPLIT, $152-32
 	XORL DX, DX
 
 l336:
-	MOVQ         (SP), BX
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
 	VMOVUPD      (SI), Z0
 	VMOVUPD      64(SI), Z1
 	VMOVUPD      128(SI), Z2
-	VMOVUPD      192(SI), Z3
-	VMOVUPD      (BX), Z4
-	VMOVUPD      64(BX), Z5
-	VMOVUPD      128(BX), Z6
-	VMOVUPD      192(BX), Z7
-	VMOVUPD      (R8), Z8
-	VFNMADD231PD Z4, Z0, Z8
-	VXORPD       Z9, Z9, Z9
-	VFNMADD231PD Z5, Z1, Z9
-	VADDPD       Z9, Z8, Z8
-	VXORPD       Z9, Z9, Z9
-	VFNMADD231PD Z6, Z2, Z9
-	VXORPD       Z10, Z10, Z10
-	VFNMADD231PD Z7, Z3, Z10
-	VADDPD       Z10, Z9, Z9
-	VADDPD       Z9, Z8, Z8
-	VXORPD       Z9, Z9, Z9
-	VSUBPD       Z8, Z9, Z8
+	VMOVUPD      (BX), Z3
+	VMOVUPD      64(BX), Z4
+	VMOVUPD      128(BX), Z5
+	VMOVUPD      (R8), Z6
+	VFNMADD231PD Z3, Z0, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z4, Z1, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z5, Z2, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VSUBPD       Z6, Z7, Z6
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z8, Z8
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z8, (BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       (BX), Z6, Z6
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z6, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
-	VMOVUPD      (SI), Z9
-	VFMADD231PD  Z0, Z8, Z4
-	VFMADD231PD  (BX), Z9, Z4
-	VMOVUPD      Z4, (DI)
-	VFMADD231PD  Z1, Z8, Z5
-	VFMADD231PD  64(BX), Z9, Z5
-	VMOVUPD      Z5, 64(DI)
-	VFMADD231PD  Z2, Z8, Z6
-	VFMADD231PD  128(BX), Z9, Z6
-	VMOVUPD      Z6, 128(DI)
-	VFMADD231PD  Z3, Z8, Z7
-	VFMADD231PD  192(BX), Z9, Z7
-	VMOVUPD      Z7, 192(DI)
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z7
+	VFMADD231PD  Z0, Z6, Z3
+	VFMADD231PD  (BX), Z7, Z3
+	VMOVUPD      Z3, (DI)
+	VFMADD231PD  Z1, Z6, Z4
+	VFMADD231PD  64(BX), Z7, Z4
+	VMOVUPD      Z4, 64(DI)
+	VFMADD231PD  Z2, Z6, Z5
+	VFMADD231PD  128(BX), Z7, Z5
+	VMOVUPD      Z5, 128(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
 	JLT          l336
 	VZEROUPPER
 	RET
 
-// func addResidual5AVX512(list []byte, s *byte)
+// func momentumStep3AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual5AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep3AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l337:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      (BX), Z3
+	VMOVUPD      64(BX), Z4
+	VMOVUPD      128(BX), Z5
+	VMOVUPD      (R8), Z6
+	VFNMADD231PD Z3, Z0, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z4, Z1, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VFNMADD231PD Z5, Z2, Z7
+	VADDPD       Z7, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VSUBPD       Z6, Z7, Z6
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z6, Z6
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z6, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z7
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z8
+	VMULPD       Z0, Z6, Z0
+	VMULPD       (BX), Z7, Z9
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z8, Z3
+	VMOVUPD      Z3, (DI)
+	VMULPD       Z1, Z6, Z0
+	VMULPD       64(BX), Z7, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
+	VFMADD231PD  Z0, Z8, Z4
+	VMOVUPD      Z4, 64(DI)
+	VMULPD       Z2, Z6, Z0
+	VMULPD       128(BX), Z7, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 128(BX)
+	VFMADD231PD  Z0, Z8, Z5
+	VMOVUPD      Z5, 128(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l337
+	VZEROUPPER
+	RET
+
+// func plainStep4AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep4AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -13034,163 +13141,12 @@ TEXT ·addResidual5AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
-	XORL DX, DX
-
-l337:
-	MOVQ         (SP), BX
-	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
-	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
-	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
-	MOVL         (CX)(DX*4), R8
-	SHLQ         $0x06, R8
-	ADDQ         AX, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      64(SI), Z1
-	VMOVUPD      128(SI), Z2
-	VMOVUPD      192(SI), Z3
-	VMOVUPD      256(SI), Z4
-	VMOVUPD      (BX), Z5
-	VMOVUPD      64(BX), Z6
-	VMOVUPD      128(BX), Z7
-	VMOVUPD      192(BX), Z8
-	VMOVUPD      256(BX), Z9
-	VMOVUPD      (R8), Z10
-	VFNMADD231PD Z5, Z0, Z10
-	VXORPD       Z11, Z11, Z11
-	VFNMADD231PD Z9, Z4, Z11
-	VADDPD       Z11, Z10, Z10
-	VXORPD       Z11, Z11, Z11
-	VFNMADD231PD Z6, Z1, Z11
-	VADDPD       Z11, Z10, Z10
-	VXORPD       Z11, Z11, Z11
-	VFNMADD231PD Z7, Z2, Z11
-	VXORPD       Z12, Z12, Z12
-	VFNMADD231PD Z8, Z3, Z12
-	VADDPD       Z12, Z11, Z11
-	VADDPD       Z11, Z10, Z10
-	VXORPD       Z11, Z11, Z11
-	VSUBPD       Z10, Z11, Z10
-	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z10, Z10
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z10, (BX)
-	VFMADD231PD  Z0, Z10, Z5
-	VMOVUPD      Z5, (DI)
-	VFMADD231PD  Z1, Z10, Z6
-	VMOVUPD      Z6, 64(DI)
-	VFMADD231PD  Z2, Z10, Z7
-	VMOVUPD      Z7, 128(DI)
-	VFMADD231PD  Z3, Z10, Z8
-	VMOVUPD      Z8, 192(DI)
-	VFMADD231PD  Z4, Z10, Z9
-	VMOVUPD      Z9, 256(DI)
-	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l337
-	VZEROUPPER
-	RET
-
-// func addResidualTwice5AVX512(list []byte, s *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice5AVX512(SB), NOSPLIT, $152-32
-	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 16(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 72(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 80(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 88(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ 56(AX), AX
-	MOVQ s+24(FP), DX
-	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
 l338:
@@ -13213,6 +13169,421 @@ l338:
 	VMOVUPD      64(SI), Z1
 	VMOVUPD      128(SI), Z2
 	VMOVUPD      192(SI), Z3
+	VMOVUPD      (BX), Z4
+	VMOVUPD      64(BX), Z5
+	VMOVUPD      128(BX), Z6
+	VMOVUPD      192(BX), Z7
+	VMOVUPD      (R8), Z8
+	VFNMADD231PD Z4, Z0, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z5, Z1, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z6, Z2, Z9
+	VXORPD       Z10, Z10, Z10
+	VFNMADD231PD Z7, Z3, Z10
+	VADDPD       Z10, Z9, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VSUBPD       Z8, Z9, Z8
+	MOVQ         DX, BX
+	IMULQ        80(SP), BX
+	ADDQ         72(SP), BX
+	VMULPD       (BX), Z8, Z8
+	MOVQ         DX, BX
+	IMULQ        96(SP), BX
+	ADDQ         88(SP), BX
+	VMOVUPD      Z8, (BX)
+	VFMADD231PD  Z0, Z8, Z4
+	VMOVUPD      Z4, (DI)
+	VFMADD231PD  Z1, Z8, Z5
+	VMOVUPD      Z5, 64(DI)
+	VFMADD231PD  Z2, Z8, Z6
+	VMOVUPD      Z6, 128(DI)
+	VFMADD231PD  Z3, Z8, Z7
+	VMOVUPD      Z7, 192(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 104(SP)
+	JLT          l338
+	VZEROUPPER
+	RET
+
+// func noisyStep4AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·noisyStep4AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 104(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l339:
+	MOVQ         40(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      (BX), Z4
+	VMOVUPD      64(BX), Z5
+	VMOVUPD      128(BX), Z6
+	VMOVUPD      192(BX), Z7
+	VMOVUPD      (R8), Z8
+	VFNMADD231PD Z4, Z0, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z5, Z1, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z6, Z2, Z9
+	VXORPD       Z10, Z10, Z10
+	VFNMADD231PD Z7, Z3, Z10
+	VADDPD       Z10, Z9, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VSUBPD       Z8, Z9, Z8
+	MOVQ         DX, BX
+	IMULQ        120(SP), BX
+	ADDQ         112(SP), BX
+	VMULPD       (BX), Z8, Z8
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z8, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z9
+	VFMADD231PD  Z0, Z8, Z4
+	VFMADD231PD  (BX), Z9, Z4
+	VMOVUPD      Z4, (DI)
+	VFMADD231PD  Z1, Z8, Z5
+	VFMADD231PD  64(BX), Z9, Z5
+	VMOVUPD      Z5, 64(DI)
+	VFMADD231PD  Z2, Z8, Z6
+	VFMADD231PD  128(BX), Z9, Z6
+	VMOVUPD      Z6, 128(DI)
+	VFMADD231PD  Z3, Z8, Z7
+	VFMADD231PD  192(BX), Z9, Z7
+	VMOVUPD      Z7, 192(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l339
+	VZEROUPPER
+	RET
+
+// func momentumStep4AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·momentumStep4AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l340:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      (BX), Z4
+	VMOVUPD      64(BX), Z5
+	VMOVUPD      128(BX), Z6
+	VMOVUPD      192(BX), Z7
+	VMOVUPD      (R8), Z8
+	VFNMADD231PD Z4, Z0, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z5, Z1, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VFNMADD231PD Z6, Z2, Z9
+	VXORPD       Z10, Z10, Z10
+	VFNMADD231PD Z7, Z3, Z10
+	VADDPD       Z10, Z9, Z9
+	VADDPD       Z9, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VSUBPD       Z8, Z9, Z8
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z8, Z8
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z8, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z9
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z10
+	VMULPD       Z0, Z8, Z0
+	VMULPD       (BX), Z9, Z11
+	VADDPD       Z11, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z10, Z4
+	VMOVUPD      Z4, (DI)
+	VMULPD       Z1, Z8, Z0
+	VMULPD       64(BX), Z9, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
+	VFMADD231PD  Z0, Z10, Z5
+	VMOVUPD      Z5, 64(DI)
+	VMULPD       Z2, Z8, Z0
+	VMULPD       128(BX), Z9, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 128(BX)
+	VFMADD231PD  Z0, Z10, Z6
+	VMOVUPD      Z6, 128(DI)
+	VMULPD       Z3, Z8, Z0
+	VMULPD       192(BX), Z9, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 192(BX)
+	VFMADD231PD  Z0, Z10, Z7
+	VMOVUPD      Z7, 192(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l340
+	VZEROUPPER
+	RET
+
+// func plainStep5AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep5AVX512(SB), NOSPLIT, $112-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 104(SP)
+	XORL DX, DX
+
+l341:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
 	VMOVUPD      256(SI), Z4
 	VMOVUPD      (BX), Z5
 	VMOVUPD      64(BX), Z6
@@ -13243,13 +13614,148 @@ l338:
 	IMULQ        96(SP), BX
 	ADDQ         88(SP), BX
 	VMOVUPD      Z10, (BX)
-	MOVQ         104(SP), BX
+	VFMADD231PD  Z0, Z10, Z5
+	VMOVUPD      Z5, (DI)
+	VFMADD231PD  Z1, Z10, Z6
+	VMOVUPD      Z6, 64(DI)
+	VFMADD231PD  Z2, Z10, Z7
+	VMOVUPD      Z7, 128(DI)
+	VFMADD231PD  Z3, Z10, Z8
+	VMOVUPD      Z8, 192(DI)
+	VFMADD231PD  Z4, Z10, Z9
+	VMOVUPD      Z9, 256(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 104(SP)
+	JLT          l341
+	VZEROUPPER
+	RET
+
+// func noisyStep5AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·noisyStep5AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 104(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 144(SP)
+	XORL DX, DX
+
+l342:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      (BX), Z5
+	VMOVUPD      64(BX), Z6
+	VMOVUPD      128(BX), Z7
+	VMOVUPD      192(BX), Z8
+	VMOVUPD      256(BX), Z9
+	VMOVUPD      (R8), Z10
+	VFNMADD231PD Z5, Z0, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z9, Z4, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z6, Z1, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z7, Z2, Z11
+	VXORPD       Z12, Z12, Z12
+	VFNMADD231PD Z8, Z3, Z12
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VSUBPD       Z10, Z11, Z10
+	MOVQ         DX, BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       (BX), Z10, Z10
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z10, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      (SI), Z11
 	VFMADD231PD  Z0, Z10, Z5
 	VFMADD231PD  (BX), Z11, Z5
@@ -13268,13 +13774,187 @@ l338:
 	VMOVUPD      Z9, 256(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l338
+	JLT          l342
 	VZEROUPPER
 	RET
 
-// func addResidual6AVX512(list []byte, s *byte)
+// func momentumStep5AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual6AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep5AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l343:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      (BX), Z5
+	VMOVUPD      64(BX), Z6
+	VMOVUPD      128(BX), Z7
+	VMOVUPD      192(BX), Z8
+	VMOVUPD      256(BX), Z9
+	VMOVUPD      (R8), Z10
+	VFNMADD231PD Z5, Z0, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z9, Z4, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z6, Z1, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VFNMADD231PD Z7, Z2, Z11
+	VXORPD       Z12, Z12, Z12
+	VFNMADD231PD Z8, Z3, Z12
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z11, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VSUBPD       Z10, Z11, Z10
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z10, Z10
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z10, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z11
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z12
+	VMULPD       Z0, Z10, Z0
+	VMULPD       (BX), Z11, Z13
+	VADDPD       Z13, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z12, Z5
+	VMOVUPD      Z5, (DI)
+	VMULPD       Z1, Z10, Z0
+	VMULPD       64(BX), Z11, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
+	VFMADD231PD  Z0, Z12, Z6
+	VMOVUPD      Z6, 64(DI)
+	VMULPD       Z2, Z10, Z0
+	VMULPD       128(BX), Z11, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 128(BX)
+	VFMADD231PD  Z0, Z12, Z7
+	VMOVUPD      Z7, 128(DI)
+	VMULPD       Z3, Z10, Z0
+	VMULPD       192(BX), Z11, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 192(BX)
+	VFMADD231PD  Z0, Z12, Z8
+	VMOVUPD      Z8, 192(DI)
+	VMULPD       Z4, Z10, Z0
+	VMULPD       256(BX), Z11, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 256(BX)
+	VFMADD231PD  Z0, Z12, Z9
+	VMOVUPD      Z9, 256(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l343
+	VZEROUPPER
+	RET
+
+// func plainStep6AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep6AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -13317,31 +13997,15 @@ TEXT ·addResidual6AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l339:
+l344:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -13409,16 +14073,16 @@ l339:
 	VFMADD231PD  Z5, Z12, Z11
 	VMOVUPD      Z11, 320(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l339
+	CMPQ         DX, 104(SP)
+	JLT          l344
 	VZEROUPPER
 	RET
 
-// func addResidualTwice6AVX512(list []byte, s *byte)
+// func noisyStep6AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice6AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep6AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -13427,48 +14091,48 @@ TEXT ·addResidualTwice6AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -13483,19 +14147,19 @@ TEXT ·addResidualTwice6AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l340:
-	MOVQ         (SP), BX
+l345:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -13531,20 +14195,20 @@ l340:
 	VXORPD       Z13, Z13, Z13
 	VSUBPD       Z12, Z13, Z12
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z12, Z12
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z12, (BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       (BX), Z12, Z12
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z12, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      (SI), Z13
 	VFMADD231PD  Z0, Z12, Z6
 	VFMADD231PD  (BX), Z13, Z6
@@ -13566,13 +14230,198 @@ l340:
 	VMOVUPD      Z11, 320(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l340
+	JLT          l345
 	VZEROUPPER
 	RET
 
-// func addResidual7AVX512(list []byte, s *byte)
+// func momentumStep6AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual7AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep6AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l346:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      (BX), Z6
+	VMOVUPD      64(BX), Z7
+	VMOVUPD      128(BX), Z8
+	VMOVUPD      192(BX), Z9
+	VMOVUPD      256(BX), Z10
+	VMOVUPD      320(BX), Z11
+	VMOVUPD      (R8), Z12
+	VFNMADD231PD Z6, Z0, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD Z10, Z4, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD Z7, Z1, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD Z11, Z5, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD Z8, Z2, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD Z9, Z3, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VSUBPD       Z12, Z13, Z12
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z12, Z12
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z12, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z13
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z14
+	VMULPD       Z0, Z12, Z0
+	VMULPD       (BX), Z13, Z15
+	VADDPD       Z15, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z14, Z6
+	VMOVUPD      Z6, (DI)
+	VMULPD       Z1, Z12, Z0
+	VMULPD       64(BX), Z13, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
+	VFMADD231PD  Z0, Z14, Z7
+	VMOVUPD      Z7, 64(DI)
+	VMULPD       Z2, Z12, Z0
+	VMULPD       128(BX), Z13, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 128(BX)
+	VFMADD231PD  Z0, Z14, Z8
+	VMOVUPD      Z8, 128(DI)
+	VMULPD       Z3, Z12, Z0
+	VMULPD       192(BX), Z13, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 192(BX)
+	VFMADD231PD  Z0, Z14, Z9
+	VMOVUPD      Z9, 192(DI)
+	VMULPD       Z4, Z12, Z0
+	VMULPD       256(BX), Z13, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 256(BX)
+	VFMADD231PD  Z0, Z14, Z10
+	VMOVUPD      Z10, 256(DI)
+	VMULPD       Z5, Z12, Z0
+	VMULPD       320(BX), Z13, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 320(BX)
+	VFMADD231PD  Z0, Z14, Z11
+	VMOVUPD      Z11, 320(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l346
+	VZEROUPPER
+	RET
+
+// func plainStep7AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep7AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -13615,31 +14464,15 @@ TEXT ·addResidual7AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l341:
+l347:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -13714,16 +14547,16 @@ l341:
 	VFMADD231PD  Z6, Z14, Z13
 	VMOVUPD      Z13, 384(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l341
+	CMPQ         DX, 104(SP)
+	JLT          l347
 	VZEROUPPER
 	RET
 
-// func addResidualTwice7AVX512(list []byte, s *byte)
+// func noisyStep7AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice7AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep7AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -13732,48 +14565,48 @@ TEXT ·addResidualTwice7AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -13788,19 +14621,19 @@ TEXT ·addResidualTwice7AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l342:
-	MOVQ         (SP), BX
+l348:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -13841,20 +14674,20 @@ l342:
 	VXORPD       Z15, Z15, Z15
 	VSUBPD       Z14, Z15, Z14
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z14, Z14
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z14, (BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       (BX), Z14, Z14
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z14, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      (SI), Z15
 	VFMADD231PD  Z0, Z14, Z7
 	VFMADD231PD  (BX), Z15, Z7
@@ -13879,13 +14712,209 @@ l342:
 	VMOVUPD      Z13, 384(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l342
+	JLT          l348
 	VZEROUPPER
 	RET
 
-// func addResidual8AVX512(list []byte, s *byte)
+// func momentumStep7AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual8AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep7AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l349:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      (BX), Z7
+	VMOVUPD      64(BX), Z8
+	VMOVUPD      128(BX), Z9
+	VMOVUPD      192(BX), Z10
+	VMOVUPD      256(BX), Z11
+	VMOVUPD      320(BX), Z12
+	VMOVUPD      384(BX), Z13
+	VMOVUPD      (R8), Z14
+	VFNMADD231PD Z7, Z0, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD Z11, Z4, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD Z8, Z1, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD Z12, Z5, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD Z9, Z2, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD Z13, Z6, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD Z10, Z3, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VSUBPD       Z14, Z15, Z14
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z14, Z14
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z14, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z15
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z16
+	VMULPD       Z0, Z14, Z0
+	VMULPD       (BX), Z15, Z17
+	VADDPD       Z17, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z16, Z7
+	VMOVUPD      Z7, (DI)
+	VMULPD       Z1, Z14, Z0
+	VMULPD       64(BX), Z15, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
+	VFMADD231PD  Z0, Z16, Z8
+	VMOVUPD      Z8, 64(DI)
+	VMULPD       Z2, Z14, Z0
+	VMULPD       128(BX), Z15, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 128(BX)
+	VFMADD231PD  Z0, Z16, Z9
+	VMOVUPD      Z9, 128(DI)
+	VMULPD       Z3, Z14, Z0
+	VMULPD       192(BX), Z15, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 192(BX)
+	VFMADD231PD  Z0, Z16, Z10
+	VMOVUPD      Z10, 192(DI)
+	VMULPD       Z4, Z14, Z0
+	VMULPD       256(BX), Z15, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 256(BX)
+	VFMADD231PD  Z0, Z16, Z11
+	VMOVUPD      Z11, 256(DI)
+	VMULPD       Z5, Z14, Z0
+	VMULPD       320(BX), Z15, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 320(BX)
+	VFMADD231PD  Z0, Z16, Z12
+	VMOVUPD      Z12, 320(DI)
+	VMULPD       Z6, Z14, Z0
+	VMULPD       384(BX), Z15, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 384(BX)
+	VFMADD231PD  Z0, Z16, Z13
+	VMOVUPD      Z13, 384(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l349
+	VZEROUPPER
+	RET
+
+// func plainStep8AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep8AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -13928,31 +14957,15 @@ TEXT ·addResidual8AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l343:
+l350:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -14034,16 +15047,16 @@ l343:
 	VFMADD231PD  Z7, Z16, Z15
 	VMOVUPD      Z15, 448(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l343
+	CMPQ         DX, 104(SP)
+	JLT          l350
 	VZEROUPPER
 	RET
 
-// func addResidualTwice8AVX512(list []byte, s *byte)
+// func noisyStep8AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice8AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep8AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -14052,48 +15065,48 @@ TEXT ·addResidualTwice8AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -14108,19 +15121,19 @@ TEXT ·addResidualTwice8AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l344:
-	MOVQ         (SP), BX
+l351:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -14166,20 +15179,20 @@ l344:
 	VXORPD       Z17, Z17, Z17
 	VSUBPD       Z16, Z17, Z16
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z16, Z16
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z16, (BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       (BX), Z16, Z16
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z16, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      (SI), Z17
 	VFMADD231PD  Z0, Z16, Z8
 	VFMADD231PD  (BX), Z17, Z8
@@ -14207,13 +15220,220 @@ l344:
 	VMOVUPD      Z15, 448(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l344
+	JLT          l351
 	VZEROUPPER
 	RET
 
-// func addResidual9AVX512(list []byte, s *byte)
+// func momentumStep8AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual9AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep8AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l352:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      (BX), Z8
+	VMOVUPD      64(BX), Z9
+	VMOVUPD      128(BX), Z10
+	VMOVUPD      192(BX), Z11
+	VMOVUPD      256(BX), Z12
+	VMOVUPD      320(BX), Z13
+	VMOVUPD      384(BX), Z14
+	VMOVUPD      448(BX), Z15
+	VMOVUPD      (R8), Z16
+	VFNMADD231PD Z8, Z0, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD Z12, Z4, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD Z9, Z1, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD Z13, Z5, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD Z10, Z2, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD Z14, Z6, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD Z11, Z3, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z15, Z7, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VSUBPD       Z16, Z17, Z16
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z16, Z16
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z16, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z17
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z18
+	VMULPD       Z0, Z16, Z0
+	VMULPD       (BX), Z17, Z19
+	VADDPD       Z19, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z18, Z8
+	VMOVUPD      Z8, (DI)
+	VMULPD       Z1, Z16, Z0
+	VMULPD       64(BX), Z17, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
+	VFMADD231PD  Z0, Z18, Z9
+	VMOVUPD      Z9, 64(DI)
+	VMULPD       Z2, Z16, Z0
+	VMULPD       128(BX), Z17, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 128(BX)
+	VFMADD231PD  Z0, Z18, Z10
+	VMOVUPD      Z10, 128(DI)
+	VMULPD       Z3, Z16, Z0
+	VMULPD       192(BX), Z17, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 192(BX)
+	VFMADD231PD  Z0, Z18, Z11
+	VMOVUPD      Z11, 192(DI)
+	VMULPD       Z4, Z16, Z0
+	VMULPD       256(BX), Z17, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 256(BX)
+	VFMADD231PD  Z0, Z18, Z12
+	VMOVUPD      Z12, 256(DI)
+	VMULPD       Z5, Z16, Z0
+	VMULPD       320(BX), Z17, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 320(BX)
+	VFMADD231PD  Z0, Z18, Z13
+	VMOVUPD      Z13, 320(DI)
+	VMULPD       Z6, Z16, Z0
+	VMULPD       384(BX), Z17, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 384(BX)
+	VFMADD231PD  Z0, Z18, Z14
+	VMOVUPD      Z14, 384(DI)
+	VMULPD       Z7, Z16, Z0
+	VMULPD       448(BX), Z17, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 448(BX)
+	VFMADD231PD  Z0, Z18, Z15
+	VMOVUPD      Z15, 448(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l352
+	VZEROUPPER
+	RET
+
+// func plainStep9AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep9AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -14256,31 +15476,15 @@ TEXT ·addResidual9AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l345:
+l353:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -14367,16 +15571,16 @@ l345:
 	VFMADD231PD  Z8, Z18, Z17
 	VMOVUPD      Z17, 512(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l345
+	CMPQ         DX, 104(SP)
+	JLT          l353
 	VZEROUPPER
 	RET
 
-// func addResidualTwice9AVX512(list []byte, s *byte)
+// func noisyStep9AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice9AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep9AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -14385,48 +15589,48 @@ TEXT ·addResidualTwice9AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -14441,19 +15645,19 @@ TEXT ·addResidualTwice9AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l346:
-	MOVQ         (SP), BX
+l354:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -14502,20 +15706,20 @@ l346:
 	VXORPD       Z19, Z19, Z19
 	VSUBPD       Z18, Z19, Z18
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z18, Z18
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z18, (BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       (BX), Z18, Z18
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z18, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      (SI), Z19
 	VFMADD231PD  Z0, Z18, Z9
 	VFMADD231PD  (BX), Z19, Z9
@@ -14546,13 +15750,229 @@ l346:
 	VMOVUPD      Z17, 512(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l346
+	JLT          l354
 	VZEROUPPER
 	RET
 
-// func addResidual10AVX512(list []byte, s *byte)
+// func momentumStep9AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual10AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep9AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l355:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      (BX), Z9
+	VMOVUPD      64(BX), Z10
+	VMOVUPD      128(BX), Z11
+	VMOVUPD      192(BX), Z12
+	VMOVUPD      256(BX), Z13
+	VMOVUPD      320(BX), Z14
+	VMOVUPD      384(BX), Z15
+	VMOVUPD      448(BX), Z16
+	VMOVUPD      512(BX), Z17
+	VMOVUPD      (R8), Z18
+	VFNMADD231PD Z9, Z0, Z18
+	VFNMADD231PD Z17, Z8, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z13, Z4, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z10, Z1, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD Z14, Z5, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD Z11, Z2, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD Z15, Z6, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD Z12, Z3, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z16, Z7, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VSUBPD       Z18, Z19, Z18
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z18, Z18
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z18, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z19
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z20
+	VMULPD       Z0, Z18, Z0
+	VMULPD       (BX), Z19, Z21
+	VADDPD       Z21, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z20, Z9
+	VMOVUPD      Z9, (DI)
+	VMULPD       Z1, Z18, Z0
+	VMULPD       64(BX), Z19, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
+	VFMADD231PD  Z0, Z20, Z10
+	VMOVUPD      Z10, 64(DI)
+	VMULPD       Z2, Z18, Z0
+	VMULPD       128(BX), Z19, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 128(BX)
+	VFMADD231PD  Z0, Z20, Z11
+	VMOVUPD      Z11, 128(DI)
+	VMULPD       Z3, Z18, Z0
+	VMULPD       192(BX), Z19, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 192(BX)
+	VFMADD231PD  Z0, Z20, Z12
+	VMOVUPD      Z12, 192(DI)
+	VMULPD       Z4, Z18, Z0
+	VMULPD       256(BX), Z19, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 256(BX)
+	VFMADD231PD  Z0, Z20, Z13
+	VMOVUPD      Z13, 256(DI)
+	VMULPD       Z5, Z18, Z0
+	VMULPD       320(BX), Z19, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 320(BX)
+	VFMADD231PD  Z0, Z20, Z14
+	VMOVUPD      Z14, 320(DI)
+	VMULPD       Z6, Z18, Z0
+	VMULPD       384(BX), Z19, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 384(BX)
+	VFMADD231PD  Z0, Z20, Z15
+	VMOVUPD      Z15, 384(DI)
+	VMULPD       Z7, Z18, Z0
+	VMULPD       448(BX), Z19, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 448(BX)
+	VFMADD231PD  Z0, Z20, Z16
+	VMOVUPD      Z16, 448(DI)
+	VMULPD       Z8, Z18, Z0
+	VMULPD       512(BX), Z19, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 512(BX)
+	VFMADD231PD  Z0, Z20, Z17
+	VMOVUPD      Z17, 512(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l355
+	VZEROUPPER
+	RET
+
+// func plainStep10AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep10AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -14595,31 +16015,15 @@ TEXT ·addResidual10AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l347:
+l356:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -14711,16 +16115,16 @@ l347:
 	VFMADD231PD  Z9, Z20, Z19
 	VMOVUPD      Z19, 576(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l347
+	CMPQ         DX, 104(SP)
+	JLT          l356
 	VZEROUPPER
 	RET
 
-// func addResidualTwice10AVX512(list []byte, s *byte)
+// func noisyStep10AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice10AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep10AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -14729,48 +16133,48 @@ TEXT ·addResidualTwice10AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -14785,19 +16189,19 @@ TEXT ·addResidualTwice10AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l348:
-	MOVQ         (SP), BX
+l357:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -14849,20 +16253,20 @@ l348:
 	VXORPD       Z21, Z21, Z21
 	VSUBPD       Z20, Z21, Z20
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z20, Z20
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z20, (BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       (BX), Z20, Z20
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z20, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      (SI), Z21
 	VFMADD231PD  Z0, Z20, Z10
 	VFMADD231PD  (BX), Z21, Z10
@@ -14896,13 +16300,238 @@ l348:
 	VMOVUPD      Z19, 576(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l348
+	JLT          l357
 	VZEROUPPER
 	RET
 
-// func addResidual11AVX512(list []byte, s *byte)
+// func momentumStep10AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual11AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep10AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l358:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      (BX), Z10
+	VMOVUPD      64(BX), Z11
+	VMOVUPD      128(BX), Z12
+	VMOVUPD      192(BX), Z13
+	VMOVUPD      256(BX), Z14
+	VMOVUPD      320(BX), Z15
+	VMOVUPD      384(BX), Z16
+	VMOVUPD      448(BX), Z17
+	VMOVUPD      512(BX), Z18
+	VMOVUPD      576(BX), Z19
+	VMOVUPD      (R8), Z20
+	VFNMADD231PD Z10, Z0, Z20
+	VFNMADD231PD Z18, Z8, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z14, Z4, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z11, Z1, Z21
+	VFNMADD231PD Z19, Z9, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD Z15, Z5, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD Z12, Z2, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD Z16, Z6, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD Z13, Z3, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z17, Z7, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VSUBPD       Z20, Z21, Z20
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z20, Z20
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z20, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z21
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z22
+	VMULPD       Z0, Z20, Z0
+	VMULPD       (BX), Z21, Z23
+	VADDPD       Z23, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z22, Z10
+	VMOVUPD      Z10, (DI)
+	VMULPD       Z1, Z20, Z0
+	VMULPD       64(BX), Z21, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
+	VFMADD231PD  Z0, Z22, Z11
+	VMOVUPD      Z11, 64(DI)
+	VMULPD       Z2, Z20, Z0
+	VMULPD       128(BX), Z21, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 128(BX)
+	VFMADD231PD  Z0, Z22, Z12
+	VMOVUPD      Z12, 128(DI)
+	VMULPD       Z3, Z20, Z0
+	VMULPD       192(BX), Z21, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 192(BX)
+	VFMADD231PD  Z0, Z22, Z13
+	VMOVUPD      Z13, 192(DI)
+	VMULPD       Z4, Z20, Z0
+	VMULPD       256(BX), Z21, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 256(BX)
+	VFMADD231PD  Z0, Z22, Z14
+	VMOVUPD      Z14, 256(DI)
+	VMULPD       Z5, Z20, Z0
+	VMULPD       320(BX), Z21, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 320(BX)
+	VFMADD231PD  Z0, Z22, Z15
+	VMOVUPD      Z15, 320(DI)
+	VMULPD       Z6, Z20, Z0
+	VMULPD       384(BX), Z21, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 384(BX)
+	VFMADD231PD  Z0, Z22, Z16
+	VMOVUPD      Z16, 384(DI)
+	VMULPD       Z7, Z20, Z0
+	VMULPD       448(BX), Z21, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 448(BX)
+	VFMADD231PD  Z0, Z22, Z17
+	VMOVUPD      Z17, 448(DI)
+	VMULPD       Z8, Z20, Z0
+	VMULPD       512(BX), Z21, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 512(BX)
+	VFMADD231PD  Z0, Z22, Z18
+	VMOVUPD      Z18, 512(DI)
+	VMULPD       Z9, Z20, Z0
+	VMULPD       576(BX), Z21, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 576(BX)
+	VFMADD231PD  Z0, Z22, Z19
+	VMOVUPD      Z19, 576(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l358
+	VZEROUPPER
+	RET
+
+// func plainStep11AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep11AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -14945,31 +16574,15 @@ TEXT ·addResidual11AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l349:
+l359:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -15066,16 +16679,16 @@ l349:
 	VFMADD231PD  Z10, Z22, Z21
 	VMOVUPD      Z21, 640(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l349
+	CMPQ         DX, 104(SP)
+	JLT          l359
 	VZEROUPPER
 	RET
 
-// func addResidualTwice11AVX512(list []byte, s *byte)
+// func noisyStep11AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice11AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep11AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -15084,48 +16697,48 @@ TEXT ·addResidualTwice11AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -15140,19 +16753,19 @@ TEXT ·addResidualTwice11AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l350:
-	MOVQ         (SP), BX
+l360:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -15207,20 +16820,20 @@ l350:
 	VXORPD       Z23, Z23, Z23
 	VSUBPD       Z22, Z23, Z22
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z22, Z22
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z22, (BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       (BX), Z22, Z22
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Z22, (BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      (SI), Z23
 	VFMADD231PD  Z0, Z22, Z11
 	VFMADD231PD  (BX), Z23, Z11
@@ -15257,15 +16870,15 @@ l350:
 	VMOVUPD      Z21, 640(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l350
+	JLT          l360
 	VZEROUPPER
 	RET
 
-// func addResidual12AVX512(list []byte, s *byte)
+// func momentumStep11AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual12AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep11AVX512(SB), NOSPLIT, $168-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 56(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -15273,252 +16886,83 @@ TEXT ·addResidual12AVX512(SB), NOSPLIT, $152-32
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 40(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 72(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 80(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 88(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 72(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ 56(AX), AX
-	MOVQ s+24(FP), DX
-	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
-	XORL DX, DX
-
-l351:
-	MOVQ         (SP), BX
-	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
-	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
-	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
-	MOVL         (CX)(DX*4), R8
-	SHLQ         $0x06, R8
-	ADDQ         AX, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      64(SI), Z1
-	VMOVUPD      128(SI), Z2
-	VMOVUPD      192(SI), Z3
-	VMOVUPD      256(SI), Z4
-	VMOVUPD      320(SI), Z5
-	VMOVUPD      384(SI), Z6
-	VMOVUPD      448(SI), Z7
-	VMOVUPD      512(SI), Z8
-	VMOVUPD      576(SI), Z9
-	VMOVUPD      640(SI), Z10
-	VMOVUPD      704(SI), Z11
-	VMOVUPD      (BX), Z12
-	VMOVUPD      64(BX), Z13
-	VMOVUPD      128(BX), Z14
-	VMOVUPD      192(BX), Z15
-	VMOVUPD      256(BX), Z16
-	VMOVUPD      320(BX), Z17
-	VMOVUPD      384(BX), Z18
-	VMOVUPD      448(BX), Z19
-	VMOVUPD      512(BX), Z20
-	VMOVUPD      576(BX), Z21
-	VMOVUPD      640(BX), Z22
-	VMOVUPD      704(BX), Z23
-	VMOVUPD      (R8), Z24
-	VFNMADD231PD Z12, Z0, Z24
-	VFNMADD231PD Z20, Z8, Z24
-	VXORPD       Z25, Z25, Z25
-	VFNMADD231PD Z16, Z4, Z25
-	VADDPD       Z25, Z24, Z24
-	VXORPD       Z25, Z25, Z25
-	VFNMADD231PD Z13, Z1, Z25
-	VFNMADD231PD Z21, Z9, Z25
-	VXORPD       Z26, Z26, Z26
-	VFNMADD231PD Z17, Z5, Z26
-	VADDPD       Z26, Z25, Z25
-	VADDPD       Z25, Z24, Z24
-	VXORPD       Z25, Z25, Z25
-	VFNMADD231PD Z14, Z2, Z25
-	VFNMADD231PD Z22, Z10, Z25
-	VXORPD       Z26, Z26, Z26
-	VFNMADD231PD Z18, Z6, Z26
-	VADDPD       Z26, Z25, Z25
-	VXORPD       Z26, Z26, Z26
-	VFNMADD231PD Z15, Z3, Z26
-	VFNMADD231PD Z23, Z11, Z26
-	VXORPD       Z27, Z27, Z27
-	VFNMADD231PD Z19, Z7, Z27
-	VADDPD       Z27, Z26, Z26
-	VADDPD       Z26, Z25, Z25
-	VADDPD       Z25, Z24, Z24
-	VXORPD       Z25, Z25, Z25
-	VSUBPD       Z24, Z25, Z24
-	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z24, Z24
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z24, (BX)
-	VFMADD231PD  Z0, Z24, Z12
-	VMOVUPD      Z12, (DI)
-	VFMADD231PD  Z1, Z24, Z13
-	VMOVUPD      Z13, 64(DI)
-	VFMADD231PD  Z2, Z24, Z14
-	VMOVUPD      Z14, 128(DI)
-	VFMADD231PD  Z3, Z24, Z15
-	VMOVUPD      Z15, 192(DI)
-	VFMADD231PD  Z4, Z24, Z16
-	VMOVUPD      Z16, 256(DI)
-	VFMADD231PD  Z5, Z24, Z17
-	VMOVUPD      Z17, 320(DI)
-	VFMADD231PD  Z6, Z24, Z18
-	VMOVUPD      Z18, 384(DI)
-	VFMADD231PD  Z7, Z24, Z19
-	VMOVUPD      Z19, 448(DI)
-	VFMADD231PD  Z8, Z24, Z20
-	VMOVUPD      Z20, 512(DI)
-	VFMADD231PD  Z9, Z24, Z21
-	VMOVUPD      Z21, 576(DI)
-	VFMADD231PD  Z10, Z24, Z22
-	VMOVUPD      Z22, 640(DI)
-	VFMADD231PD  Z11, Z24, Z23
-	VMOVUPD      Z23, 704(DI)
-	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l351
-	VZEROUPPER
-	RET
-
-// func addResidualTwice12AVX512(list []byte, s *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice12AVX512(SB), NOSPLIT, $152-32
-	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 16(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
 	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 72(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 80(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 88(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
+	MOVQ AX, 32(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 112(AX), AX
 	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l352:
-	MOVQ         (SP), BX
+l361:
+	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -15533,109 +16977,140 @@ l352:
 	VMOVUPD      512(SI), Z8
 	VMOVUPD      576(SI), Z9
 	VMOVUPD      640(SI), Z10
-	VMOVUPD      704(SI), Z11
-	VMOVUPD      (BX), Z12
-	VMOVUPD      64(BX), Z13
-	VMOVUPD      128(BX), Z14
-	VMOVUPD      192(BX), Z15
-	VMOVUPD      256(BX), Z16
-	VMOVUPD      320(BX), Z17
-	VMOVUPD      384(BX), Z18
-	VMOVUPD      448(BX), Z19
-	VMOVUPD      512(BX), Z20
-	VMOVUPD      576(BX), Z21
-	VMOVUPD      640(BX), Z22
-	VMOVUPD      704(BX), Z23
-	VMOVUPD      (R8), Z24
-	VFNMADD231PD Z12, Z0, Z24
-	VFNMADD231PD Z20, Z8, Z24
+	VMOVUPD      (BX), Z11
+	VMOVUPD      64(BX), Z12
+	VMOVUPD      128(BX), Z13
+	VMOVUPD      192(BX), Z14
+	VMOVUPD      256(BX), Z15
+	VMOVUPD      320(BX), Z16
+	VMOVUPD      384(BX), Z17
+	VMOVUPD      448(BX), Z18
+	VMOVUPD      512(BX), Z19
+	VMOVUPD      576(BX), Z20
+	VMOVUPD      640(BX), Z21
+	VMOVUPD      (R8), Z22
+	VFNMADD231PD Z11, Z0, Z22
+	VFNMADD231PD Z19, Z8, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z15, Z4, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z12, Z1, Z23
+	VFNMADD231PD Z20, Z9, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD Z16, Z5, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD Z13, Z2, Z23
+	VFNMADD231PD Z21, Z10, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD Z17, Z6, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD Z14, Z3, Z24
 	VXORPD       Z25, Z25, Z25
-	VFNMADD231PD Z16, Z4, Z25
+	VFNMADD231PD Z18, Z7, Z25
 	VADDPD       Z25, Z24, Z24
-	VXORPD       Z25, Z25, Z25
-	VFNMADD231PD Z13, Z1, Z25
-	VFNMADD231PD Z21, Z9, Z25
-	VXORPD       Z26, Z26, Z26
-	VFNMADD231PD Z17, Z5, Z26
-	VADDPD       Z26, Z25, Z25
-	VADDPD       Z25, Z24, Z24
-	VXORPD       Z25, Z25, Z25
-	VFNMADD231PD Z14, Z2, Z25
-	VFNMADD231PD Z22, Z10, Z25
-	VXORPD       Z26, Z26, Z26
-	VFNMADD231PD Z18, Z6, Z26
-	VADDPD       Z26, Z25, Z25
-	VXORPD       Z26, Z26, Z26
-	VFNMADD231PD Z15, Z3, Z26
-	VFNMADD231PD Z23, Z11, Z26
-	VXORPD       Z27, Z27, Z27
-	VFNMADD231PD Z19, Z7, Z27
-	VADDPD       Z27, Z26, Z26
-	VADDPD       Z26, Z25, Z25
-	VADDPD       Z25, Z24, Z24
-	VXORPD       Z25, Z25, Z25
-	VSUBPD       Z24, Z25, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VSUBPD       Z22, Z23, Z22
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       (BX), Z24, Z24
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       (BX), Z22, Z22
 	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Z24, (BX)
-	MOVQ         104(SP), BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Z22, (BX)
+	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        120(SP), BX
-	ADDQ         112(SP), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
-	VMOVUPD      (SI), Z25
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      (SI), Z23
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      (SI), Z24
+	VMULPD       Z0, Z22, Z0
+	VMULPD       (BX), Z23, Z25
+	VADDPD       Z25, Z0, Z0
+	VMOVUPD      Z0, (BX)
+	VFMADD231PD  Z0, Z24, Z11
+	VMOVUPD      Z11, (DI)
+	VMULPD       Z1, Z22, Z0
+	VMULPD       64(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 64(BX)
 	VFMADD231PD  Z0, Z24, Z12
-	VFMADD231PD  (BX), Z25, Z12
-	VMOVUPD      Z12, (DI)
-	VFMADD231PD  Z1, Z24, Z13
-	VFMADD231PD  64(BX), Z25, Z13
-	VMOVUPD      Z13, 64(DI)
-	VFMADD231PD  Z2, Z24, Z14
-	VFMADD231PD  128(BX), Z25, Z14
-	VMOVUPD      Z14, 128(DI)
-	VFMADD231PD  Z3, Z24, Z15
-	VFMADD231PD  192(BX), Z25, Z15
-	VMOVUPD      Z15, 192(DI)
-	VFMADD231PD  Z4, Z24, Z16
-	VFMADD231PD  256(BX), Z25, Z16
-	VMOVUPD      Z16, 256(DI)
-	VFMADD231PD  Z5, Z24, Z17
-	VFMADD231PD  320(BX), Z25, Z17
-	VMOVUPD      Z17, 320(DI)
-	VFMADD231PD  Z6, Z24, Z18
-	VFMADD231PD  384(BX), Z25, Z18
-	VMOVUPD      Z18, 384(DI)
-	VFMADD231PD  Z7, Z24, Z19
-	VFMADD231PD  448(BX), Z25, Z19
-	VMOVUPD      Z19, 448(DI)
-	VFMADD231PD  Z8, Z24, Z20
-	VFMADD231PD  512(BX), Z25, Z20
-	VMOVUPD      Z20, 512(DI)
-	VFMADD231PD  Z9, Z24, Z21
-	VFMADD231PD  576(BX), Z25, Z21
-	VMOVUPD      Z21, 576(DI)
-	VFMADD231PD  Z10, Z24, Z22
-	VFMADD231PD  640(BX), Z25, Z22
-	VMOVUPD      Z22, 640(DI)
-	VFMADD231PD  Z11, Z24, Z23
-	VFMADD231PD  704(BX), Z25, Z23
-	VMOVUPD      Z23, 704(DI)
+	VMOVUPD      Z12, 64(DI)
+	VMULPD       Z2, Z22, Z0
+	VMULPD       128(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 128(BX)
+	VFMADD231PD  Z0, Z24, Z13
+	VMOVUPD      Z13, 128(DI)
+	VMULPD       Z3, Z22, Z0
+	VMULPD       192(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 192(BX)
+	VFMADD231PD  Z0, Z24, Z14
+	VMOVUPD      Z14, 192(DI)
+	VMULPD       Z4, Z22, Z0
+	VMULPD       256(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 256(BX)
+	VFMADD231PD  Z0, Z24, Z15
+	VMOVUPD      Z15, 256(DI)
+	VMULPD       Z5, Z22, Z0
+	VMULPD       320(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 320(BX)
+	VFMADD231PD  Z0, Z24, Z16
+	VMOVUPD      Z16, 320(DI)
+	VMULPD       Z6, Z22, Z0
+	VMULPD       384(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 384(BX)
+	VFMADD231PD  Z0, Z24, Z17
+	VMOVUPD      Z17, 384(DI)
+	VMULPD       Z7, Z22, Z0
+	VMULPD       448(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 448(BX)
+	VFMADD231PD  Z0, Z24, Z18
+	VMOVUPD      Z18, 448(DI)
+	VMULPD       Z8, Z22, Z0
+	VMULPD       512(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 512(BX)
+	VFMADD231PD  Z0, Z24, Z19
+	VMOVUPD      Z19, 512(DI)
+	VMULPD       Z9, Z22, Z0
+	VMULPD       576(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 576(BX)
+	VFMADD231PD  Z0, Z24, Z20
+	VMOVUPD      Z20, 576(DI)
+	VMULPD       Z10, Z22, Z0
+	VMULPD       640(BX), Z23, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 640(BX)
+	VFMADD231PD  Z0, Z24, Z21
+	VMOVUPD      Z21, 640(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l352
+	CMPQ         DX, 160(SP)
+	JLT          l361
 	VZEROUPPER
 	RET
 
-// func addResidual13AVX512(list []byte, s *byte)
+// func plainStep12AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual13AVX512(SB), NOSPLIT, $152-32
+TEXT ·plainStep12AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -15678,16 +17153,176 @@ TEXT ·addResidual13AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
+	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 104(SP)
+	XORL DX, DX
+
+l362:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      (R8), Z12
+	VFNMADD231PD (BX), Z0, Z12
+	VFNMADD231PD 512(BX), Z8, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 256(BX), Z4, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 64(BX), Z1, Z13
+	VFNMADD231PD 576(BX), Z9, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 320(BX), Z5, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 128(BX), Z2, Z13
+	VFNMADD231PD 640(BX), Z10, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 384(BX), Z6, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 192(BX), Z3, Z14
+	VFNMADD231PD 704(BX), Z11, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 448(BX), Z7, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VSUBPD       Z12, Z13, Z12
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       (SI), Z12, Z12
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Z12, (SI)
+	VMOVUPD      (BX), Z13
+	VFMADD231PD  Z0, Z12, Z13
+	VMOVUPD      Z13, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z12, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z12, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z12, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z12, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z12, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z12, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z12, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z12, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z12, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z12, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z12, Z0
+	VMOVUPD      Z0, 704(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 104(SP)
+	JLT          l362
+	VZEROUPPER
+	RET
+
+// func noisyStep12AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·noisyStep12AVX512(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 104(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -15702,7 +17337,430 @@ TEXT ·addResidual13AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l353:
+l363:
+	MOVQ         40(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      (R8), Z12
+	VFNMADD231PD (BX), Z0, Z12
+	VFNMADD231PD 512(BX), Z8, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 256(BX), Z4, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 64(BX), Z1, Z13
+	VFNMADD231PD 576(BX), Z9, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 320(BX), Z5, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 128(BX), Z2, Z13
+	VFNMADD231PD 640(BX), Z10, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 384(BX), Z6, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 192(BX), Z3, Z14
+	VFNMADD231PD 704(BX), Z11, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 448(BX), Z7, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VSUBPD       Z12, Z13, Z12
+	MOVQ         DX, SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	VMULPD       (SI), Z12, Z12
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z12, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z13
+	VMOVUPD      (BX), Z14
+	VFMADD231PD  Z0, Z12, Z14
+	VFMADD231PD  (SI), Z13, Z14
+	VMOVUPD      Z14, (DI)
+	VMOVUPD      64(BX), Z0
+	VFMADD231PD  Z1, Z12, Z0
+	VFMADD231PD  64(SI), Z13, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VFMADD231PD  Z2, Z12, Z0
+	VFMADD231PD  128(SI), Z13, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VFMADD231PD  Z3, Z12, Z0
+	VFMADD231PD  192(SI), Z13, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VFMADD231PD  Z4, Z12, Z0
+	VFMADD231PD  256(SI), Z13, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VFMADD231PD  Z5, Z12, Z0
+	VFMADD231PD  320(SI), Z13, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VFMADD231PD  Z6, Z12, Z0
+	VFMADD231PD  384(SI), Z13, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VFMADD231PD  Z7, Z12, Z0
+	VFMADD231PD  448(SI), Z13, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VFMADD231PD  Z8, Z12, Z0
+	VFMADD231PD  512(SI), Z13, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VFMADD231PD  Z9, Z12, Z0
+	VFMADD231PD  576(SI), Z13, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VFMADD231PD  Z10, Z12, Z0
+	VFMADD231PD  640(SI), Z13, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VFMADD231PD  Z11, Z12, Z0
+	VFMADD231PD  704(SI), Z13, Z0
+	VMOVUPD      Z0, 704(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l363
+	VZEROUPPER
+	RET
+
+// func momentumStep12AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·momentumStep12AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l364:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      (R8), Z12
+	VFNMADD231PD (BX), Z0, Z12
+	VFNMADD231PD 512(BX), Z8, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 256(BX), Z4, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 64(BX), Z1, Z13
+	VFNMADD231PD 576(BX), Z9, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 320(BX), Z5, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VFNMADD231PD 128(BX), Z2, Z13
+	VFNMADD231PD 640(BX), Z10, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 384(BX), Z6, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 192(BX), Z3, Z14
+	VFNMADD231PD 704(BX), Z11, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 448(BX), Z7, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VADDPD       Z13, Z12, Z12
+	VXORPD       Z13, Z13, Z13
+	VSUBPD       Z12, Z13, Z12
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z12, Z12
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z12, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z13
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z14
+	VMOVUPD      (BX), Z15
+	VMULPD       Z0, Z12, Z0
+	VMULPD       (SI), Z13, Z16
+	VADDPD       Z16, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z14, Z15
+	VMOVUPD      Z15, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z12, Z1
+	VMULPD       64(SI), Z13, Z15
+	VADDPD       Z15, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z12, Z1
+	VMULPD       128(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z12, Z1
+	VMULPD       192(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z12, Z1
+	VMULPD       256(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z12, Z1
+	VMULPD       320(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z12, Z1
+	VMULPD       384(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z12, Z1
+	VMULPD       448(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z12, Z1
+	VMULPD       512(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z12, Z1
+	VMULPD       576(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z12, Z1
+	VMULPD       640(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z12, Z1
+	VMULPD       704(SI), Z13, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z14, Z0
+	VMOVUPD      Z0, 704(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l364
+	VZEROUPPER
+	RET
+
+// func plainStep13AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep13AVX512(SB), NOSPLIT, $112-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 104(SP)
+	XORL DX, DX
+
+l365:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -15809,16 +17867,16 @@ l353:
 	VFMADD231PD  Z12, Z13, Z0
 	VMOVUPD      Z0, 768(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l353
+	CMPQ         DX, 104(SP)
+	JLT          l365
 	VZEROUPPER
 	RET
 
-// func addResidualTwice13AVX512(list []byte, s *byte)
+// func noisyStep13AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice13AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep13AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -15827,48 +17885,48 @@ TEXT ·addResidualTwice13AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -15883,19 +17941,19 @@ TEXT ·addResidualTwice13AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l354:
-	MOVQ         (SP), BX
+l366:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -15943,20 +18001,20 @@ l354:
 	VXORPD       Z14, Z14, Z14
 	VSUBPD       Z13, Z14, Z13
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z13, Z13
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z13, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z13, Z13
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z13, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z14
 	VMOVUPD      (BX), Z15
 	VFMADD231PD  Z0, Z13, Z15
@@ -16012,13 +18070,265 @@ l354:
 	VMOVUPD      Z0, 768(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l354
+	JLT          l366
 	VZEROUPPER
 	RET
 
-// func addResidual14AVX512(list []byte, s *byte)
+// func momentumStep13AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual14AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep13AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l367:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      (R8), Z13
+	VFNMADD231PD (BX), Z0, Z13
+	VFNMADD231PD 512(BX), Z8, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 256(BX), Z4, Z14
+	VFNMADD231PD 768(BX), Z12, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 64(BX), Z1, Z14
+	VFNMADD231PD 576(BX), Z9, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 320(BX), Z5, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VFNMADD231PD 128(BX), Z2, Z14
+	VFNMADD231PD 640(BX), Z10, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 384(BX), Z6, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 192(BX), Z3, Z15
+	VFNMADD231PD 704(BX), Z11, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 448(BX), Z7, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z14, Z13, Z13
+	VXORPD       Z14, Z14, Z14
+	VSUBPD       Z13, Z14, Z13
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z13, Z13
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z13, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z14
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z15
+	VMOVUPD      (BX), Z16
+	VMULPD       Z0, Z13, Z0
+	VMULPD       (SI), Z14, Z17
+	VADDPD       Z17, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z15, Z16
+	VMOVUPD      Z16, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z13, Z1
+	VMULPD       64(SI), Z14, Z16
+	VADDPD       Z16, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z13, Z1
+	VMULPD       128(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z13, Z1
+	VMULPD       192(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z13, Z1
+	VMULPD       256(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z13, Z1
+	VMULPD       320(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z13, Z1
+	VMULPD       384(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z13, Z1
+	VMULPD       448(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z13, Z1
+	VMULPD       512(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z13, Z1
+	VMULPD       576(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z13, Z1
+	VMULPD       640(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z13, Z1
+	VMULPD       704(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z13, Z1
+	VMULPD       768(SI), Z14, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z15, Z0
+	VMOVUPD      Z0, 768(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l367
+	VZEROUPPER
+	RET
+
+// func plainStep14AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep14AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -16061,31 +18371,15 @@ TEXT ·addResidual14AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l355:
+l368:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -16197,16 +18491,16 @@ l355:
 	VFMADD231PD  Z13, Z14, Z0
 	VMOVUPD      Z0, 832(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l355
+	CMPQ         DX, 104(SP)
+	JLT          l368
 	VZEROUPPER
 	RET
 
-// func addResidualTwice14AVX512(list []byte, s *byte)
+// func noisyStep14AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice14AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep14AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -16215,48 +18509,48 @@ TEXT ·addResidualTwice14AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -16271,19 +18565,19 @@ TEXT ·addResidualTwice14AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l356:
-	MOVQ         (SP), BX
+l369:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -16333,20 +18627,20 @@ l356:
 	VXORPD       Z15, Z15, Z15
 	VSUBPD       Z14, Z15, Z14
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z14, Z14
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z14, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z14, Z14
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z14, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z15
 	VMOVUPD      (BX), Z16
 	VFMADD231PD  Z0, Z14, Z16
@@ -16406,13 +18700,274 @@ l356:
 	VMOVUPD      Z0, 832(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l356
+	JLT          l369
 	VZEROUPPER
 	RET
 
-// func addResidual15AVX512(list []byte, s *byte)
+// func momentumStep14AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual15AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep14AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l370:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      (R8), Z14
+	VFNMADD231PD (BX), Z0, Z14
+	VFNMADD231PD 512(BX), Z8, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 256(BX), Z4, Z15
+	VFNMADD231PD 768(BX), Z12, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 64(BX), Z1, Z15
+	VFNMADD231PD 576(BX), Z9, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 320(BX), Z5, Z16
+	VFNMADD231PD 832(BX), Z13, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VFNMADD231PD 128(BX), Z2, Z15
+	VFNMADD231PD 640(BX), Z10, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 384(BX), Z6, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 192(BX), Z3, Z16
+	VFNMADD231PD 704(BX), Z11, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 448(BX), Z7, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z15, Z14, Z14
+	VXORPD       Z15, Z15, Z15
+	VSUBPD       Z14, Z15, Z14
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z14, Z14
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z14, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z15
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z16
+	VMOVUPD      (BX), Z17
+	VMULPD       Z0, Z14, Z0
+	VMULPD       (SI), Z15, Z18
+	VADDPD       Z18, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z16, Z17
+	VMOVUPD      Z17, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z14, Z1
+	VMULPD       64(SI), Z15, Z17
+	VADDPD       Z17, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z14, Z1
+	VMULPD       128(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z14, Z1
+	VMULPD       192(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z14, Z1
+	VMULPD       256(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z14, Z1
+	VMULPD       320(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z14, Z1
+	VMULPD       384(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z14, Z1
+	VMULPD       448(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z14, Z1
+	VMULPD       512(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z14, Z1
+	VMULPD       576(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z14, Z1
+	VMULPD       640(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z14, Z1
+	VMULPD       704(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z14, Z1
+	VMULPD       768(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z14, Z1
+	VMULPD       832(SI), Z15, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z16, Z0
+	VMOVUPD      Z0, 832(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l370
+	VZEROUPPER
+	RET
+
+// func plainStep15AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep15AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -16455,31 +19010,15 @@ TEXT ·addResidual15AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l357:
+l371:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -16596,16 +19135,16 @@ l357:
 	VFMADD231PD  Z14, Z15, Z0
 	VMOVUPD      Z0, 896(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l357
+	CMPQ         DX, 104(SP)
+	JLT          l371
 	VZEROUPPER
 	RET
 
-// func addResidualTwice15AVX512(list []byte, s *byte)
+// func noisyStep15AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice15AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep15AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -16614,48 +19153,48 @@ TEXT ·addResidualTwice15AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -16670,19 +19209,19 @@ TEXT ·addResidualTwice15AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l358:
-	MOVQ         (SP), BX
+l372:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -16734,20 +19273,20 @@ l358:
 	VXORPD       Z16, Z16, Z16
 	VSUBPD       Z15, Z16, Z15
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z15, Z15
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z15, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z15, Z15
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z15, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z16
 	VMOVUPD      (BX), Z17
 	VFMADD231PD  Z0, Z15, Z17
@@ -16811,13 +19350,283 @@ l358:
 	VMOVUPD      Z0, 896(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l358
+	JLT          l372
 	VZEROUPPER
 	RET
 
-// func addResidual16AVX512(list []byte, s *byte)
+// func momentumStep15AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual16AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep15AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l373:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      (R8), Z15
+	VFNMADD231PD (BX), Z0, Z15
+	VFNMADD231PD 512(BX), Z8, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 256(BX), Z4, Z16
+	VFNMADD231PD 768(BX), Z12, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 64(BX), Z1, Z16
+	VFNMADD231PD 576(BX), Z9, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 320(BX), Z5, Z17
+	VFNMADD231PD 832(BX), Z13, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VFNMADD231PD 128(BX), Z2, Z16
+	VFNMADD231PD 640(BX), Z10, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 384(BX), Z6, Z17
+	VFNMADD231PD 896(BX), Z14, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 192(BX), Z3, Z17
+	VFNMADD231PD 704(BX), Z11, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 448(BX), Z7, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z15, Z15
+	VXORPD       Z16, Z16, Z16
+	VSUBPD       Z15, Z16, Z15
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z15, Z15
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z15, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z16
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z17
+	VMOVUPD      (BX), Z18
+	VMULPD       Z0, Z15, Z0
+	VMULPD       (SI), Z16, Z19
+	VADDPD       Z19, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z17, Z18
+	VMOVUPD      Z18, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z15, Z1
+	VMULPD       64(SI), Z16, Z18
+	VADDPD       Z18, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z15, Z1
+	VMULPD       128(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z15, Z1
+	VMULPD       192(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z15, Z1
+	VMULPD       256(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z15, Z1
+	VMULPD       320(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z15, Z1
+	VMULPD       384(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z15, Z1
+	VMULPD       448(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z15, Z1
+	VMULPD       512(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z15, Z1
+	VMULPD       576(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z15, Z1
+	VMULPD       640(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z15, Z1
+	VMULPD       704(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z15, Z1
+	VMULPD       768(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z15, Z1
+	VMULPD       832(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z15, Z1
+	VMULPD       896(SI), Z16, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z17, Z0
+	VMOVUPD      Z0, 896(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l373
+	VZEROUPPER
+	RET
+
+// func plainStep16AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep16AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -16860,31 +19669,15 @@ TEXT ·addResidual16AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l359:
+l374:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -17006,16 +19799,16 @@ l359:
 	VFMADD231PD  Z15, Z16, Z0
 	VMOVUPD      Z0, 960(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l359
+	CMPQ         DX, 104(SP)
+	JLT          l374
 	VZEROUPPER
 	RET
 
-// func addResidualTwice16AVX512(list []byte, s *byte)
+// func noisyStep16AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice16AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep16AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -17024,48 +19817,48 @@ TEXT ·addResidualTwice16AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -17080,19 +19873,19 @@ TEXT ·addResidualTwice16AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l360:
-	MOVQ         (SP), BX
+l375:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -17146,20 +19939,20 @@ l360:
 	VXORPD       Z17, Z17, Z17
 	VSUBPD       Z16, Z17, Z16
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z16, Z16
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z16, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z16, Z16
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z16, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z17
 	VMOVUPD      (BX), Z18
 	VFMADD231PD  Z0, Z16, Z18
@@ -17227,13 +20020,292 @@ l360:
 	VMOVUPD      Z0, 960(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l360
+	JLT          l375
 	VZEROUPPER
 	RET
 
-// func addResidual17AVX512(list []byte, s *byte)
+// func momentumStep16AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual17AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep16AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l376:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      (R8), Z16
+	VFNMADD231PD (BX), Z0, Z16
+	VFNMADD231PD 512(BX), Z8, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 256(BX), Z4, Z17
+	VFNMADD231PD 768(BX), Z12, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 64(BX), Z1, Z17
+	VFNMADD231PD 576(BX), Z9, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 320(BX), Z5, Z18
+	VFNMADD231PD 832(BX), Z13, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VFNMADD231PD 128(BX), Z2, Z17
+	VFNMADD231PD 640(BX), Z10, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 384(BX), Z6, Z18
+	VFNMADD231PD 896(BX), Z14, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 192(BX), Z3, Z18
+	VFNMADD231PD 704(BX), Z11, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 448(BX), Z7, Z19
+	VFNMADD231PD 960(BX), Z15, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VXORPD       Z17, Z17, Z17
+	VSUBPD       Z16, Z17, Z16
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z16, Z16
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z16, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z17
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z18
+	VMOVUPD      (BX), Z19
+	VMULPD       Z0, Z16, Z0
+	VMULPD       (SI), Z17, Z20
+	VADDPD       Z20, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z18, Z19
+	VMOVUPD      Z19, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z16, Z1
+	VMULPD       64(SI), Z17, Z19
+	VADDPD       Z19, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z16, Z1
+	VMULPD       128(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z16, Z1
+	VMULPD       192(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z16, Z1
+	VMULPD       256(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z16, Z1
+	VMULPD       320(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z16, Z1
+	VMULPD       384(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z16, Z1
+	VMULPD       448(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z16, Z1
+	VMULPD       512(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z16, Z1
+	VMULPD       576(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z16, Z1
+	VMULPD       640(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z16, Z1
+	VMULPD       704(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z16, Z1
+	VMULPD       768(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z16, Z1
+	VMULPD       832(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z16, Z1
+	VMULPD       896(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VMULPD       Z15, Z16, Z1
+	VMULPD       960(SI), Z17, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 960(SI)
+	VFMADD231PD  Z1, Z18, Z0
+	VMOVUPD      Z0, 960(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l376
+	VZEROUPPER
+	RET
+
+// func plainStep17AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep17AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -17276,31 +20348,15 @@ TEXT ·addResidual17AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l361:
+l377:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -17427,16 +20483,16 @@ l361:
 	VFMADD231PD  Z16, Z17, Z0
 	VMOVUPD      Z0, 1024(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l361
+	CMPQ         DX, 104(SP)
+	JLT          l377
 	VZEROUPPER
 	RET
 
-// func addResidualTwice17AVX512(list []byte, s *byte)
+// func noisyStep17AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice17AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep17AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -17445,48 +20501,48 @@ TEXT ·addResidualTwice17AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -17501,19 +20557,19 @@ TEXT ·addResidualTwice17AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l362:
-	MOVQ         (SP), BX
+l378:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -17569,20 +20625,20 @@ l362:
 	VXORPD       Z18, Z18, Z18
 	VSUBPD       Z17, Z18, Z17
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z17, Z17
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z17, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z17, Z17
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z17, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z18
 	VMOVUPD      (BX), Z19
 	VFMADD231PD  Z0, Z17, Z19
@@ -17654,13 +20710,301 @@ l362:
 	VMOVUPD      Z0, 1024(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l362
+	JLT          l378
 	VZEROUPPER
 	RET
 
-// func addResidual18AVX512(list []byte, s *byte)
+// func momentumStep17AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual18AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep17AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l379:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      (R8), Z17
+	VFNMADD231PD (BX), Z0, Z17
+	VFNMADD231PD 512(BX), Z8, Z17
+	VFNMADD231PD 1024(BX), Z16, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 256(BX), Z4, Z18
+	VFNMADD231PD 768(BX), Z12, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 64(BX), Z1, Z18
+	VFNMADD231PD 576(BX), Z9, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 320(BX), Z5, Z19
+	VFNMADD231PD 832(BX), Z13, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VFNMADD231PD 128(BX), Z2, Z18
+	VFNMADD231PD 640(BX), Z10, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 384(BX), Z6, Z19
+	VFNMADD231PD 896(BX), Z14, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 192(BX), Z3, Z19
+	VFNMADD231PD 704(BX), Z11, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 448(BX), Z7, Z20
+	VFNMADD231PD 960(BX), Z15, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VSUBPD       Z17, Z18, Z17
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z17, Z17
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z17, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z18
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z19
+	VMOVUPD      (BX), Z20
+	VMULPD       Z0, Z17, Z0
+	VMULPD       (SI), Z18, Z21
+	VADDPD       Z21, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z19, Z20
+	VMOVUPD      Z20, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z17, Z1
+	VMULPD       64(SI), Z18, Z20
+	VADDPD       Z20, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z17, Z1
+	VMULPD       128(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z17, Z1
+	VMULPD       192(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z17, Z1
+	VMULPD       256(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z17, Z1
+	VMULPD       320(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z17, Z1
+	VMULPD       384(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z17, Z1
+	VMULPD       448(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z17, Z1
+	VMULPD       512(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z17, Z1
+	VMULPD       576(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z17, Z1
+	VMULPD       640(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z17, Z1
+	VMULPD       704(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z17, Z1
+	VMULPD       768(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z17, Z1
+	VMULPD       832(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z17, Z1
+	VMULPD       896(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VMULPD       Z15, Z17, Z1
+	VMULPD       960(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 960(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VMULPD       Z16, Z17, Z1
+	VMULPD       1024(SI), Z18, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1024(SI)
+	VFMADD231PD  Z1, Z19, Z0
+	VMOVUPD      Z0, 1024(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l379
+	VZEROUPPER
+	RET
+
+// func plainStep18AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep18AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -17703,31 +21047,15 @@ TEXT ·addResidual18AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l363:
+l380:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -17859,16 +21187,16 @@ l363:
 	VFMADD231PD  Z17, Z18, Z0
 	VMOVUPD      Z0, 1088(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l363
+	CMPQ         DX, 104(SP)
+	JLT          l380
 	VZEROUPPER
 	RET
 
-// func addResidualTwice18AVX512(list []byte, s *byte)
+// func noisyStep18AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice18AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep18AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -17877,48 +21205,48 @@ TEXT ·addResidualTwice18AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -17933,19 +21261,19 @@ TEXT ·addResidualTwice18AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l364:
-	MOVQ         (SP), BX
+l381:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -18003,20 +21331,20 @@ l364:
 	VXORPD       Z19, Z19, Z19
 	VSUBPD       Z18, Z19, Z18
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z18, Z18
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z18, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z18, Z18
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z18, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z19
 	VMOVUPD      (BX), Z20
 	VFMADD231PD  Z0, Z18, Z20
@@ -18092,13 +21420,310 @@ l364:
 	VMOVUPD      Z0, 1088(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l364
+	JLT          l381
 	VZEROUPPER
 	RET
 
-// func addResidual19AVX512(list []byte, s *byte)
+// func momentumStep18AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual19AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep18AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l382:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      (R8), Z18
+	VFNMADD231PD (BX), Z0, Z18
+	VFNMADD231PD 512(BX), Z8, Z18
+	VFNMADD231PD 1024(BX), Z16, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 256(BX), Z4, Z19
+	VFNMADD231PD 768(BX), Z12, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 64(BX), Z1, Z19
+	VFNMADD231PD 576(BX), Z9, Z19
+	VFNMADD231PD 1088(BX), Z17, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 320(BX), Z5, Z20
+	VFNMADD231PD 832(BX), Z13, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VFNMADD231PD 128(BX), Z2, Z19
+	VFNMADD231PD 640(BX), Z10, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 384(BX), Z6, Z20
+	VFNMADD231PD 896(BX), Z14, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 192(BX), Z3, Z20
+	VFNMADD231PD 704(BX), Z11, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 448(BX), Z7, Z21
+	VFNMADD231PD 960(BX), Z15, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z19, Z18, Z18
+	VXORPD       Z19, Z19, Z19
+	VSUBPD       Z18, Z19, Z18
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z18, Z18
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z18, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z19
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z20
+	VMOVUPD      (BX), Z21
+	VMULPD       Z0, Z18, Z0
+	VMULPD       (SI), Z19, Z22
+	VADDPD       Z22, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z20, Z21
+	VMOVUPD      Z21, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z18, Z1
+	VMULPD       64(SI), Z19, Z21
+	VADDPD       Z21, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z18, Z1
+	VMULPD       128(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z18, Z1
+	VMULPD       192(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z18, Z1
+	VMULPD       256(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z18, Z1
+	VMULPD       320(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z18, Z1
+	VMULPD       384(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z18, Z1
+	VMULPD       448(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z18, Z1
+	VMULPD       512(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z18, Z1
+	VMULPD       576(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z18, Z1
+	VMULPD       640(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z18, Z1
+	VMULPD       704(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z18, Z1
+	VMULPD       768(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z18, Z1
+	VMULPD       832(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z18, Z1
+	VMULPD       896(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VMULPD       Z15, Z18, Z1
+	VMULPD       960(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 960(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VMULPD       Z16, Z18, Z1
+	VMULPD       1024(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1024(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VMULPD       Z17, Z18, Z1
+	VMULPD       1088(SI), Z19, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1088(SI)
+	VFMADD231PD  Z1, Z20, Z0
+	VMOVUPD      Z0, 1088(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l382
+	VZEROUPPER
+	RET
+
+// func plainStep19AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep19AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -18141,31 +21766,15 @@ TEXT ·addResidual19AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l365:
+l383:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -18302,16 +21911,16 @@ l365:
 	VFMADD231PD  Z18, Z19, Z0
 	VMOVUPD      Z0, 1152(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l365
+	CMPQ         DX, 104(SP)
+	JLT          l383
 	VZEROUPPER
 	RET
 
-// func addResidualTwice19AVX512(list []byte, s *byte)
+// func noisyStep19AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice19AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep19AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -18320,48 +21929,48 @@ TEXT ·addResidualTwice19AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -18376,19 +21985,19 @@ TEXT ·addResidualTwice19AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l366:
-	MOVQ         (SP), BX
+l384:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -18448,20 +22057,20 @@ l366:
 	VXORPD       Z20, Z20, Z20
 	VSUBPD       Z19, Z20, Z19
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z19, Z19
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z19, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z19, Z19
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z19, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z20
 	VMOVUPD      (BX), Z21
 	VFMADD231PD  Z0, Z19, Z21
@@ -18541,13 +22150,319 @@ l366:
 	VMOVUPD      Z0, 1152(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l366
+	JLT          l384
 	VZEROUPPER
 	RET
 
-// func addResidual20AVX512(list []byte, s *byte)
+// func momentumStep19AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual20AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep19AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l385:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      (R8), Z19
+	VFNMADD231PD (BX), Z0, Z19
+	VFNMADD231PD 512(BX), Z8, Z19
+	VFNMADD231PD 1024(BX), Z16, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 256(BX), Z4, Z20
+	VFNMADD231PD 768(BX), Z12, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 64(BX), Z1, Z20
+	VFNMADD231PD 576(BX), Z9, Z20
+	VFNMADD231PD 1088(BX), Z17, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 320(BX), Z5, Z21
+	VFNMADD231PD 832(BX), Z13, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VFNMADD231PD 128(BX), Z2, Z20
+	VFNMADD231PD 640(BX), Z10, Z20
+	VFNMADD231PD 1152(BX), Z18, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 384(BX), Z6, Z21
+	VFNMADD231PD 896(BX), Z14, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 192(BX), Z3, Z21
+	VFNMADD231PD 704(BX), Z11, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 448(BX), Z7, Z22
+	VFNMADD231PD 960(BX), Z15, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VADDPD       Z20, Z19, Z19
+	VXORPD       Z20, Z20, Z20
+	VSUBPD       Z19, Z20, Z19
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z19, Z19
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z19, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z20
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z21
+	VMOVUPD      (BX), Z22
+	VMULPD       Z0, Z19, Z0
+	VMULPD       (SI), Z20, Z23
+	VADDPD       Z23, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z21, Z22
+	VMOVUPD      Z22, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z19, Z1
+	VMULPD       64(SI), Z20, Z22
+	VADDPD       Z22, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z19, Z1
+	VMULPD       128(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z19, Z1
+	VMULPD       192(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z19, Z1
+	VMULPD       256(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z19, Z1
+	VMULPD       320(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z19, Z1
+	VMULPD       384(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z19, Z1
+	VMULPD       448(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z19, Z1
+	VMULPD       512(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z19, Z1
+	VMULPD       576(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z19, Z1
+	VMULPD       640(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z19, Z1
+	VMULPD       704(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z19, Z1
+	VMULPD       768(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z19, Z1
+	VMULPD       832(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z19, Z1
+	VMULPD       896(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VMULPD       Z15, Z19, Z1
+	VMULPD       960(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 960(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VMULPD       Z16, Z19, Z1
+	VMULPD       1024(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1024(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VMULPD       Z17, Z19, Z1
+	VMULPD       1088(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1088(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VMULPD       Z18, Z19, Z1
+	VMULPD       1152(SI), Z20, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1152(SI)
+	VFMADD231PD  Z1, Z21, Z0
+	VMOVUPD      Z0, 1152(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l385
+	VZEROUPPER
+	RET
+
+// func plainStep20AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep20AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -18590,31 +22505,15 @@ TEXT ·addResidual20AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l367:
+l386:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -18756,16 +22655,16 @@ l367:
 	VFMADD231PD  Z19, Z20, Z0
 	VMOVUPD      Z0, 1216(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l367
+	CMPQ         DX, 104(SP)
+	JLT          l386
 	VZEROUPPER
 	RET
 
-// func addResidualTwice20AVX512(list []byte, s *byte)
+// func noisyStep20AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice20AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep20AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -18774,48 +22673,48 @@ TEXT ·addResidualTwice20AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -18830,19 +22729,19 @@ TEXT ·addResidualTwice20AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l368:
-	MOVQ         (SP), BX
+l387:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -18904,20 +22803,20 @@ l368:
 	VXORPD       Z21, Z21, Z21
 	VSUBPD       Z20, Z21, Z20
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z20, Z20
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z20, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z20, Z20
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z20, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z21
 	VMOVUPD      (BX), Z22
 	VFMADD231PD  Z0, Z20, Z22
@@ -19001,13 +22900,328 @@ l368:
 	VMOVUPD      Z0, 1216(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l368
+	JLT          l387
 	VZEROUPPER
 	RET
 
-// func addResidual21AVX512(list []byte, s *byte)
+// func momentumStep20AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual21AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep20AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l388:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      (R8), Z20
+	VFNMADD231PD (BX), Z0, Z20
+	VFNMADD231PD 512(BX), Z8, Z20
+	VFNMADD231PD 1024(BX), Z16, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 256(BX), Z4, Z21
+	VFNMADD231PD 768(BX), Z12, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 64(BX), Z1, Z21
+	VFNMADD231PD 576(BX), Z9, Z21
+	VFNMADD231PD 1088(BX), Z17, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 320(BX), Z5, Z22
+	VFNMADD231PD 832(BX), Z13, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VFNMADD231PD 128(BX), Z2, Z21
+	VFNMADD231PD 640(BX), Z10, Z21
+	VFNMADD231PD 1152(BX), Z18, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 384(BX), Z6, Z22
+	VFNMADD231PD 896(BX), Z14, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 192(BX), Z3, Z22
+	VFNMADD231PD 704(BX), Z11, Z22
+	VFNMADD231PD 1216(BX), Z19, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 448(BX), Z7, Z23
+	VFNMADD231PD 960(BX), Z15, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VADDPD       Z21, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VSUBPD       Z20, Z21, Z20
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z20, Z20
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z20, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z21
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z22
+	VMOVUPD      (BX), Z23
+	VMULPD       Z0, Z20, Z0
+	VMULPD       (SI), Z21, Z24
+	VADDPD       Z24, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z22, Z23
+	VMOVUPD      Z23, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z20, Z1
+	VMULPD       64(SI), Z21, Z23
+	VADDPD       Z23, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z20, Z1
+	VMULPD       128(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z20, Z1
+	VMULPD       192(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z20, Z1
+	VMULPD       256(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z20, Z1
+	VMULPD       320(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z20, Z1
+	VMULPD       384(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z20, Z1
+	VMULPD       448(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z20, Z1
+	VMULPD       512(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z20, Z1
+	VMULPD       576(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z20, Z1
+	VMULPD       640(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z20, Z1
+	VMULPD       704(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z20, Z1
+	VMULPD       768(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z20, Z1
+	VMULPD       832(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z20, Z1
+	VMULPD       896(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VMULPD       Z15, Z20, Z1
+	VMULPD       960(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 960(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VMULPD       Z16, Z20, Z1
+	VMULPD       1024(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1024(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VMULPD       Z17, Z20, Z1
+	VMULPD       1088(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1088(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VMULPD       Z18, Z20, Z1
+	VMULPD       1152(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1152(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VMULPD       Z19, Z20, Z1
+	VMULPD       1216(SI), Z21, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1216(SI)
+	VFMADD231PD  Z1, Z22, Z0
+	VMOVUPD      Z0, 1216(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l388
+	VZEROUPPER
+	RET
+
+// func plainStep21AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep21AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -19050,31 +23264,15 @@ TEXT ·addResidual21AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l369:
+l389:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -19221,16 +23419,16 @@ l369:
 	VFMADD231PD  Z20, Z21, Z0
 	VMOVUPD      Z0, 1280(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l369
+	CMPQ         DX, 104(SP)
+	JLT          l389
 	VZEROUPPER
 	RET
 
-// func addResidualTwice21AVX512(list []byte, s *byte)
+// func noisyStep21AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice21AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep21AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -19239,48 +23437,48 @@ TEXT ·addResidualTwice21AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -19295,19 +23493,19 @@ TEXT ·addResidualTwice21AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l370:
-	MOVQ         (SP), BX
+l390:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -19371,20 +23569,20 @@ l370:
 	VXORPD       Z22, Z22, Z22
 	VSUBPD       Z21, Z22, Z21
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z21, Z21
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z21, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z21, Z21
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z21, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z22
 	VMOVUPD      (BX), Z23
 	VFMADD231PD  Z0, Z21, Z23
@@ -19472,13 +23670,337 @@ l370:
 	VMOVUPD      Z0, 1280(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l370
+	JLT          l390
 	VZEROUPPER
 	RET
 
-// func addResidual22AVX512(list []byte, s *byte)
+// func momentumStep21AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual22AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep21AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l391:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      (R8), Z21
+	VFNMADD231PD (BX), Z0, Z21
+	VFNMADD231PD 512(BX), Z8, Z21
+	VFNMADD231PD 1024(BX), Z16, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 256(BX), Z4, Z22
+	VFNMADD231PD 768(BX), Z12, Z22
+	VFNMADD231PD 1280(BX), Z20, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 64(BX), Z1, Z22
+	VFNMADD231PD 576(BX), Z9, Z22
+	VFNMADD231PD 1088(BX), Z17, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 320(BX), Z5, Z23
+	VFNMADD231PD 832(BX), Z13, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VFNMADD231PD 128(BX), Z2, Z22
+	VFNMADD231PD 640(BX), Z10, Z22
+	VFNMADD231PD 1152(BX), Z18, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 384(BX), Z6, Z23
+	VFNMADD231PD 896(BX), Z14, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 192(BX), Z3, Z23
+	VFNMADD231PD 704(BX), Z11, Z23
+	VFNMADD231PD 1216(BX), Z19, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 448(BX), Z7, Z24
+	VFNMADD231PD 960(BX), Z15, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VADDPD       Z22, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VSUBPD       Z21, Z22, Z21
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z21, Z21
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z21, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z22
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z23
+	VMOVUPD      (BX), Z24
+	VMULPD       Z0, Z21, Z0
+	VMULPD       (SI), Z22, Z25
+	VADDPD       Z25, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z23, Z24
+	VMOVUPD      Z24, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z21, Z1
+	VMULPD       64(SI), Z22, Z24
+	VADDPD       Z24, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z21, Z1
+	VMULPD       128(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z21, Z1
+	VMULPD       192(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z21, Z1
+	VMULPD       256(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z21, Z1
+	VMULPD       320(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z21, Z1
+	VMULPD       384(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z21, Z1
+	VMULPD       448(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z21, Z1
+	VMULPD       512(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z21, Z1
+	VMULPD       576(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z21, Z1
+	VMULPD       640(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z21, Z1
+	VMULPD       704(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z21, Z1
+	VMULPD       768(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z21, Z1
+	VMULPD       832(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z21, Z1
+	VMULPD       896(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VMULPD       Z15, Z21, Z1
+	VMULPD       960(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 960(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VMULPD       Z16, Z21, Z1
+	VMULPD       1024(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1024(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VMULPD       Z17, Z21, Z1
+	VMULPD       1088(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1088(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VMULPD       Z18, Z21, Z1
+	VMULPD       1152(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1152(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VMULPD       Z19, Z21, Z1
+	VMULPD       1216(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1216(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VMULPD       Z20, Z21, Z1
+	VMULPD       1280(SI), Z22, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1280(SI)
+	VFMADD231PD  Z1, Z23, Z0
+	VMOVUPD      Z0, 1280(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l391
+	VZEROUPPER
+	RET
+
+// func plainStep22AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep22AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -19521,31 +24043,15 @@ TEXT ·addResidual22AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l371:
+l392:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -19697,16 +24203,16 @@ l371:
 	VFMADD231PD  Z21, Z22, Z0
 	VMOVUPD      Z0, 1344(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l371
+	CMPQ         DX, 104(SP)
+	JLT          l392
 	VZEROUPPER
 	RET
 
-// func addResidualTwice22AVX512(list []byte, s *byte)
+// func noisyStep22AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice22AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep22AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -19715,48 +24221,48 @@ TEXT ·addResidualTwice22AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -19771,19 +24277,19 @@ TEXT ·addResidualTwice22AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l372:
-	MOVQ         (SP), BX
+l393:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -19849,20 +24355,20 @@ l372:
 	VXORPD       Z23, Z23, Z23
 	VSUBPD       Z22, Z23, Z22
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z22, Z22
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z22, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z22, Z22
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z22, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z23
 	VMOVUPD      (BX), Z24
 	VFMADD231PD  Z0, Z22, Z24
@@ -19954,13 +24460,346 @@ l372:
 	VMOVUPD      Z0, 1344(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l372
+	JLT          l393
 	VZEROUPPER
 	RET
 
-// func addResidual23AVX512(list []byte, s *byte)
+// func momentumStep22AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual23AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep22AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l394:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      1344(SI), Z21
+	VMOVUPD      (R8), Z22
+	VFNMADD231PD (BX), Z0, Z22
+	VFNMADD231PD 512(BX), Z8, Z22
+	VFNMADD231PD 1024(BX), Z16, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 256(BX), Z4, Z23
+	VFNMADD231PD 768(BX), Z12, Z23
+	VFNMADD231PD 1280(BX), Z20, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 64(BX), Z1, Z23
+	VFNMADD231PD 576(BX), Z9, Z23
+	VFNMADD231PD 1088(BX), Z17, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 320(BX), Z5, Z24
+	VFNMADD231PD 832(BX), Z13, Z24
+	VFNMADD231PD 1344(BX), Z21, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VFNMADD231PD 128(BX), Z2, Z23
+	VFNMADD231PD 640(BX), Z10, Z23
+	VFNMADD231PD 1152(BX), Z18, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 384(BX), Z6, Z24
+	VFNMADD231PD 896(BX), Z14, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 192(BX), Z3, Z24
+	VFNMADD231PD 704(BX), Z11, Z24
+	VFNMADD231PD 1216(BX), Z19, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 448(BX), Z7, Z25
+	VFNMADD231PD 960(BX), Z15, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z23, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VSUBPD       Z22, Z23, Z22
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z22, Z22
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z22, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z23
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z24
+	VMOVUPD      (BX), Z25
+	VMULPD       Z0, Z22, Z0
+	VMULPD       (SI), Z23, Z26
+	VADDPD       Z26, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z24, Z25
+	VMOVUPD      Z25, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z22, Z1
+	VMULPD       64(SI), Z23, Z25
+	VADDPD       Z25, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z22, Z1
+	VMULPD       128(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z22, Z1
+	VMULPD       192(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z22, Z1
+	VMULPD       256(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z22, Z1
+	VMULPD       320(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z22, Z1
+	VMULPD       384(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z22, Z1
+	VMULPD       448(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z22, Z1
+	VMULPD       512(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z22, Z1
+	VMULPD       576(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z22, Z1
+	VMULPD       640(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z22, Z1
+	VMULPD       704(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z22, Z1
+	VMULPD       768(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z22, Z1
+	VMULPD       832(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z22, Z1
+	VMULPD       896(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VMULPD       Z15, Z22, Z1
+	VMULPD       960(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 960(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VMULPD       Z16, Z22, Z1
+	VMULPD       1024(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1024(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VMULPD       Z17, Z22, Z1
+	VMULPD       1088(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1088(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VMULPD       Z18, Z22, Z1
+	VMULPD       1152(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1152(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VMULPD       Z19, Z22, Z1
+	VMULPD       1216(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1216(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VMULPD       Z20, Z22, Z1
+	VMULPD       1280(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1280(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 1280(DI)
+	VMOVUPD      1344(BX), Z0
+	VMULPD       Z21, Z22, Z1
+	VMULPD       1344(SI), Z23, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1344(SI)
+	VFMADD231PD  Z1, Z24, Z0
+	VMOVUPD      Z0, 1344(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l394
+	VZEROUPPER
+	RET
+
+// func plainStep23AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep23AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -20003,31 +24842,15 @@ TEXT ·addResidual23AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l373:
+l395:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -20184,16 +25007,16 @@ l373:
 	VFMADD231PD  Z22, Z23, Z0
 	VMOVUPD      Z0, 1408(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l373
+	CMPQ         DX, 104(SP)
+	JLT          l395
 	VZEROUPPER
 	RET
 
-// func addResidualTwice23AVX512(list []byte, s *byte)
+// func noisyStep23AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice23AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep23AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -20202,48 +25025,48 @@ TEXT ·addResidualTwice23AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -20258,19 +25081,19 @@ TEXT ·addResidualTwice23AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l374:
-	MOVQ         (SP), BX
+l396:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -20338,20 +25161,20 @@ l374:
 	VXORPD       Z24, Z24, Z24
 	VSUBPD       Z23, Z24, Z23
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z23, Z23
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z23, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z23, Z23
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z23, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z24
 	VMOVUPD      (BX), Z25
 	VFMADD231PD  Z0, Z23, Z25
@@ -20447,13 +25270,355 @@ l374:
 	VMOVUPD      Z0, 1408(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l374
+	JLT          l396
 	VZEROUPPER
 	RET
 
-// func addResidual24AVX512(list []byte, s *byte)
+// func momentumStep23AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidual24AVX512(SB), NOSPLIT, $152-32
+TEXT ·momentumStep23AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l397:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      1344(SI), Z21
+	VMOVUPD      1408(SI), Z22
+	VMOVUPD      (R8), Z23
+	VFNMADD231PD (BX), Z0, Z23
+	VFNMADD231PD 512(BX), Z8, Z23
+	VFNMADD231PD 1024(BX), Z16, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 256(BX), Z4, Z24
+	VFNMADD231PD 768(BX), Z12, Z24
+	VFNMADD231PD 1280(BX), Z20, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 64(BX), Z1, Z24
+	VFNMADD231PD 576(BX), Z9, Z24
+	VFNMADD231PD 1088(BX), Z17, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 320(BX), Z5, Z25
+	VFNMADD231PD 832(BX), Z13, Z25
+	VFNMADD231PD 1344(BX), Z21, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VFNMADD231PD 128(BX), Z2, Z24
+	VFNMADD231PD 640(BX), Z10, Z24
+	VFNMADD231PD 1152(BX), Z18, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 384(BX), Z6, Z25
+	VFNMADD231PD 896(BX), Z14, Z25
+	VFNMADD231PD 1408(BX), Z22, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 192(BX), Z3, Z25
+	VFNMADD231PD 704(BX), Z11, Z25
+	VFNMADD231PD 1216(BX), Z19, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 448(BX), Z7, Z26
+	VFNMADD231PD 960(BX), Z15, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VADDPD       Z24, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VSUBPD       Z23, Z24, Z23
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z23, Z23
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z23, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z24
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z25
+	VMOVUPD      (BX), Z26
+	VMULPD       Z0, Z23, Z0
+	VMULPD       (SI), Z24, Z27
+	VADDPD       Z27, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z25, Z26
+	VMOVUPD      Z26, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z23, Z1
+	VMULPD       64(SI), Z24, Z26
+	VADDPD       Z26, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z23, Z1
+	VMULPD       128(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z23, Z1
+	VMULPD       192(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z23, Z1
+	VMULPD       256(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z23, Z1
+	VMULPD       320(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z23, Z1
+	VMULPD       384(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z23, Z1
+	VMULPD       448(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z23, Z1
+	VMULPD       512(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z23, Z1
+	VMULPD       576(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z23, Z1
+	VMULPD       640(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z23, Z1
+	VMULPD       704(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z23, Z1
+	VMULPD       768(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z23, Z1
+	VMULPD       832(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z23, Z1
+	VMULPD       896(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VMULPD       Z15, Z23, Z1
+	VMULPD       960(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 960(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VMULPD       Z16, Z23, Z1
+	VMULPD       1024(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1024(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VMULPD       Z17, Z23, Z1
+	VMULPD       1088(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1088(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VMULPD       Z18, Z23, Z1
+	VMULPD       1152(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1152(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VMULPD       Z19, Z23, Z1
+	VMULPD       1216(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1216(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VMULPD       Z20, Z23, Z1
+	VMULPD       1280(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1280(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 1280(DI)
+	VMOVUPD      1344(BX), Z0
+	VMULPD       Z21, Z23, Z1
+	VMULPD       1344(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1344(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 1344(DI)
+	VMOVUPD      1408(BX), Z0
+	VMULPD       Z22, Z23, Z1
+	VMULPD       1408(SI), Z24, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1408(SI)
+	VFMADD231PD  Z1, Z25, Z0
+	VMOVUPD      Z0, 1408(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l397
+	VZEROUPPER
+	RET
+
+// func plainStep24AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·plainStep24AVX512(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -20496,31 +25661,15 @@ TEXT ·addResidual24AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l375:
+l398:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -20682,16 +25831,16 @@ l375:
 	VFMADD231PD  Z23, Z24, Z0
 	VMOVUPD      Z0, 1472(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l375
+	CMPQ         DX, 104(SP)
+	JLT          l398
 	VZEROUPPER
 	RET
 
-// func addResidualTwice24AVX512(list []byte, s *byte)
+// func noisyStep24AVX512(list []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addResidualTwice24AVX512(SB), NOSPLIT, $152-32
+TEXT ·noisyStep24AVX512(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -20700,48 +25849,48 @@ TEXT ·addResidualTwice24AVX512(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -20756,19 +25905,19 @@ TEXT ·addResidualTwice24AVX512(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l376:
-	MOVQ         (SP), BX
+l399:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -20838,20 +25987,20 @@ l376:
 	VXORPD       Z25, Z25, Z25
 	VSUBPD       Z24, Z25, Z24
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       (SI), Z24, Z24
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Z24, (SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       (SI), Z24, Z24
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Z24, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      (R8), Z25
 	VMOVUPD      (BX), Z26
 	VFMADD231PD  Z0, Z24, Z26
@@ -20951,7 +26100,358 @@ l376:
 	VMOVUPD      Z0, 1472(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l376
+	JLT          l399
+	VZEROUPPER
+	RET
+
+// func momentumStep24AVX512(list []byte, s *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·momentumStep24AVX512(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l400:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD      448(SI), Z7
+	VMOVUPD      512(SI), Z8
+	VMOVUPD      576(SI), Z9
+	VMOVUPD      640(SI), Z10
+	VMOVUPD      704(SI), Z11
+	VMOVUPD      768(SI), Z12
+	VMOVUPD      832(SI), Z13
+	VMOVUPD      896(SI), Z14
+	VMOVUPD      960(SI), Z15
+	VMOVUPD      1024(SI), Z16
+	VMOVUPD      1088(SI), Z17
+	VMOVUPD      1152(SI), Z18
+	VMOVUPD      1216(SI), Z19
+	VMOVUPD      1280(SI), Z20
+	VMOVUPD      1344(SI), Z21
+	VMOVUPD      1408(SI), Z22
+	VMOVUPD      1472(SI), Z23
+	VMOVUPD      (R8), Z24
+	VFNMADD231PD (BX), Z0, Z24
+	VFNMADD231PD 512(BX), Z8, Z24
+	VFNMADD231PD 1024(BX), Z16, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 256(BX), Z4, Z25
+	VFNMADD231PD 768(BX), Z12, Z25
+	VFNMADD231PD 1280(BX), Z20, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 64(BX), Z1, Z25
+	VFNMADD231PD 576(BX), Z9, Z25
+	VFNMADD231PD 1088(BX), Z17, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 320(BX), Z5, Z26
+	VFNMADD231PD 832(BX), Z13, Z26
+	VFNMADD231PD 1344(BX), Z21, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VFNMADD231PD 128(BX), Z2, Z25
+	VFNMADD231PD 640(BX), Z10, Z25
+	VFNMADD231PD 1152(BX), Z18, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 384(BX), Z6, Z26
+	VFNMADD231PD 896(BX), Z14, Z26
+	VFNMADD231PD 1408(BX), Z22, Z26
+	VADDPD       Z26, Z25, Z25
+	VXORPD       Z26, Z26, Z26
+	VFNMADD231PD 192(BX), Z3, Z26
+	VFNMADD231PD 704(BX), Z11, Z26
+	VFNMADD231PD 1216(BX), Z19, Z26
+	VXORPD       Z27, Z27, Z27
+	VFNMADD231PD 448(BX), Z7, Z27
+	VFNMADD231PD 960(BX), Z15, Z27
+	VFNMADD231PD 1472(BX), Z23, Z27
+	VADDPD       Z27, Z26, Z26
+	VADDPD       Z26, Z25, Z25
+	VADDPD       Z25, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VSUBPD       Z24, Z25, Z24
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       (SI), Z24, Z24
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Z24, (SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      (R8), Z25
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      (R8), Z26
+	VMOVUPD      (BX), Z27
+	VMULPD       Z0, Z24, Z0
+	VMULPD       (SI), Z25, Z28
+	VADDPD       Z28, Z0, Z0
+	VMOVUPD      Z0, (SI)
+	VFMADD231PD  Z0, Z26, Z27
+	VMOVUPD      Z27, (DI)
+	VMOVUPD      64(BX), Z0
+	VMULPD       Z1, Z24, Z1
+	VMULPD       64(SI), Z25, Z27
+	VADDPD       Z27, Z1, Z1
+	VMOVUPD      Z1, 64(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 64(DI)
+	VMOVUPD      128(BX), Z0
+	VMULPD       Z2, Z24, Z1
+	VMULPD       128(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 128(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 128(DI)
+	VMOVUPD      192(BX), Z0
+	VMULPD       Z3, Z24, Z1
+	VMULPD       192(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 192(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 192(DI)
+	VMOVUPD      256(BX), Z0
+	VMULPD       Z4, Z24, Z1
+	VMULPD       256(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 256(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 256(DI)
+	VMOVUPD      320(BX), Z0
+	VMULPD       Z5, Z24, Z1
+	VMULPD       320(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 320(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 320(DI)
+	VMOVUPD      384(BX), Z0
+	VMULPD       Z6, Z24, Z1
+	VMULPD       384(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 384(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      448(BX), Z0
+	VMULPD       Z7, Z24, Z1
+	VMULPD       448(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 448(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 448(DI)
+	VMOVUPD      512(BX), Z0
+	VMULPD       Z8, Z24, Z1
+	VMULPD       512(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 512(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 512(DI)
+	VMOVUPD      576(BX), Z0
+	VMULPD       Z9, Z24, Z1
+	VMULPD       576(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 576(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 576(DI)
+	VMOVUPD      640(BX), Z0
+	VMULPD       Z10, Z24, Z1
+	VMULPD       640(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 640(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 640(DI)
+	VMOVUPD      704(BX), Z0
+	VMULPD       Z11, Z24, Z1
+	VMULPD       704(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 704(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 704(DI)
+	VMOVUPD      768(BX), Z0
+	VMULPD       Z12, Z24, Z1
+	VMULPD       768(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 768(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 768(DI)
+	VMOVUPD      832(BX), Z0
+	VMULPD       Z13, Z24, Z1
+	VMULPD       832(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 832(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 832(DI)
+	VMOVUPD      896(BX), Z0
+	VMULPD       Z14, Z24, Z1
+	VMULPD       896(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 896(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 896(DI)
+	VMOVUPD      960(BX), Z0
+	VMULPD       Z15, Z24, Z1
+	VMULPD       960(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 960(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 960(DI)
+	VMOVUPD      1024(BX), Z0
+	VMULPD       Z16, Z24, Z1
+	VMULPD       1024(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1024(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 1024(DI)
+	VMOVUPD      1088(BX), Z0
+	VMULPD       Z17, Z24, Z1
+	VMULPD       1088(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1088(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 1088(DI)
+	VMOVUPD      1152(BX), Z0
+	VMULPD       Z18, Z24, Z1
+	VMULPD       1152(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1152(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 1152(DI)
+	VMOVUPD      1216(BX), Z0
+	VMULPD       Z19, Z24, Z1
+	VMULPD       1216(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1216(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 1216(DI)
+	VMOVUPD      1280(BX), Z0
+	VMULPD       Z20, Z24, Z1
+	VMULPD       1280(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1280(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 1280(DI)
+	VMOVUPD      1344(BX), Z0
+	VMULPD       Z21, Z24, Z1
+	VMULPD       1344(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1344(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 1344(DI)
+	VMOVUPD      1408(BX), Z0
+	VMULPD       Z22, Z24, Z1
+	VMULPD       1408(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1408(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 1408(DI)
+	VMOVUPD      1472(BX), Z0
+	VMULPD       Z23, Z24, Z1
+	VMULPD       1472(SI), Z25, Z2
+	VADDPD       Z2, Z1, Z1
+	VMOVUPD      Z1, 1472(SI)
+	VFMADD231PD  Z1, Z26, Z0
+	VMOVUPD      Z0, 1472(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l400
 	VZEROUPPER
 	RET
 
@@ -20978,13 +26478,13 @@ TEXT ·batchAcross1AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l377:
+l401:
 	VXORPD Z0, Z0, Z0
 	MOVQ   AX, DI
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l378:
+l402:
 	VMOVUPD      (DI), Z1
 	VMOVUPD      (R8), Z2
 	VFNMADD231PD (DX), Z1, Z2
@@ -20994,7 +26494,7 @@ l378:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l378
+	JG           l402
 	VMOVUPD      Z0, (BX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
@@ -21002,7 +26502,7 @@ l378:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l377
+	JLT          l401
 	VZEROUPPER
 	RET
 
@@ -21029,14 +26529,14 @@ TEXT ·batchAcross2AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l379:
+l403:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   AX, DI
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l380:
+l404:
 	VMOVUPD      (DI), Z2
 	VMOVUPD      64(DI), Z3
 	VMOVUPD      (R8), Z4
@@ -21051,7 +26551,7 @@ l380:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l380
+	JG           l404
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	ADDQ         $+64, AX
@@ -21060,7 +26560,7 @@ l380:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l379
+	JLT          l403
 	VZEROUPPER
 	RET
 
@@ -21087,7 +26587,7 @@ TEXT ·batchAcross3AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l381:
+l405:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21095,7 +26595,7 @@ l381:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l382:
+l406:
 	VMOVUPD      (DI), Z3
 	VMOVUPD      64(DI), Z4
 	VMOVUPD      128(DI), Z5
@@ -21115,7 +26615,7 @@ l382:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l382
+	JG           l406
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -21125,7 +26625,7 @@ l382:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l381
+	JLT          l405
 	VZEROUPPER
 	RET
 
@@ -21152,7 +26652,7 @@ TEXT ·batchAcross4AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l383:
+l407:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21161,7 +26661,7 @@ l383:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l384:
+l408:
 	VMOVUPD      (DI), Z4
 	VMOVUPD      64(DI), Z5
 	VMOVUPD      128(DI), Z6
@@ -21186,7 +26686,7 @@ l384:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l384
+	JG           l408
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -21197,7 +26697,7 @@ l384:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l383
+	JLT          l407
 	VZEROUPPER
 	RET
 
@@ -21224,7 +26724,7 @@ TEXT ·batchAcross5AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l385:
+l409:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21234,7 +26734,7 @@ l385:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l386:
+l410:
 	VMOVUPD      (DI), Z5
 	VMOVUPD      64(DI), Z6
 	VMOVUPD      128(DI), Z7
@@ -21264,7 +26764,7 @@ l386:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l386
+	JG           l410
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -21276,7 +26776,7 @@ l386:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l385
+	JLT          l409
 	VZEROUPPER
 	RET
 
@@ -21303,7 +26803,7 @@ TEXT ·batchAcross6AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l387:
+l411:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21314,7 +26814,7 @@ l387:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l388:
+l412:
 	VMOVUPD      (DI), Z6
 	VMOVUPD      64(DI), Z7
 	VMOVUPD      128(DI), Z8
@@ -21349,7 +26849,7 @@ l388:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l388
+	JG           l412
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -21362,7 +26862,7 @@ l388:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l387
+	JLT          l411
 	VZEROUPPER
 	RET
 
@@ -21389,7 +26889,7 @@ TEXT ·batchAcross7AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l389:
+l413:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21401,7 +26901,7 @@ l389:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l390:
+l414:
 	VMOVUPD      (DI), Z7
 	VMOVUPD      64(DI), Z8
 	VMOVUPD      128(DI), Z9
@@ -21441,7 +26941,7 @@ l390:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l390
+	JG           l414
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -21455,7 +26955,7 @@ l390:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l389
+	JLT          l413
 	VZEROUPPER
 	RET
 
@@ -21482,7 +26982,7 @@ TEXT ·batchAcross8AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l391:
+l415:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21495,7 +26995,7 @@ l391:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l392:
+l416:
 	VMOVUPD      (DI), Z8
 	VMOVUPD      64(DI), Z9
 	VMOVUPD      128(DI), Z10
@@ -21540,7 +27040,7 @@ l392:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l392
+	JG           l416
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -21555,7 +27055,7 @@ l392:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l391
+	JLT          l415
 	VZEROUPPER
 	RET
 
@@ -21582,7 +27082,7 @@ TEXT ·batchAcross9AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l393:
+l417:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21596,7 +27096,7 @@ l393:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l394:
+l418:
 	VMOVUPD      (R8), Z9
 	VMOVUPD      (DI), Z10
 	VFNMADD231PD (DX), Z10, Z9
@@ -21644,7 +27144,7 @@ l394:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l394
+	JG           l418
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -21660,7 +27160,7 @@ l394:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l393
+	JLT          l417
 	VZEROUPPER
 	RET
 
@@ -21687,7 +27187,7 @@ TEXT ·batchAcross10AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l395:
+l419:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21702,7 +27202,7 @@ l395:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l396:
+l420:
 	VMOVUPD      (R8), Z10
 	VMOVUPD      (DI), Z11
 	VFNMADD231PD (DX), Z11, Z10
@@ -21753,7 +27253,7 @@ l396:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l396
+	JG           l420
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -21770,7 +27270,7 @@ l396:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l395
+	JLT          l419
 	VZEROUPPER
 	RET
 
@@ -21797,7 +27297,7 @@ TEXT ·batchAcross11AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l397:
+l421:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21813,7 +27313,7 @@ l397:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l398:
+l422:
 	VMOVUPD      (R8), Z11
 	VMOVUPD      (DI), Z12
 	VFNMADD231PD (DX), Z12, Z11
@@ -21867,7 +27367,7 @@ l398:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l398
+	JG           l422
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -21885,7 +27385,7 @@ l398:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l397
+	JLT          l421
 	VZEROUPPER
 	RET
 
@@ -21912,7 +27412,7 @@ TEXT ·batchAcross12AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l399:
+l423:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21929,7 +27429,7 @@ l399:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l400:
+l424:
 	VMOVUPD      (R8), Z12
 	VMOVUPD      (DI), Z13
 	VFNMADD231PD (DX), Z13, Z12
@@ -21986,7 +27486,7 @@ l400:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l400
+	JG           l424
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -22005,7 +27505,7 @@ l400:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l399
+	JLT          l423
 	VZEROUPPER
 	RET
 
@@ -22032,7 +27532,7 @@ TEXT ·batchAcross13AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l401:
+l425:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22050,7 +27550,7 @@ l401:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l402:
+l426:
 	VMOVUPD      (R8), Z13
 	VMOVUPD      (DI), Z14
 	VFNMADD231PD (DX), Z14, Z13
@@ -22110,7 +27610,7 @@ l402:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l402
+	JG           l426
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -22130,7 +27630,7 @@ l402:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l401
+	JLT          l425
 	VZEROUPPER
 	RET
 
@@ -22157,7 +27657,7 @@ TEXT ·batchAcross14AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l403:
+l427:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22176,7 +27676,7 @@ l403:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l404:
+l428:
 	VMOVUPD      (R8), Z14
 	VMOVUPD      (DI), Z15
 	VFNMADD231PD (DX), Z15, Z14
@@ -22239,7 +27739,7 @@ l404:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l404
+	JG           l428
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -22260,7 +27760,7 @@ l404:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l403
+	JLT          l427
 	VZEROUPPER
 	RET
 
@@ -22287,7 +27787,7 @@ TEXT ·batchAcross15AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l405:
+l429:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22307,7 +27807,7 @@ l405:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l406:
+l430:
 	VMOVUPD      (R8), Z15
 	VMOVUPD      (DI), Z16
 	VFNMADD231PD (DX), Z16, Z15
@@ -22373,7 +27873,7 @@ l406:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l406
+	JG           l430
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -22395,7 +27895,7 @@ l406:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l405
+	JLT          l429
 	VZEROUPPER
 	RET
 
@@ -22422,7 +27922,7 @@ TEXT ·batchAcross16AVX512(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l407:
+l431:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22443,7 +27943,7 @@ l407:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l408:
+l432:
 	VMOVUPD      (R8), Z16
 	VMOVUPD      (DI), Z17
 	VFNMADD231PD (DX), Z17, Z16
@@ -22512,7 +28012,7 @@ l408:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l408
+	JG           l432
 	VMOVUPD      Z0, (BX)
 	VMOVUPD      Z1, 64(BX)
 	VMOVUPD      Z2, 128(BX)
@@ -22535,7 +28035,7 @@ l408:
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
 	CMPQ         SI, $+8
-	JLT          l407
+	JLT          l431
 	VZEROUPPER
 	RET
 
@@ -22581,7 +28081,7 @@ TEXT ·residualAlongAVX512(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l409:
+l433:
 	MOVL   (SI)(DX*4), DI
 	MOVQ   DI, R8
 	SHLQ   $0x03, R8
@@ -22598,9 +28098,9 @@ l409:
 	VXORPD Z3, Z3, Z3
 	XORL   R8, R8
 	CMPQ   R8, (SP)
-	JGE    l411
+	JGE    l435
 
-l410:
+l434:
 	VMOVUPD      (R9)(R8*8), Z4
 	VFNMADD231PD (DI)(R8*8), Z4, Z0
 	VMOVUPD      64(R9)(R8*8), Z4
@@ -22611,20 +28111,20 @@ l410:
 	VFNMADD231PD 192(DI)(R8*8), Z4, Z3
 	ADDQ         $+32, R8
 	CMPQ         R8, (SP)
-	JLT          l410
+	JLT          l434
 
-l411:
+l435:
 	CMPQ R8, 8(SP)
-	JGE  l413
+	JGE  l437
 
-l412:
+l436:
 	VMOVUPD      (R9)(R8*8), Z4
 	VFNMADD231PD (DI)(R8*8), Z4, Z0
 	ADDQ         $+8, R8
 	CMPQ         R8, 8(SP)
-	JLT          l412
+	JLT          l436
 
-l413:
+l437:
 	MOVQ          s+8(FP), R10
 	VMOVUPD       (R9)(R8*8), Z4
 	VANDPD        24(R10), Z4, Z4
@@ -22649,7 +28149,7 @@ l413:
 	ADDQ          $+64, AX
 	ADDQ          $+1, DX
 	CMPQ          DX, 64(SP)
-	JLT           l409
+	JLT           l433
 	VZEROUPPER
 	RET
 
@@ -22695,7 +28195,7 @@ TEXT ·residualAcrossAVX512(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l414:
+l438:
 	MOVL    (SI)(DX*4), DI
 	MOVQ    DI, R8
 	SHLQ    $0x06, R8
@@ -22715,9 +28215,9 @@ l414:
 	VXORPD  Z7, Z7, Z7
 	XORL    R8, R8
 	CMPQ    R8, 8(SP)
-	JGE     l416
+	JGE     l440
 
-l415:
+l439:
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z0
 	VMOVUPD      64(R9)(R8*8), Z8
@@ -22736,46 +28236,46 @@ l415:
 	VFNMADD231PD 448(DI)(R8*8), Z8, Z7
 	ADDQ         $+64, R8
 	CMPQ         R8, 8(SP)
-	JLT          l415
+	JLT          l439
 
-l416:
+l440:
 	CMPQ         R8, (SP)
-	JGE          l417
+	JGE          l441
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z0
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l417
+	JGE          l441
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z1
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l417
+	JGE          l441
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z2
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l417
+	JGE          l441
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z3
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l417
+	JGE          l441
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z4
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l417
+	JGE          l441
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z5
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l417
+	JGE          l441
 	VMOVUPD      (R9)(R8*8), Z8
 	VFNMADD231PD (DI)(R8*8), Z8, Z6
 	ADDQ         $+8, R8
 
-l417:
+l441:
 	VADDPD  Z4, Z0, Z0
 	VADDPD  Z5, Z1, Z1
 	VADDPD  Z6, Z2, Z2
@@ -22791,7 +28291,7 @@ l417:
 	ADDQ    $+64, AX
 	ADDQ    $+1, DX
 	CMPQ    DX, 64(SP)
-	JLT     l414
+	JLT     l438
 	VZEROUPPER
 	RET
 
@@ -22815,7 +28315,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $40-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l418:
+l442:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -22887,7 +28387,7 @@ l418:
 	MOVQ  32(SP), CX
 	XORL  R12, R12
 
-l419:
+l443:
 	VBROADCASTF64X2 (DX)(R12*8), Z0
 	VBROADCASTF64X2 (BX)(R12*8), Z1
 	VINSERTF64X2    $0x01, (SI)(R12*8), Z0, Z0
@@ -22903,12 +28403,12 @@ l419:
 	ADDQ            $+128, CX
 	ADDQ            $+2, R12
 	CMPQ            R12, width+32(FP)
-	JLT             l419
+	JLT             l443
 	MOVQ            24(SP), CX
 	ADDQ            CX, 32(SP)
 	ADDQ            $+1, AX
 	CMPQ            AX, rows+24(FP)
-	JLT             l418
+	JLT             l442
 	VZEROUPPER
 	RET
 
@@ -22921,13 +28421,13 @@ TEXT ·copyUnitsAVX512(SB), NOSPLIT, $0-72
 	MOVQ fromStep+64(FP), BX
 	MOVQ units+48(FP), SI
 
-l420:
+l444:
 	VMOVUPD (CX), Z0
 	VMOVUPD Z0, (AX)
 	LEAQ    (AX)(DX*8), AX
 	LEAQ    (CX)(BX*8), CX
 	DECQ    SI
-	JG      l420
+	JG      l444
 	VZEROUPPER
 	RET
 
@@ -22947,11 +28447,11 @@ TEXT ·batchGradient1AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l422
+	JLT  l446
 	CMPQ AX, CX
-	JGT  l422
+	JGT  l446
 
-l421:
+l445:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -23011,7 +28511,7 @@ l421:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l423:
+l447:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VMOVUPD       (SI)(R9*8), Z6
@@ -23023,7 +28523,7 @@ l423:
 	VFNMADD231PD  Z7, Z8, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l423
+	JLT           l447
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -23063,7 +28563,7 @@ l423:
 	MOVQ          out_base+0(FP), R8
 	XORL          R9, R9
 
-l424:
+l448:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VMOVUPD     (SI)(R9*8), Z6
@@ -23076,19 +28576,19 @@ l424:
 	VMOVUPD     Z8, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l424
+	JLT         l448
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l421
+	JLE         l445
 
-l422:
+l446:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l426
+	JLT  l450
 	CMPQ AX, CX
-	JGT  l426
+	JGT  l450
 
-l425:
+l449:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -23106,13 +28606,13 @@ l425:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l427:
+l451:
 	VMOVUPD       (DX)(SI*8), Z1
 	VMOVUPD       (BX)(SI*8), Z2
 	VFNMADD231PD  Z1, Z2, Z0
 	ADDQ          $+8, SI
 	CMPQ          SI, length+80(FP)
-	JLT           l427
+	JLT           l451
 	VXORPD        Z1, Z1, Z1
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VADDPD        Y2, Y0, Y2
@@ -23125,19 +28625,19 @@ l427:
 	MOVQ          out_base+0(FP), BX
 	XORL          SI, SI
 
-l428:
+l452:
 	VMOVUPD     (DX)(SI*8), Z1
 	VMOVUPD     (BX)(SI*8), Z2
 	VFMADD231PD Z1, Z0, Z2
 	VMOVUPD     Z2, (BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l428
+	JLT         l452
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l425
+	JLE         l449
 
-l426:
+l450:
 	VZEROUPPER
 	RET
 
@@ -23157,11 +28657,11 @@ TEXT ·batchGradient2AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l430
+	JLT  l454
 	CMPQ AX, CX
-	JGT  l430
+	JGT  l454
 
-l429:
+l453:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -23235,7 +28735,7 @@ l429:
 	LEAQ       (R8)(R9*8), R9
 	XORL       R10, R10
 
-l431:
+l455:
 	VMOVUPD       (DX)(R10*8), Z8
 	VMOVUPD       (BX)(R10*8), Z9
 	VMOVUPD       (SI)(R10*8), Z10
@@ -23252,7 +28752,7 @@ l431:
 	VFNMADD231PD  Z11, Z12, Z7
 	ADDQ          $+8, R10
 	CMPQ          R10, length+80(FP)
-	JLT           l431
+	JLT           l455
 	VXORPD        Z8, Z8, Z8
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPD        Y9, Y0, Y9
@@ -23330,7 +28830,7 @@ l431:
 	LEAQ          (R8)(R9*8), R9
 	XORL          R10, R10
 
-l432:
+l456:
 	VMOVUPD     (DX)(R10*8), Z8
 	VMOVUPD     (BX)(R10*8), Z9
 	VMOVUPD     (SI)(R10*8), Z10
@@ -23349,19 +28849,19 @@ l432:
 	VMOVUPD     Z12, (R9)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, length+80(FP)
-	JLT         l432
+	JLT         l456
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l429
+	JLE         l453
 
-l430:
+l454:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l434
+	JLT  l458
 	CMPQ AX, CX
-	JGT  l434
+	JGT  l458
 
-l433:
+l457:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -23384,7 +28884,7 @@ l433:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l435:
+l459:
 	VMOVUPD       (DX)(DI*8), Z2
 	VMOVUPD       (BX)(DI*8), Z3
 	VFNMADD231PD  Z2, Z3, Z0
@@ -23392,7 +28892,7 @@ l435:
 	VFNMADD231PD  Z2, Z3, Z1
 	ADDQ          $+8, DI
 	CMPQ          DI, length+80(FP)
-	JLT           l435
+	JLT           l459
 	VXORPD        Z2, Z2, Z2
 	VEXTRACTF64X4 $0x01, Z0, Y3
 	VADDPD        Y3, Y0, Y3
@@ -23416,7 +28916,7 @@ l435:
 	LEAQ          (BX)(SI*8), SI
 	XORL          DI, DI
 
-l436:
+l460:
 	VMOVUPD     (DX)(DI*8), Z2
 	VMOVUPD     (BX)(DI*8), Z3
 	VFMADD231PD Z2, Z0, Z3
@@ -23426,12 +28926,12 @@ l436:
 	VMOVUPD     Z3, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l436
+	JLT         l460
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l433
+	JLE         l457
 
-l434:
+l458:
 	VZEROUPPER
 	RET
 
@@ -23451,11 +28951,11 @@ TEXT ·batchGradient3AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l438
+	JLT  l462
 	CMPQ AX, CX
-	JGT  l438
+	JGT  l462
 
-l437:
+l461:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -23543,7 +29043,7 @@ l437:
 	LEAQ       (R9)(R10*8), R10
 	XORL       R11, R11
 
-l439:
+l463:
 	VMOVUPD       (DX)(R11*8), Z12
 	VMOVUPD       (BX)(R11*8), Z13
 	VMOVUPD       (SI)(R11*8), Z14
@@ -23565,7 +29065,7 @@ l439:
 	VFNMADD231PD  Z15, Z16, Z11
 	ADDQ          $+8, R11
 	CMPQ          R11, length+80(FP)
-	JLT           l439
+	JLT           l463
 	VXORPD        Z12, Z12, Z12
 	VEXTRACTF64X4 $0x01, Z0, Y13
 	VADDPD        Y13, Y0, Y13
@@ -23681,7 +29181,7 @@ l439:
 	LEAQ          (R9)(R10*8), R10
 	XORL          R11, R11
 
-l440:
+l464:
 	VMOVUPD     (DX)(R11*8), Z12
 	VMOVUPD     (BX)(R11*8), Z13
 	VMOVUPD     (SI)(R11*8), Z14
@@ -23706,19 +29206,19 @@ l440:
 	VMOVUPD     Z16, (R10)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, length+80(FP)
-	JLT         l440
+	JLT         l464
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l437
+	JLE         l461
 
-l438:
+l462:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l442
+	JLT  l466
 	CMPQ AX, CX
-	JGT  l442
+	JGT  l466
 
-l441:
+l465:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -23746,7 +29246,7 @@ l441:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l443:
+l467:
 	VMOVUPD       (DX)(R8*8), Z3
 	VMOVUPD       (BX)(R8*8), Z4
 	VFNMADD231PD  Z3, Z4, Z0
@@ -23756,7 +29256,7 @@ l443:
 	VFNMADD231PD  Z3, Z4, Z2
 	ADDQ          $+8, R8
 	CMPQ          R8, length+80(FP)
-	JLT           l443
+	JLT           l467
 	VXORPD        Z3, Z3, Z3
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y4
@@ -23791,7 +29291,7 @@ l443:
 	LEAQ          (SI)(DI*8), DI
 	XORL          R8, R8
 
-l444:
+l468:
 	VMOVUPD     (DX)(R8*8), Z3
 	VMOVUPD     (BX)(R8*8), Z4
 	VFMADD231PD Z3, Z0, Z4
@@ -23804,12 +29304,12 @@ l444:
 	VMOVUPD     Z4, (DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l444
+	JLT         l468
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l441
+	JLE         l465
 
-l442:
+l466:
 	VZEROUPPER
 	RET
 
@@ -23829,11 +29329,11 @@ TEXT ·batchGradient4AVX512(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l446
+	JLT  l470
 	CMPQ AX, CX
-	JGT  l446
+	JGT  l470
 
-l445:
+l469:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -23935,7 +29435,7 @@ l445:
 	LEAQ       (R10)(R11*8), R11
 	XORL       R12, R12
 
-l447:
+l471:
 	VMOVUPD       (DX)(R12*8), Z16
 	VMOVUPD       (BX)(R12*8), Z17
 	VMOVUPD       (SI)(R12*8), Z18
@@ -23962,7 +29462,7 @@ l447:
 	VFNMADD231PD  Z19, Z20, Z15
 	ADDQ          $+8, R12
 	CMPQ          R12, length+80(FP)
-	JLT           l447
+	JLT           l471
 	VXORPD        Z16, Z16, Z16
 	VEXTRACTF64X4 $0x01, Z0, Y17
 	VADDPD        Y17, Y0, Y17
@@ -24116,7 +29616,7 @@ l447:
 	LEAQ          (R10)(R11*8), R11
 	XORL          R12, R12
 
-l448:
+l472:
 	VMOVUPD     (DX)(R12*8), Z16
 	VMOVUPD     (BX)(R12*8), Z17
 	VMOVUPD     (SI)(R12*8), Z18
@@ -24147,19 +29647,19 @@ l448:
 	VMOVUPD     Z20, (R11)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, length+80(FP)
-	JLT         l448
+	JLT         l472
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l445
+	JLE         l469
 
-l446:
+l470:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l450
+	JLT  l474
 	CMPQ AX, CX
-	JGT  l450
+	JGT  l474
 
-l449:
+l473:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -24192,7 +29692,7 @@ l449:
 	LEAQ       (DI)(R8*8), R8
 	XORL       R9, R9
 
-l451:
+l475:
 	VMOVUPD       (DX)(R9*8), Z4
 	VMOVUPD       (BX)(R9*8), Z5
 	VFNMADD231PD  Z4, Z5, Z0
@@ -24204,7 +29704,7 @@ l451:
 	VFNMADD231PD  Z4, Z5, Z3
 	ADDQ          $+8, R9
 	CMPQ          R9, length+80(FP)
-	JLT           l451
+	JLT           l475
 	VXORPD        Z4, Z4, Z4
 	VEXTRACTF64X4 $0x01, Z0, Y5
 	VADDPD        Y5, Y0, Y5
@@ -24250,7 +29750,7 @@ l451:
 	LEAQ          (DI)(R8*8), R8
 	XORL          R9, R9
 
-l452:
+l476:
 	VMOVUPD     (DX)(R9*8), Z4
 	VMOVUPD     (BX)(R9*8), Z5
 	VFMADD231PD Z4, Z0, Z5
@@ -24266,12 +29766,12 @@ l452:
 	VMOVUPD     Z5, (R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l452
+	JLT         l476
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l449
+	JLE         l473
 
-l450:
+l474:
 	VZEROUPPER
 	RET
 
@@ -24288,7 +29788,7 @@ TEXT ·halveAVX512(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l453:
+l477:
 	VMOVUPD     256(AX), Z5
 	VUNPCKLPD   320(AX), Z5, Z6
 	VUNPCKHPD   320(AX), Z5, Z5
@@ -24375,7 +29875,7 @@ l453:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l453
+	JLT         l477
 	VZEROUPPER
 	RET
 
@@ -24397,10 +29897,10 @@ TEXT ·joinAVX512(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l454:
+l478:
 	XORL DX, DX
 
-l455:
+l479:
 	VMOVUPD     256(CX)(DX*1), Z4
 	VMOVUPD     256(AX)(DX*1), Z5
 	VMAXPD      Z5, Z4, Z6
@@ -24436,11 +29936,11 @@ l455:
 	VMOVUPD     Z4, 384(CX)(DX*1)
 	ADDQ        $+64, DX
 	CMPQ        DX, $+128
-	JLT         l455
+	JLT         l479
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l454
+	JG          l478
 	VZEROUPPER
 	RET
 
@@ -24454,14 +29954,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_len+8(FP), DX
 	XORL   BX, BX
 
-l456:
+l480:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VFMADD231PD  (CX)(BX*8), Y2, Y0
 	VFMADD231PD  32(CX)(BX*8), Y3, Y1
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l456
+	JLT          l480
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -24487,11 +29987,11 @@ TEXT ·longDotAVX2(SB), NOSPLIT, $0-56
 	XORL   BX, BX
 	MOVQ   DX, SI
 	ADDQ   $-32, SI
-	JLT    l458
+	JLT    l482
 	CMPQ   BX, SI
-	JGT    l458
+	JGT    l482
 
-l457:
+l481:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
@@ -24510,24 +30010,24 @@ l457:
 	VFMADD231PD 224(CX)(BX*8), Y9, Y7
 	ADDQ        $+32, BX
 	CMPQ        BX, SI
-	JLE         l457
+	JLE         l481
 
-l458:
+l482:
 	ADDQ $-8, DX
-	JLT  l460
+	JLT  l484
 	CMPQ BX, DX
-	JGT  l460
+	JGT  l484
 
-l459:
+l483:
 	VMOVUPD     (AX)(BX*8), Y8
 	VMOVUPD     32(AX)(BX*8), Y9
 	VFMADD231PD (CX)(BX*8), Y8, Y0
 	VFMADD231PD 32(CX)(BX*8), Y9, Y1
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLE         l459
+	JLE         l483
 
-l460:
+l484:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y6, Y4, Y2
@@ -24551,7 +30051,7 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         x_len+16(FP), DX
 	XORL         BX, BX
 
-l461:
+l485:
 	VMOVUPD     (CX)(BX*8), Y1
 	VMOVUPD     32(CX)(BX*8), Y2
 	VFMADD231PD (AX)(BX*8), Y0, Y1
@@ -24560,7 +30060,7 @@ l461:
 	VMOVUPD     Y2, 32(CX)(BX*8)
 	ADDQ        $+8, BX
 	CMPQ        BX, DX
-	JLT         l461
+	JLT         l485
 	VZEROUPPER
 	RET
 
@@ -24572,7 +30072,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_len+8(FP), DX
 	XORL BX, BX
 
-l462:
+l486:
 	VMOVUPD (CX)(BX*8), Y0
 	VMOVUPD 32(CX)(BX*8), Y1
 	VMULPD  (AX)(BX*8), Y0, Y0
@@ -24581,7 +30081,7 @@ l462:
 	VMOVUPD Y1, 32(CX)(BX*8)
 	ADDQ    $+8, BX
 	CMPQ    BX, DX
-	JLT     l462
+	JLT     l486
 	VZEROUPPER
 	RET
 
@@ -24595,7 +30095,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_len+24(FP), DX
 	XORL         BX, BX
 
-l463:
+l487:
 	VMOVUPD      (AX)(BX*8), Y2
 	VMOVUPD      32(AX)(BX*8), Y3
 	VMOVUPD      (CX)(BX*8), Y4
@@ -24614,7 +30114,7 @@ l463:
 	VMOVUPD      Y5, 32(CX)(BX*8)
 	ADDQ         $+8, BX
 	CMPQ         BX, DX
-	JLT          l463
+	JLT          l487
 	VZEROUPPER
 	RET
 
@@ -24651,7 +30151,7 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-104
 	VXORPD Y7, Y7, Y7
 	XORL   AX, AX
 
-l464:
+l488:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -24670,7 +30170,7 @@ l464:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l464
+	JLT          l488
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, R12
@@ -24711,7 +30211,7 @@ l464:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l465:
+l489:
 	VMOVUPD      (DX)(AX*8), Y8
 	VMOVUPD      (BX)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -24730,7 +30230,7 @@ l465:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l465
+	JLT          l489
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -24771,7 +30271,7 @@ l465:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l466:
+l490:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R8)(AX*8), Y10
@@ -24790,7 +30290,7 @@ l466:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l466
+	JLT          l490
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -24831,7 +30331,7 @@ l466:
 	VXORPD       Y7, Y7, Y7
 	XORL         AX, AX
 
-l467:
+l491:
 	VMOVUPD      (SI)(AX*8), Y8
 	VMOVUPD      (DI)(AX*8), Y9
 	VMOVUPD      (R10)(AX*8), Y10
@@ -24850,7 +30350,7 @@ l467:
 	VFMADD231PD  Y9, Y11, Y7
 	ADDQ         $+8, AX
 	CMPQ         AX, width+96(FP)
-	JLT          l467
+	JLT          l491
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+72(FP), CX
 	MOVQ         AX, DX
@@ -24911,7 +30411,7 @@ TEXT ·selfDotsAVX2(SB), NOSPLIT, $0-72
 	VXORPD Y11, Y11, Y11
 	XORL   AX, AX
 
-l468:
+l492:
 	VMOVUPD      (DX)(AX*8), Y12
 	VMOVUPD      (BX)(AX*8), Y13
 	VMOVUPD      (SI)(AX*8), Y14
@@ -24934,7 +30434,7 @@ l468:
 	VFMADD231PD  Y14, Y15, Y11
 	ADDQ         $+8, AX
 	CMPQ         AX, width+64(FP)
-	JLT          l468
+	JLT          l492
 	MOVQ         c_base+0(FP), AX
 	MOVQ         cStride+48(FP), CX
 	MOVQ         AX, DX
@@ -24983,7 +30483,7 @@ l468:
 TEXT ·panelAVX2(SB), NOSPLIT, $0-120
 	XORL AX, AX
 
-l469:
+l493:
 	MOVQ c_base+0(FP), CX
 	LEAQ (CX)(AX*8), CX
 	MOVQ x_base+24(FP), DX
@@ -24991,7 +30491,7 @@ l469:
 	SHLQ $0x03, BX
 	XORL SI, SI
 
-l470:
+l494:
 	MOVQ    SI, DI
 	ANDQ    $0x0c, DI
 	SHLQ    $0x04, DI
@@ -25026,7 +30526,7 @@ l470:
 	LEAQ    (R8)(AX*8), R8
 	XORL    R13, R13
 
-l471:
+l495:
 	PREFETCHT1   64(R8)(DI*1)
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
@@ -25045,7 +30545,7 @@ l471:
 	ADDQ         BX, R8
 	ADDQ         $+1, R13
 	CMPQ         R13, depth+104(FP)
-	JLT          l471
+	JLT          l495
 	MOVQ         cStride+72(FP), DI
 	MOVQ         CX, R8
 	LEAQ         (CX)(DI*8), CX
@@ -25065,10 +30565,10 @@ l471:
 	VMOVUPD      Y7, 32(R11)
 	ADDQ         $+4, SI
 	CMPQ         SI, rows+96(FP)
-	JLT          l470
+	JLT          l494
 	ADDQ         $+8, AX
 	CMPQ         AX, width+112(FP)
-	JLT          l469
+	JLT          l493
 	VZEROUPPER
 	RET
 
@@ -25088,7 +30588,7 @@ TEXT ·turnAVX2(SB), NOSPLIT, $32-48
 	MOVQ    steps_len+8(FP), DX
 	MOVQ    DX, (SP)
 
-l472:
+l496:
 	VMOVUPD      1024(AX), Y8
 	VMOVUPD      1056(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -25136,7 +30636,7 @@ l472:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         (SP)
-	JG           l472
+	JG           l496
 	VMOVUPD      Y0, 768(AX)
 	VMOVUPD      Y1, 800(AX)
 	VMOVUPD      Y2, 512(AX)
@@ -25158,7 +30658,7 @@ l472:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 8(SP)
 
-l473:
+l497:
 	VMOVUPD      1088(AX), Y8
 	VMOVUPD      1120(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -25206,7 +30706,7 @@ l473:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         8(SP)
-	JG           l473
+	JG           l497
 	VMOVUPD      Y0, 832(AX)
 	VMOVUPD      Y1, 864(AX)
 	VMOVUPD      Y2, 576(AX)
@@ -25228,7 +30728,7 @@ l473:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 16(SP)
 
-l474:
+l498:
 	VMOVUPD      1152(AX), Y8
 	VMOVUPD      1184(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -25276,7 +30776,7 @@ l474:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         16(SP)
-	JG           l474
+	JG           l498
 	VMOVUPD      Y0, 896(AX)
 	VMOVUPD      Y1, 928(AX)
 	VMOVUPD      Y2, 640(AX)
@@ -25298,7 +30798,7 @@ l474:
 	MOVQ         steps_len+8(FP), DX
 	MOVQ         DX, 24(SP)
 
-l475:
+l499:
 	VMOVUPD      1216(AX), Y8
 	VMOVUPD      1248(AX), Y9
 	VMOVUPD      Y0, Y10
@@ -25346,7 +30846,7 @@ l475:
 	ADDQ         $+256, AX
 	ADDQ         $+64, CX
 	DECQ         24(SP)
-	JG           l475
+	JG           l499
 	VMOVUPD      Y0, 960(AX)
 	VMOVUPD      Y1, 992(AX)
 	VMOVUPD      Y2, 704(AX)
@@ -25382,9 +30882,9 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-80
 	XORL         R9, R9
 	ANDQ         $-8, CX
 	CMPQ         R9, CX
-	JEQ          l477
+	JEQ          l501
 
-l476:
+l500:
 	VMOVUPD      (DI)(R9*8), Y10
 	VMOVUPD      (R8)(R9*8), Y11
 	VMOVUPD      (BX)(R9*8), Y12
@@ -25421,9 +30921,9 @@ l476:
 	VMOVUPD      Y12, 32(AX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, CX
-	JLT          l476
+	JLT          l500
 
-l477:
+l501:
 	VMOVUPD      (DI)(R9*8), Y4
 	VMOVUPD      (R8)(R9*8), Y5
 	VMOVUPD      (BX)(R9*8), Y10
@@ -25479,7 +30979,7 @@ TEXT ·bitsAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l478:
+l502:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -25514,7 +31014,7 @@ l478:
 	VMOVUPD Y9, 32(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l478
+	JLT     l502
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	VMOVUPD Y2, 128(AX)
@@ -25535,7 +31035,7 @@ l478:
 	MOVQ    out_len+16(FP), DX
 	XORL    BX, BX
 
-l479:
+l503:
 	VPADDQ  Y6, Y0, Y8
 	VPADDQ  Y7, Y1, Y9
 	VPSLLQ  $0x17, Y8, Y10
@@ -25570,7 +31070,7 @@ l479:
 	VMOVUPD Y9, 96(CX)(BX*8)
 	ADDQ    $+16, BX
 	CMPQ    BX, DX
-	JLT     l479
+	JLT     l503
 	VMOVUPD Y0, 64(AX)
 	VMOVUPD Y1, 96(AX)
 	VMOVUPD Y2, 192(AX)
@@ -25593,7 +31093,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $32-60
 	MOVQ         words_len+8(FP), DX
 	XORL         BX, BX
 
-l480:
+l504:
 	VMOVUPD  (AX)(BX*8), Y3
 	VPSRLQ   $0x20, Y3, Y4
 	VPMULUDQ Y0, Y3, Y3
@@ -25608,7 +31108,7 @@ l480:
 	VMOVUPD  Y3, (CX)(BX*8)
 	ADDQ     $+4, BX
 	CMPQ     BX, DX
-	JLT      l480
+	JLT      l504
 	VMOVUPD  Y1, (SP)
 	MOVL     (SP), AX
 	CMPL     8(SP), AX
@@ -25740,7 +31240,7 @@ TEXT ·gaussianAVX2(SB), NOSPLIT, $0-48
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l481:
+l505:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -25898,7 +31398,7 @@ l481:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l481
+	JLT          l505
 	MOVQ         x_base+0(FP), AX
 	MOVQ         scales_base+24(FP), CX
 	MOVQ         scales_len+32(FP), DX
@@ -26015,7 +31515,7 @@ l481:
 	MOVQ         scales_len+32(FP), BX
 	XORL         SI, SI
 
-l482:
+l506:
 	VBROADCASTSD (CX)(SI*8), Y6
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y3, Y3
@@ -26173,7 +31673,7 @@ l482:
 	ADDQ         $+256, AX
 	ADDQ         $+1, SI
 	CMPQ         SI, BX
-	JLT          l482
+	JLT          l506
 	VZEROUPPER
 	RET
 
@@ -26311,9 +31811,9 @@ TEXT ·gaussianRowAVX2(SB), NOSPLIT, $0-56
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l483:
+l507:
 	ADDQ         $-32, BX
-	JEQ          l484
+	JEQ          l508
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y2
 	VMOVUPD      128(AX), Y4
@@ -26520,9 +32020,9 @@ l483:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l483
+	JMP          l507
 
-l484:
+l508:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -26728,9 +32228,9 @@ l484:
 	VSQRTPD      Y1, Y1
 	VSQRTPD      Y3, Y3
 
-l485:
+l509:
 	ADDQ         $-32, BX
-	JEQ          l486
+	JEQ          l510
 	VMOVUPD      64(AX), Y0
 	VMOVUPD      96(AX), Y2
 	VMOVUPD      192(AX), Y4
@@ -26937,9 +32437,9 @@ l485:
 	VMOVUPD      Y5, Y3
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
-	JMP          l485
+	JMP          l509
 
-l486:
+l510:
 	VPSRLQ       $0x0b, Y8, Y0
 	VPSRLQ       $0x0b, Y9, Y2
 	VBROADCASTSD cfffffc0000000<>+0(SB), Y4
@@ -27025,7 +32525,7 @@ TEXT ·uniformAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l487:
+l511:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -27113,7 +32613,7 @@ l487:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l487
+	JLT          l511
 	VZEROUPPER
 	RET
 
@@ -27125,7 +32625,7 @@ TEXT ·laplaceAVX2(SB), NOSPLIT, $0-48
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l488:
+l512:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -27429,7 +32929,7 @@ l488:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l488
+	JLT          l512
 	VZEROUPPER
 	RET
 
@@ -27441,7 +32941,7 @@ TEXT ·ternaryAVX2(SB), NOSPLIT, $0-56
 	MOVQ scales_len+32(FP), DX
 	XORL BX, BX
 
-l489:
+l513:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      32(AX), Y1
 	VBROADCASTSD (CX)(BX*8), Y2
@@ -27537,7 +33037,7 @@ l489:
 	ADDQ         $+256, AX
 	ADDQ         $+1, BX
 	CMPQ         BX, DX
-	JLT          l489
+	JLT          l513
 	VZEROUPPER
 	RET
 
@@ -27557,7 +33057,7 @@ TEXT ·gramRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l490:
+l514:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -27716,16 +33216,16 @@ l490:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l490
+	JG           l514
 
-l491:
+l515:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l492:
+l516:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -27745,9 +33245,9 @@ l492:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l495
+	JLT          l519
 
-l494:
+l518:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -27785,14 +33285,14 @@ l494:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l494
+	JGE         l518
 
-l495:
+l519:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l497
+	JLT  l521
 
-l496:
+l520:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -27812,12 +33312,12 @@ l496:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l496
+	JGE         l520
 
-l497:
+l521:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l493
+	JEQ          l517
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -27974,12 +33474,12 @@ l497:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l493:
+l517:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l492
+	JG   l516
 	DECQ steps+32(FP)
-	JG   l491
+	JG   l515
 	VZEROUPPER
 	RET
 
@@ -28008,7 +33508,7 @@ TEXT ·scheduledRows1AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l498:
+l522:
 	MOVQ         (AX), CX
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
@@ -28231,9 +33731,9 @@ l498:
 	VMOVUPD      Y0, (DX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l498
+	JG           l522
 
-l499:
+l523:
 	ADDQ $-7, steps+32(FP)
 	ADDQ $+32, 24(SP)
 	MOVQ 24(SP), AX
@@ -28249,7 +33749,7 @@ l499:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l500:
+l524:
 	MOVQ         (AX), CX
 	MOVQ         448(AX), DX
 	VBROADCASTSD 192(AX), Y0
@@ -28269,9 +33769,9 @@ l500:
 	VBROADCASTSD 416(AX), Y7
 	MOVQ         16(SP), R12
 	ADDQ         $-8, R12
-	JLT          l503
+	JLT          l527
 
-l502:
+l526:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     32(CX)(R12*8), Y9
 	VMOVUPD     (DX)(R12*8), Y10
@@ -28309,14 +33809,14 @@ l502:
 	VMOVUPD     Y8, (CX)(R12*8)
 	VMOVUPD     Y9, 32(CX)(R12*8)
 	ADDQ        $-8, R12
-	JGE         l502
+	JGE         l526
 
-l503:
+l527:
 	ADDQ $+8, R12
 	ADDQ $-4, R12
-	JLT  l505
+	JLT  l529
 
-l504:
+l528:
 	VMOVUPD     (CX)(R12*8), Y8
 	VMOVUPD     (DX)(R12*8), Y9
 	VFMADD231PD Y9, Y0, Y8
@@ -28336,12 +33836,12 @@ l504:
 	VFMADD231PD Y9, Y7, Y8
 	VMOVUPD     Y8, (CX)(R12*8)
 	ADDQ        $-4, R12
-	JGE         l504
+	JGE         l528
 
-l505:
+l529:
 	ADDQ         $+4, R12
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l501
+	JEQ          l525
 	MOVQ         48(AX), DX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), DX
@@ -28562,12 +34062,12 @@ l505:
 	VADDPD       (DX), Y0, Y0
 	VMOVUPD      Y0, (DX)
 
-l501:
+l525:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l500
+	JG   l524
 	DECQ steps+32(FP)
-	JG   l499
+	JG   l523
 	VZEROUPPER
 	RET
 
@@ -28587,7 +34087,7 @@ TEXT ·gramRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l506:
+l530:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -28664,16 +34164,16 @@ l506:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l506
+	JG           l530
 
-l507:
+l531:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ bundles_base+8(FP), AX
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l508:
+l532:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -28691,9 +34191,9 @@ l508:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l511
+	JLT          l535
 
-l510:
+l534:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -28711,12 +34211,12 @@ l510:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l510
+	JGE         l534
 
-l511:
+l535:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l509
+	JEQ          l533
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -28789,12 +34289,12 @@ l511:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l509:
+l533:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l508
+	JG   l532
 	DECQ steps+32(FP)
-	JG   l507
+	JG   l531
 	VZEROUPPER
 	RET
 
@@ -28823,7 +34323,7 @@ TEXT ·scheduledRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l512:
+l536:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -28932,9 +34432,9 @@ l512:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l512
+	JG           l536
 
-l513:
+l537:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -28950,7 +34450,7 @@ l513:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l514:
+l538:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -28968,9 +34468,9 @@ l514:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l517
+	JLT          l541
 
-l516:
+l540:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -28988,12 +34488,12 @@ l516:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l516
+	JGE         l540
 
-l517:
+l541:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l515
+	JEQ          l539
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -29098,12 +34598,12 @@ l517:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l515:
+l539:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l514
+	JG   l538
 	DECQ steps+32(FP)
-	JG   l513
+	JG   l537
 	VZEROUPPER
 	RET
 
@@ -29132,7 +34632,7 @@ TEXT ·momentumRows2AVX2(SB), NOSPLIT, $64-40
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 48(SP)
 
-l518:
+l542:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -29245,9 +34745,9 @@ l518:
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+512, AX
 	DECQ         48(SP)
-	JG           l518
+	JG           l542
 
-l519:
+l543:
 	ADDQ $-3, steps+32(FP)
 	ADDQ $+16, 24(SP)
 	MOVQ 24(SP), AX
@@ -29263,7 +34763,7 @@ l519:
 	MOVQ bundles_len+16(FP), CX
 	MOVQ CX, 56(SP)
 
-l520:
+l544:
 	MOVQ         (AX), CX
 	MOVQ         CX, DX
 	ADDQ         8(SP), DX
@@ -29281,9 +34781,9 @@ l520:
 	VBROADCASTSD 296(AX), Y7
 	MOVQ         16(SP), R9
 	ADDQ         $-4, R9
-	JLT          l523
+	JLT          l547
 
-l522:
+l546:
 	VMOVUPD     (CX)(R9*8), Y8
 	VMOVUPD     (DX)(R9*8), Y9
 	VMOVUPD     (BX)(R9*8), Y10
@@ -29301,12 +34801,12 @@ l522:
 	VMOVUPD     Y8, (CX)(R9*8)
 	VMOVUPD     Y9, (DX)(R9*8)
 	ADDQ        $-4, R9
-	JGE         l522
+	JGE         l546
 
-l523:
+l547:
 	ADDQ         $+4, R9
 	CMPQ         steps+32(FP), $0x01
-	JEQ          l521
+	JEQ          l545
 	MOVQ         48(AX), BX
 	VMOVUPD      72(AX), Y0
 	ADDQ         24(SP), BX
@@ -29415,12 +34915,12 @@ l523:
 	VADDPD       (BX), Y0, Y0
 	VMOVUPD      Y0, (BX)
 
-l521:
+l545:
 	ADDQ $+512, AX
 	DECQ 56(SP)
-	JG   l520
+	JG   l544
 	DECQ steps+32(FP)
-	JG   l519
+	JG   l543
 	VZEROUPPER
 	RET
 
@@ -29429,12 +34929,12 @@ l521:
 TEXT ·gramLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l524:
+l548:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l525:
+l549:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -29683,7 +35183,7 @@ l525:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l526:
+l550:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -29759,7 +35259,7 @@ l526:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l526
+	JLT            l550
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -29781,7 +35281,7 @@ l526:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l527:
+l551:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -29857,7 +35357,7 @@ l527:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l527
+	JLT            l551
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -30103,7 +35603,7 @@ l527:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l528:
+l552:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -30179,7 +35679,7 @@ l528:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l528
+	JLT            l552
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -30201,7 +35701,7 @@ l528:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l529:
+l553:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -30277,13 +35777,13 @@ l529:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l529
+	JLT            l553
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l525
+	JG             l549
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l524
+	JLT            l548
 	VZEROUPPER
 	RET
 
@@ -30292,12 +35792,12 @@ l529:
 TEXT ·scheduledLanesAVX2(SB), NOSPLIT, $288-40
 	XORL AX, AX
 
-l530:
+l554:
 	MOVQ bundles_base+8(FP), CX
 	MOVQ bundles_len+16(FP), DX
 	MOVQ DX, 280(SP)
 
-l531:
+l555:
 	MOVQ         48(CX), DX
 	LEAQ         (DX)(AX*4), DX
 	MOVQ         DX, 16(SP)
@@ -30619,7 +36119,7 @@ l531:
 	MOVQ         56(BX), BX
 	XORL         R14, R14
 
-l532:
+l556:
 	VMOVUPD        (DX), Y8
 	VMOVUPD        128(DX), Y9
 	VMOVUPD        256(DX), Y10
@@ -30695,7 +36195,7 @@ l532:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l532
+	JLT            l556
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -30717,7 +36217,7 @@ l532:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l533:
+l557:
 	VMOVUPD        64(DX), Y8
 	VMOVUPD        192(DX), Y9
 	VMOVUPD        320(DX), Y10
@@ -30793,7 +36293,7 @@ l533:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l533
+	JLT            l557
 	MOVQ           16(SP), DX
 	MOVL           (DX), DX
 	MOVQ           m+0(FP), BX
@@ -31103,7 +36603,7 @@ l533:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l534:
+l558:
 	VMOVUPD        32(DX), Y8
 	VMOVUPD        160(DX), Y9
 	VMOVUPD        288(DX), Y10
@@ -31179,7 +36679,7 @@ l534:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l534
+	JLT            l558
 	VMOVUPD        24(SP), Y0
 	VUNPCKHPD      Y0, Y0, Y0
 	VMOVUPD        56(SP), Y1
@@ -31201,7 +36701,7 @@ l534:
 	MOVQ           56(BX), BX
 	XORL           R14, R14
 
-l535:
+l559:
 	VMOVUPD        96(DX), Y8
 	VMOVUPD        224(DX), Y9
 	VMOVUPD        352(DX), Y10
@@ -31277,13 +36777,13 @@ l535:
 	ADDQ           $+512, DX
 	ADDQ           $+8, R14
 	CMPQ           R14, BX
-	JLT            l535
+	JLT            l559
 	ADDQ           $+512, CX
 	DECQ           280(SP)
-	JG             l531
+	JG             l555
 	ADDQ           $+8, AX
 	CMPQ           AX, steps+32(FP)
-	JLT            l530
+	JLT            l554
 	VZEROUPPER
 	RET
 
@@ -31292,12 +36792,12 @@ l535:
 TEXT ·primal1AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l536:
+l560:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l537:
+l561:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -31347,7 +36847,7 @@ l537:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l538:
+l562:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      32(R9), Y7
 	VFMADD231PD  (BX)(R10*8), Y0, Y6
@@ -31367,7 +36867,7 @@ l538:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l538
+	JLT          l562
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -31419,7 +36919,7 @@ l538:
 	MOVQ         56(DX), DX
 	XORL         R10, R10
 
-l539:
+l563:
 	VMOVUPD      128(R9), Y8
 	VMOVUPD      160(R9), Y9
 	VFMADD231PD  (BX)(R10*8), Y2, Y8
@@ -31439,7 +36939,7 @@ l539:
 	ADDQ         $+256, R9
 	ADDQ         $+8, R10
 	CMPQ         R10, DX
-	JLT          l539
+	JLT          l563
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -31455,10 +36955,10 @@ l539:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l537
+	JG           l561
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l536
+	JLT          l560
 	VZEROUPPER
 	RET
 
@@ -31467,12 +36967,12 @@ l539:
 TEXT ·primal2AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l540:
+l564:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l541:
+l565:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -31503,7 +37003,7 @@ l541:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l542:
+l566:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -31527,7 +37027,7 @@ l542:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l542
+	JLT          l566
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -31560,7 +37060,7 @@ l542:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l543:
+l567:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -31584,7 +37084,7 @@ l543:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l543
+	JLT          l567
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -31600,10 +37100,10 @@ l543:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l541
+	JG           l565
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l540
+	JLT          l564
 	VZEROUPPER
 	RET
 
@@ -31612,12 +37112,12 @@ l543:
 TEXT ·primal4AVX2(SB), NOSPLIT, $8-40
 	XORL AX, AX
 
-l544:
+l568:
 	MOVQ groups_base+8(FP), CX
 	MOVQ groups_len+16(FP), DX
 	MOVQ DX, (SP)
 
-l545:
+l569:
 	MOVQ         m+0(FP), DX
 	VBROADCASTSD 152(CX), Y0
 	MOVQ         24(CX), BX
@@ -31648,7 +37148,7 @@ l545:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l546:
+l570:
 	VMOVUPD      (BX)(R8*8), Y6
 	VMOVUPD      32(BX)(R8*8), Y7
 	VMOVUPD      (SI)(R8*8), Y8
@@ -31672,7 +37172,7 @@ l546:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l546
+	JLT          l570
 	VADDPD       Y2, Y1, Y0
 	VADDPD       Y5, Y4, Y1
 	MOVQ         m+0(FP), DX
@@ -31705,7 +37205,7 @@ l546:
 	MOVQ         56(DX), DX
 	XORL         R8, R8
 
-l547:
+l571:
 	VMOVUPD      (BX)(R8*8), Y8
 	VMOVUPD      32(BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -31729,7 +37229,7 @@ l547:
 	ADDQ         $+256, DI
 	ADDQ         $+8, R8
 	CMPQ         R8, DX
-	JLT          l547
+	JLT          l571
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y7, Y6, Y3
 	VHADDPD      Y1, Y0, Y0
@@ -31745,10 +37245,10 @@ l547:
 	VMOVUPD      Y0, 152(CX)
 	ADDQ         $+184, CX
 	DECQ         (SP)
-	JG           l545
+	JG           l569
 	ADDQ         $+1, AX
 	CMPQ         AX, steps+32(FP)
-	JLT          l544
+	JLT          l568
 	VZEROUPPER
 	RET
 
@@ -31762,7 +37262,7 @@ TEXT ·ruleAloneAVX2(SB), NOSPLIT, $0-24
 	MOVQ 128(CX), SI
 	XORL DI, DI
 
-l548:
+l572:
 	MOVQ   152(CX), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   24(AX), R9
@@ -31773,23 +37273,23 @@ l548:
 	SHLQ   $0x03, R8
 	ADDQ   (AX), R8
 	CMPQ   (CX), $0x00
-	JNE    l549
+	JNE    l573
 	XORL   R9, R9
 
-l551:
+l575:
 	VMOVUPD      (DX)(R9*8), Y2
 	VMOVUPD      32(DX)(R9*8), Y3
 	VFNMADD231PD (R8)(R9*8), Y2, Y0
 	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l551
-	JMP          l550
+	JLT          l575
+	JMP          l574
 
-l549:
+l573:
 	XORL R9, R9
 
-l552:
+l576:
 	VMOVUPD      (DX)(R9*8), Y2
 	VMOVUPD      32(DX)(R9*8), Y3
 	VBROADCASTSD (CX), Y4
@@ -31799,9 +37299,9 @@ l552:
 	VFNMADD231PD 32(R8)(R9*8), Y3, Y1
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l552
+	JLT          l576
 
-l550:
+l574:
 	VBROADCASTSD 24(CX), Y2
 	MOVQ         88(AX), R9
 	VBROADCASTSD (R9)(DI*8), Y3
@@ -31815,10 +37315,10 @@ l550:
 	VSUBPD       Y0, Y3, Y0
 	VMULPD       Y2, Y0, Y0
 	CMPQ         56(CX), $0x00
-	JNE          l553
+	JNE          l577
 	XORL         R9, R9
 
-l555:
+l579:
 	VMOVUPD     (DX)(R9*8), Y1
 	VMOVUPD     32(DX)(R9*8), Y2
 	VFMADD231PD (R8)(R9*8), Y0, Y1
@@ -31827,13 +37327,13 @@ l555:
 	VMOVUPD     Y2, 32(DX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l555
-	JMP         l554
+	JLT         l579
+	JMP         l578
 
-l553:
+l577:
 	XORL R9, R9
 
-l556:
+l580:
 	VMULPD       (R8)(R9*8), Y0, Y1
 	VMULPD       32(R8)(R9*8), Y0, Y2
 	VBROADCASTSD 8(CX), Y3
@@ -31849,21 +37349,21 @@ l556:
 	VMOVUPD      Y2, 32(DX)(R9*8)
 	ADDQ         $+8, R9
 	CMPQ         R9, 56(AX)
-	JLT          l556
+	JLT          l580
 
-l554:
+l578:
 	CMPQ 128(CX), $0x00
-	JNE  l557
-	JMP  l558
+	JNE  l581
+	JMP  l582
 
-l557:
+l581:
 	MOVQ         112(AX), R8
 	VBROADCASTSD (R8)(DI*8), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VSUBPD       Y0, Y1, Y1
 	XORL         R8, R8
 
-l559:
+l583:
 	VMULPD  (SI)(R8*8), Y0, Y2
 	VMULPD  32(SI)(R8*8), Y0, Y3
 	VMULPD  (DX)(R8*8), Y1, Y4
@@ -31874,12 +37374,12 @@ l559:
 	VMOVUPD Y3, 32(SI)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, 56(AX)
-	JLT     l559
+	JLT     l583
 
-l558:
+l582:
 	ADDQ $+1, DI
 	CMPQ DI, steps+16(FP)
-	JLT  l548
+	JLT  l572
 	VZEROUPPER
 	RET
 
@@ -31889,12 +37389,12 @@ TEXT ·ruleGramAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l560:
+l584:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l561:
+l585:
 	MOVQ        88(AX), BX
 	VMOVSD      (BX)(CX*8), X0
 	VMULSD      24(DX), X0, X1
@@ -31916,29 +37416,29 @@ l561:
 	MOVQ        c_len+48(FP), SI
 	XORL        DI, DI
 
-l562:
+l586:
 	MOVQ   (SP), R8
 	MOVL   (R8)(DI*4), R8
 	MOVQ   32(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	CMPQ   (DX), $0x00
-	JNE    l563
-	JMP    l564
+	JNE    l587
+	JMP    l588
 
-l563:
+l587:
 	MOVQ        56(DX), R9
 	VMOVSD      (R9)(R8*8), X1
 	VFMADD231SD (DX), X1, X0
 
-l564:
+l588:
 	VMULSD 24(SP), X0, X0
 	VMOVSD X0, (BX)(DI*8)
 	ADDQ   $+1, DI
 	CMPQ   DI, SI
-	JLT    l562
+	JLT    l586
 	MOVQ   c_len+48(FP), BX
 	CMPQ   BX, $0x01
-	JNE    l565
+	JNE    l589
 	MOVQ   c_base+40(FP), BX
 	MOVQ   (BX), BX
 	MOVQ   BX, 40(SP)
@@ -31947,26 +37447,26 @@ l564:
 	IMULQ  48(AX), BX
 	SHLQ   $0x03, BX
 	ADDQ   (AX), BX
-	JMP    l566
+	JMP    l590
 
-l565:
+l589:
 	MOVQ         sum_base+64(FP), BX
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y0
 	VMOVSD       X0, 40(SP)
 	VXORPD       Y0, Y0, Y0
 	XORL         SI, SI
 
-l567:
+l591:
 	VMOVUPD Y0, (BX)(SI*8)
 	VMOVUPD Y0, 32(BX)(SI*8)
 	ADDQ    $+8, SI
 	CMPQ    SI, 56(AX)
-	JLT     l567
+	JLT     l591
 	MOVQ    c_base+40(FP), SI
 	MOVQ    c_len+48(FP), DI
 	XORL    R8, R8
 
-l568:
+l592:
 	MOVQ         (SP), R9
 	MOVL         (R9)(R8*4), R9
 	VBROADCASTSD (SI)(R8*8), Y0
@@ -31975,7 +37475,7 @@ l568:
 	ADDQ         (AX), R9
 	XORL         R10, R10
 
-l569:
+l593:
 	VMOVUPD     (BX)(R10*8), Y1
 	VMOVUPD     32(BX)(R10*8), Y2
 	VFMADD231PD (R9)(R10*8), Y0, Y1
@@ -31984,23 +37484,23 @@ l569:
 	VMOVUPD     Y2, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l569
+	JLT         l593
 	ADDQ        $+1, R8
 	CMPQ        R8, DI
-	JLT         l568
+	JLT         l592
 
-l566:
+l590:
 	CMPQ         56(DX), $0x00
-	JNE          l570
+	JNE          l594
 	CMPQ         16(DX), $0x00
-	JNE          l572
+	JNE          l596
 	MOVQ         32(DX), SI
 	VBROADCASTSD 40(SP), Y0
 	VBROADCASTSD c1430000000000000<>+0(SB), Y1
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l574:
+l598:
 	VMOVUPD     (SI)(R8*8), Y1
 	VMOVUPD     32(SI)(R8*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -32013,10 +37513,10 @@ l574:
 	VMOVUPD     Y2, 32(SI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l574
-	JMP         l573
+	JLT         l598
+	JMP         l597
 
-l572:
+l596:
 	MOVQ         32(DX), SI
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -32025,7 +37525,7 @@ l572:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l575:
+l599:
 	VMOVUPD     (SI)(R9*8), Y2
 	VMOVUPD     32(SI)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -32042,14 +37542,14 @@ l575:
 	VMOVUPD     Y3, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l575
+	JLT         l599
 
-l573:
-	JMP l571
+l597:
+	JMP l595
 
-l570:
+l594:
 	CMPQ         16(DX), $0x00
-	JNE          l576
+	JNE          l600
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -32058,7 +37558,7 @@ l570:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l578:
+l602:
 	VMOVUPD     (SI)(R9*8), Y3
 	VMOVUPD     32(SI)(R9*8), Y4
 	VMOVUPD     (DI)(R9*8), Y5
@@ -32077,10 +37577,10 @@ l578:
 	VMOVUPD     Y4, 32(SI)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l578
-	JMP         l577
+	JLT         l602
+	JMP         l601
 
-l576:
+l600:
 	MOVQ         32(DX), SI
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -32091,7 +37591,7 @@ l576:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l579:
+l603:
 	VMOVUPD     (SI)(R10*8), Y4
 	VMOVUPD     32(SI)(R10*8), Y5
 	VMOVUPD     (DI)(R10*8), Y6
@@ -32114,19 +37614,19 @@ l579:
 	VMOVUPD     Y5, 32(SI)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l579
+	JLT         l603
 
-l577:
-l571:
+l601:
+l595:
 	CMPQ 104(DX), $0x00
-	JNE  l580
+	JNE  l604
 	CMPQ 16(DX), $0x00
-	JNE  l582
+	JNE  l606
 	CMPQ 128(DX), $0x00
-	JNE  l584
-	JMP  l585
+	JNE  l608
+	JMP  l609
 
-l584:
+l608:
 	MOVQ         80(DX), BX
 	MOVQ         128(DX), SI
 	VBROADCASTSD 32(SP), Y0
@@ -32134,7 +37634,7 @@ l584:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l586:
+l610:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -32153,14 +37653,14 @@ l586:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l586
+	JLT         l610
 
-l585:
-	JMP l583
+l609:
+	JMP l607
 
-l582:
+l606:
 	CMPQ         128(DX), $0x00
-	JNE          l587
+	JNE          l611
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -32168,7 +37668,7 @@ l582:
 	MOVQ         56(AX), SI
 	XORL         DI, DI
 
-l589:
+l613:
 	VMOVUPD     (BX)(DI*8), Y1
 	VMOVUPD     32(BX)(DI*8), Y2
 	VXORPD      Y3, Y3, Y3
@@ -32181,10 +37681,10 @@ l589:
 	VMOVUPD     Y2, 32(BX)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, SI
-	JLT         l589
-	JMP         l588
+	JLT         l613
+	JMP         l612
 
-l587:
+l611:
 	MOVQ         80(DX), BX
 	MOVQ         64(AX), SI
 	VBROADCASTSD 16(SP), Y0
@@ -32194,7 +37694,7 @@ l587:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l590:
+l614:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -32215,17 +37715,17 @@ l590:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l590
+	JLT         l614
 
-l588:
-l583:
-	JMP l581
+l612:
+l607:
+	JMP l605
 
-l580:
+l604:
 	CMPQ         16(DX), $0x00
-	JNE          l591
+	JNE          l615
 	CMPQ         128(DX), $0x00
-	JNE          l593
+	JNE          l617
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -32233,7 +37733,7 @@ l580:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l595:
+l619:
 	VMOVUPD     (BX)(R8*8), Y2
 	VMOVUPD     32(BX)(R8*8), Y3
 	VMOVUPD     (SI)(R8*8), Y4
@@ -32250,10 +37750,10 @@ l595:
 	VMOVUPD     Y3, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l595
-	JMP         l594
+	JLT         l619
+	JMP         l618
 
-l593:
+l617:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -32263,7 +37763,7 @@ l593:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l596:
+l620:
 	VMOVUPD     (BX)(R9*8), Y3
 	VMOVUPD     32(BX)(R9*8), Y4
 	VMOVUPD     (SI)(R9*8), Y5
@@ -32288,14 +37788,14 @@ l596:
 	VMOVUPD     Y4, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l596
+	JLT         l620
 
-l594:
-	JMP l592
+l618:
+	JMP l616
 
-l591:
+l615:
 	CMPQ         128(DX), $0x00
-	JNE          l597
+	JNE          l621
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -32305,7 +37805,7 @@ l591:
 	MOVQ         56(AX), DI
 	XORL         R8, R8
 
-l599:
+l623:
 	VMOVUPD     (BX)(R8*8), Y3
 	VMOVUPD     32(BX)(R8*8), Y4
 	VMOVUPD     (SI)(R8*8), Y5
@@ -32324,10 +37824,10 @@ l599:
 	VMOVUPD     Y4, 32(BX)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, DI
-	JLT         l599
-	JMP         l598
+	JLT         l623
+	JMP         l622
 
-l597:
+l621:
 	MOVQ         80(DX), BX
 	MOVQ         104(DX), SI
 	VBROADCASTSD 8(SP), Y0
@@ -32339,7 +37839,7 @@ l597:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l600:
+l624:
 	VMOVUPD     (BX)(R9*8), Y4
 	VMOVUPD     32(BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -32366,63 +37866,63 @@ l600:
 	VMOVUPD     Y5, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l600
+	JLT         l624
 
-l598:
-l592:
-l581:
+l622:
+l616:
+l605:
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), SI
 	XORL DI, DI
 
-l601:
+l625:
 	MOVQ (SP), R8
 	MOVL (R8)(DI*4), R8
 	CMPQ 80(DX), $0x00
-	JNE  l602
-	JMP  l603
+	JNE  l626
+	JMP  l627
 
-l602:
+l626:
 	MOVQ   80(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l603:
+l627:
 	CMPQ 104(DX), $0x00
-	JNE  l604
-	JMP  l605
+	JNE  l628
+	JMP  l629
 
-l604:
+l628:
 	MOVQ   104(DX), R9
 	VMOVSD (R9)(R8*8), X0
 	VMOVSD (BX)(DI*8), X1
 	VADDSD X1, X0, X0
 	VMOVSD X0, (R9)(R8*8)
 
-l605:
+l629:
 	CMPQ 128(DX), $0x00
-	JNE  l606
-	JMP  l607
+	JNE  l630
+	JMP  l631
 
-l606:
+l630:
 	MOVQ        128(DX), R9
 	VMOVSD      (R9)(R8*8), X0
 	VMOVSD      (BX)(DI*8), X1
 	VFMADD231SD 32(SP), X1, X0
 	VMOVSD      X0, (R9)(R8*8)
 
-l607:
+l631:
 	ADDQ $+1, DI
 	CMPQ DI, SI
-	JLT  l601
+	JLT  l625
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l561
+	JG   l585
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l560
+	JLT  l584
 	VZEROUPPER
 	RET
 
@@ -32432,12 +37932,12 @@ TEXT ·ruleGaussianAVX2(SB), NOSPLIT, $64-88
 	MOVQ m+0(FP), AX
 	XORL CX, CX
 
-l608:
+l632:
 	MOVQ states_base+8(FP), DX
 	MOVQ states_len+16(FP), BX
 	MOVQ BX, 56(SP)
 
-l609:
+l633:
 	MOVQ         88(AX), BX
 	VMOVSD       (BX)(CX*8), X0
 	VMULSD       24(DX), X0, X1
@@ -32468,12 +37968,12 @@ l609:
 	VXORPD       Y2, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	CMPQ         (DX), $0x00
-	JNE          l610
+	JNE          l634
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R9, R9
 
-l612:
+l636:
 	VMOVUPD     (DI)(R9*8), Y4
 	VMOVUPD     32(DI)(R9*8), Y5
 	VFMADD231PD (SI)(R9*8), Y4, Y0
@@ -32484,15 +37984,15 @@ l612:
 	VFMADD231PD Y7, Y5, Y3
 	ADDQ        $+8, R9
 	CMPQ        R9, 56(AX)
-	JLT         l612
-	JMP         l611
+	JLT         l636
+	JMP         l635
 
-l610:
+l634:
 	VBROADCASTSD (DX), Y4
 	MOVQ         56(DX), R9
 	XORL         R10, R10
 
-l613:
+l637:
 	VMOVUPD     (DI)(R10*8), Y5
 	VMOVUPD     32(DI)(R10*8), Y6
 	VFMADD231PD (R9)(R10*8), Y4, Y5
@@ -32505,9 +38005,9 @@ l613:
 	VFMADD231PD Y8, Y6, Y3
 	ADDQ        $+8, R10
 	CMPQ        R10, 56(AX)
-	JLT         l613
+	JLT         l637
 
-l611:
+l635:
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -32533,11 +38033,11 @@ l611:
 	VMULSD       24(SP), X0, X0
 	VMOVSD       X0, 48(SP)
 	CMPQ         56(DX), $0x00
-	JNE          l614
+	JNE          l638
 	CMPQ         16(DX), $0x00
-	JNE          l616
+	JNE          l640
 	CMPQ         128(DX), $0x00
-	JNE          l618
+	JNE          l642
 	MOVQ         32(DX), BX
 	VBROADCASTSD 40(SP), Y0
 	MOVQ         160(AX), DI
@@ -32546,7 +38046,7 @@ l611:
 	MOVQ         56(AX), R8
 	XORL         R9, R9
 
-l620:
+l644:
 	VMOVUPD     (BX)(R9*8), Y2
 	VMOVUPD     32(BX)(R9*8), Y3
 	VXORPD      Y4, Y4, Y4
@@ -32563,10 +38063,10 @@ l620:
 	VMOVUPD     Y3, 32(BX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R8
-	JLT         l620
-	JMP         l619
+	JLT         l644
+	JMP         l643
 
-l618:
+l642:
 	MOVQ         32(DX), BX
 	MOVQ         128(DX), DI
 	VBROADCASTSD 32(SP), Y0
@@ -32577,7 +38077,7 @@ l618:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l621:
+l645:
 	VMOVUPD     (BX)(R10*8), Y4
 	VMOVUPD     32(BX)(R10*8), Y5
 	VXORPD      Y6, Y6, Y6
@@ -32602,14 +38102,14 @@ l621:
 	VMOVUPD     Y5, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l621
+	JLT         l645
 
-l619:
-	JMP l617
+l643:
+	JMP l641
 
-l616:
+l640:
 	CMPQ         128(DX), $0x00
-	JNE          l622
+	JNE          l646
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -32620,7 +38120,7 @@ l616:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l624:
+l648:
 	VMOVUPD     (BX)(R10*8), Y3
 	VMOVUPD     32(BX)(R10*8), Y4
 	VXORPD      Y5, Y5, Y5
@@ -32641,10 +38141,10 @@ l624:
 	VMOVUPD     Y4, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l624
-	JMP         l623
+	JLT         l648
+	JMP         l647
 
-l622:
+l646:
 	MOVQ         32(DX), BX
 	MOVQ         64(AX), DI
 	VBROADCASTSD 16(SP), Y0
@@ -32657,7 +38157,7 @@ l622:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l625:
+l649:
 	VMOVUPD     (BX)(R11*8), Y5
 	VMOVUPD     32(BX)(R11*8), Y6
 	VXORPD      Y7, Y7, Y7
@@ -32686,17 +38186,17 @@ l625:
 	VMOVUPD     Y6, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l625
+	JLT         l649
 
-l623:
-l617:
-	JMP l615
+l647:
+l641:
+	JMP l639
 
-l614:
+l638:
 	CMPQ         16(DX), $0x00
-	JNE          l626
+	JNE          l650
 	CMPQ         128(DX), $0x00
-	JNE          l628
+	JNE          l652
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -32708,7 +38208,7 @@ l614:
 	MOVQ         56(AX), R9
 	XORL         R10, R10
 
-l630:
+l654:
 	VMOVUPD     (BX)(R10*8), Y5
 	VMOVUPD     32(BX)(R10*8), Y6
 	VMOVUPD     (DI)(R10*8), Y7
@@ -32735,10 +38235,10 @@ l630:
 	VMOVUPD     Y6, 32(BX)(R10*8)
 	ADDQ        $+8, R10
 	CMPQ        R10, R9
-	JLT         l630
-	JMP         l629
+	JLT         l654
+	JMP         l653
 
-l628:
+l652:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -32752,7 +38252,7 @@ l628:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l631:
+l655:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -32787,14 +38287,14 @@ l631:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l631
+	JLT         l655
 
-l629:
-	JMP l627
+l653:
+	JMP l651
 
-l626:
+l650:
 	CMPQ         128(DX), $0x00
-	JNE          l632
+	JNE          l656
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -32808,7 +38308,7 @@ l626:
 	MOVQ         56(AX), R10
 	XORL         R11, R11
 
-l634:
+l658:
 	VMOVUPD     (BX)(R11*8), Y6
 	VMOVUPD     32(BX)(R11*8), Y7
 	VMOVUPD     (DI)(R11*8), Y8
@@ -32839,10 +38339,10 @@ l634:
 	VMOVUPD     Y7, 32(BX)(R11*8)
 	ADDQ        $+8, R11
 	CMPQ        R11, R10
-	JLT         l634
-	JMP         l633
+	JLT         l658
+	JMP         l657
 
-l632:
+l656:
 	MOVQ         32(DX), BX
 	MOVQ         56(DX), DI
 	VBROADCASTSD 8(SP), Y0
@@ -32858,7 +38358,7 @@ l632:
 	MOVQ         56(AX), R11
 	XORL         R12, R12
 
-l635:
+l659:
 	VMOVUPD     (BX)(R12*8), Y7
 	VMOVUPD     32(BX)(R12*8), Y8
 	VMOVUPD     (DI)(R12*8), Y9
@@ -32897,17 +38397,17 @@ l635:
 	VMOVUPD     Y8, 32(BX)(R12*8)
 	ADDQ        $+8, R12
 	CMPQ        R12, R11
-	JLT         l635
+	JLT         l659
 
-l633:
-l627:
-l615:
+l657:
+l651:
+l639:
 	ADDQ $+176, DX
 	DECQ 56(SP)
-	JG   l609
+	JG   l633
 	ADDQ $+1, CX
 	CMPQ CX, steps+32(FP)
-	JLT  l608
+	JLT  l632
 	VZEROUPPER
 	RET
 
@@ -32921,7 +38421,7 @@ TEXT ·chainsPlainAVX2(SB), NOSPLIT, $8-40
 	MOVQ tiles_len+16(FP), BX
 	MOVQ BX, (SP)
 
-l636:
+l660:
 	MOVQ         (AX), BX
 	MOVQ         56(DX), SI
 	LEAQ         (BX)(SI*8), SI
@@ -32937,7 +38437,7 @@ l636:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l638:
+l662:
 	VMOVUPD     (R8), Y7
 	VMOVUPD     32(R8), Y8
 	VMOVUPD     64(R8), Y9
@@ -32953,11 +38453,11 @@ l638:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l638
+	JG          l662
 	DECQ        BX
-	JEQ         l637
+	JEQ         l661
 
-l639:
+l663:
 	VBROADCASTSD 24(DX), Y6
 	VMULPD       Y6, Y2, Y7
 	VMULPD       Y6, Y3, Y8
@@ -32971,7 +38471,7 @@ l639:
 	MOVQ         32(DX), R8
 	MOVQ         24(AX), R9
 
-l640:
+l664:
 	VMULPD      128(R8), Y1, Y10
 	VFMADD231PD (DI), Y7, Y10
 	VADDPD      (R8), Y10, Y11
@@ -33003,12 +38503,12 @@ l640:
 	ADDQ        CX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l640
+	JG          l664
 	ADDQ        $+128, SI
 	DECQ        BX
-	JG          l639
+	JG          l663
 
-l637:
+l661:
 	VBROADCASTSD 24(DX), Y0
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y0, Y3, Y7
@@ -33022,7 +38522,7 @@ l637:
 	MOVQ         32(DX), DI
 	MOVQ         24(AX), R8
 
-l641:
+l665:
 	VMULPD      128(DI), Y1, Y2
 	VFMADD231PD (BX), Y6, Y2
 	VADDPD      (DI), Y2, Y3
@@ -33046,11 +38546,11 @@ l641:
 	ADDQ        CX, BX
 	ADDQ        $+256, DI
 	DECQ        R8
-	JG          l641
+	JG          l665
 	ADDQ        $+128, SI
 	ADDQ        $+192, DX
 	DECQ        (SP)
-	JG          l636
+	JG          l660
 	VZEROUPPER
 	RET
 
@@ -33063,17 +38563,17 @@ TEXT ·chainsFullAVX2(SB), NOSPLIT, $8-40
 	SHLQ $0x03, DX
 	MOVQ 40(AX), BX
 
-l642:
+l666:
 	MOVQ tiles_base+8(FP), SI
 	MOVQ tiles_len+16(FP), DI
 	MOVQ DI, (SP)
 
-l643:
+l667:
 	MOVQ 56(SI), DI
 	LEAQ (CX)(DI*8), DI
 	XORL R8, R8
 
-l644:
+l668:
 	LEAQ         (DI)(R8*8), R9
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
@@ -33083,7 +38583,7 @@ l644:
 	MOVQ         32(SI), R10
 	MOVQ         24(AX), R11
 
-l645:
+l669:
 	VMOVUPD      (R10), Y5
 	VMOVUPD      32(R10), Y6
 	VMOVUPD      64(R10), Y7
@@ -33099,7 +38599,7 @@ l645:
 	ADDQ         DX, R9
 	ADDQ         $+256, R10
 	DECQ         R11
-	JG           l645
+	JG           l669
 	VBROADCASTSD 24(SI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -33111,13 +38611,13 @@ l645:
 	VMOVUPD      Y3, 96(BX)(R8*8)
 	ADDQ         $+16, R8
 	CMPQ         R8, 48(AX)
-	JLT          l644
+	JLT          l668
 	VBROADCASTSD 8(SI), Y0
 	VBROADCASTSD 16(SI), Y1
 	MOVQ         32(SI), R8
 	MOVQ         24(AX), R9
 
-l646:
+l670:
 	VMULPD      128(R8), Y0, Y2
 	VMULPD      160(R8), Y0, Y3
 	VMULPD      192(R8), Y0, Y4
@@ -33128,7 +38628,7 @@ l646:
 	VFMADD231PD 96(R8), Y1, Y5
 	XORL        R10, R10
 
-l647:
+l671:
 	VMOVUPD     (BX)(R10*8), Y6
 	VMOVUPD     32(BX)(R10*8), Y7
 	VMOVUPD     64(BX)(R10*8), Y8
@@ -33139,7 +38639,7 @@ l647:
 	VFMADD231PD 96(DI)(R10*8), Y9, Y5
 	ADDQ        $+16, R10
 	CMPQ        R10, 48(AX)
-	JLT         l647
+	JLT         l671
 	VMOVUPD     Y2, 128(R8)
 	VMOVUPD     Y3, 160(R8)
 	VMOVUPD     Y4, 192(R8)
@@ -33155,14 +38655,14 @@ l647:
 	ADDQ        DX, DI
 	ADDQ        $+256, R8
 	DECQ        R9
-	JG          l646
+	JG          l670
 	ADDQ        $+192, SI
 	DECQ        (SP)
-	JG          l643
+	JG          l667
 	MOVQ        48(AX), SI
 	LEAQ        (CX)(SI*8), CX
 	DECQ        steps+32(FP)
-	JG          l642
+	JG          l666
 	VZEROUPPER
 	RET
 
@@ -33173,14 +38673,14 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $8-32
 	MOVQ tiles_len+8(FP), CX
 	MOVQ CX, (SP)
 
-l648:
+l672:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l649:
+l673:
 	VANDPD       (CX), Y2, Y3
 	VANDPD       32(CX), Y2, Y4
 	VANDPD       128(CX), Y2, Y5
@@ -33191,7 +38691,7 @@ l649:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l649
+	JG           l673
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -33212,7 +38712,7 @@ l649:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l650:
+l674:
 	VMULPD       (CX), Y3, Y0
 	VMULPD       32(CX), Y2, Y1
 	VMOVUPD      Y0, (CX)
@@ -33223,14 +38723,14 @@ l650:
 	VMOVUPD      Y1, 160(CX)
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l650
+	JG           l674
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l651:
+l675:
 	VANDPD       64(CX), Y2, Y3
 	VANDPD       96(CX), Y2, Y4
 	VANDPD       192(CX), Y2, Y5
@@ -33241,7 +38741,7 @@ l651:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, CX
 	DECQ         DX
-	JG           l651
+	JG           l675
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -33262,7 +38762,7 @@ l651:
 	MOVQ         32(AX), CX
 	MOVQ         d+24(FP), DX
 
-l652:
+l676:
 	VMULPD  64(CX), Y3, Y0
 	VMULPD  96(CX), Y2, Y1
 	VMOVUPD Y0, 64(CX)
@@ -33273,10 +38773,10 @@ l652:
 	VMOVUPD Y1, 224(CX)
 	ADDQ    $+256, CX
 	DECQ    DX
-	JG      l652
+	JG      l676
 	ADDQ    $+192, AX
 	DECQ    (SP)
-	JG      l648
+	JG      l672
 	VZEROUPPER
 	RET
 
@@ -33288,14 +38788,14 @@ TEXT ·measureAVX2(SB), NOSPLIT, $8-56
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l653:
+l677:
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l654:
+l678:
 	VANDPD       (DX), Y2, Y3
 	VANDPD       32(DX), Y2, Y4
 	VANDPD       128(DX), Y2, Y5
@@ -33306,7 +38806,7 @@ l654:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l654
+	JG           l678
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -33327,7 +38827,7 @@ l654:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l655:
+l679:
 	VMULPD       (DX), Y3, Y6
 	VMULPD       32(DX), Y2, Y7
 	VMULPD       128(DX), Y3, Y8
@@ -33340,7 +38840,7 @@ l655:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l655
+	JG           l679
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -33366,7 +38866,7 @@ l655:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l656:
+l680:
 	VANDPD       64(DX), Y2, Y3
 	VANDPD       96(DX), Y2, Y4
 	VANDPD       192(DX), Y2, Y5
@@ -33377,7 +38877,7 @@ l656:
 	VMAXPD       Y4, Y1, Y1
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l656
+	JG           l680
 	VPSRLQ       $0x34, Y0, Y0
 	VPSRLQ       $0x34, Y1, Y1
 	VBROADCASTSD c7fe<>+0(SB), Y2
@@ -33398,7 +38898,7 @@ l656:
 	MOVQ         32(CX), DX
 	MOVQ         d+24(FP), BX
 
-l657:
+l681:
 	VMULPD       64(DX), Y3, Y6
 	VMULPD       96(DX), Y2, Y7
 	VMULPD       192(DX), Y3, Y8
@@ -33411,7 +38911,7 @@ l657:
 	VFMADD231PD  Y9, Y9, Y5
 	ADDQ         $+256, DX
 	DECQ         BX
-	JG           l657
+	JG           l681
 	VADDPD       Y0, Y0, Y0
 	VADDPD       Y1, Y1, Y1
 	VMOVUPD      Y4, Y2
@@ -33434,7 +38934,7 @@ l657:
 	ADDQ         $+512, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l653
+	JG           l677
 	VZEROUPPER
 	RET
 
@@ -33446,10 +38946,10 @@ TEXT ·ratesAVX2(SB), NOSPLIT, $8-56
 	MOVQ to_len+32(FP), DX
 	MOVQ DX, (SP)
 
-l658:
+l682:
 	XORL DX, DX
 
-l659:
+l683:
 	VMOVUPD      (AX)(DX*1), Y0
 	VMOVUPD      (CX)(DX*1), Y1
 	VMOVUPD      256(AX)(DX*1), Y2
@@ -33509,11 +39009,11 @@ l659:
 	VMOVUPD      Y0, 384(CX)(DX*1)
 	ADDQ         $+32, DX
 	CMPQ         DX, $+128
-	JLT          l659
+	JLT          l683
 	ADDQ         $+512, AX
 	ADDQ         $+512, CX
 	DECQ         (SP)
-	JG           l658
+	JG           l682
 	VZEROUPPER
 	RET
 
@@ -33525,14 +39025,14 @@ TEXT ·weighAVX2(SB), NOSPLIT, $8-72
 	MOVQ tiles_len+8(FP), DX
 	MOVQ DX, (SP)
 
-l660:
+l684:
 	MOVQ   form_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   form_len+32(FP), BX
 	MOVQ   32(CX), SI
 
-l661:
+l685:
 	VMOVUPD      (SI), Y2
 	VMOVUPD      32(SI), Y3
 	VMOVUPD      128(SI), Y4
@@ -33553,7 +39053,7 @@ l661:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l661
+	JG           l685
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	MOVQ         form_base+24(FP), DX
@@ -33562,7 +39062,7 @@ l661:
 	MOVQ         form_len+32(FP), BX
 	MOVQ         32(CX), SI
 
-l662:
+l686:
 	VMOVUPD      64(SI), Y2
 	VMOVUPD      96(SI), Y3
 	VMOVUPD      192(SI), Y4
@@ -33583,13 +39083,13 @@ l662:
 	ADDQ         $+24, DX
 	ADDQ         $+256, SI
 	DECQ         BX
-	JG           l662
+	JG           l686
 	VMOVUPD      Y0, 64(AX)
 	VMOVUPD      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+192, CX
 	DECQ         (SP)
-	JG           l660
+	JG           l684
 	VZEROUPPER
 	RET
 
@@ -33609,7 +39109,7 @@ TEXT ·nodeMeans1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l663:
+l687:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      320(SI), Y5
@@ -33635,7 +39135,7 @@ l663:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l663
+	JG           l687
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -33660,7 +39160,7 @@ TEXT ·nodeMoments1AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l664:
+l688:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      320(SI), Y6
@@ -33738,7 +39238,7 @@ l664:
 	ADDQ         $+64, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l664
+	JG           l688
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -33763,7 +39263,7 @@ TEXT ·nodeMeans2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l665:
+l689:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -33805,7 +39305,7 @@ l665:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l665
+	JG           l689
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -33830,7 +39330,7 @@ TEXT ·nodeMoments2AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l666:
+l690:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -33988,7 +39488,7 @@ l666:
 	ADDQ         $+192, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l666
+	JG           l690
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -34013,7 +39513,7 @@ TEXT ·nodeMeans3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l667:
+l691:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -34075,7 +39575,7 @@ l667:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l667
+	JG           l691
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -34100,7 +39600,7 @@ TEXT ·nodeMoments3AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l668:
+l692:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -34482,7 +39982,7 @@ l668:
 	ADDQ         $+384, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l668
+	JG           l692
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -34507,7 +40007,7 @@ TEXT ·nodeMeans4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 
-l669:
+l693:
 	VADDPD       (CX), Y0, Y3
 	VMOVUPD      (DX), Y4
 	VMOVUPD      64(DX), Y5
@@ -34593,7 +40093,7 @@ l669:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(DI*8), SI
 	DECQ         AX
-	JG           l669
+	JG           l693
 	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -34618,7 +40118,7 @@ TEXT ·nodeMoments4AVX2(SB), NOSPLIT, $0-24
 	VXORPD       Y3, Y3, Y3
 	MOVQ         128(AX), AX
 
-l670:
+l694:
 	VADDPD       (CX), Y0, Y4
 	VMOVUPD      (DX), Y5
 	VMOVUPD      64(DX), Y6
@@ -35314,7 +40814,7 @@ l670:
 	ADDQ         $+640, BX
 	LEAQ         (SI)(R8*8), SI
 	DECQ         AX
-	JG           l670
+	JG           l694
 	VADDPD       Y3, Y2, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -35365,7 +40865,7 @@ TEXT ·combineAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l671:
+l695:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -35381,11 +40881,11 @@ l671:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l673
+	JLT     l697
 	CMPQ    R10, R11
-	JGT     l673
+	JGT     l697
 
-l672:
+l696:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -35404,16 +40904,16 @@ l672:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l672
+	JLE     l696
 
-l673:
+l697:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l675
+	JLT  l699
 	CMPQ R10, R11
-	JGT  l675
+	JGT  l699
 
-l674:
+l698:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -35424,14 +40924,14 @@ l674:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l674
+	JLE     l698
 
-l675:
+l699:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l671
+	JLT  l695
 	VZEROUPPER
 	RET
 
@@ -35471,7 +40971,7 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $56-16
 	MOVQ CX, 48(SP)
 	XORL CX, CX
 
-l676:
+l700:
 	MOVL    (DX)(CX*4), DI
 	IMULQ   16(SP), DI
 	ADDQ    8(SP), DI
@@ -35484,11 +40984,11 @@ l676:
 	XORL    R9, R9
 	MOVQ    (SP), R10
 	ADDQ    $-16, R10
-	JLT     l678
+	JLT     l702
 	CMPQ    R9, R10
-	JGT     l678
+	JGT     l702
 
-l677:
+l701:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VMOVUPD     64(DI)(R9*8), Y4
@@ -35503,16 +41003,16 @@ l677:
 	VMOVUPD     Y5, 96(AX)(R9*8)
 	ADDQ        $+16, R9
 	CMPQ        R9, R10
-	JLE         l677
+	JLE         l701
 
-l678:
+l702:
 	MOVQ (SP), R10
 	ADDQ $-8, R10
-	JLT  l680
+	JLT  l704
 	CMPQ R9, R10
-	JGT  l680
+	JGT  l704
 
-l679:
+l703:
 	VMOVUPD     (DI)(R9*8), Y2
 	VMOVUPD     32(DI)(R9*8), Y3
 	VFMADD231PD (R8)(R9*8), Y0, Y2
@@ -35521,14 +41021,14 @@ l679:
 	VMOVUPD     Y3, 32(AX)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
-	JLE         l679
+	JLE         l703
 
-l680:
+l704:
 	MOVQ (SP), DI
 	LEAQ (AX)(DI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 48(SP)
-	JLT  l676
+	JLT  l700
 	VZEROUPPER
 	RET
 
@@ -35560,7 +41060,7 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l681:
+l705:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -35570,11 +41070,11 @@ l681:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l683
+	JLT     l707
 	CMPQ    DI, R8
-	JGT     l683
+	JGT     l707
 
-l682:
+l706:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -35585,30 +41085,30 @@ l682:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l682
+	JLE     l706
 
-l683:
+l707:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l685
+	JLT  l709
 	CMPQ DI, R8
-	JGT  l685
+	JGT  l709
 
-l684:
+l708:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMOVUPD Y2, (AX)(DI*8)
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l684
+	JLE     l708
 
-l685:
+l709:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l681
+	JLT  l705
 	VZEROUPPER
 	RET
 
@@ -35642,7 +41142,7 @@ TEXT ·timesAVX2(SB), NOSPLIT, $48-16
 	MOVQ CX, 40(SP)
 	XORL CX, CX
 
-l686:
+l710:
 	MOVL  (DX)(CX*4), SI
 	IMULQ 16(SP), SI
 	ADDQ  8(SP), SI
@@ -35652,11 +41152,11 @@ l686:
 	XORL  R8, R8
 	MOVQ  (SP), R9
 	ADDQ  $-16, R9
-	JLT   l688
+	JLT   l712
 	CMPQ  R8, R9
-	JGT   l688
+	JGT   l712
 
-l687:
+l711:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMOVUPD 64(SI)(R8*8), Y2
@@ -35671,16 +41171,16 @@ l687:
 	VMOVUPD Y3, 96(AX)(R8*8)
 	ADDQ    $+16, R8
 	CMPQ    R8, R9
-	JLE     l687
+	JLE     l711
 
-l688:
+l712:
 	MOVQ (SP), R9
 	ADDQ $-8, R9
-	JLT  l690
+	JLT  l714
 	CMPQ R8, R9
-	JGT  l690
+	JGT  l714
 
-l689:
+l713:
 	VMOVUPD (SI)(R8*8), Y0
 	VMOVUPD 32(SI)(R8*8), Y1
 	VMULPD  (DI)(R8*8), Y0, Y0
@@ -35689,14 +41189,14 @@ l689:
 	VMOVUPD Y1, 32(AX)(R8*8)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     l689
+	JLE     l713
 
-l690:
+l714:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 40(SP)
-	JLT  l686
+	JLT  l710
 	VZEROUPPER
 	RET
 
@@ -35742,7 +41242,7 @@ TEXT ·quotientAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l691:
+l715:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -35758,11 +41258,11 @@ l691:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l693
+	JLT     l717
 	CMPQ    R10, R11
-	JGT     l693
+	JGT     l717
 
-l692:
+l716:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMOVUPD 64(R8)(R10*8), Y6
@@ -35785,16 +41285,16 @@ l692:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l692
+	JLE     l716
 
-l693:
+l717:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l695
+	JLT  l719
 	CMPQ R10, R11
-	JGT  l695
+	JGT  l719
 
-l694:
+l718:
 	VMOVUPD (R8)(R10*8), Y4
 	VMOVUPD 32(R8)(R10*8), Y5
 	VMULPD  (R9)(R10*8), Y0, Y6
@@ -35807,14 +41307,14 @@ l694:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l694
+	JLE     l718
 
-l695:
+l719:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l691
+	JLT  l715
 	VZEROUPPER
 	RET
 
@@ -35846,7 +41346,7 @@ TEXT ·rootAVX2(SB), NOSPLIT, $40-16
 	MOVQ CX, 32(SP)
 	XORL CX, CX
 
-l696:
+l720:
 	MOVL    (DX)(CX*4), SI
 	IMULQ   16(SP), SI
 	ADDQ    8(SP), SI
@@ -35856,11 +41356,11 @@ l696:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l698
+	JLT     l722
 	CMPQ    DI, R8
-	JGT     l698
+	JGT     l722
 
-l697:
+l721:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y0, Y4
@@ -35875,16 +41375,16 @@ l697:
 	VMOVUPD Y5, 96(AX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     l697
+	JLE     l721
 
-l698:
+l722:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l700
+	JLT  l724
 	CMPQ DI, R8
-	JGT  l700
+	JGT  l724
 
-l699:
+l723:
 	VMULPD  (SI)(DI*8), Y0, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VSQRTPD Y2, Y2
@@ -35893,14 +41393,14 @@ l699:
 	VMOVUPD Y3, 32(AX)(DI*8)
 	ADDQ    $+8, DI
 	CMPQ    DI, R8
-	JLE     l699
+	JLE     l723
 
-l700:
+l724:
 	MOVQ (SP), SI
 	LEAQ (AX)(SI*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 32(SP)
-	JLT  l696
+	JLT  l720
 	VZEROUPPER
 	RET
 
@@ -35946,7 +41446,7 @@ TEXT ·overRootAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l701:
+l725:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -35962,11 +41462,11 @@ l701:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l703
+	JLT     l727
 	CMPQ    R10, R11
-	JGT     l703
+	JGT     l727
 
-l702:
+l726:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VMULPD  64(R9)(R10*8), Y0, Y6
@@ -35993,16 +41493,16 @@ l702:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l702
+	JLE     l726
 
-l703:
+l727:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l705
+	JLT  l729
 	CMPQ R10, R11
-	JGT  l705
+	JGT  l729
 
-l704:
+l728:
 	VMULPD  (R9)(R10*8), Y0, Y4
 	VMULPD  32(R9)(R10*8), Y1, Y5
 	VSQRTPD Y4, Y4
@@ -36017,14 +41517,14 @@ l704:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l704
+	JLE     l728
 
-l705:
+l729:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l701
+	JLT  l725
 	VZEROUPPER
 	RET
 
@@ -36070,7 +41570,7 @@ TEXT ·plusSquareAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l706:
+l730:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -36086,11 +41586,11 @@ l706:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l708
+	JLT     l732
 	CMPQ    R10, R11
-	JGT     l708
+	JGT     l732
 
-l707:
+l731:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMOVUPD 64(R9)(R10*8), Y6
@@ -36117,16 +41617,16 @@ l707:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l707
+	JLE     l731
 
-l708:
+l732:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l710
+	JLT  l734
 	CMPQ R10, R11
-	JGT  l710
+	JGT  l734
 
-l709:
+l733:
 	VMOVUPD (R9)(R10*8), Y4
 	VMOVUPD 32(R9)(R10*8), Y5
 	VMULPD  Y4, Y4, Y4
@@ -36141,14 +41641,14 @@ l709:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l709
+	JLE     l733
 
-l710:
+l734:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l706
+	JLT  l730
 	VZEROUPPER
 	RET
 
@@ -36174,18 +41674,18 @@ TEXT ·magnitudeAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l711:
+l735:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l713
+	JLT   l737
 	CMPQ  SI, DI
-	JGT   l713
+	JGT   l737
 
-l712:
+l736:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y2
@@ -36197,16 +41697,16 @@ l712:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l712
+	JLE          l736
 
-l713:
+l737:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l715
+	JLT  l739
 	CMPQ SI, DI
-	JGT  l715
+	JGT  l739
 
-l714:
+l738:
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y0
 	VANDPD       (BX)(SI*8), Y0, Y1
 	VANDPD       32(BX)(SI*8), Y0, Y0
@@ -36214,14 +41714,14 @@ l714:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l714
+	JLE          l738
 
-l715:
+l739:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l711
+	JLT  l735
 	VZEROUPPER
 	RET
 
@@ -36247,18 +41747,18 @@ TEXT ·signsAVX2(SB), NOSPLIT, $32-16
 	MOVQ CX, 24(SP)
 	XORL CX, CX
 
-l716:
+l740:
 	MOVL  (DX)(CX*4), BX
 	IMULQ 16(SP), BX
 	ADDQ  8(SP), BX
 	XORL  SI, SI
 	MOVQ  (SP), DI
 	ADDQ  $-16, DI
-	JLT   l718
+	JLT   l742
 	CMPQ  SI, DI
-	JGT   l718
+	JGT   l742
 
-l717:
+l741:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -36293,16 +41793,16 @@ l717:
 	VMOVUPD      Y0, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	CMPQ         SI, DI
-	JLE          l717
+	JLE          l741
 
-l718:
+l742:
 	MOVQ (SP), DI
 	ADDQ $-8, DI
-	JLT  l720
+	JLT  l744
 	CMPQ SI, DI
-	JGT  l720
+	JGT  l744
 
-l719:
+l743:
 	VBROADCASTSD c6570000000000000<>+0(SB), Y0
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y2
@@ -36323,14 +41823,14 @@ l719:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	CMPQ         SI, DI
-	JLE          l719
+	JLE          l743
 
-l720:
+l744:
 	MOVQ (SP), BX
 	LEAQ (AX)(BX*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 24(SP)
-	JLT  l716
+	JLT  l740
 	VZEROUPPER
 	RET
 
@@ -36376,7 +41876,7 @@ TEXT ·leastAVX2(SB), NOSPLIT, $64-16
 	MOVQ CX, 56(SP)
 	XORL CX, CX
 
-l721:
+l745:
 	MOVL    (DX)(CX*4), R8
 	IMULQ   16(SP), R8
 	ADDQ    8(SP), R8
@@ -36392,11 +41892,11 @@ l721:
 	XORL    R10, R10
 	MOVQ    (SP), R11
 	ADDQ    $-16, R11
-	JLT     l723
+	JLT     l747
 	CMPQ    R10, R11
-	JGT     l723
+	JGT     l747
 
-l722:
+l746:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  64(R8)(R10*8), Y0, Y6
@@ -36423,16 +41923,16 @@ l722:
 	VMOVUPD Y7, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	CMPQ    R10, R11
-	JLE     l722
+	JLE     l746
 
-l723:
+l747:
 	MOVQ (SP), R11
 	ADDQ $-8, R11
-	JLT  l725
+	JLT  l749
 	CMPQ R10, R11
-	JGT  l725
+	JGT  l749
 
-l724:
+l748:
 	VMULPD  (R8)(R10*8), Y0, Y4
 	VMULPD  32(R8)(R10*8), Y1, Y5
 	VMULPD  (R9)(R10*8), Y2, Y6
@@ -36447,14 +41947,14 @@ l724:
 	VMOVUPD Y5, 32(AX)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, R11
-	JLE     l724
+	JLE     l748
 
-l725:
+l749:
 	MOVQ (SP), R8
 	LEAQ (AX)(R8*8), AX
 	ADDQ $+1, CX
 	CMPQ CX, 56(SP)
-	JLT  l721
+	JLT  l745
 	VZEROUPPER
 	RET
 
@@ -36479,7 +41979,7 @@ TEXT ·numberSumAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l726:
+l750:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -36492,7 +41992,7 @@ l726:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l726
+	JG      l750
 	VZEROUPPER
 	RET
 
@@ -36517,7 +42017,7 @@ TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l727:
+l751:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -36530,7 +42030,7 @@ l727:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l727
+	JG      l751
 	VZEROUPPER
 	RET
 
@@ -36555,7 +42055,7 @@ TEXT ·numberProductAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l728:
+l752:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -36568,7 +42068,7 @@ l728:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l728
+	JG      l752
 	VZEROUPPER
 	RET
 
@@ -36593,7 +42093,7 @@ TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l729:
+l753:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -36606,7 +42106,7 @@ l729:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l729
+	JG      l753
 	VZEROUPPER
 	RET
 
@@ -36631,7 +42131,7 @@ TEXT ·numberLeastAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l730:
+l754:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -36648,7 +42148,7 @@ l730:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l730
+	JG      l754
 	VZEROUPPER
 	RET
 
@@ -36673,7 +42173,7 @@ TEXT ·numberGreatestAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l731:
+l755:
 	VMOVUPD      (DX), Y0
 	VMOVUPD      32(DX), Y1
 	ADDQ         (SP), DX
@@ -36697,7 +42197,7 @@ l731:
 	VMOVUPD      Y1, 32(AX)
 	ADDQ         $+64, AX
 	DECQ         CX
-	JG           l731
+	JG           l755
 	VZEROUPPER
 	RET
 
@@ -36722,7 +42222,7 @@ TEXT ·numberRootAVX2(SB), NOSPLIT, $16-16
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
-l732:
+l756:
 	VMOVUPD (DX), Y0
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
@@ -36735,7 +42235,7 @@ l732:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l732
+	JG      l756
 	VZEROUPPER
 	RET
 
@@ -36807,7 +42307,7 @@ TEXT ·combineThenAddAVX2(SB), NOSPLIT, $160-32
 	MOVQ AX, 152(SP)
 	XORL AX, AX
 
-l733:
+l757:
 	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
 	IMULQ   24(SP), CX
@@ -36839,11 +42339,11 @@ l733:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l735
+	JLT     l759
 	CMPQ    DI, R8
-	JGT     l735
+	JGT     l759
 
-l734:
+l758:
 	VMULPD      (DX)(DI*8), Y0, Y3
 	VMULPD      64(DX)(DI*8), Y0, Y4
 	VMULPD      (BX)(DI*8), Y1, Y5
@@ -36860,16 +42360,16 @@ l734:
 	VMOVUPD     Y6, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l734
+	JLE         l758
 
-l735:
+l759:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l737
+	JLT  l761
 	CMPQ DI, R8
-	JGT  l737
+	JGT  l761
 
-l736:
+l760:
 	VMULPD      (DX)(DI*8), Y0, Y3
 	VMULPD      (BX)(DI*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -36879,9 +42379,9 @@ l736:
 	VMOVUPD     Y4, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l736
+	JLE         l760
 
-l737:
+l761:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
@@ -36897,11 +42397,11 @@ l737:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l739
+	JLT     l763
 	CMPQ    DI, R8
-	JGT     l739
+	JGT     l763
 
-l738:
+l762:
 	VMULPD      32(DX)(DI*8), Y0, Y3
 	VMULPD      96(DX)(DI*8), Y0, Y4
 	VMULPD      32(BX)(DI*8), Y1, Y5
@@ -36918,16 +42418,16 @@ l738:
 	VMOVUPD     Y6, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l738
+	JLE         l762
 
-l739:
+l763:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l741
+	JLT  l765
 	CMPQ DI, R8
-	JGT  l741
+	JGT  l765
 
-l740:
+l764:
 	VMULPD      32(DX)(DI*8), Y0, Y3
 	VMULPD      32(BX)(DI*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -36937,12 +42437,12 @@ l740:
 	VMOVUPD     Y4, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l740
+	JLE         l764
 
-l741:
+l765:
 	ADDQ $+1, AX
 	CMPQ AX, 152(SP)
-	JLT  l733
+	JLT  l757
 	VZEROUPPER
 	RET
 
@@ -37007,7 +42507,7 @@ TEXT ·addTwiceAVX2(SB), NOSPLIT, $144-32
 	MOVQ AX, 136(SP)
 	XORL AX, AX
 
-l742:
+l766:
 	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
 	IMULQ   24(SP), CX
@@ -37035,11 +42535,11 @@ l742:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l744
+	JLT     l768
 	CMPQ    DI, R8
-	JGT     l744
+	JGT     l768
 
-l743:
+l767:
 	VMOVUPD     (CX)(DI*8), Y2
 	VMOVUPD     64(CX)(DI*8), Y3
 	VFMADD231PD (DX)(DI*8), Y0, Y2
@@ -37050,25 +42550,25 @@ l743:
 	VMOVUPD     Y3, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l743
+	JLE         l767
 
-l744:
+l768:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l746
+	JLT  l770
 	CMPQ DI, R8
-	JGT  l746
+	JGT  l770
 
-l745:
+l769:
 	VMOVUPD     (CX)(DI*8), Y2
 	VFMADD231PD (DX)(DI*8), Y0, Y2
 	VFMADD231PD (BX)(DI*8), Y1, Y2
 	VMOVUPD     Y2, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l745
+	JLE         l769
 
-l746:
+l770:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
@@ -37080,11 +42580,11 @@ l746:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l748
+	JLT     l772
 	CMPQ    DI, R8
-	JGT     l748
+	JGT     l772
 
-l747:
+l771:
 	VMOVUPD     32(CX)(DI*8), Y2
 	VMOVUPD     96(CX)(DI*8), Y3
 	VFMADD231PD 32(DX)(DI*8), Y0, Y2
@@ -37095,28 +42595,28 @@ l747:
 	VMOVUPD     Y3, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l747
+	JLE         l771
 
-l748:
+l772:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l750
+	JLT  l774
 	CMPQ DI, R8
-	JGT  l750
+	JGT  l774
 
-l749:
+l773:
 	VMOVUPD     32(CX)(DI*8), Y2
 	VFMADD231PD 32(DX)(DI*8), Y0, Y2
 	VFMADD231PD 32(BX)(DI*8), Y1, Y2
 	VMOVUPD     Y2, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l749
+	JLE         l773
 
-l750:
+l774:
 	ADDQ $+1, AX
 	CMPQ AX, 136(SP)
-	JLT  l742
+	JLT  l766
 	VZEROUPPER
 	RET
 
@@ -37216,7 +42716,7 @@ TEXT ·momentsThenAddAVX2(SB), NOSPLIT, $224-32
 	MOVQ AX, 216(SP)
 	XORL AX, AX
 
-l751:
+l775:
 	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
 	IMULQ   24(SP), CX
@@ -37264,11 +42764,11 @@ l751:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l753
+	JLT     l777
 	CMPQ    DI, R8
-	JGT     l753
+	JGT     l777
 
-l752:
+l776:
 	VMOVUPD     (CX)(DI*8), Y7
 	VMOVUPD     64(CX)(DI*8), Y8
 	VMULPD      (BX)(DI*8), Y2, Y9
@@ -37305,16 +42805,16 @@ l752:
 	VMOVUPD     Y10, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l752
+	JLE         l776
 
-l753:
+l777:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l755
+	JLT  l779
 	CMPQ DI, R8
-	JGT  l755
+	JGT  l779
 
-l754:
+l778:
 	VMOVUPD     (CX)(DI*8), Y7
 	VMULPD      (BX)(DI*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -37334,9 +42834,9 @@ l754:
 	VMOVUPD     Y8, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l754
+	JLE         l778
 
-l755:
+l779:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
@@ -37368,11 +42868,11 @@ l755:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l757
+	JLT     l781
 	CMPQ    DI, R8
-	JGT     l757
+	JGT     l781
 
-l756:
+l780:
 	VMOVUPD     32(CX)(DI*8), Y7
 	VMOVUPD     96(CX)(DI*8), Y8
 	VMULPD      32(BX)(DI*8), Y2, Y9
@@ -37409,16 +42909,16 @@ l756:
 	VMOVUPD     Y10, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l756
+	JLE         l780
 
-l757:
+l781:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l759
+	JLT  l783
 	CMPQ DI, R8
-	JGT  l759
+	JGT  l783
 
-l758:
+l782:
 	VMOVUPD     32(CX)(DI*8), Y7
 	VMULPD      32(BX)(DI*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -37438,18 +42938,18 @@ l758:
 	VMOVUPD     Y8, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l758
+	JLE         l782
 
-l759:
+l783:
 	ADDQ $+1, AX
 	CMPQ AX, 216(SP)
-	JLT  l751
+	JLT  l775
 	VZEROUPPER
 	RET
 
-// func addResidual1AVX2(list []byte, s *byte)
+// func plainStep1AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidual1AVX2(SB), NOSPLIT, $152-32
+TEXT ·plainStep1AVX2(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -37492,31 +42992,15 @@ TEXT ·addResidual1AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l760:
+l784:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -37565,16 +43049,16 @@ l760:
 	VFMADD231PD  Y0, Y2, Y1
 	VMOVUPD      Y1, 32(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l760
+	CMPQ         DX, 104(SP)
+	JLT          l784
 	VZEROUPPER
 	RET
 
-// func addResidualTwice1AVX2(list []byte, s *byte)
+// func noisyStep1AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidualTwice1AVX2(SB), NOSPLIT, $152-32
+TEXT ·noisyStep1AVX2(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -37583,48 +43067,48 @@ TEXT ·addResidualTwice1AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -37639,19 +43123,19 @@ TEXT ·addResidualTwice1AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l761:
-	MOVQ         (SP), BX
+l785:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -37662,20 +43146,20 @@ l761:
 	VXORPD       Y3, Y3, Y3
 	VSUBPD       Y2, Y3, Y2
 	MOVQ         DX, R9
-	IMULQ        80(SP), R9
-	ADDQ         72(SP), R9
-	VMULPD       (R9), Y2, Y2
-	MOVQ         DX, R9
-	IMULQ        96(SP), R9
-	ADDQ         88(SP), R9
-	VMOVUPD      Y2, (R9)
-	MOVQ         104(SP), R9
-	MOVL         (R9)(DX*4), R9
 	IMULQ        120(SP), R9
 	ADDQ         112(SP), R9
+	VMULPD       (R9), Y2, Y2
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMOVUPD      Y2, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
 	MOVQ         DX, R10
-	IMULQ        136(SP), R10
-	ADDQ         128(SP), R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
 	VMOVUPD      (R10), Y3
 	VFMADD231PD  Y0, Y2, Y1
 	VFMADD231PD  (R9), Y3, Y1
@@ -37687,33 +43171,195 @@ l761:
 	VXORPD       Y3, Y3, Y3
 	VSUBPD       Y2, Y3, Y2
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       32(BX), Y2, Y2
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Y2, 32(BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       32(BX), Y2, Y2
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Y2, 32(BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      32(SI), Y3
 	VFMADD231PD  Y0, Y2, Y1
 	VFMADD231PD  32(BX), Y3, Y1
 	VMOVUPD      Y1, 32(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l761
+	JLT          l785
 	VZEROUPPER
 	RET
 
-// func addResidual2AVX2(list []byte, s *byte)
+// func momentumStep1AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidual2AVX2(SB), NOSPLIT, $152-32
+TEXT ·momentumStep1AVX2(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l786:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      (R8), Y2
+	VFNMADD231PD Y1, Y0, Y2
+	VXORPD       Y3, Y3, Y3
+	VSUBPD       Y2, Y3, Y2
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMULPD       (R9), Y2, Y2
+	MOVQ         DX, R9
+	IMULQ        152(SP), R9
+	ADDQ         144(SP), R9
+	VMOVUPD      Y2, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVQ         DX, R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
+	VMOVUPD      (R10), Y3
+	MOVQ         DX, R10
+	IMULQ        48(SP), R10
+	ADDQ         40(SP), R10
+	VMOVUPD      (R10), Y4
+	VMULPD       Y0, Y2, Y0
+	VMULPD       (R9), Y3, Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPD      Y0, (R9)
+	VFMADD231PD  Y0, Y4, Y1
+	VMOVUPD      Y1, (DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      32(R8), Y2
+	VFNMADD231PD Y1, Y0, Y2
+	VXORPD       Y3, Y3, Y3
+	VSUBPD       Y2, Y3, Y2
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       32(BX), Y2, Y2
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Y2, 32(BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      32(SI), Y3
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      32(SI), Y4
+	VMULPD       Y0, Y2, Y0
+	VMULPD       32(BX), Y3, Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 32(BX)
+	VFMADD231PD  Y0, Y4, Y1
+	VMOVUPD      Y1, 32(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l786
+	VZEROUPPER
+	RET
+
+// func plainStep2AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·plainStep2AVX2(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -37756,31 +43402,15 @@ TEXT ·addResidual2AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l762:
+l787:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -37843,16 +43473,16 @@ l762:
 	VFMADD231PD  Y1, Y4, Y3
 	VMOVUPD      Y3, 96(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l762
+	CMPQ         DX, 104(SP)
+	JLT          l787
 	VZEROUPPER
 	RET
 
-// func addResidualTwice2AVX2(list []byte, s *byte)
+// func noisyStep2AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidualTwice2AVX2(SB), NOSPLIT, $152-32
+TEXT ·noisyStep2AVX2(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -37861,48 +43491,48 @@ TEXT ·addResidualTwice2AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -37917,19 +43547,19 @@ TEXT ·addResidualTwice2AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l763:
-	MOVQ         (SP), BX
+l788:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -37945,20 +43575,20 @@ l763:
 	VXORPD       Y5, Y5, Y5
 	VSUBPD       Y4, Y5, Y4
 	MOVQ         DX, R9
-	IMULQ        80(SP), R9
-	ADDQ         72(SP), R9
-	VMULPD       (R9), Y4, Y4
-	MOVQ         DX, R9
-	IMULQ        96(SP), R9
-	ADDQ         88(SP), R9
-	VMOVUPD      Y4, (R9)
-	MOVQ         104(SP), R9
-	MOVL         (R9)(DX*4), R9
 	IMULQ        120(SP), R9
 	ADDQ         112(SP), R9
+	VMULPD       (R9), Y4, Y4
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMOVUPD      Y4, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
 	MOVQ         DX, R10
-	IMULQ        136(SP), R10
-	ADDQ         128(SP), R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
 	VMOVUPD      (R10), Y5
 	VFMADD231PD  Y0, Y4, Y2
 	VFMADD231PD  (R9), Y5, Y2
@@ -37978,20 +43608,20 @@ l763:
 	VXORPD       Y5, Y5, Y5
 	VSUBPD       Y4, Y5, Y4
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       32(BX), Y4, Y4
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Y4, 32(BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       32(BX), Y4, Y4
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Y4, 32(BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      32(SI), Y5
 	VFMADD231PD  Y0, Y4, Y2
 	VFMADD231PD  32(BX), Y5, Y2
@@ -38001,13 +43631,197 @@ l763:
 	VMOVUPD      Y3, 96(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l763
+	JLT          l788
 	VZEROUPPER
 	RET
 
-// func addResidual3AVX2(list []byte, s *byte)
+// func momentumStep2AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidual3AVX2(SB), NOSPLIT, $152-32
+TEXT ·momentumStep2AVX2(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l789:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      (BX), Y2
+	VMOVUPD      64(BX), Y3
+	VMOVUPD      (R8), Y4
+	VFNMADD231PD Y2, Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD Y3, Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMULPD       (R9), Y4, Y4
+	MOVQ         DX, R9
+	IMULQ        152(SP), R9
+	ADDQ         144(SP), R9
+	VMOVUPD      Y4, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVQ         DX, R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
+	VMOVUPD      (R10), Y5
+	MOVQ         DX, R10
+	IMULQ        48(SP), R10
+	ADDQ         40(SP), R10
+	VMOVUPD      (R10), Y6
+	VMULPD       Y0, Y4, Y0
+	VMULPD       (R9), Y5, Y7
+	VADDPD       Y7, Y0, Y0
+	VMOVUPD      Y0, (R9)
+	VFMADD231PD  Y0, Y6, Y2
+	VMOVUPD      Y2, (DI)
+	VMULPD       Y1, Y4, Y0
+	VMULPD       64(R9), Y5, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 64(R9)
+	VFMADD231PD  Y0, Y6, Y3
+	VMOVUPD      Y3, 64(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      32(BX), Y2
+	VMOVUPD      96(BX), Y3
+	VMOVUPD      32(R8), Y4
+	VFNMADD231PD Y2, Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD Y3, Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       32(BX), Y4, Y4
+	MOVQ         DX, BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Y4, 32(BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         DX, SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      32(SI), Y5
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      32(SI), Y6
+	VMULPD       Y0, Y4, Y0
+	VMULPD       32(BX), Y5, Y7
+	VADDPD       Y7, Y0, Y0
+	VMOVUPD      Y0, 32(BX)
+	VFMADD231PD  Y0, Y6, Y2
+	VMOVUPD      Y2, 32(DI)
+	VMULPD       Y1, Y4, Y0
+	VMULPD       96(BX), Y5, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 96(BX)
+	VFMADD231PD  Y0, Y6, Y3
+	VMOVUPD      Y3, 96(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l789
+	VZEROUPPER
+	RET
+
+// func plainStep3AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·plainStep3AVX2(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -38050,31 +43864,15 @@ TEXT ·addResidual3AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l764:
+l790:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -38151,16 +43949,16 @@ l764:
 	VFMADD231PD  Y2, Y6, Y5
 	VMOVUPD      Y5, 160(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l764
+	CMPQ         DX, 104(SP)
+	JLT          l790
 	VZEROUPPER
 	RET
 
-// func addResidualTwice3AVX2(list []byte, s *byte)
+// func noisyStep3AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidualTwice3AVX2(SB), NOSPLIT, $152-32
+TEXT ·noisyStep3AVX2(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -38169,48 +43967,48 @@ TEXT ·addResidualTwice3AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -38225,19 +44023,19 @@ TEXT ·addResidualTwice3AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l765:
-	MOVQ         (SP), BX
+l791:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -38258,20 +44056,20 @@ l765:
 	VXORPD       Y7, Y7, Y7
 	VSUBPD       Y6, Y7, Y6
 	MOVQ         DX, R9
-	IMULQ        80(SP), R9
-	ADDQ         72(SP), R9
-	VMULPD       (R9), Y6, Y6
-	MOVQ         DX, R9
-	IMULQ        96(SP), R9
-	ADDQ         88(SP), R9
-	VMOVUPD      Y6, (R9)
-	MOVQ         104(SP), R9
-	MOVL         (R9)(DX*4), R9
 	IMULQ        120(SP), R9
 	ADDQ         112(SP), R9
+	VMULPD       (R9), Y6, Y6
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMOVUPD      Y6, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
 	MOVQ         DX, R10
-	IMULQ        136(SP), R10
-	ADDQ         128(SP), R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
 	VMOVUPD      (R10), Y7
 	VFMADD231PD  Y0, Y6, Y3
 	VFMADD231PD  (R9), Y7, Y3
@@ -38299,20 +44097,20 @@ l765:
 	VXORPD       Y7, Y7, Y7
 	VSUBPD       Y6, Y7, Y6
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       32(BX), Y6, Y6
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Y6, 32(BX)
-	MOVQ         104(SP), BX
-	MOVL         (BX)(DX*4), BX
 	IMULQ        120(SP), BX
 	ADDQ         112(SP), BX
+	VMULPD       32(BX), Y6, Y6
+	MOVQ         DX, BX
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMOVUPD      Y6, 32(BX)
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
 	VMOVUPD      32(SI), Y7
 	VFMADD231PD  Y0, Y6, Y3
 	VFMADD231PD  32(BX), Y7, Y3
@@ -38325,15 +44123,15 @@ l765:
 	VMOVUPD      Y5, 160(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l765
+	JLT          l791
 	VZEROUPPER
 	RET
 
-// func addResidual4AVX2(list []byte, s *byte)
+// func momentumStep3AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidual4AVX2(SB), NOSPLIT, $152-32
+TEXT ·momentumStep3AVX2(SB), NOSPLIT, $168-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 56(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -38341,351 +44139,203 @@ TEXT ·addResidual4AVX2(SB), NOSPLIT, $152-32
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 40(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 72(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 80(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 88(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 72(AX), AX
 	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ 56(AX), AX
-	MOVQ s+24(FP), DX
-	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
-	XORL DX, DX
-
-l766:
-	MOVQ         (SP), BX
-	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
-	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
-	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
-	MOVL         (CX)(DX*4), R8
-	SHLQ         $0x06, R8
-	ADDQ         AX, R8
-	VMOVUPD      (SI), Y0
-	VMOVUPD      64(SI), Y1
-	VMOVUPD      128(SI), Y2
-	VMOVUPD      192(SI), Y3
-	VMOVUPD      (BX), Y4
-	VMOVUPD      64(BX), Y5
-	VMOVUPD      128(BX), Y6
-	VMOVUPD      192(BX), Y7
-	VMOVUPD      (R8), Y8
-	VFNMADD231PD Y4, Y0, Y8
-	VXORPD       Y9, Y9, Y9
-	VFNMADD231PD Y5, Y1, Y9
-	VADDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VFNMADD231PD Y6, Y2, Y9
-	VXORPD       Y10, Y10, Y10
-	VFNMADD231PD Y7, Y3, Y10
-	VADDPD       Y10, Y9, Y9
-	VADDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VSUBPD       Y8, Y9, Y8
-	MOVQ         DX, R9
-	IMULQ        80(SP), R9
-	ADDQ         72(SP), R9
-	VMULPD       (R9), Y8, Y8
-	MOVQ         DX, R9
-	IMULQ        96(SP), R9
-	ADDQ         88(SP), R9
-	VMOVUPD      Y8, (R9)
-	VFMADD231PD  Y0, Y8, Y4
-	VMOVUPD      Y4, (DI)
-	VFMADD231PD  Y1, Y8, Y5
-	VMOVUPD      Y5, 64(DI)
-	VFMADD231PD  Y2, Y8, Y6
-	VMOVUPD      Y6, 128(DI)
-	VFMADD231PD  Y3, Y8, Y7
-	VMOVUPD      Y7, 192(DI)
-	VMOVUPD      32(SI), Y0
-	VMOVUPD      96(SI), Y1
-	VMOVUPD      160(SI), Y2
-	VMOVUPD      224(SI), Y3
-	VMOVUPD      32(BX), Y4
-	VMOVUPD      96(BX), Y5
-	VMOVUPD      160(BX), Y6
-	VMOVUPD      224(BX), Y7
-	VMOVUPD      32(R8), Y8
-	VFNMADD231PD Y4, Y0, Y8
-	VXORPD       Y9, Y9, Y9
-	VFNMADD231PD Y5, Y1, Y9
-	VADDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VFNMADD231PD Y6, Y2, Y9
-	VXORPD       Y10, Y10, Y10
-	VFNMADD231PD Y7, Y3, Y10
-	VADDPD       Y10, Y9, Y9
-	VADDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VSUBPD       Y8, Y9, Y8
-	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       32(BX), Y8, Y8
-	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Y8, 32(BX)
-	VFMADD231PD  Y0, Y8, Y4
-	VMOVUPD      Y4, 32(DI)
-	VFMADD231PD  Y1, Y8, Y5
-	VMOVUPD      Y5, 96(DI)
-	VFMADD231PD  Y2, Y8, Y6
-	VMOVUPD      Y6, 160(DI)
-	VFMADD231PD  Y3, Y8, Y7
-	VMOVUPD      Y7, 224(DI)
-	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l766
-	VZEROUPPER
-	RET
-
-// func addResidualTwice4AVX2(list []byte, s *byte)
-// Requires: AVX, FMA3
-TEXT ·addResidualTwice4AVX2(SB), NOSPLIT, $152-32
-	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 16(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 16(AX), AX
-	MOVQ 32(AX), CX
 	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 72(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 80(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 88(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
+	MOVQ AX, 32(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 112(AX), AX
 	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
 	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l767:
-	MOVQ         (SP), BX
+l792:
+	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
 	VMOVUPD      (SI), Y0
 	VMOVUPD      64(SI), Y1
 	VMOVUPD      128(SI), Y2
-	VMOVUPD      192(SI), Y3
-	VMOVUPD      (BX), Y4
-	VMOVUPD      64(BX), Y5
-	VMOVUPD      128(BX), Y6
-	VMOVUPD      192(BX), Y7
-	VMOVUPD      (R8), Y8
-	VFNMADD231PD Y4, Y0, Y8
-	VXORPD       Y9, Y9, Y9
-	VFNMADD231PD Y5, Y1, Y9
-	VADDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VFNMADD231PD Y6, Y2, Y9
-	VXORPD       Y10, Y10, Y10
-	VFNMADD231PD Y7, Y3, Y10
-	VADDPD       Y10, Y9, Y9
-	VADDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VSUBPD       Y8, Y9, Y8
+	VMOVUPD      (BX), Y3
+	VMOVUPD      64(BX), Y4
+	VMOVUPD      128(BX), Y5
+	VMOVUPD      (R8), Y6
+	VFNMADD231PD Y3, Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y4, Y1, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y5, Y2, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
 	MOVQ         DX, R9
-	IMULQ        80(SP), R9
-	ADDQ         72(SP), R9
-	VMULPD       (R9), Y8, Y8
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMULPD       (R9), Y6, Y6
 	MOVQ         DX, R9
-	IMULQ        96(SP), R9
-	ADDQ         88(SP), R9
-	VMOVUPD      Y8, (R9)
-	MOVQ         104(SP), R9
+	IMULQ        152(SP), R9
+	ADDQ         144(SP), R9
+	VMOVUPD      Y6, (R9)
+	MOVQ         (SP), R9
 	MOVL         (R9)(DX*4), R9
-	IMULQ        120(SP), R9
-	ADDQ         112(SP), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
 	MOVQ         DX, R10
-	IMULQ        136(SP), R10
-	ADDQ         128(SP), R10
-	VMOVUPD      (R10), Y9
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
+	VMOVUPD      (R10), Y7
+	MOVQ         DX, R10
+	IMULQ        48(SP), R10
+	ADDQ         40(SP), R10
+	VMOVUPD      (R10), Y8
+	VMULPD       Y0, Y6, Y0
+	VMULPD       (R9), Y7, Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, (R9)
+	VFMADD231PD  Y0, Y8, Y3
+	VMOVUPD      Y3, (DI)
+	VMULPD       Y1, Y6, Y0
+	VMULPD       64(R9), Y7, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 64(R9)
 	VFMADD231PD  Y0, Y8, Y4
-	VFMADD231PD  (R9), Y9, Y4
-	VMOVUPD      Y4, (DI)
-	VFMADD231PD  Y1, Y8, Y5
-	VFMADD231PD  64(R9), Y9, Y5
-	VMOVUPD      Y5, 64(DI)
-	VFMADD231PD  Y2, Y8, Y6
-	VFMADD231PD  128(R9), Y9, Y6
-	VMOVUPD      Y6, 128(DI)
-	VFMADD231PD  Y3, Y8, Y7
-	VFMADD231PD  192(R9), Y9, Y7
-	VMOVUPD      Y7, 192(DI)
+	VMOVUPD      Y4, 64(DI)
+	VMULPD       Y2, Y6, Y0
+	VMULPD       128(R9), Y7, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 128(R9)
+	VFMADD231PD  Y0, Y8, Y5
+	VMOVUPD      Y5, 128(DI)
 	VMOVUPD      32(SI), Y0
 	VMOVUPD      96(SI), Y1
 	VMOVUPD      160(SI), Y2
-	VMOVUPD      224(SI), Y3
-	VMOVUPD      32(BX), Y4
-	VMOVUPD      96(BX), Y5
-	VMOVUPD      160(BX), Y6
-	VMOVUPD      224(BX), Y7
-	VMOVUPD      32(R8), Y8
-	VFNMADD231PD Y4, Y0, Y8
-	VXORPD       Y9, Y9, Y9
-	VFNMADD231PD Y5, Y1, Y9
-	VADDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VFNMADD231PD Y6, Y2, Y9
-	VXORPD       Y10, Y10, Y10
-	VFNMADD231PD Y7, Y3, Y10
-	VADDPD       Y10, Y9, Y9
-	VADDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VSUBPD       Y8, Y9, Y8
+	VMOVUPD      32(BX), Y3
+	VMOVUPD      96(BX), Y4
+	VMOVUPD      160(BX), Y5
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD Y3, Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y4, Y1, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD Y5, Y2, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
 	MOVQ         DX, BX
-	IMULQ        80(SP), BX
-	ADDQ         72(SP), BX
-	VMULPD       32(BX), Y8, Y8
+	IMULQ        136(SP), BX
+	ADDQ         128(SP), BX
+	VMULPD       32(BX), Y6, Y6
 	MOVQ         DX, BX
-	IMULQ        96(SP), BX
-	ADDQ         88(SP), BX
-	VMOVUPD      Y8, 32(BX)
-	MOVQ         104(SP), BX
+	IMULQ        152(SP), BX
+	ADDQ         144(SP), BX
+	VMOVUPD      Y6, 32(BX)
+	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        120(SP), BX
-	ADDQ         112(SP), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
 	MOVQ         DX, SI
-	IMULQ        136(SP), SI
-	ADDQ         128(SP), SI
-	VMOVUPD      32(SI), Y9
+	IMULQ        32(SP), SI
+	ADDQ         24(SP), SI
+	VMOVUPD      32(SI), Y7
+	MOVQ         DX, SI
+	IMULQ        48(SP), SI
+	ADDQ         40(SP), SI
+	VMOVUPD      32(SI), Y8
+	VMULPD       Y0, Y6, Y0
+	VMULPD       32(BX), Y7, Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, 32(BX)
+	VFMADD231PD  Y0, Y8, Y3
+	VMOVUPD      Y3, 32(DI)
+	VMULPD       Y1, Y6, Y0
+	VMULPD       96(BX), Y7, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 96(BX)
 	VFMADD231PD  Y0, Y8, Y4
-	VFMADD231PD  32(BX), Y9, Y4
-	VMOVUPD      Y4, 32(DI)
-	VFMADD231PD  Y1, Y8, Y5
-	VFMADD231PD  96(BX), Y9, Y5
-	VMOVUPD      Y5, 96(DI)
-	VFMADD231PD  Y2, Y8, Y6
-	VFMADD231PD  160(BX), Y9, Y6
-	VMOVUPD      Y6, 160(DI)
-	VFMADD231PD  Y3, Y8, Y7
-	VFMADD231PD  224(BX), Y9, Y7
-	VMOVUPD      Y7, 224(DI)
+	VMOVUPD      Y4, 96(DI)
+	VMULPD       Y2, Y6, Y0
+	VMULPD       160(BX), Y7, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 160(BX)
+	VFMADD231PD  Y0, Y8, Y5
+	VMOVUPD      Y5, 160(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l767
+	CMPQ         DX, 160(SP)
+	JLT          l792
 	VZEROUPPER
 	RET
 
-// func addResidual5AVX2(list []byte, s *byte)
+// func plainStep4AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidual5AVX2(SB), NOSPLIT, $152-32
+TEXT ·plainStep4AVX2(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -38728,16 +44378,165 @@ TEXT ·addResidual5AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
+	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 104(SP)
+	XORL DX, DX
+
+l793:
+	MOVQ         (SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVQ         24(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        40(SP), SI
+	ADDQ         32(SP), SI
+	MOVQ         48(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        64(SP), DI
+	ADDQ         56(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      (R8), Y4
+	VFNMADD231PD (BX), Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 64(BX), Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 128(BX), Y2, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 192(BX), Y3, Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, R9
+	IMULQ        80(SP), R9
+	ADDQ         72(SP), R9
+	VMULPD       (R9), Y4, Y4
+	MOVQ         DX, R9
+	IMULQ        96(SP), R9
+	ADDQ         88(SP), R9
+	VMOVUPD      Y4, (R9)
+	VMOVUPD      (BX), Y5
+	VFMADD231PD  Y0, Y4, Y5
+	VMOVUPD      Y5, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y4, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y4, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y4, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      32(R8), Y4
+	VFNMADD231PD 32(BX), Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 96(BX), Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 160(BX), Y2, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 224(BX), Y3, Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	VMULPD       32(SI), Y4, Y4
+	MOVQ         DX, SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	VMOVUPD      Y4, 32(SI)
+	VMOVUPD      32(BX), Y5
+	VFMADD231PD  Y0, Y4, Y5
+	VMOVUPD      Y5, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y4, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y4, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y4, Y0
+	VMOVUPD      Y0, 224(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 104(SP)
+	JLT          l793
+	VZEROUPPER
+	RET
+
+// func noisyStep4AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·noisyStep4AVX2(SB), NOSPLIT, $152-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 96(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 104(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -38752,7 +44551,408 @@ TEXT ·addResidual5AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l768:
+l794:
+	MOVQ         40(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      (R8), Y4
+	VFNMADD231PD (BX), Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 64(BX), Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 128(BX), Y2, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 192(BX), Y3, Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, R9
+	IMULQ        120(SP), R9
+	ADDQ         112(SP), R9
+	VMULPD       (R9), Y4, Y4
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMOVUPD      Y4, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVQ         DX, R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
+	VMOVUPD      (R10), Y5
+	VMOVUPD      (BX), Y6
+	VFMADD231PD  Y0, Y4, Y6
+	VFMADD231PD  (R9), Y5, Y6
+	VMOVUPD      Y6, (DI)
+	VMOVUPD      64(BX), Y0
+	VFMADD231PD  Y1, Y4, Y0
+	VFMADD231PD  64(R9), Y5, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  128(R9), Y5, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VFMADD231PD  Y3, Y4, Y0
+	VFMADD231PD  192(R9), Y5, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      32(R8), Y4
+	VFNMADD231PD 32(BX), Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 96(BX), Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 160(BX), Y2, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 224(BX), Y3, Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, SI
+	IMULQ        120(SP), SI
+	ADDQ         112(SP), SI
+	VMULPD       32(SI), Y4, Y4
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Y4, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      32(R8), Y5
+	VMOVUPD      32(BX), Y6
+	VFMADD231PD  Y0, Y4, Y6
+	VFMADD231PD  32(SI), Y5, Y6
+	VMOVUPD      Y6, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VFMADD231PD  Y1, Y4, Y0
+	VFMADD231PD  96(SI), Y5, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  160(SI), Y5, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VFMADD231PD  Y3, Y4, Y0
+	VFMADD231PD  224(SI), Y5, Y0
+	VMOVUPD      Y0, 224(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 144(SP)
+	JLT          l794
+	VZEROUPPER
+	RET
+
+// func momentumStep4AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·momentumStep4AVX2(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l795:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      (R8), Y4
+	VFNMADD231PD (BX), Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 64(BX), Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 128(BX), Y2, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 192(BX), Y3, Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMULPD       (R9), Y4, Y4
+	MOVQ         DX, R9
+	IMULQ        152(SP), R9
+	ADDQ         144(SP), R9
+	VMOVUPD      Y4, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVQ         DX, R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
+	VMOVUPD      (R10), Y5
+	MOVQ         DX, R10
+	IMULQ        48(SP), R10
+	ADDQ         40(SP), R10
+	VMOVUPD      (R10), Y6
+	VMOVUPD      (BX), Y7
+	VMULPD       Y0, Y4, Y0
+	VMULPD       (R9), Y5, Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      Y0, (R9)
+	VFMADD231PD  Y0, Y6, Y7
+	VMOVUPD      Y7, (DI)
+	VMOVUPD      64(BX), Y0
+	VMULPD       Y1, Y4, Y1
+	VMULPD       64(R9), Y5, Y7
+	VADDPD       Y7, Y1, Y1
+	VMOVUPD      Y1, 64(R9)
+	VFMADD231PD  Y1, Y6, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VMULPD       Y2, Y4, Y1
+	VMULPD       128(R9), Y5, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 128(R9)
+	VFMADD231PD  Y1, Y6, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VMULPD       Y3, Y4, Y1
+	VMULPD       192(R9), Y5, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 192(R9)
+	VFMADD231PD  Y1, Y6, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      32(R8), Y4
+	VFNMADD231PD 32(BX), Y0, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 96(BX), Y1, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VFNMADD231PD 160(BX), Y2, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 224(BX), Y3, Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y5, Y4
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       32(SI), Y4, Y4
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Y4, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      32(R8), Y5
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      32(R8), Y6
+	VMOVUPD      32(BX), Y7
+	VMULPD       Y0, Y4, Y0
+	VMULPD       32(SI), Y5, Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      Y0, 32(SI)
+	VFMADD231PD  Y0, Y6, Y7
+	VMOVUPD      Y7, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VMULPD       Y1, Y4, Y1
+	VMULPD       96(SI), Y5, Y7
+	VADDPD       Y7, Y1, Y1
+	VMOVUPD      Y1, 96(SI)
+	VFMADD231PD  Y1, Y6, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VMULPD       Y2, Y4, Y1
+	VMULPD       160(SI), Y5, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 160(SI)
+	VFMADD231PD  Y1, Y6, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VMULPD       Y3, Y4, Y1
+	VMULPD       224(SI), Y5, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 224(SI)
+	VFMADD231PD  Y1, Y6, Y0
+	VMOVUPD      Y0, 224(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l795
+	VZEROUPPER
+	RET
+
+// func plainStep5AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·plainStep5AVX2(SB), NOSPLIT, $112-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 40(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 40(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 64(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 72(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 80(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 104(SP)
+	XORL DX, DX
+
+l796:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -38857,16 +45057,16 @@ l768:
 	VFMADD231PD  Y4, Y5, Y0
 	VMOVUPD      Y0, 288(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l768
+	CMPQ         DX, 104(SP)
+	JLT          l796
 	VZEROUPPER
 	RET
 
-// func addResidualTwice5AVX2(list []byte, s *byte)
+// func noisyStep5AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidualTwice5AVX2(SB), NOSPLIT, $152-32
+TEXT ·noisyStep5AVX2(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -38875,48 +45075,48 @@ TEXT ·addResidualTwice5AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -38931,19 +45131,19 @@ TEXT ·addResidualTwice5AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l769:
-	MOVQ         (SP), BX
+l797:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -38969,20 +45169,20 @@ l769:
 	VXORPD       Y6, Y6, Y6
 	VSUBPD       Y5, Y6, Y5
 	MOVQ         DX, R9
-	IMULQ        80(SP), R9
-	ADDQ         72(SP), R9
-	VMULPD       (R9), Y5, Y5
-	MOVQ         DX, R9
-	IMULQ        96(SP), R9
-	ADDQ         88(SP), R9
-	VMOVUPD      Y5, (R9)
-	MOVQ         104(SP), R9
-	MOVL         (R9)(DX*4), R9
 	IMULQ        120(SP), R9
 	ADDQ         112(SP), R9
+	VMULPD       (R9), Y5, Y5
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMOVUPD      Y5, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
 	MOVQ         DX, R10
-	IMULQ        136(SP), R10
-	ADDQ         128(SP), R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
 	VMOVUPD      (R10), Y6
 	VMOVUPD      (BX), Y7
 	VFMADD231PD  Y0, Y5, Y7
@@ -39026,20 +45226,20 @@ l769:
 	VXORPD       Y6, Y6, Y6
 	VSUBPD       Y5, Y6, Y5
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       32(SI), Y5, Y5
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Y5, 32(SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       32(SI), Y5, Y5
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Y5, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      32(R8), Y6
 	VMOVUPD      32(BX), Y7
 	VFMADD231PD  Y0, Y5, Y7
@@ -39063,13 +45263,263 @@ l769:
 	VMOVUPD      Y0, 288(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l769
+	JLT          l797
 	VZEROUPPER
 	RET
 
-// func addResidual6AVX2(list []byte, s *byte)
+// func momentumStep5AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidual6AVX2(SB), NOSPLIT, $152-32
+TEXT ·momentumStep5AVX2(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l798:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      (R8), Y5
+	VFNMADD231PD (BX), Y0, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 256(BX), Y4, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 64(BX), Y1, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 128(BX), Y2, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 192(BX), Y3, Y7
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VSUBPD       Y5, Y6, Y5
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMULPD       (R9), Y5, Y5
+	MOVQ         DX, R9
+	IMULQ        152(SP), R9
+	ADDQ         144(SP), R9
+	VMOVUPD      Y5, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVQ         DX, R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
+	VMOVUPD      (R10), Y6
+	MOVQ         DX, R10
+	IMULQ        48(SP), R10
+	ADDQ         40(SP), R10
+	VMOVUPD      (R10), Y7
+	VMOVUPD      (BX), Y8
+	VMULPD       Y0, Y5, Y0
+	VMULPD       (R9), Y6, Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, (R9)
+	VFMADD231PD  Y0, Y7, Y8
+	VMOVUPD      Y8, (DI)
+	VMOVUPD      64(BX), Y0
+	VMULPD       Y1, Y5, Y1
+	VMULPD       64(R9), Y6, Y8
+	VADDPD       Y8, Y1, Y1
+	VMOVUPD      Y1, 64(R9)
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VMULPD       Y2, Y5, Y1
+	VMULPD       128(R9), Y6, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 128(R9)
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VMULPD       Y3, Y5, Y1
+	VMULPD       192(R9), Y6, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 192(R9)
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VMULPD       Y4, Y5, Y1
+	VMULPD       256(R9), Y6, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 256(R9)
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      32(R8), Y5
+	VFNMADD231PD 32(BX), Y0, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 288(BX), Y4, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 96(BX), Y1, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VFNMADD231PD 160(BX), Y2, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 224(BX), Y3, Y7
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VSUBPD       Y5, Y6, Y5
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       32(SI), Y5, Y5
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Y5, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      32(R8), Y6
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      32(R8), Y7
+	VMOVUPD      32(BX), Y8
+	VMULPD       Y0, Y5, Y0
+	VMULPD       32(SI), Y6, Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, 32(SI)
+	VFMADD231PD  Y0, Y7, Y8
+	VMOVUPD      Y8, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VMULPD       Y1, Y5, Y1
+	VMULPD       96(SI), Y6, Y8
+	VADDPD       Y8, Y1, Y1
+	VMOVUPD      Y1, 96(SI)
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VMULPD       Y2, Y5, Y1
+	VMULPD       160(SI), Y6, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 160(SI)
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VMULPD       Y3, Y5, Y1
+	VMULPD       224(SI), Y6, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 224(SI)
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VMULPD       Y4, Y5, Y1
+	VMULPD       288(SI), Y6, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 288(SI)
+	VFMADD231PD  Y1, Y7, Y0
+	VMOVUPD      Y0, 288(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l798
+	VZEROUPPER
+	RET
+
+// func plainStep6AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·plainStep6AVX2(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -39112,31 +45562,15 @@ TEXT ·addResidual6AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l770:
+l799:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -39255,16 +45689,16 @@ l770:
 	VFMADD231PD  Y5, Y6, Y0
 	VMOVUPD      Y0, 352(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l770
+	CMPQ         DX, 104(SP)
+	JLT          l799
 	VZEROUPPER
 	RET
 
-// func addResidualTwice6AVX2(list []byte, s *byte)
+// func noisyStep6AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidualTwice6AVX2(SB), NOSPLIT, $152-32
+TEXT ·noisyStep6AVX2(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -39273,48 +45707,48 @@ TEXT ·addResidualTwice6AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -39329,19 +45763,19 @@ TEXT ·addResidualTwice6AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l771:
-	MOVQ         (SP), BX
+l800:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -39371,20 +45805,20 @@ l771:
 	VXORPD       Y7, Y7, Y7
 	VSUBPD       Y6, Y7, Y6
 	MOVQ         DX, R9
-	IMULQ        80(SP), R9
-	ADDQ         72(SP), R9
-	VMULPD       (R9), Y6, Y6
-	MOVQ         DX, R9
-	IMULQ        96(SP), R9
-	ADDQ         88(SP), R9
-	VMOVUPD      Y6, (R9)
-	MOVQ         104(SP), R9
-	MOVL         (R9)(DX*4), R9
 	IMULQ        120(SP), R9
 	ADDQ         112(SP), R9
+	VMULPD       (R9), Y6, Y6
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMOVUPD      Y6, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
 	MOVQ         DX, R10
-	IMULQ        136(SP), R10
-	ADDQ         128(SP), R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
 	VMOVUPD      (R10), Y7
 	VMOVUPD      (BX), Y8
 	VFMADD231PD  Y0, Y6, Y8
@@ -39436,20 +45870,20 @@ l771:
 	VXORPD       Y7, Y7, Y7
 	VSUBPD       Y6, Y7, Y6
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       32(SI), Y6, Y6
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Y6, 32(SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       32(SI), Y6, Y6
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Y6, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      32(R8), Y7
 	VMOVUPD      32(BX), Y8
 	VFMADD231PD  Y0, Y6, Y8
@@ -39477,13 +45911,285 @@ l771:
 	VMOVUPD      Y0, 352(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l771
+	JLT          l800
 	VZEROUPPER
 	RET
 
-// func addResidual7AVX2(list []byte, s *byte)
+// func momentumStep6AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidual7AVX2(SB), NOSPLIT, $152-32
+TEXT ·momentumStep6AVX2(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l801:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      320(SI), Y5
+	VMOVUPD      (R8), Y6
+	VFNMADD231PD (BX), Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 256(BX), Y4, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 64(BX), Y1, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 320(BX), Y5, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 128(BX), Y2, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 192(BX), Y3, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMULPD       (R9), Y6, Y6
+	MOVQ         DX, R9
+	IMULQ        152(SP), R9
+	ADDQ         144(SP), R9
+	VMOVUPD      Y6, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVQ         DX, R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
+	VMOVUPD      (R10), Y7
+	MOVQ         DX, R10
+	IMULQ        48(SP), R10
+	ADDQ         40(SP), R10
+	VMOVUPD      (R10), Y8
+	VMOVUPD      (BX), Y9
+	VMULPD       Y0, Y6, Y0
+	VMULPD       (R9), Y7, Y10
+	VADDPD       Y10, Y0, Y0
+	VMOVUPD      Y0, (R9)
+	VFMADD231PD  Y0, Y8, Y9
+	VMOVUPD      Y9, (DI)
+	VMOVUPD      64(BX), Y0
+	VMULPD       Y1, Y6, Y1
+	VMULPD       64(R9), Y7, Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVUPD      Y1, 64(R9)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VMULPD       Y2, Y6, Y1
+	VMULPD       128(R9), Y7, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 128(R9)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VMULPD       Y3, Y6, Y1
+	VMULPD       192(R9), Y7, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 192(R9)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VMULPD       Y4, Y6, Y1
+	VMULPD       256(R9), Y7, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 256(R9)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      320(BX), Y0
+	VMULPD       Y5, Y6, Y1
+	VMULPD       320(R9), Y7, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 320(R9)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 320(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      352(SI), Y5
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD 32(BX), Y0, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 288(BX), Y4, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 96(BX), Y1, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 352(BX), Y5, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VFNMADD231PD 160(BX), Y2, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 224(BX), Y3, Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y6, Y7, Y6
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       32(SI), Y6, Y6
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Y6, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      32(R8), Y7
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      32(R8), Y8
+	VMOVUPD      32(BX), Y9
+	VMULPD       Y0, Y6, Y0
+	VMULPD       32(SI), Y7, Y10
+	VADDPD       Y10, Y0, Y0
+	VMOVUPD      Y0, 32(SI)
+	VFMADD231PD  Y0, Y8, Y9
+	VMOVUPD      Y9, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VMULPD       Y1, Y6, Y1
+	VMULPD       96(SI), Y7, Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVUPD      Y1, 96(SI)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VMULPD       Y2, Y6, Y1
+	VMULPD       160(SI), Y7, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 160(SI)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VMULPD       Y3, Y6, Y1
+	VMULPD       224(SI), Y7, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 224(SI)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VMULPD       Y4, Y6, Y1
+	VMULPD       288(SI), Y7, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 288(SI)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 288(DI)
+	VMOVUPD      352(BX), Y0
+	VMULPD       Y5, Y6, Y1
+	VMULPD       352(SI), Y7, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 352(SI)
+	VFMADD231PD  Y1, Y8, Y0
+	VMOVUPD      Y0, 352(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l801
+	VZEROUPPER
+	RET
+
+// func plainStep7AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·plainStep7AVX2(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -39526,31 +46232,15 @@ TEXT ·addResidual7AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l772:
+l802:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -39683,16 +46373,16 @@ l772:
 	VFMADD231PD  Y6, Y7, Y0
 	VMOVUPD      Y0, 416(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l772
+	CMPQ         DX, 104(SP)
+	JLT          l802
 	VZEROUPPER
 	RET
 
-// func addResidualTwice7AVX2(list []byte, s *byte)
+// func noisyStep7AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidualTwice7AVX2(SB), NOSPLIT, $152-32
+TEXT ·noisyStep7AVX2(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -39701,48 +46391,48 @@ TEXT ·addResidualTwice7AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -39757,19 +46447,19 @@ TEXT ·addResidualTwice7AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l773:
-	MOVQ         (SP), BX
+l803:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -39803,20 +46493,20 @@ l773:
 	VXORPD       Y8, Y8, Y8
 	VSUBPD       Y7, Y8, Y7
 	MOVQ         DX, R9
-	IMULQ        80(SP), R9
-	ADDQ         72(SP), R9
-	VMULPD       (R9), Y7, Y7
-	MOVQ         DX, R9
-	IMULQ        96(SP), R9
-	ADDQ         88(SP), R9
-	VMOVUPD      Y7, (R9)
-	MOVQ         104(SP), R9
-	MOVL         (R9)(DX*4), R9
 	IMULQ        120(SP), R9
 	ADDQ         112(SP), R9
+	VMULPD       (R9), Y7, Y7
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMOVUPD      Y7, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
 	MOVQ         DX, R10
-	IMULQ        136(SP), R10
-	ADDQ         128(SP), R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
 	VMOVUPD      (R10), Y8
 	VMOVUPD      (BX), Y9
 	VFMADD231PD  Y0, Y7, Y9
@@ -39876,20 +46566,20 @@ l773:
 	VXORPD       Y8, Y8, Y8
 	VSUBPD       Y7, Y8, Y7
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       32(SI), Y7, Y7
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Y7, 32(SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       32(SI), Y7, Y7
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Y7, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      32(R8), Y8
 	VMOVUPD      32(BX), Y9
 	VFMADD231PD  Y0, Y7, Y9
@@ -39921,13 +46611,307 @@ l773:
 	VMOVUPD      Y0, 416(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l773
+	JLT          l803
 	VZEROUPPER
 	RET
 
-// func addResidual8AVX2(list []byte, s *byte)
+// func momentumStep7AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidual8AVX2(SB), NOSPLIT, $152-32
+TEXT ·momentumStep7AVX2(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l804:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      320(SI), Y5
+	VMOVUPD      384(SI), Y6
+	VMOVUPD      (R8), Y7
+	VFNMADD231PD (BX), Y0, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 256(BX), Y4, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 64(BX), Y1, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 320(BX), Y5, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 128(BX), Y2, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 384(BX), Y6, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 192(BX), Y3, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VSUBPD       Y7, Y8, Y7
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMULPD       (R9), Y7, Y7
+	MOVQ         DX, R9
+	IMULQ        152(SP), R9
+	ADDQ         144(SP), R9
+	VMOVUPD      Y7, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVQ         DX, R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
+	VMOVUPD      (R10), Y8
+	MOVQ         DX, R10
+	IMULQ        48(SP), R10
+	ADDQ         40(SP), R10
+	VMOVUPD      (R10), Y9
+	VMOVUPD      (BX), Y10
+	VMULPD       Y0, Y7, Y0
+	VMULPD       (R9), Y8, Y11
+	VADDPD       Y11, Y0, Y0
+	VMOVUPD      Y0, (R9)
+	VFMADD231PD  Y0, Y9, Y10
+	VMOVUPD      Y10, (DI)
+	VMOVUPD      64(BX), Y0
+	VMULPD       Y1, Y7, Y1
+	VMULPD       64(R9), Y8, Y10
+	VADDPD       Y10, Y1, Y1
+	VMOVUPD      Y1, 64(R9)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VMULPD       Y2, Y7, Y1
+	VMULPD       128(R9), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 128(R9)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VMULPD       Y3, Y7, Y1
+	VMULPD       192(R9), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 192(R9)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VMULPD       Y4, Y7, Y1
+	VMULPD       256(R9), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 256(R9)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      320(BX), Y0
+	VMULPD       Y5, Y7, Y1
+	VMULPD       320(R9), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 320(R9)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 320(DI)
+	VMOVUPD      384(BX), Y0
+	VMULPD       Y6, Y7, Y1
+	VMULPD       384(R9), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 384(R9)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 384(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      352(SI), Y5
+	VMOVUPD      416(SI), Y6
+	VMOVUPD      32(R8), Y7
+	VFNMADD231PD 32(BX), Y0, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 288(BX), Y4, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 96(BX), Y1, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 352(BX), Y5, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VFNMADD231PD 160(BX), Y2, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 416(BX), Y6, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 224(BX), Y3, Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VSUBPD       Y7, Y8, Y7
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       32(SI), Y7, Y7
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Y7, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      32(R8), Y8
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      32(R8), Y9
+	VMOVUPD      32(BX), Y10
+	VMULPD       Y0, Y7, Y0
+	VMULPD       32(SI), Y8, Y11
+	VADDPD       Y11, Y0, Y0
+	VMOVUPD      Y0, 32(SI)
+	VFMADD231PD  Y0, Y9, Y10
+	VMOVUPD      Y10, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VMULPD       Y1, Y7, Y1
+	VMULPD       96(SI), Y8, Y10
+	VADDPD       Y10, Y1, Y1
+	VMOVUPD      Y1, 96(SI)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VMULPD       Y2, Y7, Y1
+	VMULPD       160(SI), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 160(SI)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VMULPD       Y3, Y7, Y1
+	VMULPD       224(SI), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 224(SI)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VMULPD       Y4, Y7, Y1
+	VMULPD       288(SI), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 288(SI)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 288(DI)
+	VMOVUPD      352(BX), Y0
+	VMULPD       Y5, Y7, Y1
+	VMULPD       352(SI), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 352(SI)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 352(DI)
+	VMOVUPD      416(BX), Y0
+	VMULPD       Y6, Y7, Y1
+	VMULPD       416(SI), Y8, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 416(SI)
+	VFMADD231PD  Y1, Y9, Y0
+	VMOVUPD      Y0, 416(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l804
+	VZEROUPPER
+	RET
+
+// func plainStep8AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·plainStep8AVX2(SB), NOSPLIT, $112-32
 	MOVQ list_base+0(FP), AX
 	MOVQ 8(AX), AX
 	MOVQ 32(AX), CX
@@ -39970,31 +46954,15 @@ TEXT ·addResidual8AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 96(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 56(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 112(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 120(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 72(AX), AX
-	MOVQ (AX), CX
-	MOVQ CX, 128(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 136(SP)
-	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ 56(AX), AX
 	MOVQ s+24(FP), DX
 	MOVQ (DX), DX
-	MOVQ DX, 144(SP)
+	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l774:
+l805:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -40141,16 +47109,16 @@ l774:
 	VFMADD231PD  Y7, Y8, Y0
 	VMOVUPD      Y0, 480(DI)
 	ADDQ         $+1, DX
-	CMPQ         DX, 144(SP)
-	JLT          l774
+	CMPQ         DX, 104(SP)
+	JLT          l805
 	VZEROUPPER
 	RET
 
-// func addResidualTwice8AVX2(list []byte, s *byte)
+// func noisyStep8AVX2(list []byte, s *byte)
 // Requires: AVX, FMA3
-TEXT ·addResidualTwice8AVX2(SB), NOSPLIT, $152-32
+TEXT ·noisyStep8AVX2(SB), NOSPLIT, $152-32
 	MOVQ list_base+0(FP), AX
-	MOVQ 8(AX), AX
+	MOVQ 96(AX), AX
 	MOVQ 32(AX), CX
 	MOVQ CX, (SP)
 	MOVQ (AX), CX
@@ -40159,48 +47127,48 @@ TEXT ·addResidualTwice8AVX2(SB), NOSPLIT, $152-32
 	SHLQ $0x03, AX
 	MOVQ AX, 16(SP)
 	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 56(SP)
+	MOVQ list_base+0(FP), AX
 	MOVQ 16(AX), AX
 	MOVQ 32(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 40(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 80(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 48(SP)
-	MOVQ (AX), CX
-	MOVQ CX, 56(SP)
-	MOVQ 24(AX), AX
-	SHLQ $0x03, AX
-	MOVQ AX, 64(SP)
-	MOVQ list_base+0(FP), AX
-	MOVQ 24(AX), AX
+	MOVQ CX, 64(SP)
 	MOVQ (AX), CX
 	MOVQ CX, 72(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 80(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), CX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
 	MOVQ CX, 88(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 96(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 104(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 96(AX), AX
-	MOVQ 32(AX), CX
-	MOVQ CX, 104(SP)
+	MOVQ 24(AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 112(SP)
 	MOVQ 24(AX), AX
 	SHLQ $0x03, AX
 	MOVQ AX, 120(SP)
 	MOVQ list_base+0(FP), AX
-	MOVQ 112(AX), AX
+	MOVQ (AX), AX
 	MOVQ (AX), CX
 	MOVQ CX, 128(SP)
 	MOVQ 24(AX), AX
@@ -40215,19 +47183,19 @@ TEXT ·addResidualTwice8AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l775:
-	MOVQ         (SP), BX
+l806:
+	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
-	IMULQ        16(SP), BX
-	ADDQ         8(SP), BX
-	MOVQ         24(SP), SI
+	IMULQ        56(SP), BX
+	ADDQ         48(SP), BX
+	MOVQ         64(SP), SI
 	MOVL         (SI)(DX*4), SI
-	IMULQ        40(SP), SI
-	ADDQ         32(SP), SI
-	MOVQ         48(SP), DI
+	IMULQ        80(SP), SI
+	ADDQ         72(SP), SI
+	MOVQ         88(SP), DI
 	MOVL         (DI)(DX*4), DI
-	IMULQ        64(SP), DI
-	ADDQ         56(SP), DI
+	IMULQ        104(SP), DI
+	ADDQ         96(SP), DI
 	MOVL         (CX)(DX*4), R8
 	SHLQ         $0x06, R8
 	ADDQ         AX, R8
@@ -40265,20 +47233,20 @@ l775:
 	VXORPD       Y9, Y9, Y9
 	VSUBPD       Y8, Y9, Y8
 	MOVQ         DX, R9
-	IMULQ        80(SP), R9
-	ADDQ         72(SP), R9
-	VMULPD       (R9), Y8, Y8
-	MOVQ         DX, R9
-	IMULQ        96(SP), R9
-	ADDQ         88(SP), R9
-	VMOVUPD      Y8, (R9)
-	MOVQ         104(SP), R9
-	MOVL         (R9)(DX*4), R9
 	IMULQ        120(SP), R9
 	ADDQ         112(SP), R9
+	VMULPD       (R9), Y8, Y8
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMOVUPD      Y8, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
 	MOVQ         DX, R10
-	IMULQ        136(SP), R10
-	ADDQ         128(SP), R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
 	VMOVUPD      (R10), Y9
 	VMOVUPD      (BX), Y10
 	VFMADD231PD  Y0, Y8, Y10
@@ -40346,20 +47314,20 @@ l775:
 	VXORPD       Y9, Y9, Y9
 	VSUBPD       Y8, Y9, Y8
 	MOVQ         DX, SI
-	IMULQ        80(SP), SI
-	ADDQ         72(SP), SI
-	VMULPD       32(SI), Y8, Y8
-	MOVQ         DX, SI
-	IMULQ        96(SP), SI
-	ADDQ         88(SP), SI
-	VMOVUPD      Y8, 32(SI)
-	MOVQ         104(SP), SI
-	MOVL         (SI)(DX*4), SI
 	IMULQ        120(SP), SI
 	ADDQ         112(SP), SI
+	VMULPD       32(SI), Y8, Y8
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMOVUPD      Y8, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
 	MOVQ         DX, R8
-	IMULQ        136(SP), R8
-	ADDQ         128(SP), R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      32(BX), Y10
 	VFMADD231PD  Y0, Y8, Y10
@@ -40395,7 +47363,323 @@ l775:
 	VMOVUPD      Y0, 480(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l775
+	JLT          l806
+	VZEROUPPER
+	RET
+
+// func momentumStep8AVX2(list []byte, s *byte)
+// Requires: AVX, FMA3
+TEXT ·momentumStep8AVX2(SB), NOSPLIT, $168-32
+	MOVQ list_base+0(FP), AX
+	MOVQ 56(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 16(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 72(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 112(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 48(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 8(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 56(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 64(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 72(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 80(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 88(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 96(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 80(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ CX, 104(SP)
+	MOVQ (AX), CX
+	MOVQ CX, 112(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 120(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 24(AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 128(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 136(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), CX
+	MOVQ CX, 144(SP)
+	MOVQ 24(AX), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 152(SP)
+	MOVQ list_base+0(FP), AX
+	MOVQ 16(AX), AX
+	MOVQ 32(AX), CX
+	MOVQ 56(AX), AX
+	MOVQ s+24(FP), DX
+	MOVQ (DX), DX
+	MOVQ DX, 160(SP)
+	XORL DX, DX
+
+l807:
+	MOVQ         56(SP), BX
+	MOVL         (BX)(DX*4), BX
+	IMULQ        72(SP), BX
+	ADDQ         64(SP), BX
+	MOVQ         80(SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        96(SP), SI
+	ADDQ         88(SP), SI
+	MOVQ         104(SP), DI
+	MOVL         (DI)(DX*4), DI
+	IMULQ        120(SP), DI
+	ADDQ         112(SP), DI
+	MOVL         (CX)(DX*4), R8
+	SHLQ         $0x06, R8
+	ADDQ         AX, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      64(SI), Y1
+	VMOVUPD      128(SI), Y2
+	VMOVUPD      192(SI), Y3
+	VMOVUPD      256(SI), Y4
+	VMOVUPD      320(SI), Y5
+	VMOVUPD      384(SI), Y6
+	VMOVUPD      448(SI), Y7
+	VMOVUPD      (R8), Y8
+	VFNMADD231PD (BX), Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 256(BX), Y4, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 64(BX), Y1, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 320(BX), Y5, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 128(BX), Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 384(BX), Y6, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 192(BX), Y3, Y10
+	VXORPD       Y11, Y11, Y11
+	VFNMADD231PD 448(BX), Y7, Y11
+	VADDPD       Y11, Y10, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, R9
+	IMULQ        136(SP), R9
+	ADDQ         128(SP), R9
+	VMULPD       (R9), Y8, Y8
+	MOVQ         DX, R9
+	IMULQ        152(SP), R9
+	ADDQ         144(SP), R9
+	VMOVUPD      Y8, (R9)
+	MOVQ         (SP), R9
+	MOVL         (R9)(DX*4), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVQ         DX, R10
+	IMULQ        32(SP), R10
+	ADDQ         24(SP), R10
+	VMOVUPD      (R10), Y9
+	MOVQ         DX, R10
+	IMULQ        48(SP), R10
+	ADDQ         40(SP), R10
+	VMOVUPD      (R10), Y10
+	VMOVUPD      (BX), Y11
+	VMULPD       Y0, Y8, Y0
+	VMULPD       (R9), Y9, Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPD      Y0, (R9)
+	VFMADD231PD  Y0, Y10, Y11
+	VMOVUPD      Y11, (DI)
+	VMOVUPD      64(BX), Y0
+	VMULPD       Y1, Y8, Y1
+	VMULPD       64(R9), Y9, Y11
+	VADDPD       Y11, Y1, Y1
+	VMOVUPD      Y1, 64(R9)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      128(BX), Y0
+	VMULPD       Y2, Y8, Y1
+	VMULPD       128(R9), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 128(R9)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 128(DI)
+	VMOVUPD      192(BX), Y0
+	VMULPD       Y3, Y8, Y1
+	VMULPD       192(R9), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 192(R9)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 192(DI)
+	VMOVUPD      256(BX), Y0
+	VMULPD       Y4, Y8, Y1
+	VMULPD       256(R9), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 256(R9)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 256(DI)
+	VMOVUPD      320(BX), Y0
+	VMULPD       Y5, Y8, Y1
+	VMULPD       320(R9), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 320(R9)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 320(DI)
+	VMOVUPD      384(BX), Y0
+	VMULPD       Y6, Y8, Y1
+	VMULPD       384(R9), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 384(R9)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 384(DI)
+	VMOVUPD      448(BX), Y0
+	VMULPD       Y7, Y8, Y1
+	VMULPD       448(R9), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 448(R9)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 448(DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      96(SI), Y1
+	VMOVUPD      160(SI), Y2
+	VMOVUPD      224(SI), Y3
+	VMOVUPD      288(SI), Y4
+	VMOVUPD      352(SI), Y5
+	VMOVUPD      416(SI), Y6
+	VMOVUPD      480(SI), Y7
+	VMOVUPD      32(R8), Y8
+	VFNMADD231PD 32(BX), Y0, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 288(BX), Y4, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 96(BX), Y1, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 352(BX), Y5, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VFNMADD231PD 160(BX), Y2, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 416(BX), Y6, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VFNMADD231PD 224(BX), Y3, Y10
+	VXORPD       Y11, Y11, Y11
+	VFNMADD231PD 480(BX), Y7, Y11
+	VADDPD       Y11, Y10, Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VSUBPD       Y8, Y9, Y8
+	MOVQ         DX, SI
+	IMULQ        136(SP), SI
+	ADDQ         128(SP), SI
+	VMULPD       32(SI), Y8, Y8
+	MOVQ         DX, SI
+	IMULQ        152(SP), SI
+	ADDQ         144(SP), SI
+	VMOVUPD      Y8, 32(SI)
+	MOVQ         (SP), SI
+	MOVL         (SI)(DX*4), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         DX, R8
+	IMULQ        32(SP), R8
+	ADDQ         24(SP), R8
+	VMOVUPD      32(R8), Y9
+	MOVQ         DX, R8
+	IMULQ        48(SP), R8
+	ADDQ         40(SP), R8
+	VMOVUPD      32(R8), Y10
+	VMOVUPD      32(BX), Y11
+	VMULPD       Y0, Y8, Y0
+	VMULPD       32(SI), Y9, Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPD      Y0, 32(SI)
+	VFMADD231PD  Y0, Y10, Y11
+	VMOVUPD      Y11, 32(DI)
+	VMOVUPD      96(BX), Y0
+	VMULPD       Y1, Y8, Y1
+	VMULPD       96(SI), Y9, Y11
+	VADDPD       Y11, Y1, Y1
+	VMOVUPD      Y1, 96(SI)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 96(DI)
+	VMOVUPD      160(BX), Y0
+	VMULPD       Y2, Y8, Y1
+	VMULPD       160(SI), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 160(SI)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      224(BX), Y0
+	VMULPD       Y3, Y8, Y1
+	VMULPD       224(SI), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 224(SI)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      288(BX), Y0
+	VMULPD       Y4, Y8, Y1
+	VMULPD       288(SI), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 288(SI)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 288(DI)
+	VMOVUPD      352(BX), Y0
+	VMULPD       Y5, Y8, Y1
+	VMULPD       352(SI), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 352(SI)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 352(DI)
+	VMOVUPD      416(BX), Y0
+	VMULPD       Y6, Y8, Y1
+	VMULPD       416(SI), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 416(SI)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 416(DI)
+	VMOVUPD      480(BX), Y0
+	VMULPD       Y7, Y8, Y1
+	VMULPD       480(SI), Y9, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, 480(SI)
+	VFMADD231PD  Y1, Y10, Y0
+	VMOVUPD      Y0, 480(DI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 160(SP)
+	JLT          l807
 	VZEROUPPER
 	RET
 
@@ -40422,13 +47706,13 @@ TEXT ·batchAcross1AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l776:
+l808:
 	VXORPD Y0, Y0, Y0
 	MOVQ   AX, DI
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l777:
+l809:
 	VMOVUPD      (DI), Y1
 	VMOVUPD      (R8), Y2
 	VFNMADD231PD (DX), Y1, Y2
@@ -40438,7 +47722,7 @@ l777:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l777
+	JG           l809
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
@@ -40446,7 +47730,7 @@ l777:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l776
+	JLT          l808
 	VZEROUPPER
 	RET
 
@@ -40473,14 +47757,14 @@ TEXT ·batchAcross2AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l778:
+l810:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   AX, DI
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l779:
+l811:
 	VMOVUPD      (DI), Y2
 	VMOVUPD      64(DI), Y3
 	VMOVUPD      (R8), Y4
@@ -40495,7 +47779,7 @@ l779:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l779
+	JG           l811
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	ADDQ         $+32, AX
@@ -40504,7 +47788,7 @@ l779:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l778
+	JLT          l810
 	VZEROUPPER
 	RET
 
@@ -40531,7 +47815,7 @@ TEXT ·batchAcross3AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l780:
+l812:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -40539,7 +47823,7 @@ l780:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l781:
+l813:
 	VMOVUPD      (DI), Y3
 	VMOVUPD      64(DI), Y4
 	VMOVUPD      128(DI), Y5
@@ -40559,7 +47843,7 @@ l781:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l781
+	JG           l813
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -40569,7 +47853,7 @@ l781:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l780
+	JLT          l812
 	VZEROUPPER
 	RET
 
@@ -40596,7 +47880,7 @@ TEXT ·batchAcross4AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l782:
+l814:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -40605,7 +47889,7 @@ l782:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l783:
+l815:
 	VMOVUPD      (DI), Y4
 	VMOVUPD      64(DI), Y5
 	VMOVUPD      128(DI), Y6
@@ -40630,7 +47914,7 @@ l783:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l783
+	JG           l815
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -40641,7 +47925,7 @@ l783:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l782
+	JLT          l814
 	VZEROUPPER
 	RET
 
@@ -40668,7 +47952,7 @@ TEXT ·batchAcross5AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l784:
+l816:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -40678,7 +47962,7 @@ l784:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l785:
+l817:
 	VMOVUPD      (R8), Y5
 	VMOVUPD      (DI), Y6
 	VFNMADD231PD (DX), Y6, Y5
@@ -40708,7 +47992,7 @@ l785:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l785
+	JG           l817
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -40720,7 +48004,7 @@ l785:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l784
+	JLT          l816
 	VZEROUPPER
 	RET
 
@@ -40747,7 +48031,7 @@ TEXT ·batchAcross6AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l786:
+l818:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -40758,7 +48042,7 @@ l786:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l787:
+l819:
 	VMOVUPD      (R8), Y6
 	VMOVUPD      (DI), Y7
 	VFNMADD231PD (DX), Y7, Y6
@@ -40793,7 +48077,7 @@ l787:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l787
+	JG           l819
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -40806,7 +48090,7 @@ l787:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l786
+	JLT          l818
 	VZEROUPPER
 	RET
 
@@ -40833,7 +48117,7 @@ TEXT ·batchAcross7AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l788:
+l820:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -40845,7 +48129,7 @@ l788:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l789:
+l821:
 	VMOVUPD      (R8), Y7
 	VMOVUPD      (DI), Y8
 	VFNMADD231PD (DX), Y8, Y7
@@ -40885,7 +48169,7 @@ l789:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l789
+	JG           l821
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -40899,7 +48183,7 @@ l789:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l788
+	JLT          l820
 	VZEROUPPER
 	RET
 
@@ -40926,7 +48210,7 @@ TEXT ·batchAcross8AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l790:
+l822:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -40939,7 +48223,7 @@ l790:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l791:
+l823:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      (DI), Y9
 	VFNMADD231PD (DX), Y9, Y8
@@ -40984,7 +48268,7 @@ l791:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l791
+	JG           l823
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -40999,7 +48283,7 @@ l791:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l790
+	JLT          l822
 	VZEROUPPER
 	RET
 
@@ -41045,7 +48329,7 @@ TEXT ·residualAlongAVX2(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l792:
+l824:
 	MOVL   (SI)(DX*4), DI
 	MOVQ   DI, R8
 	SHLQ   $0x03, R8
@@ -41066,9 +48350,9 @@ l792:
 	VXORPD Y7, Y7, Y7
 	XORL   R8, R8
 	CMPQ   R8, (SP)
-	JGE    l794
+	JGE    l826
 
-l793:
+l825:
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
 	VFNMADD231PD (DI)(R8*8), Y8, Y0
@@ -41087,22 +48371,22 @@ l793:
 	VFNMADD231PD 224(DI)(R8*8), Y9, Y7
 	ADDQ         $+32, R8
 	CMPQ         R8, (SP)
-	JLT          l793
+	JLT          l825
 
-l794:
+l826:
 	CMPQ R8, 8(SP)
-	JGE  l796
+	JGE  l828
 
-l795:
+l827:
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
 	VFNMADD231PD (DI)(R8*8), Y8, Y0
 	VFNMADD231PD 32(DI)(R8*8), Y9, Y1
 	ADDQ         $+8, R8
 	CMPQ         R8, 8(SP)
-	JLT          l795
+	JLT          l827
 
-l796:
+l828:
 	MOVQ         s+8(FP), R10
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
@@ -41135,7 +48419,7 @@ l796:
 	ADDQ         $+64, AX
 	ADDQ         $+1, DX
 	CMPQ         DX, 64(SP)
-	JLT          l792
+	JLT          l824
 	VZEROUPPER
 	RET
 
@@ -41181,7 +48465,7 @@ TEXT ·residualAcrossAVX2(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l797:
+l829:
 	MOVL    (SI)(DX*4), DI
 	MOVQ    DI, R8
 	SHLQ    $0x06, R8
@@ -41201,9 +48485,9 @@ l797:
 	VXORPD  Y7, Y7, Y7
 	XORL    R10, R10
 	CMPQ    R10, 8(SP)
-	JGE     l799
+	JGE     l831
 
-l798:
+l830:
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y0
 	VMOVUPD      64(R9)(R10*8), Y8
@@ -41222,46 +48506,46 @@ l798:
 	VFNMADD231PD 448(DI)(R10*8), Y8, Y7
 	ADDQ         $+64, R10
 	CMPQ         R10, 8(SP)
-	JLT          l798
+	JLT          l830
 
-l799:
+l831:
 	CMPQ         R10, (SP)
-	JGE          l800
+	JGE          l832
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y0
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l800
+	JGE          l832
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y1
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l800
+	JGE          l832
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y2
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l800
+	JGE          l832
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y3
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l800
+	JGE          l832
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y4
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l800
+	JGE          l832
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y5
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l800
+	JGE          l832
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y6
 	ADDQ         $+8, R10
 
-l800:
+l832:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -41283,9 +48567,9 @@ l800:
 	VXORPD  Y7, Y7, Y7
 	XORL    R8, R8
 	CMPQ    R8, 8(SP)
-	JGE     l802
+	JGE     l834
 
-l801:
+l833:
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y0
 	VMOVUPD      96(R9)(R8*8), Y8
@@ -41304,46 +48588,46 @@ l801:
 	VFNMADD231PD 480(DI)(R8*8), Y8, Y7
 	ADDQ         $+64, R8
 	CMPQ         R8, 8(SP)
-	JLT          l801
+	JLT          l833
 
-l802:
+l834:
 	CMPQ         R8, (SP)
-	JGE          l803
+	JGE          l835
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y0
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l803
+	JGE          l835
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y1
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l803
+	JGE          l835
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y2
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l803
+	JGE          l835
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y3
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l803
+	JGE          l835
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y4
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l803
+	JGE          l835
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y5
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l803
+	JGE          l835
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y6
 	ADDQ         $+8, R8
 
-l803:
+l835:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -41359,7 +48643,7 @@ l803:
 	ADDQ    $+64, AX
 	ADDQ    $+1, DX
 	CMPQ    DX, 64(SP)
-	JLT     l797
+	JLT     l829
 	VZEROUPPER
 	RET
 
@@ -41383,7 +48667,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $48-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l804:
+l836:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -41423,7 +48707,7 @@ l804:
 	MOVQ  32(SP), CX
 	XORL  R8, R8
 
-l805:
+l837:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -41435,18 +48719,18 @@ l805:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l805
+	JLT            l837
 	MOVQ           24(SP), CX
 	ADDQ           CX, 32(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l804
+	JLT            l836
 	MOVQ           to+0(FP), AX
 	MOVQ           (AX), AX
 	MOVQ           AX, 40(SP)
 	XORL           AX, AX
 
-l806:
+l838:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -41486,7 +48770,7 @@ l806:
 	MOVQ  40(SP), CX
 	XORL  R8, R8
 
-l807:
+l839:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -41498,12 +48782,12 @@ l807:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l807
+	JLT            l839
 	MOVQ           24(SP), CX
 	ADDQ           CX, 40(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l806
+	JLT            l838
 	VZEROUPPER
 	RET
 
@@ -41516,7 +48800,7 @@ TEXT ·copyUnitsAVX2(SB), NOSPLIT, $0-72
 	MOVQ fromStep+64(FP), BX
 	MOVQ units+48(FP), SI
 
-l808:
+l840:
 	VMOVUPD (CX), Y0
 	VMOVUPD 32(CX), Y1
 	VMOVUPD Y0, (AX)
@@ -41524,7 +48808,7 @@ l808:
 	LEAQ    (AX)(DX*8), AX
 	LEAQ    (CX)(BX*8), CX
 	DECQ    SI
-	JG      l808
+	JG      l840
 	VZEROUPPER
 	RET
 
@@ -41544,11 +48828,11 @@ TEXT ·batchGradient1AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l810
+	JLT  l842
 	CMPQ AX, CX
-	JGT  l810
+	JGT  l842
 
-l809:
+l841:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -41612,7 +48896,7 @@ l809:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l811:
+l843:
 	VMOVUPD      (DX)(R9*8), Y8
 	VMOVUPD      (BX)(R9*8), Y9
 	VMOVUPD      (SI)(R9*8), Y10
@@ -41633,7 +48917,7 @@ l811:
 	VFNMADD231PD Y11, Y12, Y7
 	ADDQ         $+8, R9
 	CMPQ         R9, length+80(FP)
-	JLT          l811
+	JLT          l843
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -41665,7 +48949,7 @@ l811:
 	MOVQ         out_base+0(FP), R8
 	XORL         R9, R9
 
-l812:
+l844:
 	VMOVUPD     (DX)(R9*8), Y4
 	VMOVUPD     (BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -41688,19 +48972,19 @@ l812:
 	VMOVUPD     Y8, 32(R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l812
+	JLT         l844
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l809
+	JLE         l841
 
-l810:
+l842:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l814
+	JLT  l846
 	CMPQ AX, CX
-	JGT  l814
+	JGT  l846
 
-l813:
+l845:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -41719,7 +49003,7 @@ l813:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l815:
+l847:
 	VMOVUPD      (DX)(SI*8), Y2
 	VMOVUPD      (BX)(SI*8), Y3
 	VFNMADD231PD Y2, Y3, Y0
@@ -41728,7 +49012,7 @@ l815:
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         $+8, SI
 	CMPQ         SI, length+80(FP)
-	JLT          l815
+	JLT          l847
 	VXORPD       Y2, Y2, Y2
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -41739,7 +49023,7 @@ l815:
 	MOVQ         out_base+0(FP), BX
 	XORL         SI, SI
 
-l816:
+l848:
 	VMOVUPD     (DX)(SI*8), Y1
 	VMOVUPD     (BX)(SI*8), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -41750,12 +49034,12 @@ l816:
 	VMOVUPD     Y2, 32(BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l816
+	JLT         l848
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l813
+	JLE         l845
 
-l814:
+l846:
 	VZEROUPPER
 	RET
 
@@ -41775,11 +49059,11 @@ TEXT ·batchGradient2AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-2, CX
-	JLT  l818
+	JLT  l850
 	CMPQ AX, CX
-	JGT  l818
+	JGT  l850
 
-l817:
+l849:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       8(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -41823,7 +49107,7 @@ l817:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l819:
+l851:
 	VMOVUPD      (DX)(R8*8), Y8
 	VMOVUPD      (BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -41842,7 +49126,7 @@ l819:
 	VFNMADD231PD Y9, Y10, Y7
 	ADDQ         $+8, R8
 	CMPQ         R8, length+80(FP)
-	JLT          l819
+	JLT          l851
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -41876,7 +49160,7 @@ l819:
 	LEAQ         (SI)(DI*8), DI
 	XORL         R8, R8
 
-l820:
+l852:
 	VMOVUPD     (DX)(R8*8), Y4
 	VMOVUPD     (BX)(R8*8), Y5
 	VMOVUPD     (SI)(R8*8), Y6
@@ -41899,19 +49183,19 @@ l820:
 	VMOVUPD     Y6, 32(DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l820
+	JLT         l852
 	ADDQ        $+2, AX
 	CMPQ        AX, CX
-	JLE         l817
+	JLE         l849
 
-l818:
+l850:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l822
+	JLT  l854
 	CMPQ AX, CX
-	JGT  l822
+	JGT  l854
 
-l821:
+l853:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -41936,7 +49220,7 @@ l821:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l823:
+l855:
 	VMOVUPD      (DX)(DI*8), Y4
 	VMOVUPD      (BX)(DI*8), Y5
 	VFNMADD231PD Y4, Y5, Y0
@@ -41949,7 +49233,7 @@ l823:
 	VFNMADD231PD Y4, Y5, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, length+80(FP)
-	JLT          l823
+	JLT          l855
 	VXORPD       Y4, Y4, Y4
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -41969,7 +49253,7 @@ l823:
 	LEAQ         (BX)(SI*8), SI
 	XORL         DI, DI
 
-l824:
+l856:
 	VMOVUPD     (DX)(DI*8), Y2
 	VMOVUPD     (BX)(DI*8), Y3
 	VFMADD231PD Y2, Y0, Y3
@@ -41986,12 +49270,12 @@ l824:
 	VMOVUPD     Y3, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l824
+	JLT         l856
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l821
+	JLE         l853
 
-l822:
+l854:
 	VZEROUPPER
 	RET
 
@@ -42007,7 +49291,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l825:
+l857:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -42176,7 +49460,7 @@ l825:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l825
+	JLT         l857
 	VZEROUPPER
 	RET
 
@@ -42192,10 +49476,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l826:
+l858:
 	XORL DX, DX
 
-l827:
+l859:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -42231,10 +49515,10 @@ l827:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l827
+	JLT         l859
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l826
+	JG          l858
 	VZEROUPPER
 	RET

@@ -66,11 +66,11 @@ type Path struct {
 	// These serve d coordinates across the lanes, at the index d − 1, and keep them in registers. Each has the bits
 	// of the instructions that it replaces, which serve any d past the end of its list.
 	//
-	// AddResidual takes a residual of U and V, and an addScaled that adds that multiple of V to U. AddResidualTwice
-	// takes the residual and the two instructions of AddTwice. BatchAcross sets out to the sum of x(x·z − y) over some
-	// consecutive rows, for one group.
-	AddResidual, AddResidualTwice []Fused
-	BatchAcross                   []func(out, z []float64, rows *Register, first, count int)
+	// The steps take a residual of U and V, and then add that multiple of V to U. They do so by an addScaled, by the
+	// two instructions of AddTwice, or by those of CombineThenAdd with V as the first operand and the velocity changed
+	// in place. BatchAcross sets out to the sum of x(x·z − y) over some consecutive rows, for one group.
+	PlainStep, NoisyStep, MomentumStep []Fused
+	BatchAcross                        []func(out, z []float64, rows *Register, first, count int)
 	// BatchGradient[k-1] serves k points that share their picks.
 	BatchGradient []func(out, z []float64, rows *Register, picks []uint32, length int)
 	Gather        func(to, from *Register, picks *[Unit][]uint32, rows, width int)

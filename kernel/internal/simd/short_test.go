@@ -50,14 +50,34 @@ func (b shortBlock) steps() []Instruction {
 
 func TestAStepInRegistersHasTheBitsOfItsInstructions(t *testing.T) {
 	for _, p := range Paths {
-		for k := range p.AddResidual {
+		for k := range p.PlainStep {
 			once, twice, want := newShortBlock(k+1), newShortBlock(k+1), newShortBlock(k+1)
-			p.AddResidual[k](once.steps()[:2], once.shape)
-			p.AddResidualTwice[k](twice.steps(), twice.shape)
+			p.PlainStep[k](once.steps()[:2], once.shape)
+			p.NoisyStep[k](twice.steps(), twice.shape)
 			residualAcross(&want.steps()[0], want.shape)
 			addTwice(want.steps()[1:], want.shape)
 			if !slices.EqualFunc(slices.Concat(once.out.Data, twice.w.Data, once.residual.Data),
 				slices.Concat(want.out.Data, want.w.Data, want.residual.Data), sameBits) {
+				t.Errorf("%s differs at d = %d", p.Name, k+1)
+			}
+		}
+	}
+}
+
+func TestMomentumInRegistersHasTheBitsOfItsInstructions(t *testing.T) {
+	steps := func(b shortBlock) []Instruction {
+		return []Instruction{
+			b.steps()[0], {b.out, b.rows, b.out, b.residual, b.noiseFactor}, {b.w, b.w, b.out, b.factor, b.factor},
+		}
+	}
+	for _, p := range Paths {
+		for k, kernel := range p.MomentumStep {
+			got, want := newShortBlock(k+1), newShortBlock(k+1)
+			kernel(steps(got), got.shape)
+			residualAcross(&steps(want)[0], want.shape)
+			combineThenAdd(steps(want)[1:], want.shape)
+			if !slices.EqualFunc(got.w.Data, want.w.Data, sameBits) ||
+				!slices.EqualFunc(got.out.Data, want.out.Data, sameBits) {
 				t.Errorf("%s differs at d = %d", p.Name, k+1)
 			}
 		}

@@ -20,6 +20,7 @@ const (
 	overRoot
 	addScaled
 	addTwice
+	combineThenAdd
 	// These two start and end a pass over the batch.
 	loopStart
 	loopEnd
@@ -124,7 +125,7 @@ func match(list []instruction, run []int) instruction {
 		return join(addTwice, simd.On.AddTwice, step.Instruction, add.Instruction)
 	case add.Out != add.U || add.V != step.Out:
 	case step.role == combine:
-		return join(other, simd.On.CombineThenAdd, step.Instruction, add.Instruction)
+		return join(combineThenAdd, simd.On.CombineThenAdd, step.Instruction, add.Instruction)
 	case step.role == overRoot && step.readOnce && first.role == combine && second.role == plusSquare &&
 		first.Out == first.U && second.Out == second.U && step.U == first.Out && step.V == second.Out &&
 		first.V == second.V && first.V != first.Out && first.V != second.Out:
@@ -137,20 +138,36 @@ func match(list []instruction, run []int) instruction {
 // fuseResiduals joins a residual with the step that it scales, where a kernel can keep the sample in registers between
 // the two. That moves no bit either.
 func (m *Machine) fuseResiduals(list []instruction) []instruction {
-	for i := 0; m.Across && m.D <= len(simd.On.AddResidual) && i < len(list); i++ {
+	for i := 0; m.Across && m.D <= len(simd.On.PlainStep) && i < len(list); i++ {
 		r := list[i]
 		// The residual may be put off past arithmetic that does not read it.
 		waits := func(in instruction) bool { return !in.onNumbers() || in.A == r.Out || in.B == r.Out }
 		next := i + 1 + slices.IndexFunc(list[i+1:], waits)
-		kernel, parts := simd.On.AddResidual[m.D-1], []simd.Instruction{list[next].Instruction}
-		if list[next].role == addTwice {
-			kernel, parts = simd.On.AddResidualTwice[m.D-1], list[next].parts
-		}
-		adds := list[next].role == addScaled || list[next].role == addTwice
-		if step := parts[0]; r.role == residual && adds && step.U == r.U && step.V == r.V && step.B == r.Out {
-			list[next] = join(other, kernel, append([]simd.Instruction{r.Instruction}, parts...)...)
+		if kernels, parts := matchStep(r.Instruction, list[next]); r.role == residual && kernels != nil {
+			list[next] = join(other, kernels[m.D-1], append([]simd.Instruction{r.Instruction}, parts...)...)
 			list = slices.Delete(list, i, i+1)
 		}
 	}
 	return list
+}
+
+// matchStep returns the kernels that take a residual and the instruction after it, and the latter's parts, or else nil.
+func matchStep(r simd.Instruction, next instruction) ([]simd.Fused, []simd.Instruction) {
+	adds := func(in simd.Instruction) bool { return in.U == r.U && in.V == r.V && in.B == r.Out }
+	switch {
+	case next.role == addScaled && adds(next.Instruction):
+		return simd.On.PlainStep, []simd.Instruction{next.Instruction}
+	case next.role == addTwice && adds(next.parts[0]):
+		return simd.On.NoisyStep, next.parts
+	case next.role == combineThenAdd:
+		velocity, add := next.parts[0], next.parts[1]
+		if velocity.V == r.V { // the order of a sum's two terms moves no bit
+			velocity.U, velocity.V, velocity.A, velocity.B = velocity.V, velocity.U, velocity.B, velocity.A
+		}
+		inPlace := velocity.Out == velocity.V && velocity.Out != r.U
+		if inPlace && velocity.U == r.V && velocity.A == r.Out && add.U == r.U {
+			return simd.On.MomentumStep, []simd.Instruction{velocity, add}
+		}
+	}
+	return nil, nil
 }

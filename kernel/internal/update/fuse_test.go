@@ -9,7 +9,7 @@ import (
 )
 
 func TestMomentumTakesOnePassBesideItsResidual(t *testing.T) {
-	layout := Layout{D: 3, Across: true, Groups: 2, OneRule: true, RowsPerStep: 1}
+	layout := Layout{D: MostAcross, Across: true, Groups: 2, OneRule: true, RowsPerStep: 1}
 	m := Compile(Of(&pb.Family{}, &pb.Rule{Beta: 0.9}), Setting{Layout: layout, Batch: 1})
 	passes := 0
 	for _, in := range m.always {
@@ -30,7 +30,7 @@ func TestATypedStepOfSGDIsOneInstruction(t *testing.T) {
 	sgd := b.Update([]program.State{{Next: b.Apply(pb.Operation_OPERATION_SUBTRACT, w, descent), Vector: true}}, 0)
 	m := Compile(sgd, Setting{Layout: Layout{D: 3, Across: true, Groups: 2, OneRule: true, RowsPerStep: 1}, Batch: 1})
 	want := 1
-	if simd.On.AddResidual == nil {
+	if simd.On.PlainStep == nil {
 		want = 2 // the residual and the step
 	}
 	if len(m.always) != want {

@@ -9,8 +9,10 @@ const instructionSize = 40
 
 const fusedSignature = "func(list []Instruction, s *Shape)"
 
+// operand is the offset of a register in a list of instructions.
+func operand(instruction, offset int) int { return instruction*instructionSize + offset }
+
 func (a isa) fused() {
-	operand := func(instruction, offset int) int { return instruction*instructionSize + offset }
 	a.fusedKernel("combineThenAdd",
 		[]int{inOut, inU, inV, operand(1, inOut)}, []int{inA, inB, operand(1, inB)},
 		func(v, n []vectors) {

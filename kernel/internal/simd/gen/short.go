@@ -13,8 +13,9 @@ import (
 
 func (a isa) short() {
 	for d := 1; d <= min(a.registers-8, 3*a.lanes); d++ {
-		a.kernel(fmt.Sprint("addResidual", d), fusedSignature, func() { a.addResidual(d, false) })
-		a.kernel(fmt.Sprint("addResidualTwice", d), fusedSignature, func() { a.addResidual(d, true) })
+		a.kernel(fmt.Sprint("plainStep", d), fusedSignature, func() { a.plainStep(d) })
+		a.kernel(fmt.Sprint("noisyStep", d), fusedSignature, func() { a.noisyStep(d) })
+		a.kernel(fmt.Sprint("momentumStep", d), fusedSignature, func() { a.momentumStep(d) })
 	}
 	for d := 1; d <= a.registers/2; d++ {
 		signature := "func(out, z []float64, rows *Register, first, count int)"
@@ -92,15 +93,14 @@ func (a isa) batchAcross(d int) {
 	})
 }
 
-// addResidual takes a step on one sample. If twice is set, it adds a multiple of one more vector.
-func (a isa) addResidual(d int, twice bool) {
-	last := instructionSize
-	if twice {
-		last *= 2
-	}
-	vectorU, vectorV, vectorOut := listedVector(inU), listedVector(inV), listedVector(last+inOut)
+// finish gives a coordinate its step, from that of the sample and of the point that the residual r was taken at.
+type finish func(j int, x, w, r vectors) (next vectors)
+
+// stepFromResidual takes the residual that is first in a list, and sets the result of the instruction at the place
+// last. begin gets ready for one part of a group.
+func (a isa) stepFromResidual(d, last int, begin func(g reg.Register, part int) finish) {
+	vectorU, vectorV, vectorOut := listedVector(inU), listedVector(inV), listedVector(operand(last, inOut))
 	factor, result := listedNumber(inA), listedNumber(inOut)
-	vectorMore, moreFactor := listedVector(last+inV), listedNumber(last+inB)
 	rows := word(at(base("list"), inV))
 	picks, labels := word(at(rows, registerPicks)), word(at(rows, registerLabels))
 	count(shape(shapeGroups), 1, func(g reg.Register) {
@@ -109,22 +109,43 @@ func (a isa) addResidual(d int, twice bool) {
 		b.ADDQ(labels, y)
 		for part := 0; part < 64; part += a.bytes() {
 			x, w := a.load(a.column(v, part, d)), a.column(u, part, d)
-			if 2*d <= a.registers-8 {
+			if 2*d <= a.registers-10 {
 				w = a.load(w)
 			}
 			r := a.mul(a.shortResidual(x, w, at(y, part)), vectors{at(factor(g), part)})
 			store(r, vectors{at(result(g), part)})
-			var more, scale vectors
-			if twice {
-				more, scale = a.column(vectorMore(g), part, d), a.load(vectors{at(moreFactor(g), part)})
-			}
+			step := begin(g, part)
 			for j, to := range a.column(out, part, d) {
-				next := fma(a.inRegisters(w[j:j+1]), r, x[j:j+1])
-				if twice {
-					fma(next, scale, more[j:j+1])
-				}
-				store(next, vectors{to})
+				store(step(j, x[j:j+1], a.inRegisters(w[j:j+1]), r), vectors{to})
 			}
+		}
+	})
+}
+
+func (a isa) plainStep(d int) {
+	a.stepFromResidual(d, 1, func(reg.Register, int) finish {
+		return func(_ int, x, w, r vectors) vectors { return fma(w, r, x) }
+	})
+}
+
+func (a isa) noisyStep(d int) {
+	vector, number := listedVector(operand(2, inV)), listedNumber(operand(2, inB))
+	a.stepFromResidual(d, 2, func(g reg.Register, part int) finish {
+		noise, scale := a.column(vector(g), part, d), a.load(vectors{at(number(g), part)})
+		return func(j int, x, w, r vectors) vectors { return fma(fma(w, r, x), scale, noise[j:j+1]) }
+	})
+}
+
+func (a isa) momentumStep(d int) {
+	vector := listedVector(operand(1, inV))
+	keptShare, addedShare := listedNumber(operand(1, inB)), listedNumber(operand(2, inB))
+	a.stepFromResidual(d, 2, func(g reg.Register, part int) finish {
+		velocity := a.column(vector(g), part, d)
+		kept, added := a.load(vectors{at(keptShare(g), part)}), a.load(vectors{at(addedShare(g), part)})
+		return func(j int, x, w, r vectors) vectors {
+			next := a.add(a.mul(r, x), a.mul(kept, velocity[j:j+1]))
+			store(next, velocity[j:j+1])
+			return fma(w, added, next)
 		}
 	})
 }
