@@ -105,6 +105,11 @@ func TestScalingSaysWhenALineDoesNotFitOrIsMissing(t *testing.T) {
 	}
 }
 
+func TestAPoorFitDoesNotCallATypedUpdateSGD(t *testing.T) {
+	newLab(t).runRisk("repeats: 1, datasets: 10, updates: {own: w = w - eta*grad(w)}, "+
+		"grid: {n: [2, 4, 8, 16, 32], d: 8, update: own, eta: 0.05, t: 1e4}", "stochastic, R² = ")
+}
+
 func TestFindingsLeaveOutWhatASweepIsNotAbout(t *testing.T) {
 	for _, keys := range []string{
 		"grid: {sampling: fresh, d: 2, eta: 0.1, t: 1000}", "grid: {n: 8, d: 2, eta: 0.1, t: 10}",

@@ -57,6 +57,25 @@ func TestSymbolsLeaveTheirOwnInk(t *testing.T) {
 	}
 }
 
+func TestAPDFHasTheOutlinesOfSymbolsAndNoBoxes(t *testing.T) {
+	file := func(title string) string {
+		var b strings.Builder
+		if err := (&Figure{Title: title, Size: []float64{1.5, 1.5}}).PDF(&b); err != nil {
+			t.Fatal(err)
+		}
+		return b.String()
+	}
+	box := file("t步")
+	if file("t字") != box {
+		t.Fatal("two characters that no font has are drawn differently")
+	}
+	for _, title := range []string{"t⁻", "t∇"} {
+		if drawn := file(title); drawn == box || drawn == file("t") {
+			t.Errorf("%s has lost its symbol", title)
+		}
+	}
+}
+
 func TestPNGRecordsItsResolution(t *testing.T) {
 	_, file := picture(t, Figure{})
 	_, chunk, found := bytes.Cut(file, []byte("pHYs"))

@@ -85,7 +85,8 @@ func (s *stream) produceScaling(groups []groupBest) error {
 			case len(f.n) > 1:
 				f.solve(s.Sweep.GetDatasets() > 1)
 				if f.poorFit && asked {
-					s.noteWith(poorFit, first, naming.OfScaling, fmt.Sprintf("%s, R² = %.2f", m.Label(), f.rSquared))
+					detail := fmt.Sprintf("%s, R² = %.2f", m.LabelIn(s.Sweep), f.rSquared)
+					s.noteWith(poorFit, first, naming.OfScaling, detail)
 				}
 				if asked && setting < NamedSettings && headlines < maxHeadlines {
 					headlines++
