@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log/slog"
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -63,6 +66,42 @@ func TestOnlyAWholeSnapshotWithMoreStepsReplacesTheLast(t *testing.T) {
 		if (err == nil) != c.last || string(d.got) != c.want {
 			t.Errorf("after %q: error %v, and %q is saved from the second byte on, not %q", c.sent, err, d.got, c.want)
 		}
+	}
+}
+
+// sendState uploads a snapshot of a shard's first task.
+func sendState(s service, from *pb.Worker, shard *pb.Shard, steps uint64) error {
+	header := &pb.UploadRequest_Header{Worker: from, Shard: shard.GetId(), Steps: steps}
+	return s.Upload(&uploading{requests: []*pb.UploadRequest{{Header: header}, {Chunk: []byte("state"), Last: true}}})
+}
+
+func TestWorkersThatSaveTheSameStepsAgainCountAsLost(t *testing.T) {
+	const sweep = "{experiment: risk, repeats: 1, grid: {n: 4, d: 6, eta: 0.01, t: 5}}"
+	s := service{Coordinator: start(t, sweep, 200*time.Millisecond)}
+	client := dial(t, s.Join())
+	for id := range uint64(5) {
+		must(0, sendState(s, hello(1+id), lease(t, client, hello(1+id)), 7))
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := s.Wait(ctx); err == nil || !strings.Contains(err.Error(), "5 workers in a row vanished") {
+		t.Errorf("the run ended with %v", err)
+	}
+}
+
+func TestASnapshotThatCannotBeWrittenIsWarnedOfOnce(t *testing.T) {
+	s := service{Coordinator: start(t, smallSweep, time.Minute)}
+	var log bytes.Buffer
+	s.config.Log = slog.New(slog.NewTextHandler(&log, nil))
+	shard := lease(t, dial(t, s.Join()), hello(1))
+	must(0, os.WriteFile(s.snapshots.dir, []byte("the user's"), 0o600))
+	for steps := range uint64(2) {
+		if sendState(s, hello(1), shard, steps) == nil {
+			t.Error("the worker was not told")
+		}
+	}
+	if strings.Count(log.String(), "cannot save a snapshot") != 1 {
+		t.Error(&log)
 	}
 }
 

@@ -6,6 +6,18 @@ import (
 	"testing"
 )
 
+func TestPlanSaysWhenSnapshotsWillBeRarer(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.write("s.yaml", "{experiment: mixing, repeats: 1, grid: {d: 40, eta: 0.001, beta: 0.5, t: 1e6}}")
+	for particles, want := range map[string]bool{"1000": false, "1e6": true} {
+		text := l.ok("plan", "s.yaml", "--set", "grid.particles="+particles)
+		if strings.Contains(text, "the interval lengthens") != want {
+			t.Errorf("with %s particles:\n%s", particles, text)
+		}
+	}
+}
+
 func TestPlanAndStatusCountWhatAFolderLacks(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)

@@ -192,10 +192,11 @@ func TestLIBSVMEqualsItsDenseTable(t *testing.T) {
 	l.same("out/s", "want")
 }
 
-func TestTheReadmesSweepEndsWithoutAWarning(t *testing.T) {
+func TestTheReadmesSweepEndsBrieflyAndWithoutAWarning(t *testing.T) {
 	t.Parallel()
 	summary := newLab(t).start("run", "example:adaptive").exit(0, "update that is not linear").stderr.String()
-	if strings.Contains(summary, "warning") {
+	_, findings, found := strings.Cut(summary, "Best")
+	if !found || strings.Contains(summary, "warning") || strings.Count(findings, "\n") > 6 {
 		t.Error(summary)
 	}
 }

@@ -56,7 +56,10 @@ updates:
   steep: w = w - eta*1e14*grad(w)/sqrt(step)
 grid: {n: 30, d: 2, law: ternary, kurtosis: 1.1, update: [adagrad, steep], eta: 1e-12, t: 900}
 `)
-	l.start("run", "s.yaml").exit(0, "1 cell turned NaN", "adagrad: at step 1, in line 7 of", "1 cell diverged")
+	p := l.start("run", "s.yaml").exit(0, "1 cell turned NaN", "adagrad: at step 1, in line 7 of", "1 cell diverged")
+	if strings.Contains(p.stderr.String(), "risk: has none") {
+		t.Error(&p.stderr)
+	}
 }
 
 func TestARunThatComesBackFromAHugePeakIsWarnedOf(t *testing.T) {
