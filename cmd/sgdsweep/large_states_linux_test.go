@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -137,4 +138,55 @@ func TestClusterLargeStateOfAGigabyteSurvivesAKill(t *testing.T) {
 	whole.exit(0)
 	last.exit(0)
 	l.same("out/s", "want")
+}
+
+// The first sweep's state is particles, and the second's is over 192 MB of GD's iterates.
+func TestClusterLargeStatesAreSavedWithinTwiceTheMemory(t *testing.T) {
+	for megabytes, sweep := range map[int64]string{
+		140: particles(1, 150_000, 200),
+		193: "{experiment: risk, repeats: 1, grid: {sampling: fresh, d: 1e6, spectrum: 1/i, eta: 0.01, " +
+			"schedule: cosine, t: {from: 10, to: 3000, points: 25, scale: log}}}",
+	} {
+		l := newLab(t)
+		l.write("s.yaml", sweep)
+		peakKB := func(dir, interval string) int64 {
+			head := l.start("run", "s.yaml", "--out", dir, "--threads", "0", "--snapshot", interval)
+			w := l.start("worker", dir+"/join.json", "--threads", "1")
+			if dir == "out/s" {
+				l.awaitSaved(1, megabytes, nil)
+			}
+			head.exit(0)
+			return w.exit(0).ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+		}
+		without, with := peakKB("want", "1h"), peakKB("out/s", "300ms")
+		t.Logf("the worker took %d MB with snapshots and %d MB without", with/1000, without/1000)
+		if with >= 2*without {
+			t.Error("it was to stay under twice as much")
+		}
+		l.same("out/s", "want")
+	}
+}
+
+func TestClusterWhatIsAcceptedRunsUnderTheTightestLimit(t *testing.T) {
+	for _, sweep := range []string{
+		particles(1, 150_000, 60),
+		"{experiment: risk, repeats: 1, measures: {error: (w - wstar)^2}, " +
+			"grid: {sampling: fresh, d: 1e5, spectrum: i^-2, eta: 0.01, t: {from: 1, to: 10, step: 1}}}",
+		`{experiment: risk, repeats: 1, updates: {adam: "g = grad(w)\nm = 0.9*m + 0.1*g\nv = 0.999*v + 0.001*g^2\n` +
+			`w = w - eta*m/(sqrt(v) + eps)"}, grid: {sampling: fresh, d: 4, update: adam, eta: 0.01, t: 10, ` +
+			"eps: {from: 1e-9, to: 1, points: 40000, scale: log}}}",
+	} {
+		l := newLab(t)
+		l.write("s.yaml", sweep)
+		for kilobytes := 400_000; !l.has("out/s/curves.csv"); kilobytes += 50_000 {
+			command := fmt.Sprintf(`ulimit -d %d; exec "$0" run s.yaml --threads 1 --snapshot 300ms`, kilobytes)
+			p := l.spawn("sh", "-c", command, binary)
+			<-p.ended
+			if l.has("out") {
+				p.exit(0)
+			} else {
+				p.exit(2, "of memory")
+			}
+		}
+	}
 }

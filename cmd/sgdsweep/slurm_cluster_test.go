@@ -165,6 +165,7 @@ func TestClusterSlurmWorkersLeaveASuspendedCoordinator(t *testing.T) {
 func TestClusterSlurmEndsAJobThatCannotAdvance(t *testing.T) {
 	l := newLab(t)
 	l.write("s.yaml", "{experiment: risk, repeats: 1, grid: {n: 300, d: 40, eta: 0.001, t: 1e11}}")
+	l.ok("run", "s.yaml", "--set", "repeats=0") // or the job would advance by storing the exact values
 	// The run removes this snapshot, which is of no use to it, and so changes the folder without advancing.
 	const stale = "out/s/snapshots/0123456789abcdef0123456789abcdef.snapshot"
 	must(0, os.MkdirAll(l.path(filepath.Dir(stale)), 0o777))
@@ -176,9 +177,8 @@ func TestClusterSlurmEndsAJobThatCannotAdvance(t *testing.T) {
 	s.inside("mount", "-t", "tmpfs", "-o", "ro", "tmpfs", s.path("out/s/snapshots"))
 	s.awaitEnd(head, crew)
 	log := s.wantInLog("out/s", "coordinator-"+head, "stored no result and no snapshot")
-	// The first allocation may store the small part of the work that is not the repeat, and so earn a second.
-	if state := s.queued(head, "%T"); state != "FAILED" || strings.Count(log, "back into the queue") > 1 {
-		t.Errorf("the job is %s, or was requeued again:\n%s", state, log)
+	if state := s.queued(head, "%T"); state != "FAILED" || strings.Contains(log, "back into the queue") {
+		t.Errorf("the job is %s, or was requeued:\n%s", state, log)
 	}
 }
 
