@@ -36,6 +36,8 @@ type Grid struct {
 	Varying []bool
 	// Labels are those of the cases.
 	Labels []string
+	// HasUpdate is set if any cell runs another update than the built-in rule.
+	HasUpdate bool
 
 	// differs is Varying as it would be without labels. several marks any column with several values.
 	differs, several []bool
@@ -53,6 +55,7 @@ func NewGrid(sweep *pb.Sweep) *Grid {
 		g.several = append(g.several, slices.ContainsFunc(cells, differs))
 		g.Varying[i] = column.GetAxis() && g.several[i]
 	}
+	g.HasUpdate = slices.ContainsFunc(sweep.GetFamilies(), func(f *pb.Family) bool { return f.GetUpdate() != nil })
 	g.differs = slices.Clone(g.Varying)
 	g.useLabels()
 	return g

@@ -26,7 +26,7 @@ func riskDrawings(set *tables.Set) []drawing {
 func riskCurvesDrawing(set *tables.Set) drawing {
 	const gdSeries = 1
 	gd := columnFormula("gd_risk", "GD")
-	name := tables.SGD.LabelIn(set.Sweep)
+	name := tables.SGD.LabelIn(set.Grid)
 	exact := columnFormula("exact_risk", name+", exact")
 	spec := &pb.Figure{Name: string(riskFigure), YAxis: &pb.FigureAxis{Label: "excess risk"}}
 	spec.Y = []*pb.RowFormula{exact, gd}
@@ -102,9 +102,9 @@ func methodCurves(set *tables.Set, spec *pb.Figure, shared naming.Filter, most i
 }
 
 // nameMethods gives the curves of methodCurves their methods' labels. SGD comes first, so that it is solid.
-func nameMethods(sweep *pb.Sweep, curves []points.Curve) {
+func nameMethods(cells *naming.Grid, curves []points.Curve) {
 	for _, c := range curves {
-		c.Key[0] = methodOf(c.Key[0]).LabelIn(sweep)
+		c.Key[0] = methodOf(c.Key[0]).LabelIn(cells)
 	}
 	slices.SortStableFunc(curves, func(a, b points.Curve) int {
 		return trueFirst(a.Key[0] != tables.GD.Label(), b.Key[0] != tables.GD.Label())
@@ -124,7 +124,7 @@ func complexityDrawing(set *tables.Set, name figureName, column string) drawing 
 		if len(b.curves) == 0 {
 			return figure{}
 		}
-		nameMethods(set.Sweep, b.curves)
+		nameMethods(set.Grid, b.curves)
 		b.title = fmt.Sprintf("Fewest %s to reach a risk", name)
 		b.caption = fmt.Sprintf("The %s up to the first checkpoint at which any step size and momentum of the grid "+
 			"meets the target. A target that is never met, or is met at t = 0, is left out.", name)
@@ -160,7 +160,7 @@ func scalingDrawing(set *tables.Set) drawing {
 		if len(b.curves) == 0 {
 			return figure{}
 		}
-		nameMethods(set.Sweep, b.curves)
+		nameMethods(set.Grid, b.curves)
 		b.title = "Best risk against the number of samples"
 		b.caption = "The least risk over step size, momentum and t at each n."
 		b.caption += settings.selection("setting", "scaling")
@@ -191,14 +191,14 @@ func riskHeatDrawing(g grid) drawing {
 	var h *heatMap
 	switch {
 	case g.Sweep.GetRepeats() > 0 || withExact == len(g.Sweep.GetFamilies()):
-		label = tables.SGD.LabelIn(g.Sweep) + " risk"
+		label = tables.SGD.LabelIn(g.Grid) + " risk"
 		h = newHeatMap(g, sgd)
 	case withExact == 0:
 		label = "GD risk"
 		h = newHeatMap(g, gd)
 	default:
 		label = "Excess risk"
-		sgd.name = tables.SGD.LabelIn(g.Sweep)
+		sgd.name = tables.SGD.LabelIn(g.Grid)
 		gd.name = tables.GD.Label()
 		h = newHeatMap(g, sgd, gd)
 	}

@@ -34,8 +34,8 @@ func (m Method) Label() string { return strings.ToUpper(m.String()) }
 const stochastic = "stochastic"
 
 // LabelIn is [Method.Label] for a figure of a whole sweep.
-func (m Method) LabelIn(sweep *pb.Sweep) string {
-	if m == SGD && slices.ContainsFunc(sweep.GetFamilies(), func(f *pb.Family) bool { return f.GetUpdate() != nil }) {
+func (m Method) LabelIn(grid *naming.Grid) string {
+	if m == SGD && grid.HasUpdate {
 		return stochastic
 	}
 	return m.Label()

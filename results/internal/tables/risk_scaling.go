@@ -54,7 +54,7 @@ const NamedSettings = 8
 
 // FitName names a row of the scaling table.
 func FitName(grid *naming.Grid, cell int, m Method) string {
-	return strings.TrimPrefix(grid.Name(cell, naming.OfScaling)+", "+m.LabelIn(grid.Sweep), ", ")
+	return strings.TrimPrefix(grid.Name(cell, naming.OfScaling)+", "+m.LabelIn(grid), ", ")
 }
 
 // produceScaling fits a line for each method and setting, which is the groups that differ only in size.
@@ -85,7 +85,7 @@ func (s *stream) produceScaling(groups []groupBest) error {
 			case len(f.n) > 1:
 				f.solve(s.Sweep.GetDatasets() > 1)
 				if f.poorFit && asked {
-					detail := fmt.Sprintf("%s, R² = %.2f", m.LabelIn(s.Sweep), f.rSquared)
+					detail := fmt.Sprintf("%s, R² = %.2f", m.LabelIn(s.Grid), f.rSquared)
 					s.noteWith(poorFit, first, naming.OfScaling, detail)
 				}
 				if asked && setting < NamedSettings && headlines < maxHeadlines {
