@@ -159,11 +159,15 @@ func checkRiskFields(f *pb.Family) error {
 	case f.GetBatchSchedule() != nil && f.GetBatch() < 2:
 		return fmt.Errorf("batch is %d; with a batch_schedule it is the largest batch, and at least 2", f.GetBatch())
 	}
-	if err := program.CheckNoise(p.GetNoiseFormula()); hasFormula && err != nil {
-		return fmt.Errorf("noise_formula: %w", err)
+	if hasFormula {
+		if err := program.CheckNoise(p.GetNoiseFormula()); err != nil {
+			return fmt.Errorf("noise_formula: %w", err)
+		}
 	}
-	if err := program.Check(f.GetBatchSchedule(), 1); f.GetBatchSchedule() != nil && err != nil {
-		return fmt.Errorf("batch_schedule: %w", err)
+	if f.GetBatchSchedule() != nil {
+		if err := program.Check(f.GetBatchSchedule(), 1); err != nil {
+			return fmt.Errorf("batch_schedule: %w", err)
+		}
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func builtIn(f *pb.Family, r *pb.Rule) linear.Method {
 		return func(steps []linear.Step) {
 			s := steps[0]
 			s.A[0], s.B[0], s.C[0], s.O[0] = 1, -r.GetEta()*factor(), 1, 1
-			if m.HasStart {
+			if f.GetStart() != nil {
 				s.Initial[0] = 1
 			}
 			if len(s.B) == 2 {

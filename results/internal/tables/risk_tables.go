@@ -113,7 +113,8 @@ var datasetsTable = &declaration[datasetRow]{
 // riskCurve returns a cell's points. On a dataset, exact_risk shows only if the present file asks for it.
 func (s *stream) riskCurve(c *cell) []kernel.RiskPoint {
 	points := c.Risk.Curve()
-	if !ExpectsExact(s.Sweep, c.Family) {
+	hasExact := func(p kernel.RiskPoint) bool { return !math.IsNaN(p.Exact) || !math.IsNaN(p.ExactSE) }
+	if slices.ContainsFunc(points, hasExact) && !ExpectsExact(s.Sweep, c.Family) {
 		for k := range points {
 			points[k].Exact = math.NaN()
 			points[k].ExactSE = math.NaN()
