@@ -78,6 +78,9 @@ func TestAFigureNamesAnEdgeOnceAndOnlyWhereItMatters(t *testing.T) {
 		{ridge + "n: 50, ridge: [1e-4, 1e-3, 1e-2]", "{x: n, y: gd_risk, best: {over: ridge, by: -1/gd_risk}}",
 			"try a larger ridge"},
 		{frontier, "{x: t*d, y: exact_risk, best: {over: d}, fit: {from: 1e4, to: 1e6}}", "try a larger d"},
+		// Some 300 early winners lie on the edge, and the last of them would gain nothing by a larger step.
+		{"sampling: fresh, d: 4, wstar: 1, noise_sd: 1, eta: [1e-5, 0.001, 0.002], t: {from: 12, to: 12000, step: 12}",
+			"{x: t, y: exact_risk, best: {over: eta}, fit: true}", "try a larger eta"},
 		{steps + "eta: [0.01, 0.02]", first, "try a larger eta"},
 		// The larger step never meets the condition, but the grid does not end before it.
 		{steps + "eta: [0.01, 0.02, 5]", first, ""},

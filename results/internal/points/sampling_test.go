@@ -50,6 +50,11 @@ func must(t *testing.T, err error) {
 // compute runs a risk sweep, whose repeats must be 0 or a power of 2.
 func compute(t *testing.T, seed, datasets int, text string) *tables.Set {
 	t.Helper()
+	return tables.NewSet(computeAll(t, seed, datasets, text))
+}
+
+func computeAll(t *testing.T, seed, datasets int, text string) (*plan.Layout, plan.Source) {
+	t.Helper()
 	text = fmt.Sprintf("experiment: risk\nseed: %d\ndatasets: %d\n%s", seed, datasets, text)
 	sweep, _, err := coordinator.Load(coordinator.Source{Name: "sweep.yaml", Text: strings.NewReader(text)})
 	must(t, err)
@@ -65,7 +70,7 @@ func compute(t *testing.T, seed, datasets int, text string) *tables.Set {
 			source[id.Key(task.GetDataset())] = outcome{result.GetCells()[0]}
 		}
 	}
-	return tables.NewSet(layout, source)
+	return layout, source
 }
 
 // firstCurve returns the first curve of a sweep's one figure, and the findings and warnings as one text.

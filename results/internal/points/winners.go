@@ -188,16 +188,18 @@ func (a *tunedAxis) edgeWarning(curve Curve) string {
 	if !a.wholeCells {
 		slices.SortStableFunc(entrants, func(e, f entrant) int { return compareX(e.x, f.x) })
 	}
-	scans := 0
-	for _, p := range slices.Backward(curve.Points) {
-		at := a.valueOf(entrant{cell: p.Cell, t: p.T})
+	onEdge := slices.DeleteFunc(slices.Clone(curve.Points), func(p Point) bool {
 		ends := a.endsFor(p.Cell)
-		if p.Diverged || !a.isWatched(p.X, curve.Points[len(curve.Points)-1].X) || !slices.Contains(ends[:], at) {
-			continue
-		}
-		if scans += len(entrants); a.wholeCells && scans > maxScans {
-			break
-		}
+		return p.Diverged || !a.isWatched(p.X, curve.Points[len(curve.Points)-1].X) ||
+			!slices.Contains(ends[:], a.valueOf(entrant{cell: p.Cell, t: p.T}))
+	})
+	spacing := 1
+	if a.wholeCells {
+		spacing = 1 + len(onEdge)/mostOnFrontier
+	}
+	for k := len(onEdge) - 1; k >= 0; k -= spacing {
+		p := onEdge[k]
+		at := a.valueOf(entrant{cell: p.Cell, t: p.T})
 		if advice := a.advice(at, a.rivalsAt(entrants, p.X)); advice != "" {
 			return fmt.Sprintf("%s has its best %s on the edge of the grid, where it still improves "+
 				"(%[2]s = %.4g at x = %.4g); try %s", subject(a.spec, curve), a.name, at, p.X, advice)
@@ -206,8 +208,8 @@ func (a *tunedAxis) edgeWarning(curve Curve) string {
 	return ""
 }
 
-// maxScans bounds the rows that are read for the edges of one frontier, each of whose points needs all of them.
-const maxScans = 1e8
+// mostOnFrontier bounds the winners that are looked at on one frontier, each of which needs all its rows.
+const mostOnFrontier = 100
 
 func compareX(a, b float64) int {
 	switch {

@@ -27,8 +27,8 @@ var luckyWinner = concern{6, "group", "had " + LuckyWinner}
 // winners are checked on every machine.
 const tailSeconds = 0.3
 
-// readSeconds is about what it takes to read a cell on one dataset.
-const readSeconds = 1e-5
+// It takes about readSeconds to read a cell on one dataset, and pointSeconds more for each checkpoint.
+const readSeconds, pointSeconds = 1e-5, 2e-7
 
 // TailCheck computes the exact risks of winners, for as long as that is cheap. It stores nothing.
 type TailCheck struct {
@@ -37,6 +37,9 @@ type TailCheck struct {
 	prover program.Prover
 	// curves has each cell that was checked.
 	curves map[int]checkedCurve
+	// lightTailed marks, in each cell with mild steps, the checkpoints at which enough repeats are not skewed.
+	// One cell may win at every x of a figure, and is read only once.
+	lightTailed map[int][]bool
 }
 
 // checkedCurve has the points of a cell as far as they have an exact risk.
@@ -81,14 +84,24 @@ func (check *TailCheck) isSound(i int, t uint64) bool {
 	if !found || check.spent > tailSeconds || !check.isMild(f, check.cells.Sweep.GetCells()[i].GetRule(), t) {
 		return false
 	}
-	check.spent += readSeconds * float64(check.cells.Sweep.GetDatasets())
-	c, err := check.cells.cell(i)
-	return err == nil && c.Repeats >= kernel.FirstRound && !c.isSkewed(c.Risk.Curve()[k])
+	if light, known := check.lightTailed[i]; known {
+		check.spent += readSeconds // isMild is not free either
+		return light[k]
+	}
+	light := make([]bool, len(f.GetCheckpoints()))
+	check.lightTailed[i] = light
+	check.spent += (readSeconds + pointSeconds*float64(len(light))) * float64(check.cells.Sweep.GetDatasets())
+	if c, err := check.cells.cell(i); err == nil && c.Repeats >= kernel.FirstRound {
+		for j, p := range c.Risk.Curve() {
+			light[j] = !c.isSkewed(p)
+		}
+	}
+	return light[k]
 }
 
 // NewTailCheck returns a check that has spent nothing yet.
 func (set *Set) NewTailCheck(ctx context.Context) *TailCheck {
-	return &TailCheck{cells: set.newStream(ctx, nil), curves: map[int]checkedCurve{}}
+	return &TailCheck{cells: set.newStream(ctx, nil), curves: map[int]checkedCurve{}, lightTailed: map[int][]bool{}}
 }
 
 // at returns the i-th cell at a checkpoint, unless its exact risk there cannot be had.
