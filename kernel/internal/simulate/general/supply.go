@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdsweep/sgdsweep/kernel/internal/feature"
+	"github.com/sgdsweep/sgdsweep/kernel/internal/job"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/random"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/sample"
 	"github.com/sgdsweep/sgdsweep/kernel/internal/simd"
@@ -47,12 +48,13 @@ func newSupply(s *stepping.Shared, layout update.Layout, target []float64) *supp
 	u := &supply{from: s.Samples, scheme: s.Scheme, layout: layout, shape: layout.Shape()}
 	u.Rows = simd.Register{Data: u.from.Rows, Stride: u.from.Stride, Labels: u.from.Y}
 	u.Chi = u.from.Chi
-	u.steps = max(1, 2*inSecondCache/(layout.RowsPerStep*simd.Pad(layout.D)))
+	last := int(min(job.Last(s.Family), 2*inSecondCache)) // a short run needs room for no more
+	u.steps = max(1, min(last, 2*inSecondCache/(layout.RowsPerStep*simd.Pad(layout.D))))
 	for _, picks := range u.from.Picks {
 		u.picks = append(u.picks, picks[1:])
 	}
 	if layout.Across {
-		u.allocateAcross()
+		u.allocateAcross(last)
 	}
 	if s.Family.GetUpdate() != nil {
 		if feature.Uses(update.Of(s.Family, nil).GetProgram(), feature.DrawOperations...) {
@@ -72,11 +74,11 @@ func newSupply(s *stepping.Shared, layout update.Layout, target []float64) *supp
 	return u
 }
 
-// allocateAcross makes room for the rows of each eight repeats.
-func (u *supply) allocateAcross() {
+// allocateAcross makes room for the rows of each eight repeats, in a run of so many steps.
+func (u *supply) allocateAcross(last int) {
 	groups := (len(u.from.Picks) + simd.Unit - 1) / simd.Unit
 	stride := simd.Unit * (u.layout.D + u.layout.D&1)
-	u.steps = max(1, inSecondCache/(groups*stride*u.layout.RowsPerStep))
+	u.steps = max(1, min(last, inSecondCache/(groups*stride*u.layout.RowsPerStep)))
 	rows := u.steps*u.layout.RowsPerStep | 1 // or the groups might fall into the same cache sets
 	u.Rows = simd.Register{
 		Data: simd.Floats(groups * rows * stride), Stride: stride, Labels: simd.Floats(groups * rows * simd.Unit),
