@@ -61,7 +61,7 @@ const keptSeconds, quantileSeconds = 1e-7, 1e-7
 const instructionSeconds, instructionBytes = 5e-6, 30
 
 // pathSlowdown is how much longer each kernel path takes than the cost model's AVX-512.
-var pathSlowdown = map[string]float64{"avx512": 1, "avx2": 1.2, "neon": 2, "generic": 15}
+var pathSlowdown = map[string]float64{"avx512": 1, "avx2": 1.8, "neon": 2, "generic": 15}
 
 // Plan estimates a sweep's cost without running it, as "sgdsweep plan" does. data may be nil.
 func Plan(sweep *pb.Sweep, data *pb.Data) (Forecast, error) {
