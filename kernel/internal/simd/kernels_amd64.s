@@ -41960,83 +41960,10 @@ l749:
 
 // func numberSumAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·numberSumAVX2(SB), NOSPLIT, $16-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), DX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), BX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-
-l750:
-	VMOVUPD (DX), Y0
-	VMOVUPD 32(DX), Y1
-	ADDQ    (SP), DX
-	VMOVUPD (BX), Y2
-	VMOVUPD 32(BX), Y3
-	ADDQ    8(SP), BX
-	VADDPD  Y2, Y0, Y0
-	VADDPD  Y3, Y1, Y1
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	ADDQ    $+64, AX
-	DECQ    CX
-	JG      l750
-	VZEROUPPER
-	RET
-
-// func numberDifferenceAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $16-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), DX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), BX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-
-l751:
-	VMOVUPD (DX), Y0
-	VMOVUPD 32(DX), Y1
-	ADDQ    (SP), DX
-	VMOVUPD (BX), Y2
-	VMOVUPD 32(BX), Y3
-	ADDQ    8(SP), BX
-	VSUBPD  Y2, Y0, Y0
-	VSUBPD  Y3, Y1, Y1
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	ADDQ    $+64, AX
-	DECQ    CX
-	JG      l751
-	VZEROUPPER
-	RET
-
-// func numberProductAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·numberProductAVX2(SB), NOSPLIT, $16-16
+TEXT ·numberSumAVX2(SB), NOSPLIT, $32-16
+	MOVQ s+8(FP), AX
+	CMPQ 88(AX), $0x00
+	JNE  l750
 	MOVQ in+0(FP), AX
 	MOVQ (AX), AX
 	MOVQ (AX), AX
@@ -42062,19 +41989,16 @@ l752:
 	VMOVUPD (BX), Y2
 	VMOVUPD 32(BX), Y3
 	ADDQ    8(SP), BX
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y3, Y1, Y1
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
 	JG      l752
-	VZEROUPPER
-	RET
+	JMP     l751
 
-// func numberQuotientAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
+l750:
 	MOVQ in+0(FP), AX
 	MOVQ (AX), AX
 	MOVQ (AX), AX
@@ -42083,127 +42007,38 @@ TEXT ·numberQuotientAVX2(SB), NOSPLIT, $16-16
 	MOVQ (CX), DX
 	MOVQ 24(CX), CX
 	SHLQ $0x03, CX
-	MOVQ CX, (SP)
+	MOVQ CX, 16(SP)
 	MOVQ in+0(FP), CX
 	MOVQ 32(CX), CX
 	MOVQ (CX), BX
 	MOVQ 24(CX), CX
 	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
+	MOVQ CX, 24(SP)
 	MOVQ s+8(FP), CX
 	MOVQ (CX), CX
 
 l753:
 	VMOVUPD (DX), Y0
-	VMOVUPD 32(DX), Y1
-	ADDQ    (SP), DX
-	VMOVUPD (BX), Y2
-	VMOVUPD 32(BX), Y3
-	ADDQ    8(SP), BX
-	VDIVPD  Y2, Y0, Y0
-	VDIVPD  Y3, Y1, Y1
+	ADDQ    16(SP), DX
+	VMOVUPD (BX), Y1
+	ADDQ    24(SP), BX
+	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y0, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
 	JG      l753
+
+l751:
 	VZEROUPPER
 	RET
 
-// func numberLeastAVX2(in *byte, s *byte)
+// func numberDifferenceAVX2(in *byte, s *byte)
 // Requires: AVX
-TEXT ·numberLeastAVX2(SB), NOSPLIT, $16-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), DX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), BX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-
-l754:
-	VMOVUPD (DX), Y0
-	VMOVUPD 32(DX), Y1
-	ADDQ    (SP), DX
-	VMOVUPD (BX), Y2
-	VMOVUPD 32(BX), Y3
-	ADDQ    8(SP), BX
-	VMINPD  Y2, Y0, Y4
-	VMINPD  Y3, Y1, Y5
-	VMINPD  Y0, Y2, Y0
-	VMINPD  Y1, Y3, Y1
-	VORPD   Y0, Y4, Y0
-	VORPD   Y1, Y5, Y1
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	ADDQ    $+64, AX
-	DECQ    CX
-	JG      l754
-	VZEROUPPER
-	RET
-
-// func numberGreatestAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·numberGreatestAVX2(SB), NOSPLIT, $16-16
-	MOVQ in+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ (AX), AX
-	MOVQ in+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ (CX), DX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, (SP)
-	MOVQ in+0(FP), CX
-	MOVQ 32(CX), CX
-	MOVQ (CX), BX
-	MOVQ 24(CX), CX
-	SHLQ $0x03, CX
-	MOVQ CX, 8(SP)
-	MOVQ s+8(FP), CX
-	MOVQ (CX), CX
-
-l755:
-	VMOVUPD      (DX), Y0
-	VMOVUPD      32(DX), Y1
-	ADDQ         (SP), DX
-	VMOVUPD      (BX), Y2
-	VMOVUPD      32(BX), Y3
-	ADDQ         8(SP), BX
-	VBROADCASTSD c8000000000000000<>+0(SB), Y4
-	VXORPD       Y4, Y0, Y0
-	VXORPD       Y4, Y1, Y1
-	VXORPD       Y4, Y2, Y2
-	VXORPD       Y4, Y3, Y3
-	VMINPD       Y2, Y0, Y5
-	VMINPD       Y3, Y1, Y6
-	VMINPD       Y0, Y2, Y0
-	VMINPD       Y1, Y3, Y1
-	VORPD        Y0, Y5, Y0
-	VORPD        Y1, Y6, Y1
-	VXORPD       Y4, Y0, Y0
-	VXORPD       Y4, Y1, Y1
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	ADDQ         $+64, AX
-	DECQ         CX
-	JG           l755
-	VZEROUPPER
-	RET
-
-// func numberRootAVX2(in *byte, s *byte)
-// Requires: AVX
-TEXT ·numberRootAVX2(SB), NOSPLIT, $16-16
+TEXT ·numberDifferenceAVX2(SB), NOSPLIT, $32-16
+	MOVQ s+8(FP), AX
+	CMPQ 88(AX), $0x00
+	JNE  l754
 	MOVQ in+0(FP), AX
 	MOVQ (AX), AX
 	MOVQ (AX), AX
@@ -42227,6 +42062,404 @@ l756:
 	VMOVUPD 32(DX), Y1
 	ADDQ    (SP), DX
 	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VSUBPD  Y2, Y0, Y0
+	VSUBPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l756
+	JMP     l755
+
+l754:
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l757:
+	VMOVUPD (DX), Y0
+	ADDQ    16(SP), DX
+	VMOVUPD (BX), Y1
+	ADDQ    24(SP), BX
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l757
+
+l755:
+	VZEROUPPER
+	RET
+
+// func numberProductAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberProductAVX2(SB), NOSPLIT, $32-16
+	MOVQ s+8(FP), AX
+	CMPQ 88(AX), $0x00
+	JNE  l758
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l760:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l760
+	JMP     l759
+
+l758:
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l761:
+	VMOVUPD (DX), Y0
+	ADDQ    16(SP), DX
+	VMOVUPD (BX), Y1
+	ADDQ    24(SP), BX
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l761
+
+l759:
+	VZEROUPPER
+	RET
+
+// func numberQuotientAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberQuotientAVX2(SB), NOSPLIT, $32-16
+	MOVQ s+8(FP), AX
+	CMPQ 88(AX), $0x00
+	JNE  l762
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l764:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VDIVPD  Y2, Y0, Y0
+	VDIVPD  Y3, Y1, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l764
+	JMP     l763
+
+l762:
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l765:
+	VMOVUPD (DX), Y0
+	ADDQ    16(SP), DX
+	VMOVUPD (BX), Y1
+	ADDQ    24(SP), BX
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l765
+
+l763:
+	VZEROUPPER
+	RET
+
+// func numberLeastAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberLeastAVX2(SB), NOSPLIT, $32-16
+	MOVQ s+8(FP), AX
+	CMPQ 88(AX), $0x00
+	JNE  l766
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l768:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	ADDQ    8(SP), BX
+	VMINPD  Y2, Y0, Y4
+	VMINPD  Y3, Y1, Y5
+	VMINPD  Y0, Y2, Y0
+	VMINPD  Y1, Y3, Y1
+	VORPD   Y0, Y4, Y0
+	VORPD   Y1, Y5, Y1
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l768
+	JMP     l767
+
+l766:
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l769:
+	VMOVUPD (DX), Y0
+	ADDQ    16(SP), DX
+	VMOVUPD (BX), Y1
+	ADDQ    24(SP), BX
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y0, Y2, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l769
+
+l767:
+	VZEROUPPER
+	RET
+
+// func numberGreatestAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberGreatestAVX2(SB), NOSPLIT, $32-16
+	MOVQ s+8(FP), AX
+	CMPQ 88(AX), $0x00
+	JNE  l770
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l772:
+	VMOVUPD      (DX), Y0
+	VMOVUPD      32(DX), Y1
+	ADDQ         (SP), DX
+	VMOVUPD      (BX), Y2
+	VMOVUPD      32(BX), Y3
+	ADDQ         8(SP), BX
+	VBROADCASTSD c8000000000000000<>+0(SB), Y4
+	VXORPD       Y4, Y0, Y0
+	VXORPD       Y4, Y1, Y1
+	VXORPD       Y4, Y2, Y2
+	VXORPD       Y4, Y3, Y3
+	VMINPD       Y2, Y0, Y5
+	VMINPD       Y3, Y1, Y6
+	VMINPD       Y0, Y2, Y0
+	VMINPD       Y1, Y3, Y1
+	VORPD        Y0, Y5, Y0
+	VORPD        Y1, Y6, Y1
+	VXORPD       Y4, Y0, Y0
+	VXORPD       Y4, Y1, Y1
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	ADDQ         $+64, AX
+	DECQ         CX
+	JG           l772
+	JMP          l771
+
+l770:
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l773:
+	VMOVUPD      (DX), Y0
+	ADDQ         16(SP), DX
+	VMOVUPD      (BX), Y1
+	ADDQ         24(SP), BX
+	VBROADCASTSD c8000000000000000<>+0(SB), Y2
+	VXORPD       Y2, Y0, Y0
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y1, Y0, Y3
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y0, Y3, Y0
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y0, 32(AX)
+	ADDQ         $+64, AX
+	DECQ         CX
+	JG           l773
+
+l771:
+	VZEROUPPER
+	RET
+
+// func numberRootAVX2(in *byte, s *byte)
+// Requires: AVX
+TEXT ·numberRootAVX2(SB), NOSPLIT, $32-16
+	MOVQ s+8(FP), AX
+	CMPQ 88(AX), $0x00
+	JNE  l774
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, (SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 8(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l776:
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	ADDQ    (SP), DX
+	VMOVUPD (BX), Y2
 	VMOVUPD 32(BX), Y2
 	ADDQ    8(SP), BX
 	VSQRTPD Y0, Y0
@@ -42235,7 +42468,41 @@ l756:
 	VMOVUPD Y1, 32(AX)
 	ADDQ    $+64, AX
 	DECQ    CX
-	JG      l756
+	JG      l776
+	JMP     l775
+
+l774:
+	MOVQ in+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ (AX), AX
+	MOVQ in+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ (CX), DX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 16(SP)
+	MOVQ in+0(FP), CX
+	MOVQ 32(CX), CX
+	MOVQ (CX), BX
+	MOVQ 24(CX), CX
+	SHLQ $0x03, CX
+	MOVQ CX, 24(SP)
+	MOVQ s+8(FP), CX
+	MOVQ (CX), CX
+
+l777:
+	VMOVUPD (DX), Y0
+	ADDQ    16(SP), DX
+	VMOVUPD (BX), Y1
+	ADDQ    24(SP), BX
+	VSQRTPD Y0, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	ADDQ    $+64, AX
+	DECQ    CX
+	JG      l777
+
+l775:
 	VZEROUPPER
 	RET
 
@@ -42307,7 +42574,7 @@ TEXT ·combineThenAddAVX2(SB), NOSPLIT, $160-32
 	MOVQ AX, 152(SP)
 	XORL AX, AX
 
-l757:
+l778:
 	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
 	IMULQ   24(SP), CX
@@ -42339,11 +42606,11 @@ l757:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l759
+	JLT     l780
 	CMPQ    DI, R8
-	JGT     l759
+	JGT     l780
 
-l758:
+l779:
 	VMULPD      (DX)(DI*8), Y0, Y3
 	VMULPD      64(DX)(DI*8), Y0, Y4
 	VMULPD      (BX)(DI*8), Y1, Y5
@@ -42360,16 +42627,16 @@ l758:
 	VMOVUPD     Y6, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l758
+	JLE         l779
 
-l759:
+l780:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l761
+	JLT  l782
 	CMPQ DI, R8
-	JGT  l761
+	JGT  l782
 
-l760:
+l781:
 	VMULPD      (DX)(DI*8), Y0, Y3
 	VMULPD      (BX)(DI*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -42379,9 +42646,9 @@ l760:
 	VMOVUPD     Y4, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l760
+	JLE         l781
 
-l761:
+l782:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
@@ -42397,11 +42664,11 @@ l761:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l763
+	JLT     l784
 	CMPQ    DI, R8
-	JGT     l763
+	JGT     l784
 
-l762:
+l783:
 	VMULPD      32(DX)(DI*8), Y0, Y3
 	VMULPD      96(DX)(DI*8), Y0, Y4
 	VMULPD      32(BX)(DI*8), Y1, Y5
@@ -42418,16 +42685,16 @@ l762:
 	VMOVUPD     Y6, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l762
+	JLE         l783
 
-l763:
+l784:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l765
+	JLT  l786
 	CMPQ DI, R8
-	JGT  l765
+	JGT  l786
 
-l764:
+l785:
 	VMULPD      32(DX)(DI*8), Y0, Y3
 	VMULPD      32(BX)(DI*8), Y1, Y4
 	VADDPD      Y4, Y3, Y3
@@ -42437,12 +42704,12 @@ l764:
 	VMOVUPD     Y4, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l764
+	JLE         l785
 
-l765:
+l786:
 	ADDQ $+1, AX
 	CMPQ AX, 152(SP)
-	JLT  l757
+	JLT  l778
 	VZEROUPPER
 	RET
 
@@ -42507,7 +42774,7 @@ TEXT ·addTwiceAVX2(SB), NOSPLIT, $144-32
 	MOVQ AX, 136(SP)
 	XORL AX, AX
 
-l766:
+l787:
 	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
 	IMULQ   24(SP), CX
@@ -42535,11 +42802,11 @@ l766:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l768
+	JLT     l789
 	CMPQ    DI, R8
-	JGT     l768
+	JGT     l789
 
-l767:
+l788:
 	VMOVUPD     (CX)(DI*8), Y2
 	VMOVUPD     64(CX)(DI*8), Y3
 	VFMADD231PD (DX)(DI*8), Y0, Y2
@@ -42550,25 +42817,25 @@ l767:
 	VMOVUPD     Y3, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l767
+	JLE         l788
 
-l768:
+l789:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l770
+	JLT  l791
 	CMPQ DI, R8
-	JGT  l770
+	JGT  l791
 
-l769:
+l790:
 	VMOVUPD     (CX)(DI*8), Y2
 	VFMADD231PD (DX)(DI*8), Y0, Y2
 	VFMADD231PD (BX)(DI*8), Y1, Y2
 	VMOVUPD     Y2, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l769
+	JLE         l790
 
-l770:
+l791:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
@@ -42580,11 +42847,11 @@ l770:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l772
+	JLT     l793
 	CMPQ    DI, R8
-	JGT     l772
+	JGT     l793
 
-l771:
+l792:
 	VMOVUPD     32(CX)(DI*8), Y2
 	VMOVUPD     96(CX)(DI*8), Y3
 	VFMADD231PD 32(DX)(DI*8), Y0, Y2
@@ -42595,28 +42862,28 @@ l771:
 	VMOVUPD     Y3, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l771
+	JLE         l792
 
-l772:
+l793:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l774
+	JLT  l795
 	CMPQ DI, R8
-	JGT  l774
+	JGT  l795
 
-l773:
+l794:
 	VMOVUPD     32(CX)(DI*8), Y2
 	VFMADD231PD 32(DX)(DI*8), Y0, Y2
 	VFMADD231PD 32(BX)(DI*8), Y1, Y2
 	VMOVUPD     Y2, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l773
+	JLE         l794
 
-l774:
+l795:
 	ADDQ $+1, AX
 	CMPQ AX, 136(SP)
-	JLT  l766
+	JLT  l787
 	VZEROUPPER
 	RET
 
@@ -42716,7 +42983,7 @@ TEXT ·momentsThenAddAVX2(SB), NOSPLIT, $224-32
 	MOVQ AX, 216(SP)
 	XORL AX, AX
 
-l775:
+l796:
 	MOVQ    8(SP), CX
 	MOVL    (CX)(AX*4), CX
 	IMULQ   24(SP), CX
@@ -42764,11 +43031,11 @@ l775:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l777
+	JLT     l798
 	CMPQ    DI, R8
-	JGT     l777
+	JGT     l798
 
-l776:
+l797:
 	VMOVUPD     (CX)(DI*8), Y7
 	VMOVUPD     64(CX)(DI*8), Y8
 	VMULPD      (BX)(DI*8), Y2, Y9
@@ -42805,16 +43072,16 @@ l776:
 	VMOVUPD     Y10, 64(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l776
+	JLE         l797
 
-l777:
+l798:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l779
+	JLT  l800
 	CMPQ DI, R8
-	JGT  l779
+	JGT  l800
 
-l778:
+l799:
 	VMOVUPD     (CX)(DI*8), Y7
 	VMULPD      (BX)(DI*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -42834,9 +43101,9 @@ l778:
 	VMOVUPD     Y8, (SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l778
+	JLE         l799
 
-l779:
+l800:
 	MOVQ    AX, DI
 	IMULQ   112(SP), DI
 	ADDQ    104(SP), DI
@@ -42868,11 +43135,11 @@ l779:
 	XORL    DI, DI
 	MOVQ    (SP), R8
 	ADDQ    $-16, R8
-	JLT     l781
+	JLT     l802
 	CMPQ    DI, R8
-	JGT     l781
+	JGT     l802
 
-l780:
+l801:
 	VMOVUPD     32(CX)(DI*8), Y7
 	VMOVUPD     96(CX)(DI*8), Y8
 	VMULPD      32(BX)(DI*8), Y2, Y9
@@ -42909,16 +43176,16 @@ l780:
 	VMOVUPD     Y10, 96(SI)(DI*8)
 	ADDQ        $+16, DI
 	CMPQ        DI, R8
-	JLE         l780
+	JLE         l801
 
-l781:
+l802:
 	MOVQ (SP), R8
 	ADDQ $-8, R8
-	JLT  l783
+	JLT  l804
 	CMPQ DI, R8
-	JGT  l783
+	JGT  l804
 
-l782:
+l803:
 	VMOVUPD     32(CX)(DI*8), Y7
 	VMULPD      32(BX)(DI*8), Y2, Y8
 	VMULPD      Y7, Y7, Y7
@@ -42938,12 +43205,12 @@ l782:
 	VMOVUPD     Y8, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, R8
-	JLE         l782
+	JLE         l803
 
-l783:
+l804:
 	ADDQ $+1, AX
 	CMPQ AX, 216(SP)
-	JLT  l775
+	JLT  l796
 	VZEROUPPER
 	RET
 
@@ -43000,7 +43267,7 @@ TEXT ·plainStep1AVX2(SB), NOSPLIT, $112-32
 	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l784:
+l805:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -43050,7 +43317,7 @@ l784:
 	VMOVUPD      Y1, 32(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 104(SP)
-	JLT          l784
+	JLT          l805
 	VZEROUPPER
 	RET
 
@@ -43123,7 +43390,7 @@ TEXT ·noisyStep1AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l785:
+l806:
 	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        56(SP), BX
@@ -43191,7 +43458,7 @@ l785:
 	VMOVUPD      Y1, 32(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l785
+	JLT          l806
 	VZEROUPPER
 	RET
 
@@ -43271,7 +43538,7 @@ TEXT ·momentumStep1AVX2(SB), NOSPLIT, $168-32
 	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l786:
+l807:
 	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        72(SP), BX
@@ -43353,7 +43620,7 @@ l786:
 	VMOVUPD      Y1, 32(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 160(SP)
-	JLT          l786
+	JLT          l807
 	VZEROUPPER
 	RET
 
@@ -43410,7 +43677,7 @@ TEXT ·plainStep2AVX2(SB), NOSPLIT, $112-32
 	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l787:
+l808:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -43474,7 +43741,7 @@ l787:
 	VMOVUPD      Y3, 96(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 104(SP)
-	JLT          l787
+	JLT          l808
 	VZEROUPPER
 	RET
 
@@ -43547,7 +43814,7 @@ TEXT ·noisyStep2AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l788:
+l809:
 	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        56(SP), BX
@@ -43631,7 +43898,7 @@ l788:
 	VMOVUPD      Y3, 96(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l788
+	JLT          l809
 	VZEROUPPER
 	RET
 
@@ -43711,7 +43978,7 @@ TEXT ·momentumStep2AVX2(SB), NOSPLIT, $168-32
 	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l789:
+l810:
 	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        72(SP), BX
@@ -43815,7 +44082,7 @@ l789:
 	VMOVUPD      Y3, 96(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 160(SP)
-	JLT          l789
+	JLT          l810
 	VZEROUPPER
 	RET
 
@@ -43872,7 +44139,7 @@ TEXT ·plainStep3AVX2(SB), NOSPLIT, $112-32
 	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l790:
+l811:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -43950,7 +44217,7 @@ l790:
 	VMOVUPD      Y5, 160(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 104(SP)
-	JLT          l790
+	JLT          l811
 	VZEROUPPER
 	RET
 
@@ -44023,7 +44290,7 @@ TEXT ·noisyStep3AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l791:
+l812:
 	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        56(SP), BX
@@ -44123,7 +44390,7 @@ l791:
 	VMOVUPD      Y5, 160(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l791
+	JLT          l812
 	VZEROUPPER
 	RET
 
@@ -44203,7 +44470,7 @@ TEXT ·momentumStep3AVX2(SB), NOSPLIT, $168-32
 	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l792:
+l813:
 	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        72(SP), BX
@@ -44329,7 +44596,7 @@ l792:
 	VMOVUPD      Y5, 160(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 160(SP)
-	JLT          l792
+	JLT          l813
 	VZEROUPPER
 	RET
 
@@ -44386,7 +44653,7 @@ TEXT ·plainStep4AVX2(SB), NOSPLIT, $112-32
 	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l793:
+l814:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -44478,7 +44745,7 @@ l793:
 	VMOVUPD      Y0, 224(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 104(SP)
-	JLT          l793
+	JLT          l814
 	VZEROUPPER
 	RET
 
@@ -44551,7 +44818,7 @@ TEXT ·noisyStep4AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l794:
+l815:
 	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        56(SP), BX
@@ -44667,7 +44934,7 @@ l794:
 	VMOVUPD      Y0, 224(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l794
+	JLT          l815
 	VZEROUPPER
 	RET
 
@@ -44747,7 +45014,7 @@ TEXT ·momentumStep4AVX2(SB), NOSPLIT, $168-32
 	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l795:
+l816:
 	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        72(SP), BX
@@ -44895,7 +45162,7 @@ l795:
 	VMOVUPD      Y0, 224(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 160(SP)
-	JLT          l795
+	JLT          l816
 	VZEROUPPER
 	RET
 
@@ -44952,7 +45219,7 @@ TEXT ·plainStep5AVX2(SB), NOSPLIT, $112-32
 	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l796:
+l817:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -45058,7 +45325,7 @@ l796:
 	VMOVUPD      Y0, 288(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 104(SP)
-	JLT          l796
+	JLT          l817
 	VZEROUPPER
 	RET
 
@@ -45131,7 +45398,7 @@ TEXT ·noisyStep5AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l797:
+l818:
 	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        56(SP), BX
@@ -45263,7 +45530,7 @@ l797:
 	VMOVUPD      Y0, 288(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l797
+	JLT          l818
 	VZEROUPPER
 	RET
 
@@ -45343,7 +45610,7 @@ TEXT ·momentumStep5AVX2(SB), NOSPLIT, $168-32
 	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l798:
+l819:
 	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        72(SP), BX
@@ -45513,7 +45780,7 @@ l798:
 	VMOVUPD      Y0, 288(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 160(SP)
-	JLT          l798
+	JLT          l819
 	VZEROUPPER
 	RET
 
@@ -45570,7 +45837,7 @@ TEXT ·plainStep6AVX2(SB), NOSPLIT, $112-32
 	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l799:
+l820:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -45690,7 +45957,7 @@ l799:
 	VMOVUPD      Y0, 352(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 104(SP)
-	JLT          l799
+	JLT          l820
 	VZEROUPPER
 	RET
 
@@ -45763,7 +46030,7 @@ TEXT ·noisyStep6AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l800:
+l821:
 	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        56(SP), BX
@@ -45911,7 +46178,7 @@ l800:
 	VMOVUPD      Y0, 352(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l800
+	JLT          l821
 	VZEROUPPER
 	RET
 
@@ -45991,7 +46258,7 @@ TEXT ·momentumStep6AVX2(SB), NOSPLIT, $168-32
 	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l801:
+l822:
 	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        72(SP), BX
@@ -46183,7 +46450,7 @@ l801:
 	VMOVUPD      Y0, 352(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 160(SP)
-	JLT          l801
+	JLT          l822
 	VZEROUPPER
 	RET
 
@@ -46240,7 +46507,7 @@ TEXT ·plainStep7AVX2(SB), NOSPLIT, $112-32
 	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l802:
+l823:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -46374,7 +46641,7 @@ l802:
 	VMOVUPD      Y0, 416(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 104(SP)
-	JLT          l802
+	JLT          l823
 	VZEROUPPER
 	RET
 
@@ -46447,7 +46714,7 @@ TEXT ·noisyStep7AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l803:
+l824:
 	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        56(SP), BX
@@ -46611,7 +46878,7 @@ l803:
 	VMOVUPD      Y0, 416(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l803
+	JLT          l824
 	VZEROUPPER
 	RET
 
@@ -46691,7 +46958,7 @@ TEXT ·momentumStep7AVX2(SB), NOSPLIT, $168-32
 	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l804:
+l825:
 	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        72(SP), BX
@@ -46905,7 +47172,7 @@ l804:
 	VMOVUPD      Y0, 416(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 160(SP)
-	JLT          l804
+	JLT          l825
 	VZEROUPPER
 	RET
 
@@ -46962,7 +47229,7 @@ TEXT ·plainStep8AVX2(SB), NOSPLIT, $112-32
 	MOVQ DX, 104(SP)
 	XORL DX, DX
 
-l805:
+l826:
 	MOVQ         (SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        16(SP), BX
@@ -47110,7 +47377,7 @@ l805:
 	VMOVUPD      Y0, 480(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 104(SP)
-	JLT          l805
+	JLT          l826
 	VZEROUPPER
 	RET
 
@@ -47183,7 +47450,7 @@ TEXT ·noisyStep8AVX2(SB), NOSPLIT, $152-32
 	MOVQ DX, 144(SP)
 	XORL DX, DX
 
-l806:
+l827:
 	MOVQ         40(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        56(SP), BX
@@ -47363,7 +47630,7 @@ l806:
 	VMOVUPD      Y0, 480(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 144(SP)
-	JLT          l806
+	JLT          l827
 	VZEROUPPER
 	RET
 
@@ -47443,7 +47710,7 @@ TEXT ·momentumStep8AVX2(SB), NOSPLIT, $168-32
 	MOVQ DX, 160(SP)
 	XORL DX, DX
 
-l807:
+l828:
 	MOVQ         56(SP), BX
 	MOVL         (BX)(DX*4), BX
 	IMULQ        72(SP), BX
@@ -47679,7 +47946,7 @@ l807:
 	VMOVUPD      Y0, 480(DI)
 	ADDQ         $+1, DX
 	CMPQ         DX, 160(SP)
-	JLT          l807
+	JLT          l828
 	VZEROUPPER
 	RET
 
@@ -47706,13 +47973,13 @@ TEXT ·batchAcross1AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l808:
+l829:
 	VXORPD Y0, Y0, Y0
 	MOVQ   AX, DI
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l809:
+l830:
 	VMOVUPD      (DI), Y1
 	VMOVUPD      (R8), Y2
 	VFNMADD231PD (DX), Y1, Y2
@@ -47722,7 +47989,7 @@ l809:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l809
+	JG           l830
 	VMOVUPD      Y0, (BX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
@@ -47730,7 +47997,7 @@ l809:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l808
+	JLT          l829
 	VZEROUPPER
 	RET
 
@@ -47757,14 +48024,14 @@ TEXT ·batchAcross2AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l810:
+l831:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   AX, DI
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l811:
+l832:
 	VMOVUPD      (DI), Y2
 	VMOVUPD      64(DI), Y3
 	VMOVUPD      (R8), Y4
@@ -47779,7 +48046,7 @@ l811:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l811
+	JG           l832
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	ADDQ         $+32, AX
@@ -47788,7 +48055,7 @@ l811:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l810
+	JLT          l831
 	VZEROUPPER
 	RET
 
@@ -47815,7 +48082,7 @@ TEXT ·batchAcross3AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l812:
+l833:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -47823,7 +48090,7 @@ l812:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l813:
+l834:
 	VMOVUPD      (DI), Y3
 	VMOVUPD      64(DI), Y4
 	VMOVUPD      128(DI), Y5
@@ -47843,7 +48110,7 @@ l813:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l813
+	JG           l834
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -47853,7 +48120,7 @@ l813:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l812
+	JLT          l833
 	VZEROUPPER
 	RET
 
@@ -47880,7 +48147,7 @@ TEXT ·batchAcross4AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l814:
+l835:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -47889,7 +48156,7 @@ l814:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l815:
+l836:
 	VMOVUPD      (DI), Y4
 	VMOVUPD      64(DI), Y5
 	VMOVUPD      128(DI), Y6
@@ -47914,7 +48181,7 @@ l815:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l815
+	JG           l836
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -47925,7 +48192,7 @@ l815:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l814
+	JLT          l835
 	VZEROUPPER
 	RET
 
@@ -47952,7 +48219,7 @@ TEXT ·batchAcross5AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l816:
+l837:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -47962,7 +48229,7 @@ l816:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l817:
+l838:
 	VMOVUPD      (R8), Y5
 	VMOVUPD      (DI), Y6
 	VFNMADD231PD (DX), Y6, Y5
@@ -47992,7 +48259,7 @@ l817:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l817
+	JG           l838
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -48004,7 +48271,7 @@ l817:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l816
+	JLT          l837
 	VZEROUPPER
 	RET
 
@@ -48031,7 +48298,7 @@ TEXT ·batchAcross6AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l818:
+l839:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -48042,7 +48309,7 @@ l818:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l819:
+l840:
 	VMOVUPD      (R8), Y6
 	VMOVUPD      (DI), Y7
 	VFNMADD231PD (DX), Y7, Y6
@@ -48077,7 +48344,7 @@ l819:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l819
+	JG           l840
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -48090,7 +48357,7 @@ l819:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l818
+	JLT          l839
 	VZEROUPPER
 	RET
 
@@ -48117,7 +48384,7 @@ TEXT ·batchAcross7AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l820:
+l841:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -48129,7 +48396,7 @@ l820:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l821:
+l842:
 	VMOVUPD      (R8), Y7
 	VMOVUPD      (DI), Y8
 	VFNMADD231PD (DX), Y8, Y7
@@ -48169,7 +48436,7 @@ l821:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l821
+	JG           l842
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -48183,7 +48450,7 @@ l821:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l820
+	JLT          l841
 	VZEROUPPER
 	RET
 
@@ -48210,7 +48477,7 @@ TEXT ·batchAcross8AVX2(SB), NOSPLIT, $24-72
 	MOVQ  out_base+0(FP), BX
 	XORL  SI, SI
 
-l822:
+l843:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -48223,7 +48490,7 @@ l822:
 	MOVQ   CX, R8
 	MOVQ   count+64(FP), R9
 
-l823:
+l844:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      (DI), Y9
 	VFNMADD231PD (DX), Y9, Y8
@@ -48268,7 +48535,7 @@ l823:
 	ADDQ         16(SP), DI
 	ADDQ         $+64, R8
 	DECQ         R9
-	JG           l823
+	JG           l844
 	VMOVUPD      Y0, (BX)
 	VMOVUPD      Y1, 64(BX)
 	VMOVUPD      Y2, 128(BX)
@@ -48283,7 +48550,7 @@ l823:
 	ADDQ         $+32, BX
 	ADDQ         $+4, SI
 	CMPQ         SI, $+8
-	JLT          l822
+	JLT          l843
 	VZEROUPPER
 	RET
 
@@ -48329,7 +48596,7 @@ TEXT ·residualAlongAVX2(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l824:
+l845:
 	MOVL   (SI)(DX*4), DI
 	MOVQ   DI, R8
 	SHLQ   $0x03, R8
@@ -48350,9 +48617,9 @@ l824:
 	VXORPD Y7, Y7, Y7
 	XORL   R8, R8
 	CMPQ   R8, (SP)
-	JGE    l826
+	JGE    l847
 
-l825:
+l846:
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
 	VFNMADD231PD (DI)(R8*8), Y8, Y0
@@ -48371,22 +48638,22 @@ l825:
 	VFNMADD231PD 224(DI)(R8*8), Y9, Y7
 	ADDQ         $+32, R8
 	CMPQ         R8, (SP)
-	JLT          l825
+	JLT          l846
 
-l826:
+l847:
 	CMPQ R8, 8(SP)
-	JGE  l828
+	JGE  l849
 
-l827:
+l848:
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
 	VFNMADD231PD (DI)(R8*8), Y8, Y0
 	VFNMADD231PD 32(DI)(R8*8), Y9, Y1
 	ADDQ         $+8, R8
 	CMPQ         R8, 8(SP)
-	JLT          l827
+	JLT          l848
 
-l828:
+l849:
 	MOVQ         s+8(FP), R10
 	VMOVUPD      (R9)(R8*8), Y8
 	VMOVUPD      32(R9)(R8*8), Y9
@@ -48419,7 +48686,7 @@ l828:
 	ADDQ         $+64, AX
 	ADDQ         $+1, DX
 	CMPQ         DX, 64(SP)
-	JLT          l824
+	JLT          l845
 	VZEROUPPER
 	RET
 
@@ -48465,7 +48732,7 @@ TEXT ·residualAcrossAVX2(SB), NOSPLIT, $72-16
 	MOVQ DX, 64(SP)
 	XORL DX, DX
 
-l829:
+l850:
 	MOVL    (SI)(DX*4), DI
 	MOVQ    DI, R8
 	SHLQ    $0x06, R8
@@ -48485,9 +48752,9 @@ l829:
 	VXORPD  Y7, Y7, Y7
 	XORL    R10, R10
 	CMPQ    R10, 8(SP)
-	JGE     l831
+	JGE     l852
 
-l830:
+l851:
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y0
 	VMOVUPD      64(R9)(R10*8), Y8
@@ -48506,46 +48773,46 @@ l830:
 	VFNMADD231PD 448(DI)(R10*8), Y8, Y7
 	ADDQ         $+64, R10
 	CMPQ         R10, 8(SP)
-	JLT          l830
+	JLT          l851
 
-l831:
+l852:
 	CMPQ         R10, (SP)
-	JGE          l832
+	JGE          l853
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y0
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l832
+	JGE          l853
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y1
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l832
+	JGE          l853
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y2
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l832
+	JGE          l853
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y3
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l832
+	JGE          l853
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y4
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l832
+	JGE          l853
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y5
 	ADDQ         $+8, R10
 	CMPQ         R10, (SP)
-	JGE          l832
+	JGE          l853
 	VMOVUPD      (R9)(R10*8), Y8
 	VFNMADD231PD (DI)(R10*8), Y8, Y6
 	ADDQ         $+8, R10
 
-l832:
+l853:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -48567,9 +48834,9 @@ l832:
 	VXORPD  Y7, Y7, Y7
 	XORL    R8, R8
 	CMPQ    R8, 8(SP)
-	JGE     l834
+	JGE     l855
 
-l833:
+l854:
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y0
 	VMOVUPD      96(R9)(R8*8), Y8
@@ -48588,46 +48855,46 @@ l833:
 	VFNMADD231PD 480(DI)(R8*8), Y8, Y7
 	ADDQ         $+64, R8
 	CMPQ         R8, 8(SP)
-	JLT          l833
+	JLT          l854
 
-l834:
+l855:
 	CMPQ         R8, (SP)
-	JGE          l835
+	JGE          l856
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y0
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l835
+	JGE          l856
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y1
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l835
+	JGE          l856
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y2
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l835
+	JGE          l856
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y3
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l835
+	JGE          l856
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y4
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l835
+	JGE          l856
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y5
 	ADDQ         $+8, R8
 	CMPQ         R8, (SP)
-	JGE          l835
+	JGE          l856
 	VMOVUPD      32(R9)(R8*8), Y8
 	VFNMADD231PD 32(DI)(R8*8), Y8, Y6
 	ADDQ         $+8, R8
 
-l835:
+l856:
 	VADDPD  Y4, Y0, Y0
 	VADDPD  Y5, Y1, Y1
 	VADDPD  Y6, Y2, Y2
@@ -48643,7 +48910,7 @@ l835:
 	ADDQ    $+64, AX
 	ADDQ    $+1, DX
 	CMPQ    DX, 64(SP)
-	JLT     l829
+	JLT     l850
 	VZEROUPPER
 	RET
 
@@ -48667,7 +48934,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $48-40
 	MOVQ AX, 32(SP)
 	XORL AX, AX
 
-l836:
+l857:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -48707,7 +48974,7 @@ l836:
 	MOVQ  32(SP), CX
 	XORL  R8, R8
 
-l837:
+l858:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -48719,18 +48986,18 @@ l837:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l837
+	JLT            l858
 	MOVQ           24(SP), CX
 	ADDQ           CX, 32(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l836
+	JLT            l857
 	MOVQ           to+0(FP), AX
 	MOVQ           (AX), AX
 	MOVQ           AX, 40(SP)
 	XORL           AX, AX
 
-l838:
+l859:
 	MOVQ  AX, CX
 	SHLQ  $0x06, CX
 	MOVQ  to+0(FP), DX
@@ -48770,7 +49037,7 @@ l838:
 	MOVQ  40(SP), CX
 	XORL  R8, R8
 
-l839:
+l860:
 	VBROADCASTF128 (DX)(R8*8), Y0
 	VBROADCASTF128 (BX)(R8*8), Y1
 	VINSERTF128    $0x01, (SI)(R8*8), Y0, Y0
@@ -48782,12 +49049,12 @@ l839:
 	ADDQ           $+128, CX
 	ADDQ           $+2, R8
 	CMPQ           R8, width+32(FP)
-	JLT            l839
+	JLT            l860
 	MOVQ           24(SP), CX
 	ADDQ           CX, 40(SP)
 	ADDQ           $+1, AX
 	CMPQ           AX, rows+24(FP)
-	JLT            l838
+	JLT            l859
 	VZEROUPPER
 	RET
 
@@ -48800,7 +49067,7 @@ TEXT ·copyUnitsAVX2(SB), NOSPLIT, $0-72
 	MOVQ fromStep+64(FP), BX
 	MOVQ units+48(FP), SI
 
-l840:
+l861:
 	VMOVUPD (CX), Y0
 	VMOVUPD 32(CX), Y1
 	VMOVUPD Y0, (AX)
@@ -48808,7 +49075,7 @@ l840:
 	LEAQ    (AX)(DX*8), AX
 	LEAQ    (CX)(BX*8), CX
 	DECQ    SI
-	JG      l840
+	JG      l861
 	VZEROUPPER
 	RET
 
@@ -48828,11 +49095,11 @@ TEXT ·batchGradient1AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-4, CX
-	JLT  l842
+	JLT  l863
 	CMPQ AX, CX
-	JGT  l842
+	JGT  l863
 
-l841:
+l862:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       16(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -48896,7 +49163,7 @@ l841:
 	MOVQ       z_base+24(FP), R8
 	XORL       R9, R9
 
-l843:
+l864:
 	VMOVUPD      (DX)(R9*8), Y8
 	VMOVUPD      (BX)(R9*8), Y9
 	VMOVUPD      (SI)(R9*8), Y10
@@ -48917,7 +49184,7 @@ l843:
 	VFNMADD231PD Y11, Y12, Y7
 	ADDQ         $+8, R9
 	CMPQ         R9, length+80(FP)
-	JLT          l843
+	JLT          l864
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -48949,7 +49216,7 @@ l843:
 	MOVQ         out_base+0(FP), R8
 	XORL         R9, R9
 
-l844:
+l865:
 	VMOVUPD     (DX)(R9*8), Y4
 	VMOVUPD     (BX)(R9*8), Y5
 	VMOVUPD     (SI)(R9*8), Y6
@@ -48972,19 +49239,19 @@ l844:
 	VMOVUPD     Y8, 32(R8)(R9*8)
 	ADDQ        $+8, R9
 	CMPQ        R9, length+80(FP)
-	JLT         l844
+	JLT         l865
 	ADDQ        $+4, AX
 	CMPQ        AX, CX
-	JLE         l841
+	JLE         l862
 
-l842:
+l863:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l846
+	JLT  l867
 	CMPQ AX, CX
-	JGT  l846
+	JGT  l867
 
-l845:
+l866:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -49003,7 +49270,7 @@ l845:
 	MOVQ       z_base+24(FP), BX
 	XORL       SI, SI
 
-l847:
+l868:
 	VMOVUPD      (DX)(SI*8), Y2
 	VMOVUPD      (BX)(SI*8), Y3
 	VFNMADD231PD Y2, Y3, Y0
@@ -49012,7 +49279,7 @@ l847:
 	VFNMADD231PD Y2, Y3, Y1
 	ADDQ         $+8, SI
 	CMPQ         SI, length+80(FP)
-	JLT          l847
+	JLT          l868
 	VXORPD       Y2, Y2, Y2
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -49023,7 +49290,7 @@ l847:
 	MOVQ         out_base+0(FP), BX
 	XORL         SI, SI
 
-l848:
+l869:
 	VMOVUPD     (DX)(SI*8), Y1
 	VMOVUPD     (BX)(SI*8), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -49034,12 +49301,12 @@ l848:
 	VMOVUPD     Y2, 32(BX)(SI*8)
 	ADDQ        $+8, SI
 	CMPQ        SI, length+80(FP)
-	JLT         l848
+	JLT         l869
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l845
+	JLE         l866
 
-l846:
+l867:
 	VZEROUPPER
 	RET
 
@@ -49059,11 +49326,11 @@ TEXT ·batchGradient2AVX2(SB), NOSPLIT, $32-88
 	XORL AX, AX
 	MOVQ 24(SP), CX
 	ADDQ $-2, CX
-	JLT  l850
+	JLT  l871
 	CMPQ AX, CX
-	JGT  l850
+	JGT  l871
 
-l849:
+l870:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       8(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -49107,7 +49374,7 @@ l849:
 	LEAQ       (SI)(DI*8), DI
 	XORL       R8, R8
 
-l851:
+l872:
 	VMOVUPD      (DX)(R8*8), Y8
 	VMOVUPD      (BX)(R8*8), Y9
 	VMOVUPD      (SI)(R8*8), Y10
@@ -49126,7 +49393,7 @@ l851:
 	VFNMADD231PD Y9, Y10, Y7
 	ADDQ         $+8, R8
 	CMPQ         R8, length+80(FP)
-	JLT          l851
+	JLT          l872
 	VXORPD       Y8, Y8, Y8
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -49160,7 +49427,7 @@ l851:
 	LEAQ         (SI)(DI*8), DI
 	XORL         R8, R8
 
-l852:
+l873:
 	VMOVUPD     (DX)(R8*8), Y4
 	VMOVUPD     (BX)(R8*8), Y5
 	VMOVUPD     (SI)(R8*8), Y6
@@ -49183,19 +49450,19 @@ l852:
 	VMOVUPD     Y6, 32(DI)(R8*8)
 	ADDQ        $+8, R8
 	CMPQ        R8, length+80(FP)
-	JLT         l852
+	JLT         l873
 	ADDQ        $+2, AX
 	CMPQ        AX, CX
-	JLE         l849
+	JLE         l870
 
-l850:
+l871:
 	MOVQ 24(SP), CX
 	ADDQ $-1, CX
-	JLT  l854
+	JLT  l875
 	CMPQ AX, CX
-	JGT  l854
+	JGT  l875
 
-l853:
+l874:
 	MOVQ       picks_base+56(FP), DX
 	MOVL       4(DX)(AX*4), BX
 	IMULQ      16(SP), BX
@@ -49220,7 +49487,7 @@ l853:
 	LEAQ       (BX)(SI*8), SI
 	XORL       DI, DI
 
-l855:
+l876:
 	VMOVUPD      (DX)(DI*8), Y4
 	VMOVUPD      (BX)(DI*8), Y5
 	VFNMADD231PD Y4, Y5, Y0
@@ -49233,7 +49500,7 @@ l855:
 	VFNMADD231PD Y4, Y5, Y3
 	ADDQ         $+8, DI
 	CMPQ         DI, length+80(FP)
-	JLT          l855
+	JLT          l876
 	VXORPD       Y4, Y4, Y4
 	VADDPD       Y1, Y0, Y0
 	VHADDPD      Y0, Y0, Y0
@@ -49253,7 +49520,7 @@ l855:
 	LEAQ         (BX)(SI*8), SI
 	XORL         DI, DI
 
-l856:
+l877:
 	VMOVUPD     (DX)(DI*8), Y2
 	VMOVUPD     (BX)(DI*8), Y3
 	VFMADD231PD Y2, Y0, Y3
@@ -49270,12 +49537,12 @@ l856:
 	VMOVUPD     Y3, 32(SI)(DI*8)
 	ADDQ        $+8, DI
 	CMPQ        DI, length+80(FP)
-	JLT         l856
+	JLT         l877
 	ADDQ        $+1, AX
 	CMPQ        AX, CX
-	JLE         l853
+	JLE         l874
 
-l854:
+l875:
 	VZEROUPPER
 	RET
 
@@ -49291,7 +49558,7 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ         blocks_len+8(FP), DX
 	XORL         BX, BX
 
-l857:
+l878:
 	VMOVUPD     256(AX), Y4
 	VUNPCKLPD   288(AX), Y4, Y5
 	VUNPCKHPD   288(AX), Y4, Y4
@@ -49460,7 +49727,7 @@ l857:
 	ADDQ        $+512, CX
 	ADDQ        $+2, BX
 	CMPQ        BX, DX
-	JLT         l857
+	JLT         l878
 	VZEROUPPER
 	RET
 
@@ -49476,10 +49743,10 @@ TEXT ·joinAVX2(SB), NOSPLIT, $8-56
 	MOVQ         left_len+8(FP), DX
 	MOVQ         DX, (SP)
 
-l858:
+l879:
 	XORL DX, DX
 
-l859:
+l880:
 	VMOVUPD     256(CX)(DX*1), Y4
 	VMOVUPD     256(AX)(DX*1), Y5
 	VMAXPD      Y5, Y4, Y6
@@ -49515,10 +49782,10 @@ l859:
 	VMOVUPD     Y4, 384(CX)(DX*1)
 	ADDQ        $+32, DX
 	CMPQ        DX, $+128
-	JLT         l859
+	JLT         l880
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	DECQ        (SP)
-	JG          l858
+	JG          l879
 	VZEROUPPER
 	RET

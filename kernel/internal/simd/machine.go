@@ -34,6 +34,8 @@ type Shape struct {
 	// on its own additions. Mask has all bits set for those of the last eight entries that are no padding.
 	Long int
 	Mask [Unit]uint64
+	// Along is 1 along the lanes, where a kernel need find only one of a number's equal values, and otherwise 0.
+	Along int
 }
 
 // Kernel carries out an instruction. A NaN always comes through it.

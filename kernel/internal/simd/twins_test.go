@@ -309,6 +309,14 @@ var exercises = map[string]func(*Path, *arena){
 			}
 			return r
 		}
+		s.Along = a.IntN(2)
+		number := func(odds int) *Register {
+			r := register(Unit, odds)
+			for j := 0; s.Along == 1 && j < len(r.Data); j++ {
+				r.Data[j] = r.Data[j|(Unit-1)]
+			}
+			return r
+		}
 		for k, kernel := range []Kernel{
 			p.ResidualAlong, p.ResidualAcross, p.Combine, p.AddScaled, p.Scale, p.Times, p.Quotient, p.Root,
 			p.Magnitude, p.Signs, p.Least, p.OverRoot, p.PlusSquare, p.NumberSum, p.NumberDifference, p.NumberProduct,
@@ -316,7 +324,7 @@ var exercises = map[string]func(*Path, *arena){
 		} {
 			out, odds := &Register{Data: a.floats(3 * s.Length), Stride: Unit}, min(7, 1+3*k)
 			u, v := register(s.Length, odds), register(s.Length, odds)
-			kernel(&Instruction{out, u, v, register(Unit, k/13*7), register(Unit, k/13*7)}, s)
+			kernel(&Instruction{out, u, v, number(k / 13 * 7), number(k / 13 * 7)}, s)
 		}
 	},
 	"fused": func(p *Path, a *arena) {

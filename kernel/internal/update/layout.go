@@ -35,6 +35,9 @@ func (l Layout) PerGroup() int {
 // Shape is that of a full block.
 func (l Layout) Shape() simd.Shape {
 	s := simd.Shape{Groups: l.Groups, Length: simd.Pad(l.D * l.PerGroup())}
+	if !l.Across {
+		s.Along = 1
+	}
 	if l.D > MostAcross {
 		s.Long = (s.Length - simd.Unit) &^ 31
 	}

@@ -153,15 +153,22 @@ func (c *compiler) dot(u, v *vector) *number {
 	return c.lookUp(c.one, func(s *Samples) []float64 { return s.LessSquares })
 }
 
-// lookUp gives 0 less the present row's entry in a list, times a factor. That is a residual of no coordinates.
+// lookUp gives 0 less the present row's entry in a list, times a factor. Across the lanes, that is a residual of
+// no coordinates.
 func (c *compiler) lookUp(factor *number, list func(*Samples) []float64) *number {
 	m, kernel, sum := c.Machine, c.Residual(), c.newNumber(onTrajectory)
+	if !c.Across {
+		c.emit(pending{sum: sum, kernel: func(_ *simd.Instruction, s *simd.Shape) {
+			entries := list(m.samples)
+			for g, pick := range m.row.Picks[:s.Groups] {
+				setNumber(&sum.Register, g, (0-entries[pick])*factor.Number(g)[0])
+			}
+		}})
+		return sum
+	}
 	rows := &simd.Register{Data: c.ones.register.Data, Picks: m.row.Picks}
 	in := &simd.Instruction{Out: &sum.Register, U: rows, V: rows, A: &factor.Register}
-	empty := &simd.Shape{Length: simd.Unit}
-	if c.Across {
-		empty.Length = 0
-	}
+	empty := &simd.Shape{}
 	c.emit(pending{sum: sum, kernel: func(_ *simd.Instruction, s *simd.Shape) {
 		rows.Labels, empty.Groups = list(m.samples), s.Groups
 		kernel(in, empty)

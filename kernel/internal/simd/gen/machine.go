@@ -14,7 +14,7 @@ import (
 const (
 	registerData, registerStride, registerPicks, registerLabels = 0, 24, 32, 56
 	inOut, inU, inV, inA, inB                                   = 0, 8, 16, 24, 32
-	shapeGroups, shapeLength, shapeLong, shapeMask              = 0, 8, 16, 24
+	shapeGroups, shapeLength, shapeLong, shapeMask, shapeAlong  = 0, 8, 16, 24, 88
 )
 
 const instructionSignature = "func(in *Instruction, s *Shape)"
@@ -160,12 +160,12 @@ func vectorOperand(offset int) func(group reg.Register) reg.Register {
 	return func(group reg.Register) reg.Register { return address(pick(indexed(picks, group, 4))) }
 }
 
-// numberOperand returns a function that loads the next group's number.
-func (a isa) numberOperand(offset int) func() vectors {
+// numberOperand returns a function that loads the first so many values of the next group's number.
+func (a isa) numberOperand(offset, length int) func() vectors {
 	register := word(at(arg("in"), offset))
 	p, stride := word(at(register, registerData)), registerBytes(register)
 	return func() vectors {
-		values := a.load(a.span(at(p, 0), 8))
+		values := a.load(a.span(at(p, 0), length))
 		b.ADDQ(stride, p)
 		return values
 	}
@@ -187,7 +187,7 @@ func (a isa) pointwise(name, operands string, value func(u, v, x, y vectors) vec
 		numbers := []func() vectors{func() vectors { return nil }, func() vectors { return nil }}
 		for k, letter := range "ab" {
 			if strings.ContainsRune(operands, letter) {
-				numbers[k] = a.numberOperand(inA + 8*k)
+				numbers[k] = a.numberOperand(inA+8*k, 8)
 			}
 		}
 		count(shape(shapeGroups), 1, func(g reg.Register) {
@@ -202,11 +202,18 @@ func (a isa) pointwise(name, operands string, value func(u, v, x, y vectors) vec
 }
 
 func (a isa) onNumbers(name string, value func(x, y vectors) vectors) {
-	a.kernel(name, instructionSignature, func() {
-		out, x, y := result(), a.numberOperand(inA), a.numberOperand(inB)
+	fromFirst := func(length int) {
+		out, x, y := result(), a.numberOperand(inA, length), a.numberOperand(inB, length)
 		times(word(at(arg("s"), shapeGroups)), func() {
 			store(value(x(), y()), a.span(at(out, 0), 8))
 			advance(out, 64)
 		})
+	}
+	a.kernel(name, instructionSignature, func() {
+		if a.wide() {
+			fromFirst(8)
+			return
+		}
+		ifZero(at(arg("s"), shapeAlong), func() { fromFirst(8) }, func() { fromFirst(a.lanes) })
 	})
 }
