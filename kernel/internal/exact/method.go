@@ -45,14 +45,15 @@ func builtIn(f *pb.Family, r *pb.Rule) linear.Method {
 	if r.GetAlpha() != 0 || r.GetBeta() != 0 {
 		m.Size = 2
 	}
-	m.HasStart = f.GetStart() != nil
+	hasStart := f.GetStart() != nil // a closure that read m would move it to the heap
+	m.HasStart = hasStart
 	m.Rest = []float64{1, 0}[:m.Size]
 	m.Start = func(_ []float64, state *job.Variables) func([]linear.Step) {
 		factor := update.OneByOne(f.GetSchedule(), state)
 		return func(steps []linear.Step) {
 			s := steps[0]
 			s.A[0], s.B[0], s.C[0], s.O[0] = 1, -r.GetEta()*factor(), 1, 1
-			if f.GetStart() != nil {
+			if hasStart {
 				s.Initial[0] = 1
 			}
 			if len(s.B) == 2 {

@@ -156,7 +156,7 @@ func (c *compiler) dot(u, v *vector) *number {
 // lookUp gives 0 less the present row's entry in a list, times a factor. Across the lanes, that is a residual of
 // no coordinates.
 func (c *compiler) lookUp(factor *number, list func(*Samples) []float64) *number {
-	m, kernel, sum := c.Machine, c.Residual(), c.newNumber(onTrajectory)
+	m, sum := c.Machine, c.newNumber(onTrajectory)
 	if !c.Across {
 		c.emit(pending{sum: sum, kernel: func(_ *simd.Instruction, s *simd.Shape) {
 			entries := list(m.samples)
@@ -166,6 +166,7 @@ func (c *compiler) lookUp(factor *number, list func(*Samples) []float64) *number
 		}})
 		return sum
 	}
+	kernel := c.Residual()
 	rows := &simd.Register{Data: c.ones.register.Data, Picks: m.row.Picks}
 	in := &simd.Instruction{Out: &sum.Register, U: rows, V: rows, A: &factor.Register}
 	empty := &simd.Shape{}

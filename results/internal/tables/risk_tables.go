@@ -113,6 +113,7 @@ var datasetsTable = &declaration[datasetRow]{
 // riskCurve returns a cell's points. On a dataset, exact_risk shows only if the present file asks for it.
 func (s *stream) riskCurve(c *cell) []kernel.RiskPoint {
 	points := c.Risk.Curve()
+	// The points are looked at first because ExpectsExact costs more, and this runs for every cell.
 	hasExact := func(p kernel.RiskPoint) bool { return !math.IsNaN(p.Exact) || !math.IsNaN(p.ExactSE) }
 	if slices.ContainsFunc(points, hasExact) && !ExpectsExact(s.Sweep, c.Family) {
 		for k := range points {
