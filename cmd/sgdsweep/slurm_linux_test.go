@@ -34,7 +34,8 @@ func fakeSlurm(t *testing.T) lab {
 }
 
 // job starts one of the scripts for s.yaml, with a shell function in place of the program.
-func (l lab) job(name, program string) *process {
+// The edits are pairs of a text of the script and its replacement.
+func (l lab) job(name, program string, edits ...string) *process {
 	must(0, os.MkdirAll(l.path("out/s/slurm"), 0o777))
 	l.write("out/s/"+recordPrefix+"7", "8\n")
 	l.write("calls", "")
@@ -44,7 +45,7 @@ func (l lab) job(name, program string) *process {
 	script += "program() { " + program + "; }\n" + slurmScript(name, l.path("out/s"), []string{"program"})
 	script = strings.Replace(script, "patience=30", "patience=0", 1)
 	script = strings.Replace(script, "took=$((SECONDS - began))", "took=$(<took)", 1)
-	l.write("job.sh", script)
+	l.write("job.sh", strings.NewReplacer(edits...).Replace(script))
 	return l.spawn("bash", "job.sh", "7")
 }
 
@@ -93,6 +94,20 @@ func TestSlurmTakesOnlyANewSnapshotForProgress(t *testing.T) {
 		l.write("out/s/snapshots/a.snapshot", "")
 		l.job(coordinatorFile, `(cd "$dir/snapshots"; `+change+"); idle USR1").exit(code)
 	}
+}
+
+func TestSlurmScriptsTakeTheLimitAsTheProgramStarts(t *testing.T) {
+	t.Parallel()
+	// The script handles the signal after it has started the program, but before it has noted the process.
+	const noted, delayed = "child=$!", `until [ "$ending" ]; do :; done; child=$!`
+	const program = "trap 'exit 143' TERM; kill -USR1 $$; while kill -0 $$; do :; done"
+	l := fakeSlurm(t)
+	l.job(coordinatorFile, program, noted, delayed).exit(1, "no result and no snapshot")
+	l.wantCalls(warnWorkers + "scancel 8")
+	if !strings.Contains(l.read("job.sh"), delayed) {
+		t.Errorf("the script has no %q to delay", noted)
+	}
+	l.job(workerFile, program, noted, delayed).exit(143, "time limit")
 }
 
 func TestSlurmScriptsEndOrGoOn(t *testing.T) {

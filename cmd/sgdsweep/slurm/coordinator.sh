@@ -6,7 +6,8 @@ snapshots() { find "$dir/snapshots" -type f -name '*.snapshot' -printf '%f %s %T
 advanced() { grep -qs '"progress":' "$posted" || [ -n "$(comm -13 <(echo "$before") <(snapshots))" ]; }
 
 # The workers stop first, and get the 5 s that they may need to hand in their work.
-trap 'scancel --batch --signal=USR1 --state=RUNNING "$(workers)" & sleep 5; stop limit' USR1
+# The subshell keeps scancel out of $!, which supervise may be about to read.
+trap '(scancel --batch --signal=USR1 --state=RUNNING "$(workers)" &); sleep 5; stop limit' USR1
 
 rm -f "$posted"
 before=$(snapshots)
