@@ -40,7 +40,8 @@ func Each(n, multiplies int, do func(i int)) {
 	}
 	var helpers sync.WaitGroup
 	for more := true; more; more = step() {
-		for hired := 1; hired < n-int(next.Load()) && hire(); hired++ {
+		// The calls that are left are counted once, or a helper that began at once would be counted twice.
+		for left := n - int(next.Load()); left > 1 && hire(); left-- {
 			helpers.Go(func() {
 				defer idle.Add(1)
 				for wanted := true; wanted; {

@@ -1,10 +1,12 @@
 package crew
 
 import (
+	"context"
+	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func TestEveryCallIsMadeOnceAndHelpersGoBack(t *testing.T) {
@@ -28,18 +30,27 @@ func TestEveryCallIsMadeOnceAndHelpersGoBack(t *testing.T) {
 	}
 }
 
-// The calls wait for each other, so this ends only if two helpers come.
+// The calls wait for each other, so each needs a thread of its own. They are so many that the first helpers begin
+// while others are still being hired.
 func TestIdleThreadsHelp(t *testing.T) {
-	defer Offer(3)()
+	const threads = 1000
+	defer Offer(threads)()
 	defer Work()()
-	var arrived sync.WaitGroup
-	arrived.Add(3)
-	var calls atomic.Int64
-	Each(3, worthSharing, func(int) {
-		if calls.Add(1) == 3 && idle.Load() != 0 {
-			t.Errorf("%d threads count as idle while all work", idle.Load())
+	for range 10 {
+		waiting, release := context.WithTimeout(t.Context(), time.Minute)
+		var calls atomic.Int64
+		Each(threads, worthSharing, func(int) {
+			if calls.Add(1) == threads {
+				if idle.Load() != 0 {
+					t.Errorf("%d threads count as idle while all should work", idle.Load())
+				}
+				release()
+			}
+			<-waiting.Done()
+		})
+		release()
+		if errors.Is(waiting.Err(), context.DeadlineExceeded) {
+			t.Fatal("some calls had no thread, although enough were idle")
 		}
-		arrived.Done()
-		arrived.Wait()
-	})
+	}
 }
