@@ -79,8 +79,15 @@ func TestWorkersThatSaveTheSameStepsAgainCountAsLost(t *testing.T) {
 	const sweep = "{experiment: risk, repeats: 1, grid: {n: 4, d: 6, eta: 0.01, t: 5}}"
 	s := service{Coordinator: start(t, sweep, 200*time.Millisecond)}
 	client := dial(t, s.Join())
+	// The first snapshot is progress, and starts the count again. It is sent once its worker has been lost,
+	// so that the count does not depend on how long a write takes.
+	first := lease(t, client, hello(1))
+	for len(s.Coordinator.Status().GetWorkers()) > 0 {
+		time.Sleep(10 * time.Millisecond)
+	}
+	must(0, sendState(s, hello(1), first, 7))
 	for id := range uint64(5) {
-		must(0, sendState(s, hello(1+id), lease(t, client, hello(1+id)), 7))
+		must(0, sendState(s, hello(2+id), lease(t, client, hello(2+id)), 7))
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
